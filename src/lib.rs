@@ -1,0 +1,1 @@
+//! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
