@@ -1,1 +1,3 @@
 //! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
+
+pub mod model;

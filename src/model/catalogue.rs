@@ -1,0 +1,198 @@
+//! What a tenant has to name (desks, apps, tables, columns), and how a written name finds one.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::{AppId, ColumnId, DeskId, Diagnostic, Name, Names, TableId, did_you_mean, fold};
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalogue {
+    pub desks: Index<DeskId>,
+    pub apps: Index<App>,
+    pub tables: Index<Table>,
+    /// Function aliases and their suites, for the suites in `listed_suites`.
+    pub functions: Index<Name>,
+    pub listed_suites: Names,
+    /// Made up from the names in the manifests: there are no ids, and the tenant may have more.
+    pub assumed: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct App {
+    pub id: AppId,
+    /// The label of its desk. Unknown counts as every desk.
+    pub desk: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub id: TableId,
+    pub columns: Index<Column>,
+    pub last_load: Option<LastLoad>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LastLoad {
+    pub at: String,
+    pub status: Option<String>,
+    pub rows: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Column {
+    pub id: ColumnId,
+    pub kind: ColumnKind,
+    /// Calculated, not stored.
+    pub expression: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ColumnKind {
+    Text,
+    Number,
+    Date,
+    #[default]
+    Unknown,
+}
+
+/// One thing for an [`Index`].
+pub struct Entry<T> {
+    pub name: Name,
+    /// The desk that tells it from others of its name.
+    pub desk: Option<Name>,
+    /// Tells it from others where the desk does not.
+    pub id: u64,
+    pub item: T,
+}
+
+/// Things by label. A label is the name if that is unique, else `Desk/Name`, else `Name (id 7)`.
+#[derive(Clone, Debug)]
+pub struct Index<T> {
+    items: BTreeMap<Name, T>,
+    /// By folded spelling: each way to write a thing, with the thing's label.
+    spellings: HashMap<String, SmallVec<[(Name, Name); 1]>>,
+}
+
+impl<T> Default for Index<T> {
+    fn default() -> Self {
+        Self {
+            items: BTreeMap::new(),
+            spellings: HashMap::default(),
+        }
+    }
+}
+
+impl<T> FromIterator<Entry<T>> for Index<T> {
+    fn from_iter<I: IntoIterator<Item = Entry<T>>>(entries: I) -> Self {
+        let qualify = |entry: Entry<T>| {
+            let desk = entry.desk.as_ref();
+            let qualified = desk.map(|desk| Name::from(format!("{desk}/{}", entry.name)));
+            (qualified, entry)
+        };
+        let entries: Vec<_> = entries.into_iter().map(qualify).collect();
+        let uses = entries
+            .iter()
+            .flat_map(|(qualified, entry)| qualified.iter().chain([&entry.name]))
+            .cloned()
+            .counts();
+        let mut index = Self::default();
+        for (qualified, entry) in entries {
+            let spellings = [Some(entry.name.clone()), qualified];
+            let unique = |name: &&Name| uses.get(*name) == Some(&1);
+            let label = spellings.iter().flatten().find(unique).cloned();
+            let label = label.unwrap_or_else(|| format!("{} (id {})", entry.name, entry.id).into());
+            index.insert(label, spellings.into_iter().flatten(), entry.item);
+        }
+        index
+    }
+}
+
+impl<T> Index<T> {
+    /// Adds a thing that is found by its label and by each of `spellings`.
+    pub fn insert(&mut self, label: Name, spellings: impl IntoIterator<Item = Name>, item: T) {
+        for spelling in spellings.into_iter().chain([label.clone()]) {
+            let known = self.spellings.entry(fold(spelling.as_str())).or_default();
+            let pair = (spelling, label.clone());
+            if !known.contains(&pair) {
+                known.push(pair);
+            }
+        }
+        self.items.insert(label, item);
+    }
+
+    pub fn get(&self, label: &Name) -> Option<&T> {
+        self.items.get(label)
+    }
+
+    pub fn get_mut(&mut self, label: &Name) -> Option<&mut T> {
+        self.items.get_mut(label)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Name, &T)> + Clone {
+        self.items.iter()
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.items.keys()
+    }
+
+    /// The label of the one thing spelled exactly so, else of the one that differs only in case.
+    pub fn find(&self, written: &Name) -> Result<&Name, Miss> {
+        let alike = self.spellings.get(&fold(written.as_str()));
+        let alike = alike.map_or(&[][..], |alike| alike);
+        let exact = alike.iter().any(|(spelling, _)| spelling == written);
+        let found = alike.iter().filter(|(s, _)| !exact || s == written);
+        match found.map(|(_, label)| label).dedup().at_most_one() {
+            Ok(Some(label)) => Ok(label),
+            Ok(None) => Err(Miss::Nothing),
+            Err(several) => Err(Miss::Several(several.cloned().sorted().collect())),
+        }
+    }
+
+    /// As [`find`](Self::find), with a miss put in words: "no `kind` X in `owner`".
+    pub fn resolve(
+        &self,
+        kind: &str,
+        written: &Name,
+        owner: impl Display,
+    ) -> Result<&Name, Box<Diagnostic>> {
+        self.find(written).map_err(|miss| {
+            Box::new(match miss {
+                Miss::Nothing => {
+                    Diagnostic::new("unknown-name", format!("no {kind} {written} in {owner}"))
+                        .maybe_hint(self.suggest(written))
+                }
+                Miss::Several(labels) => Diagnostic::new(
+                    "ambiguous-name",
+                    format!(
+                        "{kind} {written} in {owner} could be {}",
+                        labels.iter().format(" or ")
+                    ),
+                )
+                .hint("write the one you mean as shown, or rename one in HorusBI"),
+            })
+        })
+    }
+
+    fn suggest(&self, written: &Name) -> Option<String> {
+        did_you_mean(written.as_str(), self.labels()).or_else(|| {
+            let few = (1..=12).contains(&self.items.len());
+            few.then(|| format!("it has {}", self.labels().format(", ")))
+        })
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Miss {
+    Nothing,
+    Several(Vec<Name>),
+}
+
+/// The label of an id that a live user or group holds and the catalogue lacks.
+pub fn dangling(id: impl Display) -> Name {
+    format!("(gone, id {id})").into()
+}

@@ -1,0 +1,224 @@
+//! What the manifests ask for, expanded, with the place of each thing and names not yet resolved.
+//!
+//! Lists are sorted by name, so two tenants are equal when their expanded manifests mean the same.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use super::{
+    ADMIN_GROUP, AgentId, Consent, Diagnostic, FunctionRight, Located, Login, Name, Pattern,
+    Policy, SecretRef, TemplateId, TenantId, TenantKey, Test, Text, fold,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Desired {
+    pub protect: Protect,
+    pub allow: Vec<Located<Consent>>,
+    pub tenants: BTreeMap<TenantKey, DeclaredTenant>,
+    /// Problems of the root file or of the folder itself. They stop every tenant.
+    pub fatal: Vec<Diagnostic>,
+    /// Problems that belong to no known tenant, such as a file that is not YAML. They stop no other.
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Protect {
+    /// `None` until it is written, and until then nobody is removed by omission.
+    pub users: Option<Vec<Pattern>>,
+    pub groups: Vec<Pattern>,
+}
+
+impl Protect {
+    pub fn user(&self, login: &Login) -> bool {
+        let mut patterns = self.users.iter().flatten();
+        patterns.any(|pattern| pattern.matches(login.as_str()))
+    }
+
+    pub fn group(&self, name: &Name) -> bool {
+        is_admin_group(name) || self.groups.iter().any(|p| p.matches(name.as_str()))
+    }
+}
+
+pub fn is_admin_group(name: &Name) -> bool {
+    fold(name.as_str()) == fold(ADMIN_GROUP)
+}
+
+#[derive(Clone, Debug)]
+pub struct DeclaredTenant {
+    pub key: TenantKey,
+    /// With `problems`, only `id` and the users that are `Declared::Deleted` can be trusted; where
+    /// even the tenant's identity is in doubt, there are no such users.
+    pub spec: Located<TenantSpec>,
+    /// The policies whose `tenants` selector takes this tenant.
+    pub policies: Vec<Arc<Policy>>,
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// An entry of `users`, `groups` or `variables`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Declared<T> {
+    Present(T),
+    Deleted,
+}
+
+impl<T> Declared<T> {
+    pub fn present(&self) -> Option<&T> {
+        match self {
+            Self::Present(spec) => Some(spec),
+            Self::Deleted => None,
+        }
+    }
+}
+
+/// `users`, `groups` or `variables`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Section<K, T> {
+    pub entries: BTreeMap<K, Located<Declared<T>>>,
+    /// Written and not in `keep`: what is live and undeclared is removed.
+    pub whole: bool,
+}
+
+impl<K, T> Default for Section<K, T> {
+    fn default() -> Self {
+        Self {
+            entries: BTreeMap::new(),
+            whole: false,
+        }
+    }
+}
+
+impl<K, T> Section<K, T> {
+    pub fn present(&self) -> impl Iterator<Item = (&K, &T)> {
+        let entries = self.entries.iter();
+        entries.filter_map(|(key, entry)| Some((key, entry.present()?)))
+    }
+
+    pub fn deleted(&self) -> impl Iterator<Item = &K> {
+        let entries = self.entries.iter();
+        entries.filter_map(|(key, entry)| entry.present().is_none().then_some(key))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TenantSpec {
+    pub id: Option<Located<TenantId>>,
+    pub name: Option<Located<Name>>,
+    pub domain: Option<Name>,
+    pub active: Option<bool>,
+    pub deleted: bool,
+    pub template: Option<Located<TemplateRef>>,
+    pub agent: Option<Agent>,
+    pub variables: Section<Name, VariableSpec>,
+    pub credentials: BTreeMap<Name, Located<CredentialSpec>>,
+    pub groups: Section<Name, GroupSpec>,
+    pub users: Section<Login, UserSpec>,
+    pub datamarts: BTreeMap<Name, Located<DatamartSpec>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TemplateRef {
+    Default,
+    Id(TemplateId),
+    Line { line: Name, version: Option<u64> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Agent {
+    Dedicated,
+    Shared(SecretRef),
+}
+
+/// A variable's, override's or credential field's value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ValueSpec {
+    Text(Text),
+    Secret(SecretRef),
+}
+
+impl ValueSpec {
+    pub fn secret(&self) -> Option<&SecretRef> {
+        match self {
+            Self::Text(_) => None,
+            Self::Secret(secret) => Some(secret),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct VariableSpec {
+    pub value: ValueSpec,
+    pub overrides: BTreeMap<AgentId, ValueSpec>,
+}
+
+impl VariableSpec {
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+        let values = [&self.value].into_iter().chain(self.overrides.values());
+        values.filter_map(ValueSpec::secret)
+    }
+}
+
+/// Field names are free-form and case-sensitive.
+pub type CredentialSpec = BTreeMap<Name, ValueSpec>;
+
+/// A list that is `None` is under `ignore`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RightsSpec {
+    pub desks: Option<Vec<Located<Name>>>,
+    pub hide_apps: Option<Vec<Located<Name>>>,
+    pub tables: Option<Vec<GrantSpec>>,
+}
+
+/// Defaults are already filled in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GrantSpec {
+    pub table: Located<Name>,
+    /// A column and one test of it.
+    pub filters: Vec<(Located<Name>, Test)>,
+    pub hide_columns: Vec<Located<Name>>,
+    pub export: bool,
+    pub show_unlinked: bool,
+    pub expires: Option<Date>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GroupSpec {
+    pub previously: Vec<Located<Name>>,
+    pub rights: RightsSpec,
+    pub functions: Option<FunctionsSpec>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FunctionsSpec {
+    pub suites: Vec<Name>,
+    pub allow: Vec<(Located<Name>, Vec<FunctionRight>)>,
+    pub block: Vec<Located<Name>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UserSpec {
+    pub name: Option<Name>,
+    pub password: Option<SecretRef>,
+    /// `None` is under `ignore`.
+    pub groups: Option<Vec<Located<Name>>>,
+    pub rights: RightsSpec,
+}
+
+/// A part that is `None` is not written, and so not managed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DatamartSpec {
+    pub tables: Option<Vec<Located<Name>>>,
+    pub owners: Option<Vec<Located<Login>>>,
+    pub groups: Option<Vec<(Located<Name>, Vec<DatamartGrantSpec>)>>,
+    pub users: Option<Vec<(Located<Login>, Vec<DatamartGrantSpec>)>>,
+}
+
+/// `show_unlinked` is always on here.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DatamartGrantSpec {
+    pub allowed: bool,
+    pub grant: GrantSpec,
+}

@@ -1,0 +1,133 @@
+//! What a user or a group holds: desks, hidden apps, grants on tables and function rights.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::{Filters, Name};
+
+pub type Names = BTreeSet<Name>;
+
+/// One holder's grant on one table. It both permits and restricts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    pub filters: Filters,
+    pub hide_columns: Names,
+    pub export: bool,
+    pub show_unlinked: bool,
+    /// The last day, in UTC, on which the grant holds.
+    pub expires: Option<Date>,
+}
+
+impl Grant {
+    /// What a manifest means by `{}`: every row and column, no export.
+    pub fn open() -> Self {
+        Self {
+            filters: Filters::default(),
+            hide_columns: Names::new(),
+            export: false,
+            show_unlinked: true,
+            expires: None,
+        }
+    }
+
+    pub fn holds_on(&self, day: Date) -> bool {
+        self.expires.is_none_or(|last| day <= last)
+    }
+}
+
+/// Grants by table.
+pub type Tables = BTreeMap<Name, Arc<Grant>>;
+
+/// Grants that the API does not show are unknown, never empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Grants {
+    Known(Tables),
+    Unknown,
+}
+
+impl Grants {
+    pub fn known(&self) -> Option<&Tables> {
+        match self {
+            Self::Known(tables) => Some(tables),
+            Self::Unknown => None,
+        }
+    }
+}
+
+impl Default for Grants {
+    fn default() -> Self {
+        Self::Known(Tables::new())
+    }
+}
+
+/// The three lists that users and groups have in common.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rights {
+    pub desks: Names,
+    pub hide_apps: Names,
+    pub tables: Grants,
+}
+
+impl Rights {
+    pub fn unknown() -> Self {
+        Self {
+            tables: Grants::Unknown,
+            ..Self::default()
+        }
+    }
+}
+
+/// A grant in a datamart. The API has no `show_unlinked` there, so it counts as on: the worst case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatamartGrant {
+    /// `false` blocks the table for the holder, whatever else they hold.
+    pub allowed: bool,
+    pub grant: Arc<Grant>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum FunctionRight {
+    Read,
+    Create,
+    Update,
+    Delete,
+    Publish,
+}
+
+impl FunctionRight {
+    pub const ALL: [Self; 5] = [
+        Self::Read,
+        Self::Create,
+        Self::Update,
+        Self::Delete,
+        Self::Publish,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::Publish => "publish",
+        }
+    }
+}
+
+impl fmt::Display for FunctionRight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// What a group may do in the platform's suites. A function with no right is not in `allow`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Functions {
+    pub suites: Names,
+    pub allow: BTreeMap<Name, BTreeSet<FunctionRight>>,
+    pub block: Names,
+}

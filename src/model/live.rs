@@ -1,0 +1,134 @@
+//! What the platform holds: tenants as they are listed, and what is read inside one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    AgentId, AppId, Catalogue, CredentialId, DatamartId, DeskId, GroupId, Holder, Login, Name,
+    Secret, State, TableId, TemplateId, TenantId, TenantKey, UserId,
+};
+
+/// One tenant, as `GET /tenants` and `GET /tenant` give it.
+#[derive(Clone, Debug)]
+pub struct LiveTenant {
+    pub id: TenantId,
+    pub external_id: Option<TenantKey>,
+    pub name: Name,
+    pub domain: Option<Name>,
+    pub active: bool,
+    pub token: Secret,
+    pub status: TenantStatus,
+    /// `None` where the reply has no such field: unknown, not empty.
+    pub variables: Option<BTreeMap<Name, LiveVariable>>,
+    pub desks: Vec<(DeskId, Name)>,
+    pub apps: Vec<(AppId, Name, Option<DeskId>)>,
+    /// The name of each table's data desk.
+    pub table_desks: BTreeMap<TableId, Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TenantStatus {
+    Ready,
+    Provisioning {
+        step: Option<String>,
+    },
+    /// The template stopped part-way.
+    BuildFailed(Failure),
+    /// The tenant is whole, and its last load failed. So is a failure that names no step.
+    LoadFailed(Failure),
+    AwaitingCredentials(Vec<Name>),
+    Loading {
+        execution: Option<String>,
+    },
+    /// A value that this program does not know. It counts as a whole tenant.
+    Other(String),
+}
+
+impl TenantStatus {
+    /// Whether the template is in place, so that there are names to resolve against.
+    pub fn is_built(&self) -> bool {
+        !matches!(self, Self::Provisioning { .. } | Self::BuildFailed(_))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Failure {
+    pub step: Option<String>,
+    pub code: Option<String>,
+    pub message: Option<String>,
+    pub execution: Option<String>,
+}
+
+/// Live values are secrets: customers keep API keys in unprotected variables.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LiveVariable {
+    /// `None` is protected.
+    pub value: Option<Secret>,
+    pub overrides: BTreeMap<AgentId, Option<Secret>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LiveCredential {
+    pub id: CredentialId,
+    pub filled: bool,
+    /// `None` is masked, in whole or in part. `password` is never among them.
+    pub fields: BTreeMap<Name, Option<Secret>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Template {
+    pub id: TemplateId,
+    pub name: Name,
+    pub line: Option<Name>,
+    pub version: Option<u64>,
+    pub current: bool,
+}
+
+/// What is read with a tenant's own token.
+#[derive(Clone, Debug, Default)]
+pub struct Inside {
+    pub catalogue: Catalogue,
+    pub state: State,
+    pub ids: Ids,
+    /// Empty unless they were asked for.
+    pub credentials: super::Index<LiveCredential>,
+    /// Whether `state.datamarts` was read.
+    pub has_datamarts: bool,
+    /// Holders whose grants in `state` come from a receipt, because the API does not show them.
+    pub from_receipt: BTreeMap<Holder, Trust>,
+}
+
+/// How far a receipt can be relied on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Confirmed, and under a day old.
+    Fresh,
+    /// Older, or `--resend` was given: the grants are sent again unless they are replaced.
+    Stale,
+    /// The run that wrote it did not learn the outcome: the grants are sent again first.
+    Unconfirmed,
+}
+
+/// The ids behind the labels of a [`State`].
+#[derive(Clone, Debug, Default)]
+pub struct Ids {
+    pub groups: BTreeMap<Name, GroupId>,
+    pub users: BTreeMap<Login, Account>,
+    pub datamarts: BTreeMap<Name, DatamartId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub id: Option<UserId>,
+    /// The login as the API spells it, where that is not lower case.
+    pub spelling: Option<String>,
+}
+
+/// Something that cannot be read back, by its name in the manifests.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Slot {
+    Variable(Name),
+    Credential(Name),
+}
+
+/// The slots whose receipt is under a day old and matches the secret at hand.
+pub type FreshSlots = BTreeSet<Slot>;

@@ -1,0 +1,115 @@
+//! Names, logins and values: the three kinds of text, each with its own idea of "the same".
+
+use std::borrow::{Borrow, Cow};
+use std::fmt;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+/// A filter's, variable's or credential's value, exactly as typed.
+pub type Text = Arc<str>;
+
+macro_rules! text_type {
+    ($(#[$doc:meta])* $type:ident, $normalise:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(from = "String")]
+        pub struct $type(Arc<str>);
+
+        impl $type {
+            pub fn new(text: &str) -> Self {
+                Self(Arc::from(&*$normalise(text)))
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $type {
+            fn from(text: &str) -> Self {
+                Self::new(text)
+            }
+        }
+
+        impl From<String> for $type {
+            fn from(text: String) -> Self {
+                Self::new(&text)
+            }
+        }
+
+        impl AsRef<str> for $type {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $type {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        impl fmt::Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Debug::fmt(&self.0, f)
+            }
+        }
+    };
+}
+
+text_type!(
+    /// The name of a desk, app, table, column, group or the like: trimmed, accents composed.
+    Name,
+    tidy
+);
+text_type!(
+    /// A person's login, in lower case, since logins match without regard to case.
+    Login,
+    fold
+);
+text_type!(
+    /// A tenant's key in the manifests: its `external_id`, or a local name beside `id:`.
+    TenantKey,
+    tidy
+);
+
+fn tidy(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    if text.is_ascii() {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
+}
+
+/// The form in which two names that differ only in case are equal.
+pub fn fold(text: &str) -> String {
+    tidy(text).to_lowercase()
+}
+
+/// "did you mean A or B?", if some of `candidates` are close to `wanted`.
+pub fn did_you_mean<S: AsRef<str>>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = S>,
+) -> Option<String> {
+    let candidates: Vec<_> = candidates.into_iter().collect();
+    let folded: Vec<String> = candidates.iter().map(|c| fold(c.as_ref())).collect();
+    let pool: Vec<&str> = folded.iter().map(String::as_str).collect();
+    let close = similar::get_close_matches(fold(wanted).as_str(), &pool, 3, 0.6);
+    let spelled = close
+        .iter()
+        .filter_map(|hit| candidates.get(pool.iter().position(|name| name == hit)?))
+        .map(AsRef::as_ref)
+        .unique()
+        .join(" or ");
+    (!spelled.is_empty()).then(|| format!("did you mean {spelled}?"))
+}

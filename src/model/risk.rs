@@ -1,0 +1,100 @@
+//! Risks that hold a tenant, and the consent that accepts them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use itertools::Itertools;
+use jiff::civil::Date;
+
+use super::{Pattern, did_you_mean};
+
+/// How many days ahead an `allow:` entry may end, so that consent cannot linger.
+pub const CONSENT_MAX_DAYS: i32 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RiskKind {
+    DeleteTenant,
+    DeactivateTenant,
+    Overwrite,
+    DeleteGroup,
+    DeleteSecret,
+    MassRemoval,
+    Unfilter,
+    BlindWrite,
+}
+
+impl RiskKind {
+    const ALL: [Self; 8] = [
+        Self::DeleteTenant,
+        Self::DeactivateTenant,
+        Self::Overwrite,
+        Self::DeleteGroup,
+        Self::DeleteSecret,
+        Self::MassRemoval,
+        Self::Unfilter,
+        Self::BlindWrite,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::DeleteTenant => "delete-tenant",
+            Self::DeactivateTenant => "deactivate-tenant",
+            Self::Overwrite => "overwrite",
+            Self::DeleteGroup => "delete-group",
+            Self::DeleteSecret => "delete-secret",
+            Self::MassRemoval => "mass-removal",
+            Self::Unfilter => "unfilter",
+            Self::BlindWrite => "blind-write",
+        }
+    }
+}
+
+impl fmt::Display for RiskKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// One `--allow` or one entry of `allow:`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Consent {
+    pub kind: RiskKind,
+    /// What follows the kind in a token.
+    pub subject: Pattern,
+    /// The last day that it holds; `None` is for this run.
+    pub until: Option<Date>,
+}
+
+impl Consent {
+    pub fn covers(&self, kind: RiskKind, subject: &str, today: Date) -> bool {
+        self.kind == kind
+            && self.until.is_none_or(|last| today <= last)
+            && self.subject.matches(subject)
+    }
+}
+
+impl FromStr for Consent {
+    type Err = String;
+
+    fn from_str(token: &str) -> Result<Self, String> {
+        let (written, subject) = token.trim().split_once(':').unwrap_or((token, ""));
+        let named = |kind: &RiskKind| kind.as_str().eq_ignore_ascii_case(written.trim());
+        let Some(kind) = RiskKind::ALL.into_iter().find(named) else {
+            let hint = did_you_mean(written, RiskKind::ALL.map(RiskKind::as_str))
+                .unwrap_or_else(|| format!("the risks are {}", RiskKind::ALL.iter().join(", ")));
+            return Err(format!("no risk is called {written}; {hint}"));
+        };
+        if subject.trim().is_empty() {
+            return Err(format!("{kind} needs a tenant, as in {kind}:1234"));
+        }
+        let one_by_one = matches!(kind, RiskKind::DeleteTenant | RiskKind::DeactivateTenant);
+        if one_by_one && subject.contains('*') {
+            return Err(format!("{kind} takes no *: name each tenant"));
+        }
+        Ok(Self {
+            kind,
+            subject: Pattern::stars_only(subject)?,
+            until: None,
+        })
+    }
+}

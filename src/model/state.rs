@@ -1,0 +1,90 @@
+//! One tenant's people, groups and datamarts at one moment, by name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use super::{DatamartGrant, Functions, Login, Name, Names, Rights};
+
+/// The API marks the admin group in no way, so it is known by name.
+pub const ADMIN_GROUP: &str = "Administradores";
+
+/// Every name in a state is a label of the tenant's [`Catalogue`](super::Catalogue).
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    /// By label: the group's name, or `Name (id 34)` where several groups share it.
+    pub groups: BTreeMap<Name, Group>,
+    pub users: BTreeMap<Login, User>,
+    pub datamarts: BTreeMap<Name, Datamart>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    pub name: Name,
+    pub kind: GroupKind,
+    pub rights: Rights,
+    /// `None` where they are not managed, and so not read.
+    pub functions: Option<Functions>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupKind {
+    Ordinary,
+    Admin,
+    /// An id on a user that the group list lacks. Its rights are unknown.
+    Provider,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct User {
+    pub name: Option<Name>,
+    /// Labels of [`State::groups`], the admin and provider groups included.
+    pub groups: Names,
+    pub rights: Rights,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Datamart {
+    pub tables: Names,
+    pub owners: BTreeSet<Login>,
+    /// By holder and table.
+    pub grants: BTreeMap<(Holder, Name), DatamartGrant>,
+}
+
+/// Who holds a grant.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Holder {
+    Group(Name),
+    User(Login),
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Group(name) => write!(f, "group {name}"),
+            Self::User(login) => write!(f, "user {login}"),
+        }
+    }
+}
+
+impl State {
+    pub fn rights(&self, holder: &Holder) -> Option<&Rights> {
+        match holder {
+            Holder::Group(label) => self.groups.get(label).map(|group| &group.rights),
+            Holder::User(login) => self.users.get(login).map(|user| &user.rights),
+        }
+    }
+
+    /// The rights of every group, then of every user.
+    pub fn holders(&self) -> impl Iterator<Item = (Holder, &Rights)> {
+        let groups = self.groups.iter();
+        let users = self.users.iter();
+        groups
+            .map(|(label, group)| (Holder::Group(label.clone()), &group.rights))
+            .chain(users.map(|(login, user)| (Holder::User(login.clone()), &user.rights)))
+    }
+
+    pub fn is_admin(&self, user: &User) -> bool {
+        let mut groups = user.groups.iter().filter_map(|g| self.groups.get(g));
+        groups.any(|group| group.kind == GroupKind::Admin)
+    }
+}
