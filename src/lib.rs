@@ -1,3 +1,4 @@
 //! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
 
 pub mod model;
+pub mod sandbox;

@@ -1,0 +1,81 @@
+//! `horus-sync sandbox`: serves the stand-in for HorusBI to other clients.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::sandbox::{Forms, GrantForm, Options, Quirk, Sandbox};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Listen on this port of 127.0.0.1 [default: any free port]
+    #[arg(long)]
+    port: Option<u16>,
+    /// Keep the state in this file between runs [default: in memory only]
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Answer each request this many milliseconds after it arrives
+    #[arg(long, value_name = "MS", default_value_t = 0)]
+    latency: u64,
+    /// Answer 429 beyond this many requests a second
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    rate_limit: Option<u32>,
+    /// Let each tenant have this many users, the vendor's staff aside
+    #[arg(long, value_name = "N")]
+    seats: Option<usize>,
+    /// How the lists of users and groups show table grants
+    #[arg(long, value_name = "FORM", value_enum, default_value_t)]
+    grants: GrantForm,
+    /// Differ from the vendor's newest guides in this way; repeatable
+    #[arg(long = "quirk", value_name = "NAME", value_enum)]
+    quirks: Vec<Quirk>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    // Whoever reads the address may send the signal at once, so the handlers come first.
+    let stop = stop_signal()?;
+    let sandbox = Sandbox::start(Options {
+        port: args.port.unwrap_or(0),
+        state_file: args.state,
+        latency: Duration::from_millis(args.latency),
+        rate_limit: args.rate_limit,
+        seats: args.seats,
+        log: false,
+        forms: Forms {
+            grants: args.grants,
+            quirks: args.quirks.into_iter().collect(),
+        },
+        ..Options::default()
+    })?;
+    let mut stdout = io::stdout();
+    writeln!(stdout, "export HORUS_API_URL={}", sandbox.url())?;
+    writeln!(
+        stdout,
+        "export HORUS_CLIENT_TOKEN={}",
+        sandbox.client_token()
+    )?;
+    stdout.flush()?;
+    stop.await;
+    Ok(sandbox.stop()?)
+}
+
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

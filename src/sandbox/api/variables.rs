@@ -1,0 +1,123 @@
+//! `development_variables`: written whole, and read without the protected values.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::Env;
+use super::reply::Refusal;
+use crate::sandbox::options::Quirk;
+use crate::sandbox::state::{Id, Scalar, Variable};
+
+type Variables = BTreeMap<String, Variable>;
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Input {
+    List(Vec<Item>),
+    Object(BTreeMap<String, Scalar>),
+    /// Anything else, such as a null or missing value, which has a message of its own.
+    Malformed(IgnoredAny),
+}
+
+#[derive(Deserialize)]
+pub struct Item {
+    key: String,
+    value: Scalar,
+    is_secret: Option<bool>,
+    #[serde(default)]
+    agent_overrides: Vec<Override>,
+}
+
+#[derive(Deserialize)]
+struct Override {
+    #[serde(rename = "tokenId")]
+    agent: Id,
+    value: Scalar,
+}
+
+pub fn for_new_tenant(input: Input) -> Result<Variables, Refusal> {
+    let variables = replacing(input, &Variables::new())?;
+    if variables
+        .values()
+        .any(|variable| !variable.overrides.is_empty())
+    {
+        return Err(Refusal::invalid("agent_overrides só é aceito no PUT"));
+    }
+    Ok(variables)
+}
+
+/// The new list. Of the old one, only the protection of the variables that stay carries over.
+pub fn replacing(input: Input, old: &Variables) -> Result<Variables, Refusal> {
+    let malformed = || Refusal::invalid("Invalid development_variables format");
+    let plain = |(key, value)| Item {
+        key,
+        value,
+        is_secret: None,
+        agent_overrides: Vec::new(),
+    };
+    let items = match input {
+        Input::List(items) => items,
+        Input::Object(values) => values.into_iter().map(plain).collect(),
+        Input::Malformed(_) => return Err(malformed()),
+    };
+    let mut variables = Variables::new();
+    for Item {
+        key,
+        value,
+        is_secret,
+        agent_overrides,
+    } in items
+    {
+        let protected = is_secret.unwrap_or_else(|| old.get(&key).is_some_and(|old| old.protected));
+        let overrides = agent_overrides
+            .into_iter()
+            .map(|item| (item.agent, item.value))
+            .collect();
+        if key.is_empty()
+            || variables
+                .insert(
+                    key,
+                    Variable {
+                        value,
+                        protected,
+                        overrides,
+                    },
+                )
+                .is_some()
+        {
+            return Err(malformed());
+        }
+    }
+    Ok(variables)
+}
+
+pub fn view(variables: &Variables, env: &mut Env) -> Value {
+    if env.has(Quirk::VariablesAsObject) {
+        let shown = |variable: &Variable| json!((!variable.protected).then_some(&variable.value));
+        return variables
+            .iter()
+            .map(|(key, variable)| (key, shown(variable)))
+            .collect();
+    }
+    let items = variables.iter().map(|(key, variable)| {
+        let with_value = |mut item: Value, value: &Scalar| {
+            if !variable.protected {
+                item["value"] = json!(value);
+            }
+            item
+        };
+        let mut item = with_value(json!({ "key": key }), &variable.value);
+        if variable.protected {
+            item["is_secret"] = true.into();
+        }
+        if !variable.overrides.is_empty() {
+            let shown = |(agent, value)| with_value(json!({ "tokenId": agent }), value);
+            item["agent_overrides"] = variable.overrides.iter().map(shown).collect();
+        }
+        item
+    });
+    env.shuffled(items).into()
+}
