@@ -1,2 +1,4 @@
 //! The one test binary. Tests run the real program against the sandbox over loopback HTTP.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod sandbox;
