@@ -1,4 +1,5 @@
 //! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
 
+pub mod manifest;
 pub mod model;
 pub mod sandbox;

@@ -82,7 +82,8 @@ text_type!(
     tidy
 );
 
-fn tidy(text: &str) -> Cow<'_, str> {
+/// The form in which two spellings of one name are equal: trimmed, accents composed.
+pub fn tidy(text: &str) -> Cow<'_, str> {
     let text = text.trim();
     if text.is_ascii() {
         Cow::Borrowed(text)

@@ -1,0 +1,101 @@
+//! What is wrong only between tenants: one `id` for two of them, or two names for one person.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::limits::PROBLEMS;
+use crate::model::{DeclaredTenant, Diagnostic, Login, Name, Place, TenantKey};
+
+type Tenants = BTreeMap<TenantKey, DeclaredTenant>;
+
+pub fn check(tenants: &mut Tenants) {
+    let (ids, names) = (shared_ids(tenants), differing_names(tenants));
+    for (key, _) in &ids {
+        if let Some(tenant) = tenants.get_mut(key) {
+            // Nobody is removed from a tenant whose identity is in doubt.
+            tenant.spec.value.users.entries.clear();
+        }
+    }
+    for (key, problem) in ids.into_iter().chain(names) {
+        if let Some(tenant) = tenants
+            .get_mut(&key)
+            .filter(|t| t.problems.len() < PROBLEMS)
+        {
+            tenant.problems.push(problem);
+        }
+    }
+}
+
+fn shared_ids(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
+    let claims = tenants
+        .values()
+        .filter_map(|tenant| Some((&tenant.key, tenant.spec.id.as_ref()?)));
+    let mut problems = Vec::new();
+    for claims in claims.into_group_map_by(|(_, id)| id.value).values() {
+        for (key, id) in claims {
+            if let Some((other, theirs)) = claims.iter().find(|(other, _)| other != key) {
+                let message = format!("tenants {key} and {other} both have id {}", id.value);
+                let problem = Diagnostic::new("duplicate-id", message).at(&id.at);
+                let problem = problem.also("also given here", &theirs.at);
+                problems.push((
+                    (*key).clone(),
+                    problem.hint("declare each live tenant once"),
+                ));
+            }
+        }
+    }
+    problems
+}
+
+/// A user's name is platform-wide, so two tenants would rename them back and forth for ever.
+fn differing_names(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
+    let named = || {
+        let staying = tenants.values().filter(|tenant| !tenant.spec.deleted);
+        staying.flat_map(|tenant| {
+            tenant
+                .spec
+                .users
+                .entries
+                .iter()
+                .filter_map(move |(login, user)| {
+                    Some((&tenant.key, login, user.present()?.name.as_ref()?, &user.at))
+                })
+        })
+    };
+    if tenants.len() < 2 {
+        return Vec::new();
+    }
+    let mut first = HashMap::<&Login, &Name>::default();
+    let disputed =
+        named().filter(|(_, login, name, _)| *first.entry(login).or_insert(name) != *name);
+    let disputed: HashSet<_> = disputed.map(|(_, login, ..)| login).collect();
+    if disputed.is_empty() {
+        return Vec::new();
+    }
+    // The first two spellings of each: one of them differs from any third.
+    let mut spellings = HashMap::<&Login, Vec<(&TenantKey, &Name, &Place)>>::default();
+    let involved = || named().filter(|(_, login, ..)| disputed.contains(login));
+    for (key, login, name, at) in involved() {
+        let known = spellings.entry(login).or_default();
+        if known.len() < 2 && known.iter().all(|(_, other, _)| *other != name) {
+            known.push((key, name, at));
+        }
+    }
+    let problem = |(key, login, name, at): (&TenantKey, &Login, &Name, &Place)| {
+        let (tenant, other, there) = spellings
+            .get(login)?
+            .iter()
+            .find(|(_, other, _)| *other != name)?;
+        let message = format!("{login} is {name} here and {other} in tenant {tenant}");
+        let problem = Diagnostic::new("name-conflict", message)
+            .at(at)
+            .also("named differently here", there);
+        Some((
+            key.clone(),
+            problem.hint("a user has one name across HorusBI: use the same, or leave name out"),
+        ))
+    };
+    involved().filter_map(problem).collect()
+}

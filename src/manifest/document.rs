@@ -1,0 +1,106 @@
+//! The top level of one manifest file.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::expand::Layer;
+use super::files::{self, Folder, ROOT_FILE};
+use super::node::{Case, Node};
+use super::read::{Reader, keys};
+use crate::model::Diagnostic;
+
+/// The newest `format` that this program reads, and the one that it writes.
+pub const FORMAT: u64 = 1;
+
+#[derive(Default)]
+pub struct Document {
+    pub is_root: bool,
+    /// Nothing but comments.
+    pub is_blank: bool,
+    pub settings: Option<Node>,
+    pub policies: Option<Node>,
+    pub allow: Option<Node>,
+    pub blueprints: Vec<Layer>,
+    pub tenants: Vec<Layer>,
+    /// Those that belong to no one tenant or blueprint.
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Document {
+    pub fn read(folder: &Folder, file: &Path) -> Self {
+        let mut document = Self {
+            is_root: file == folder.root_file(),
+            ..Self::default()
+        };
+        let label = folder.label(file);
+        let text = folder
+            .locate(file)
+            .and_then(|(real, _)| files::read_text(&real, &label));
+        let mut reader = Reader::default();
+        match text.and_then(|text| files::parse(&text, label)) {
+            Ok(Some(top)) => document.take(&top, &mut reader),
+            Ok(None) => document.is_blank = true,
+            Err(problem) => reader.report(*problem),
+        }
+        document.problems = reader.problems;
+        document
+    }
+
+    fn take(&mut self, top: &Node, reader: &mut Reader) {
+        if let Some(node) = top.get("format")
+            && let Some(format) = reader.number(node).filter(|format| *format != FORMAT)
+        {
+            let message =
+                format!("the manifest has format {format}, and this program reads format {FORMAT}");
+            return reader.reject(node, "newer-format", message, "upgrade horus-sync");
+        }
+        if top.is_fault() {
+            reader.faults(top, top);
+        }
+        let [_, settings, policies, allow, ..] = reader.fields(top, &keys::FILE);
+        let known = |(key, _): &(Node, Node)| keys::FILE.1.contains(&key.as_str());
+        if !self.is_root && top.is_map() && !top.entries().iter().any(known) {
+            reader.problems.truncate(1);
+            for problem in &mut reader.problems {
+                let hint = problem.hint.take().unwrap_or_default();
+                let other = format!("list a file that is no manifest in {}", files::IGNORE_FILE);
+                problem.hint = Some(format!("{hint} ({other})"));
+            }
+        }
+        for (key, node) in top.entries() {
+            match key.as_str() {
+                "tenants" if node.is_map() => self.tenants.extend(layers(node, false, reader)),
+                "blueprints" if node.is_map() => self.blueprints.extend(layers(node, true, reader)),
+                "settings" | "policies" | "allow" if !self.is_root => {
+                    let message = format!("only the root file may hold {}", key.as_str());
+                    let hint = format!("move it to {ROOT_FILE}, at the top of the folder");
+                    reader.reject(key, "root-only", message, hint);
+                }
+                "tenants" | "blueprints" => {
+                    reader.faults(key, node);
+                    reader.entries(node, Case::Matters);
+                }
+                _ => reader.faults(key, node),
+            }
+        }
+        [self.settings, self.policies, self.allow] =
+            [settings, policies, allow].map(|node| node.cloned());
+    }
+}
+
+/// A name that is defined twice is kept twice: the fleet reports it, within a file or across two.
+fn layers(map: &Node, are_blueprints: bool, reader: &mut Reader) -> Vec<Layer> {
+    for (key, _) in map.entries() {
+        if key.as_str().trim().is_empty() {
+            reader.reject(key, "empty-value", "a name is empty", "write the name");
+        }
+    }
+    let named = map
+        .entries()
+        .par_iter()
+        .filter(|(key, _)| !key.as_str().trim().is_empty());
+    named
+        .map(|(key, node)| Layer::new(key, node, are_blueprints))
+        .collect()
+}

@@ -1,0 +1,217 @@
+//! Fills in placeholders, once: what goes in is never read as YAML or as a placeholder again.
+
+use itertools::Itertools;
+
+use super::params::{Param, Params};
+use super::placeholder::{Piece, pieces};
+use super::rows::{Row, Rows};
+use crate::manifest::node::{Entry, Fault, Node, Value};
+use crate::manifest::read::Reader;
+use crate::model::Place;
+
+/// Keys that an empty cell leaves out.
+const OPTIONAL: [&str; 3] = ["name", "expires", "deleted"];
+
+pub struct Filler<'a> {
+    pub params: &'a Params,
+    pub row: Option<(&'a Rows, &'a Row)>,
+    pub reader: &'a mut Reader,
+}
+
+/// An empty value in a key or a filter would change who sees what.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Key,
+    Filter,
+    Other,
+}
+
+impl<'a> Filler<'a> {
+    pub fn fill(&mut self, node: &Node) -> Node {
+        self.node(node, Use::Other)
+    }
+
+    /// An entry of a generator's section. Its key points at the row, whatever it is made of.
+    pub fn generated(&mut self, entry: &Entry) -> Option<Entry> {
+        let (mut key, value) = self.entry(entry, Use::Other)?;
+        key.at = self.place(&key);
+        Some((key, value))
+    }
+
+    fn place(&self, node: &Node) -> Place {
+        Place {
+            source: node.at.source.clone(),
+            row: self.row.map(|(_, row)| row.at.clone()),
+            ..node.at
+        }
+    }
+
+    fn node(&mut self, node: &Node, used: Use) -> Node {
+        let value = match &node.value {
+            _ if !node.dynamic => return node.clone(),
+            Value::Fault(_) => return node.clone(),
+            Value::Text(text) => return self.text(node, text, used),
+            Value::Map(entries) => {
+                let mut filled = Vec::with_capacity(entries.len());
+                filled.extend(entries.iter().filter_map(|entry| self.entry(entry, used)));
+                Value::Map(filled.into())
+            }
+            Value::List(items) => {
+                let mut filled = Vec::with_capacity(items.len());
+                for item in items.iter() {
+                    match self.node(item, used) {
+                        list if list.is_list() && !item.is_list() => {
+                            filled.extend_from_slice(list.items());
+                        }
+                        item => filled.push(item),
+                    }
+                }
+                Value::List(filled.into())
+            }
+        };
+        Node::new(value, self.place(node))
+    }
+
+    fn entry(&mut self, (key, value): &Entry, used: Use) -> Option<Entry> {
+        let mut key = self.node(key, Use::Key);
+        let used = if key.as_str() == "filters" {
+            Use::Filter
+        } else {
+            used
+        };
+        let filled = self.node(value, used);
+        if self.row.is_some() && value.dynamic {
+            key.at = self.place(&key);
+            let empty = filled.text().is_some_and(|text| text.trim().is_empty());
+            if empty && used == Use::Other && OPTIONAL.contains(&key.as_str()) {
+                return None;
+            }
+        }
+        key.text().is_some().then_some((key, filled))
+    }
+
+    fn text(&mut self, node: &Node, text: &str, used: Use) -> Node {
+        let mut site = Node::new(Value::Fault(Fault::Reported), self.place(node));
+        site.withheld = node.withheld;
+        // Problems are told at the placeholder and its row, so the site must not pass for a fault.
+        site.value = node.value.clone();
+        let value = match pieces(text).exactly_one() {
+            Ok(piece @ (Piece::Param(_) | Piece::Each(_))) if used != Use::Key => {
+                self.look_up(piece, &mut site, used).cloned()
+            }
+            _ => self.join(text, &mut site, used),
+        };
+        let mut filled = Node::new(value.unwrap_or(Value::Fault(Fault::Reported)), site.at);
+        filled.withheld = site.withheld;
+        filled
+    }
+
+    fn join(&mut self, text: &str, site: &mut Node, used: Use) -> Option<Value> {
+        let mut joined = String::new();
+        for piece in pieces(text) {
+            if let Piece::Literal(literal) = piece {
+                joined.push_str(literal);
+                continue;
+            }
+            match self.look_up(piece, site, used)? {
+                Value::Text(text) => joined.push_str(text),
+                Value::Fault(_) => return None,
+                Value::List(_) | Value::Map(_) => {
+                    let message = "a list cannot be a key or a part of a text";
+                    let hint = "let the placeholder be the whole value, or generate with for_each";
+                    return self.reader.fail(site, "placeholder", message, hint);
+                }
+            }
+        }
+        Some(Value::Text(joined.into()))
+    }
+
+    fn look_up(&mut self, piece: Piece, site: &mut Node, used: Use) -> Option<&'a Value> {
+        match piece {
+            Piece::Param(name) => self.param(name, site, used),
+            Piece::Each(column) if self.row.is_some() => self.cell(column, site, used),
+            _ => {
+                let hint = "write ${name}, or ${each} inside a generator; $${ is a literal ${";
+                self.reader
+                    .fail(site, "placeholder", "this is not a placeholder", hint)
+            }
+        }
+    }
+
+    fn param(&mut self, name: &str, site: &mut Node, used: Use) -> Option<&'a Value> {
+        let node = match self.params.get(name, site, self.reader)? {
+            Param::Value(node) => node,
+            Param::Sheet(_) => {
+                let message = format!("{name} is a CSV file, not a value");
+                return self.reader.fail(
+                    site,
+                    "placeholder",
+                    message,
+                    "go through it with for_each",
+                );
+            }
+        };
+        site.withheld |= node.withheld;
+        if used != Use::Other && node.text().is_some_and(|text| text.trim().is_empty()) {
+            let message = format!("param {name} is empty, and a name or filter needs it");
+            return self
+                .reader
+                .fail(site, "empty-value", message, "give it a value under params");
+        }
+        Some(&node.value)
+    }
+
+    fn cell(&mut self, column: &str, site: &mut Node, used: Use) -> Option<&'a Value> {
+        let (rows, row) = self.row?;
+        let cell = rows.cell(row, column)?;
+        site.withheld |= rows.secret;
+        let called = || match column {
+            "" => "the item".to_owned(),
+            column => format!("the cell under {column}"),
+        };
+        let is_blank = |text: &str| text.trim().is_empty() || (rows.from_csv && text == "NULL");
+        if used != Use::Other && super::rows::texts(cell).all(is_blank) {
+            let need = if used == Use::Key {
+                "a login or name"
+            } else {
+                "a filter"
+            };
+            let message = format!("{} is empty in {}, and {need} needs it", called(), row.at);
+            return self.reader.fail(
+                site,
+                "empty-cell",
+                message,
+                "fill it in, or skip the row with where",
+            );
+        }
+        if let Some(mangled) =
+            super::rows::texts(cell).find(|text| rows.from_csv && is_mangled(text))
+        {
+            let shown = if site.withheld { "a value" } else { mangled };
+            let message = format!(
+                "{} in {} holds {shown}, which a spreadsheet has mangled",
+                called(),
+                row.at
+            );
+            let hint = "format the column as text, type the value again and save";
+            return self.reader.fail(site, "mangled-cell", message, hint);
+        }
+        Some(cell)
+    }
+}
+
+/// A long number cut to `1,23457E+13`, or a formula's error.
+pub fn is_mangled(text: &str) -> bool {
+    const ERRORS: [&str; 10] = [
+        "#N/A", "#N/D", "#REF!", "#VALUE!", "#VALOR!", "#NAME?", "#NOME?", "#DIV/0!", "#NUM!",
+        "#NÚM!",
+    ];
+    if text.starts_with('#') {
+        return ERRORS.contains(&text) || text.starts_with("####");
+    }
+    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    text.split_once('+').is_some_and(|(number, exponent)| {
+        let number = number.trim_start_matches('-').strip_suffix(['E', 'e']);
+        digits(exponent) && number.is_some_and(|number| number.split([',', '.']).all(digits))
+    })
+}

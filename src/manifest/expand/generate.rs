@@ -1,0 +1,231 @@
+//! Generators: which rows each one takes, what that will cost, and what they write.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::Context;
+use super::csv::Wanted;
+use super::fill::Filler;
+use super::layer::{Generator, Layer};
+use super::params::{Param, Params};
+use super::placeholder::Uses;
+use super::rows::{Row, Rows, texts};
+use super::shape::Shape;
+use super::unite::unite;
+use crate::manifest::limits::TENANT_VALUES;
+use crate::manifest::node::{Entry, Node};
+use crate::manifest::read::Reader;
+use crate::model::{Diagnostic, did_you_mean, fold};
+
+/// Looking at a row costs this much less than writing a value.
+const LOOKS_PER_VALUE: u64 = 8;
+
+/// For each layer and each of its generators, the rows that it takes.
+#[derive(Default)]
+pub struct Selection {
+    taken: BTreeMap<(usize, usize), (Arc<Rows>, Vec<usize>)>,
+    /// How many values they will write.
+    pub cost: u64,
+}
+
+/// What `node` weighs with its params filled in.
+pub fn cost(node: &Node, uses: &Uses, params: &Params) -> u64 {
+    let filled = uses
+        .params
+        .iter()
+        .map(|(name, count)| count.saturating_mul(params.weight(name)));
+    filled.fold(node.weight.into(), u64::saturating_add)
+}
+
+impl Selection {
+    pub fn new(layers: &[&Layer], params: &Params, context: &Context, reader: &mut Reader) -> Self {
+        let mut by_source = BTreeMap::<&str, Vec<_>>::new();
+        for (level, layer) in layers.iter().enumerate() {
+            for (index, generator) in layer.generators.iter().enumerate() {
+                by_source
+                    .entry(generator.source())
+                    .or_default()
+                    .push(((level, index), generator));
+            }
+        }
+        for (name, param) in params.iter() {
+            if let (Param::Sheet(sheet), false) = (param, by_source.contains_key(name)) {
+                let hint = did_you_mean(name, by_source.keys());
+                let hint = hint.unwrap_or_else(|| format!("add a generator with for_each: {name}"));
+                reader.reject(
+                    &sheet.csv,
+                    "unused-row",
+                    format!("no generator takes the rows of {name}"),
+                    hint,
+                );
+            }
+        }
+        let mut selection = Self::default();
+        for generators in by_source.values() {
+            let all = generators
+                .iter()
+                .map(|(_, generator)| *generator)
+                .collect_vec();
+            if let Some(rows) = rows(&all, params, context, reader) {
+                selection.take(&rows, generators, params, context, reader);
+            }
+        }
+        selection
+    }
+
+    fn take(
+        &mut self,
+        rows: &Arc<Rows>,
+        generators: &[((usize, usize), &Generator)],
+        params: &Params,
+        context: &Context,
+        reader: &mut Reader,
+    ) {
+        let looks =
+            (rows.rows.len() as u64).saturating_mul(generators.len() as u64) / LOOKS_PER_VALUE;
+        self.cost = self.cost.saturating_add(looks);
+        if self.cost > TENANT_VALUES || !context.budget.spend(looks) {
+            return;
+        }
+        let mut wanted = vec![false; rows.rows.len()];
+        let failures = reader.failures;
+        for (position, generator) in generators {
+            let mut filler = Filler {
+                params,
+                row: None,
+                reader,
+            };
+            let conditions = generator.conditions.iter().map(|(column, values)| {
+                let values: HashSet<_> = filler
+                    .fill(values)
+                    .items()
+                    .iter()
+                    .map(|v| fold(v.as_str()))
+                    .collect();
+                (column, values)
+            });
+            let conditions = conditions.collect_vec();
+            let takes = |row: &Row| {
+                conditions.iter().all(|(column, values)| {
+                    let mut cell = rows.cell(row, column).into_iter().flat_map(texts);
+                    cell.any(|text| values.contains(&fold(text)))
+                })
+            };
+            let fixed = cost(&generator.sections, &generator.uses, params);
+            let mut taken = Vec::new();
+            for (index, row) in rows.rows.iter().enumerate().filter(|(_, row)| takes(row)) {
+                let cells = generator.uses.cells.saturating_mul(row.weight() - 1);
+                self.cost = self.cost.saturating_add(fixed).saturating_add(cells);
+                if self.cost > TENANT_VALUES {
+                    return;
+                }
+                wanted[index] = true;
+                taken.push(index);
+            }
+            self.taken.insert(*position, (rows.clone(), taken));
+        }
+        if let (Some((_, first)), true) = (generators.first(), reader.failures == failures) {
+            let left = rows.rows.iter().zip(wanted).filter(|(_, wanted)| !wanted);
+            left.for_each(|(row, _)| reader.report(unused(row, first, generators)));
+        }
+    }
+
+    /// What the generators of the layer at `level` write, as one tree.
+    pub fn generate(
+        &self,
+        level: usize,
+        layer: &Layer,
+        params: &Params,
+        reader: &mut Reader,
+    ) -> Node {
+        let mut sections = BTreeMap::<&str, (&Entry, Vec<Entry>)>::new();
+        for (index, generator) in layer.generators.iter().enumerate() {
+            let Some((rows, taken)) = self.taken.get(&(level, index)) else {
+                continue;
+            };
+            for section @ (key, templates) in generator.sections.entries() {
+                let (_, entries) = sections
+                    .entry(key.as_str())
+                    .or_insert((section, Vec::new()));
+                for row in taken.iter().filter_map(|index| rows.rows.get(*index)) {
+                    let mut filler = Filler {
+                        params,
+                        row: Some((rows, row)),
+                        reader,
+                    };
+                    entries.extend(
+                        templates
+                            .entries()
+                            .iter()
+                            .filter_map(|entry| filler.generated(entry)),
+                    );
+                }
+            }
+        }
+        let united = sections.into_values().map(|((key, templates), entries)| {
+            let shape = Shape::Tenant.child(key.as_str());
+            (
+                key.clone(),
+                templates.with_entries(unite(entries.iter(), shape, reader)),
+            )
+        });
+        layer.written.with_entries(united.collect())
+    }
+}
+
+/// The rows of the param that all of `generators` go through.
+fn rows(
+    generators: &[&Generator],
+    params: &Params,
+    context: &Context,
+    reader: &mut Reader,
+) -> Option<Arc<Rows>> {
+    let first = generators.first()?;
+    let columns = generators
+        .iter()
+        .flat_map(|generator| &generator.uses.columns);
+    let columns: BTreeMap<_, _> = columns
+        .map(|(name, used)| (name.clone(), used.clone()))
+        .collect();
+    match params.get(first.source(), &first.for_each, reader)? {
+        Param::Value(list) => Some(Arc::new(Rows::of_list(list, &columns, reader))),
+        Param::Sheet(_) if columns.is_empty() || columns.contains_key("") => {
+            let site = columns.get("").unwrap_or(&first.for_each);
+            let message = format!("{} is a CSV file, whose cells go by column", first.source());
+            reader.fail(site, "placeholder", message, "write ${each.column}")
+        }
+        Param::Sheet(sheet) => {
+            let names = columns.keys().chain(sheet.split.keys());
+            let wanted = Wanted {
+                columns: names
+                    .map(|name| (name.clone(), sheet.split.get(name).cloned()))
+                    .collect(),
+                secret: generators
+                    .iter()
+                    .any(|generator| generator.uses.secret_cell),
+            };
+            context
+                .sheets
+                .rows(&sheet.csv, wanted, &context.budget, reader)
+        }
+    }
+}
+
+fn unused<T>(row: &Row, first: &Generator, generators: &[(T, &Generator)]) -> Diagnostic {
+    let conditions = generators
+        .iter()
+        .flat_map(|(_, generator)| &generator.conditions);
+    let columns = conditions.map(|(column, _)| column).unique().join(" and ");
+    Diagnostic::new(
+        "unused-row",
+        format!("no generator takes this row of {}", first.source()),
+    )
+    .at(&*row.at)
+    .also("the first generator is here", &first.for_each.at)
+    .hint(format!(
+        "check its {columns}; a generator with only for_each and where skips rows on purpose"
+    ))
+}

@@ -1,0 +1,177 @@
+//! A blueprint, or what a tenant itself says, taken apart once however many tenants use it.
+
+use std::collections::BTreeMap;
+
+use super::params;
+use super::placeholder::Uses;
+use crate::manifest::limits::NESTING;
+use crate::manifest::node::{Case, Node};
+use crate::manifest::read::{Reader, keys};
+use crate::model::{Diagnostic, Name, fold};
+
+pub struct Layer {
+    /// The blueprint's name or the tenant's key.
+    pub key: Node,
+    pub extends: Vec<Node>,
+    pub params: Option<Node>,
+    pub generators: Vec<Generator>,
+    /// The rest: what a tenant with no blueprint would write.
+    pub written: Node,
+    pub uses: Uses,
+    pub problems: Vec<Diagnostic>,
+    /// It is defined twice, so nothing that it says can be trusted.
+    pub ambiguous: bool,
+}
+
+pub struct Generator {
+    pub for_each: Node,
+    /// A folded column, and the value or values that take a row.
+    pub conditions: Vec<(String, Node)>,
+    /// The sections that it writes for each row.
+    pub sections: Node,
+    pub uses: Uses,
+}
+
+const OWN_KEYS: [&str; 3] = ["extends", "params", "generate"];
+
+impl Layer {
+    /// A blueprint is checked alone too, for a higher layer could cover a mistake in it.
+    pub fn new(key: &Node, node: &Node, is_blueprint: bool) -> Self {
+        let mut reader = Reader::partial();
+        reader.faults(key, node);
+        let [.., extends, params, generate] = reader.fields(node, &keys::TENANT);
+        let written = node.without(&OWN_KEYS);
+        if is_blueprint {
+            reader.tenant(&written);
+            params::read(params, &mut reader);
+        }
+        let extends = reader.each(extends, |reader, name| fixed_name(name, reader));
+        let generators = reader.each(generate, |reader, node| Generator::new(node, reader));
+        Self {
+            key: key.clone(),
+            extends,
+            params: params.cloned(),
+            generators,
+            uses: Uses::of(&written, false, &mut reader),
+            written,
+            problems: reader.problems,
+            ambiguous: false,
+        }
+    }
+}
+
+/// A name that is needed before there are params to fill in.
+fn fixed_name(node: &Node, reader: &mut Reader) -> Option<Node> {
+    if node.dynamic && node.text().is_some() {
+        let hint = "write the name itself, without ${ and }";
+        return reader.fail(node, "placeholder", "a placeholder cannot stand here", hint);
+    }
+    reader.filled(node).map(|_| node.clone())
+}
+
+impl Generator {
+    fn new(node: &Node, reader: &mut Reader) -> Option<Self> {
+        let [for_each, conditions, sections @ ..] = reader.fields(node, &keys::GENERATOR);
+        if node.is_map() && conditions.is_none() && sections.iter().all(Option::is_none) {
+            let hint = "add users or groups; or where, to skip rows on purpose";
+            reader.reject(node, "missing-key", "the generator writes nothing", hint);
+        }
+        let known = |key: &Node| keys::GENERATOR.1[2..].contains(&key.as_str());
+        if let Some((key, _)) = node.entries().iter().find(|(key, _)| key.dynamic) {
+            fixed_name(key, reader);
+        }
+        let sections = node.entries().iter().filter(|(key, _)| known(key));
+        let sections = node.with_entries(sections.cloned().collect());
+        reader.tenant(&sections);
+        let mut uses = Uses::of(&sections, true, reader);
+        let mut tests = Vec::new();
+        for (column, values) in reader.entries(conditions, Case::Ignored) {
+            reader.each(values, Reader::text);
+            for param in Uses::of(values, false, reader).params.into_keys() {
+                uses.params.entry(param).or_default();
+            }
+            let name = fold(column.as_str());
+            uses.columns
+                .entry(name.clone())
+                .or_insert_with(|| column.clone());
+            tests.push((name, values.clone()));
+        }
+        if for_each.is_none() && node.is_map() {
+            let hint = "name a param that is a list or a CSV file";
+            reader.reject(node, "missing-key", "the generator has no for_each", hint);
+        }
+        Some(Self {
+            for_each: fixed_name(for_each?, reader)?,
+            conditions: tests,
+            sections,
+            uses,
+        })
+    }
+
+    pub fn source(&self) -> &str {
+        self.for_each.as_str().trim()
+    }
+}
+
+pub type Blueprints = BTreeMap<Name, Layer>;
+
+/// The blueprints under `layer`, lowest first and each once.
+pub fn ancestry<'a>(
+    layer: &Layer,
+    blueprints: &'a Blueprints,
+    reader: &mut Reader,
+) -> Ancestry<'a> {
+    let mut ancestry = Ancestry::default();
+    ancestry.visit(layer, blueprints, &mut Vec::new(), reader);
+    ancestry
+}
+
+#[derive(Default)]
+pub struct Ancestry<'a> {
+    pub layers: Vec<&'a Layer>,
+    /// Some blueprint could not be had, so the params and generators are not all known.
+    pub broken: bool,
+}
+
+impl<'a> Ancestry<'a> {
+    fn visit(
+        &mut self,
+        layer: &Layer,
+        all: &'a Blueprints,
+        path: &mut Vec<&'a Layer>,
+        reader: &mut Reader,
+    ) {
+        for name in &layer.extends {
+            let among =
+                |layers: &[&Layer], one| layers.iter().any(|layer| std::ptr::eq(*layer, one));
+            match all.get(&Name::new(name.as_str())) {
+                None => {
+                    let known: Vec<_> = all.keys().map(Name::as_str).collect();
+                    reader.unknown(
+                        name,
+                        "unknown-blueprint",
+                        "no readable manifest has the blueprint",
+                        &known,
+                    );
+                    self.broken = true;
+                }
+                Some(parent) if among(&self.layers, parent) => {}
+                Some(parent) if among(path, parent) || path.len() >= NESTING => {
+                    let message = format!(
+                        "blueprint {} extends itself, or lies over {NESTING} deep",
+                        name.quoted()
+                    );
+                    reader.reject(name, "blueprint-cycle", message, "take it out of extends");
+                    self.broken = true;
+                }
+                Some(parent) => {
+                    path.push(parent);
+                    self.visit(parent, all, path, reader);
+                    path.pop();
+                    self.broken |= parent.ambiguous;
+                    self.layers.push(parent);
+                }
+            }
+        }
+    }
+}

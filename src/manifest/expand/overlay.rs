@@ -1,0 +1,104 @@
+//! One layer over another: maps merge; lists, values, a secret and one column's condition replace.
+
+use foldhash::{HashMap, HashSet};
+
+use super::shape::Shape;
+use crate::manifest::node::{Case, Entry, Node};
+use crate::manifest::read::{Reader, is_deleted};
+use crate::model::Diagnostic;
+
+pub fn overlay(lower: &Node, upper: &Node, shape: Shape, reader: &mut Reader) -> Node {
+    let has = |node: &Node, key| node.get(key).is_some();
+    let lower = match shape {
+        _ if !upper.is_map() => return upper.clone(),
+        Shape::Value | Shape::List => return upper.clone(),
+        Shape::Template if has(lower, "id") || has(upper, "id") => return upper.clone(),
+        Shape::Variable if has(upper, "secret") => return upper.clone(),
+        Shape::Variable if has(upper, "value") => &lower.without(&["secret"]),
+        Shape::Variable if !lower.is_map() => {
+            &lower.with_entries(vec![(lower.with_text("value"), lower.clone())])
+        }
+        _ if lower.entries().is_empty() => return upper.clone(),
+        _ => lower,
+    };
+    if upper.entries().is_empty() {
+        return lower.clone();
+    }
+    upper.with_entries(merge(lower.entries(), upper.entries(), shape, reader))
+}
+
+/// A key that one layer has twice stays twice, for the reader to report.
+fn merge(lower: &[Entry], upper: &[Entry], shape: Shape, reader: &mut Reader) -> Vec<Entry> {
+    let case = shape.case();
+    let mut unmatched: HashMap<_, _> = upper
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(i, (key, _))| (case.key(key), i))
+        .collect();
+    let mut used = vec![false; upper.len()];
+    let mut merged = Vec::with_capacity(lower.len() + upper.len());
+    for (key, below) in lower {
+        let Some(index) = unmatched.remove(&case.key(key)) else {
+            merged.push((key.clone(), below.clone()));
+            continue;
+        };
+        used[index] = true;
+        let (upper_key, above) = &upper[index];
+        if matches!(shape, Shape::Credentials | Shape::Datamarts) && is_deleted(above) {
+            continue;
+        }
+        let child = shape.child(key.as_str());
+        let value = overlay(below, above, child, reader);
+        if child != Shape::Value && is_deleted(&value) && above.get("deleted").is_none() {
+            let message = format!("{} stays deleted, as a lower layer says", key.quoted());
+            let warning = Diagnostic::new("still-deleted", message).at(&upper_key.at);
+            reader.warn(
+                warning
+                    .also("deleted here", &key.at)
+                    .hint("add deleted: false, or drop this entry"),
+            );
+        }
+        merged.push((upper_key.clone(), value));
+    }
+    let new = upper
+        .iter()
+        .zip(used)
+        .filter(|(_, used)| !used)
+        .map(|(entry, _)| entry);
+    let inherited = merged.len();
+    merged.extend(new.cloned());
+    if shape.has_live_names() && merged.len() > inherited {
+        check_case(&merged[..inherited], &merged[inherited..], upper, reader);
+    }
+    merged
+}
+
+/// `vendas` over `Vendas` is meant as an override, but HorusBI may have both: neither is guessed.
+fn check_case(inherited: &[Entry], new: &[Entry], upper: &[Entry], reader: &mut Reader) {
+    let restated: HashSet<_> = upper
+        .iter()
+        .map(|(key, _)| Case::Matters.key(key))
+        .collect();
+    let new: HashMap<_, _> = new
+        .iter()
+        .map(|(key, _)| (Case::Ignored.key(key), key))
+        .collect();
+    for (key, _) in inherited {
+        if let Some(twin) = new.get(&Case::Ignored.key(key))
+            && !restated.contains(&Case::Matters.key(key))
+        {
+            let message = format!(
+                "{} differs only in case from the inherited {}",
+                twin.quoted(),
+                key.quoted()
+            );
+            let problem = Diagnostic::new("case-conflict", message).at(&twin.at);
+            reader.report(
+                problem
+                    .also("inherited from here", &key.at)
+                    .hint("spell them alike"),
+            );
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A tenant's params: values, lists and CSV files.
+
+use std::collections::BTreeMap;
+
+use super::fill::Filler;
+use crate::manifest::node::{Case, Fault, Node, Value};
+use crate::manifest::read::{Reader, keys};
+use crate::model::{Text, did_you_mean, fold};
+
+pub struct Params(BTreeMap<String, Param>);
+
+pub enum Param {
+    Value(Node),
+    Sheet(SheetRef),
+}
+
+pub struct SheetRef {
+    /// The path, relative to the manifest that it is written in.
+    pub csv: Node,
+    /// By folded column, what separates the values in a cell.
+    pub split: BTreeMap<String, Text>,
+}
+
+impl Params {
+    /// `written` is every layer's params, merged. They may use `${tenant}`, and no other param.
+    pub fn new(tenant: &Node, written: Option<&Node>, reader: &mut Reader) -> Self {
+        let key = Param::Value(tenant.with_text(&Case::Matters.key(tenant)));
+        let mut params = Self(BTreeMap::from([("tenant".into(), key)]));
+        let mut filler = Filler {
+            params: &params,
+            row: None,
+            reader,
+        };
+        let written = written.map(|node| filler.fill(node));
+        params.0.extend(read(written.as_ref(), reader));
+        params
+    }
+
+    /// The param, or an error at `site`, which names it.
+    pub fn get(&self, name: &str, site: &Node, reader: &mut Reader) -> Option<&Param> {
+        self.0.get(name).or_else(|| {
+            let tenant = match self.0.get("tenant") {
+                Some(Param::Value(key)) => key.as_str(),
+                _ => "",
+            };
+            let name = if site.withheld { "of that name" } else { name };
+            let hint = did_you_mean(name, self.0.keys()).unwrap_or_else(|| {
+                "add it to the tenant's params, which themselves can use only ${tenant}".into()
+            });
+            reader.fail(
+                site,
+                "unknown-param",
+                format!("tenant {tenant} has no param {name}"),
+                hint,
+            )
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Param)> {
+        self.0.iter().map(|(name, param)| (name.as_str(), param))
+    }
+
+    pub fn weight(&self, name: &str) -> u64 {
+        match self.0.get(name) {
+            Some(Param::Value(node)) => node.weight.into(),
+            Some(Param::Sheet(_)) | None => 0,
+        }
+    }
+}
+
+/// A param that is wrong stays, as a fault, so that its uses are not reported as well.
+pub fn read(params: Option<&Node>, reader: &mut Reader) -> Vec<(String, Param)> {
+    let mut read = Vec::new();
+    for (key, node) in reader.entries(params, Case::Matters) {
+        let name = Case::Matters.key(key).into_owned();
+        if name == "tenant" || name == "each" || name.starts_with("each.") {
+            let message = format!("{name} cannot be a param's name");
+            reader.reject(
+                key,
+                "invalid-value",
+                message,
+                "${tenant} and ${each} are built in",
+            );
+            continue;
+        }
+        let param = match node.is_map() {
+            true => sheet(node, reader).map(Param::Sheet),
+            false => Some(Param::Value(node.clone())),
+        };
+        let fault = || Param::Value(Node::new(Value::Fault(Fault::Reported), node.at.clone()));
+        read.push((name, param.unwrap_or_else(fault)));
+    }
+    read
+}
+
+fn sheet(node: &Node, reader: &mut Reader) -> Option<SheetRef> {
+    let [csv, columns] = reader.fields(node, &keys::SHEET);
+    let mut split = BTreeMap::new();
+    for (column, separator) in reader.entries(columns, Case::Ignored) {
+        match reader.text(separator) {
+            Some(text) if text.is_empty() => {
+                reader.reject(
+                    separator,
+                    "empty-value",
+                    "the separator is empty",
+                    "write \",\"",
+                );
+            }
+            text => split.extend(text.map(|text| (fold(column.as_str()), text.clone()))),
+        }
+    }
+    let Some(csv) = csv else {
+        let hint = "a param is a value, a list, or { csv: FILE }";
+        return reader.incomplete(node, "the param names no CSV file", hint);
+    };
+    reader.filled(csv)?;
+    let csv = csv.clone();
+    Some(SheetRef { csv, split })
+}

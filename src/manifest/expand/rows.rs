@@ -1,0 +1,94 @@
+//! What a generator goes through: the rows of a CSV file or the items of a list.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Either;
+
+use crate::manifest::limits::BYTES_PER_VALUE;
+use crate::manifest::node::{Case, Node, Value};
+use crate::manifest::read::Reader;
+use crate::model::{Place, fold};
+
+#[derive(Default)]
+pub struct Rows {
+    /// The columns in use, folded. A plain item is one cell under the empty column.
+    pub columns: Vec<String>,
+    pub rows: Vec<Row>,
+    pub from_csv: bool,
+    /// Some cell could be a password.
+    pub secret: bool,
+}
+
+pub struct Row {
+    pub at: Arc<Place>,
+    /// One for each column in use: text, or a list where the column is split.
+    pub cells: Box<[Value]>,
+}
+
+impl Row {
+    /// The most values that one of its cells stands for.
+    pub fn weight(&self) -> u64 {
+        let weigh = |cell| {
+            texts(cell)
+                .map(|text| 1 + text.len() / BYTES_PER_VALUE)
+                .sum::<usize>()
+        };
+        self.cells.iter().map(weigh).fold(1, usize::max) as u64
+    }
+}
+
+pub fn texts(cell: &Value) -> impl Iterator<Item = &str> {
+    match cell {
+        Value::Text(text) => Either::Left(std::iter::once(&**text)),
+        Value::List(items) => Either::Right(items.iter().map(Node::as_str)),
+        Value::Map(_) | Value::Fault(_) => Either::Left(std::iter::once("")),
+    }
+}
+
+impl Rows {
+    pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a Value> {
+        let find = |column: &str| self.columns.iter().position(|known| known == column);
+        row.cells.get(find(column).or_else(|| find(&fold(column)))?)
+    }
+
+    /// The items of a list param: values, or maps that stand for rows.
+    pub fn of_list(list: &Node, columns: &BTreeMap<String, Node>, reader: &mut Reader) -> Self {
+        let mut rows = Self {
+            columns: columns.keys().cloned().collect(),
+            ..Self::default()
+        };
+        for item in list.items().iter().filter(|item| !item.faulty) {
+            let entries = reader.entries(Some(item).filter(|item| item.is_map()), Case::Ignored);
+            let cell = |(column, used): (&String, &Node)| {
+                let entry = entries
+                    .iter()
+                    .find(|(key, _)| Case::Ignored.key(key) == **column);
+                let cell = entry
+                    .map(|(_, cell)| cell)
+                    .or(column.is_empty().then_some(item));
+                let cell =
+                    cell.filter(|cell| cell.items().iter().all(|part| part.text().is_some()));
+                if cell.is_none() {
+                    let message = match column.as_str() {
+                        "" => "the item is not a value".to_owned(),
+                        column => format!("the item has no value under {column}"),
+                    };
+                    reader.reject(
+                        item,
+                        "missing-column",
+                        message,
+                        format!("{} uses it", used.at),
+                    );
+                }
+                rows.secret |= cell.is_some_and(|cell| cell.withheld);
+                cell.map(|cell| cell.value.clone())
+            };
+            if let Some(cells) = columns.iter().map(cell).collect() {
+                let at = Arc::new(item.at.clone());
+                rows.rows.push(Row { at, cells });
+            }
+        }
+        rows
+    }
+}

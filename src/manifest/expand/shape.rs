@@ -1,0 +1,82 @@
+//! Where in a tenant a node stands, as far as merging needs to know.
+
+use crate::manifest::node::Case;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Tenant,
+    Template,
+    Variables,
+    Variable,
+    Credentials,
+    Groups,
+    Users,
+    /// A group or a user.
+    Holder,
+    Functions,
+    FunctionRights,
+    Datamarts,
+    Datamart,
+    DatamartGroups,
+    DatamartUsers,
+    Tables,
+    Grant,
+    Filters,
+    Params,
+    Sheet,
+    /// A map of values.
+    Fields,
+    List,
+    /// Text, a secret, or one column's condition: never merged with another.
+    Value,
+}
+
+impl Shape {
+    pub fn child(self, key: &str) -> Self {
+        match (self, key) {
+            (Self::Tenant, "template") => Self::Template,
+            (Self::Tenant, "variables") => Self::Variables,
+            (Self::Tenant, "credentials") => Self::Credentials,
+            (Self::Tenant, "groups") => Self::Groups,
+            (Self::Tenant, "users") => Self::Users,
+            (Self::Tenant, "datamarts") => Self::Datamarts,
+            (Self::Variables, _) => Self::Variable,
+            (Self::Variable, "overrides") | (Self::Credentials, _) | (Self::Sheet, "split") => {
+                Self::Fields
+            }
+            (Self::Groups | Self::Users, _) => Self::Holder,
+            (Self::Holder, "tables") | (Self::DatamartGroups | Self::DatamartUsers, _) => {
+                Self::Tables
+            }
+            (Self::Holder, "functions") => Self::Functions,
+            (Self::Functions, "allow") => Self::FunctionRights,
+            (Self::Datamarts, _) => Self::Datamart,
+            (Self::Datamart, "groups") => Self::DatamartGroups,
+            (Self::Datamart, "users") => Self::DatamartUsers,
+            (Self::Tables, _) => Self::Grant,
+            (Self::Grant, "filters") => Self::Filters,
+            (Self::Params, _) => Self::Sheet,
+            (Self::Holder, "groups" | "desks" | "hide_apps" | "previously" | "ignore")
+            | (Self::Functions | Self::FunctionRights, _)
+            | (Self::Datamart, "tables" | "owners")
+            | (Self::Grant, "hide_columns") => Self::List,
+            _ => Self::Value,
+        }
+    }
+
+    pub fn case(self) -> Case {
+        match self {
+            Self::Users | Self::DatamartUsers => Case::Ignored,
+            _ => Case::Matters,
+        }
+    }
+
+    /// Whether its keys are names that HorusBI's side matches without regard to case.
+    pub fn has_live_names(self) -> bool {
+        use Shape::{Credentials, DatamartGroups, Datamarts, Filters, Groups, Tables};
+        matches!(
+            self,
+            Credentials | Groups | Datamarts | DatamartGroups | Tables | Filters
+        )
+    }
+}

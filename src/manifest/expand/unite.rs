@@ -1,0 +1,153 @@
+//! A name that is generated more than once, as from a SQL export with a row per store: lists unite,
+//! and so do the values of one filter column. Any other difference is an error.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use smallvec::{SmallVec, smallvec};
+
+use super::shape::Shape;
+use crate::manifest::node::{Entry, Node, Value};
+use crate::manifest::read::{Reader, is_deleted};
+use crate::model::Diagnostic;
+
+/// Everything that was generated under one key. Never empty.
+type Versions<'a> = SmallVec<[&'a Entry; 1]>;
+
+/// One entry for each key among `entries`, which belong to a map of this `shape`.
+pub fn unite<'a>(
+    entries: impl Iterator<Item = &'a Entry>,
+    shape: Shape,
+    reader: &mut Reader,
+) -> Vec<Entry> {
+    let by_key = by_key(entries, shape);
+    if shape == Shape::Filters {
+        return filters(&by_key, reader);
+    }
+    let one = |versions: &Versions| {
+        let key = &versions[0].0;
+        (
+            key.clone(),
+            value(versions, shape.child(key.as_str()), reader),
+        )
+    };
+    by_key.iter().map(one).collect()
+}
+
+fn by_key<'a>(entries: impl Iterator<Item = &'a Entry>, shape: Shape) -> Vec<Versions<'a>> {
+    let mut positions = HashMap::default();
+    let mut by_key = Vec::<Versions>::new();
+    for entry in entries {
+        let position = *positions
+            .entry(shape.case().key(&entry.0))
+            .or_insert(by_key.len());
+        match by_key.get_mut(position) {
+            Some(versions) => versions.push(entry),
+            None => by_key.push(smallvec![entry]),
+        }
+    }
+    by_key
+}
+
+fn value(versions: &Versions, shape: Shape, reader: &mut Reader) -> Node {
+    let first = &versions[0].1;
+    let nodes = || versions.iter().map(|(_, node)| node);
+    let Some(other) = versions[1..].iter().find(|(_, node)| !same(first, node)) else {
+        return first.clone();
+    };
+    if shape == Shape::List {
+        return first.with_items(nodes().flat_map(Node::items).cloned().collect());
+    }
+    // One row that deletes a person and one that gives them a store cannot both be meant.
+    let undecided = versions
+        .iter()
+        .find(|(_, node)| is_deleted(node) != is_deleted(first));
+    if shape != Shape::Value && nodes().all(Node::is_map) && undecided.is_none() {
+        return first.with_entries(unite(nodes().flat_map(Node::entries), shape, reader));
+    }
+    reader.report(conflict(versions[0], undecided.unwrap_or(other)));
+    first.clone()
+}
+
+fn filters(columns: &[Versions], reader: &mut Reader) -> Vec<Entry> {
+    let mut widened: Option<&Node> = None;
+    let mut united = Vec::with_capacity(columns.len());
+    for versions in columns {
+        let first @ (column, condition) = versions[0];
+        let set = |node| {
+            one_of(node).map(|values| values.iter().map(Node::as_str).collect::<BTreeSet<_>>())
+        };
+        let alike =
+            |node| same(condition, node) || set(node).is_some_and(|s| Some(s) == set(condition));
+        let Some(other) = versions.iter().find(|(_, node)| !alike(node)) else {
+            united.push(first.clone());
+            continue;
+        };
+        let values: Option<Vec<_>> = versions.iter().map(|(_, node)| one_of(node)).collect();
+        match (values, widened) {
+            (Some(values), None) => {
+                widened = Some(column);
+                let values = values.into_iter().flatten().cloned().collect();
+                united.push((column.clone(), condition.with_items(values)));
+                continue;
+            }
+            (Some(_), Some(earlier)) => {
+                let message = format!(
+                    "the rows for one name differ in both {} and {}, and uniting them would show every combination",
+                    earlier.quoted(),
+                    column.quoted()
+                );
+                let hint = "HorusBI has no OR: let the rows differ in one filter column";
+                reader.report(
+                    Diagnostic {
+                        message,
+                        ..conflict(first, other)
+                    }
+                    .hint(hint),
+                );
+            }
+            (None, _) => reader.report(conflict(first, other)),
+        }
+        united.push(first.clone());
+    }
+    united
+}
+
+/// The values of a condition that says "one of these". An empty list is an error, not a part.
+fn one_of(condition: &Node) -> Option<&[Node]> {
+    let values = match condition.entries() {
+        [(operator, values)] if ["eq", "in"].contains(&operator.as_str()) => values,
+        _ => condition,
+    };
+    Some(values.items()).filter(|items| !values.is_map() && !items.is_empty())
+}
+
+fn same(a: &Node, b: &Node) -> bool {
+    match (&a.value, &b.value) {
+        (Value::Fault(_), _) | (_, Value::Fault(_)) => true,
+        (Value::Text(a), Value::Text(b)) => a == b,
+        (Value::List(a), Value::List(b)) => {
+            a.len() == b.len() && a.iter().zip_eq(b.iter()).all(|(a, b)| same(a, b))
+        }
+        (Value::Map(a), Value::Map(b)) => {
+            let same_entry = |(a, b): (&Entry, &Entry)| same(&a.0, &b.0) && same(&a.1, &b.1);
+            a.len() == b.len() && a.iter().zip_eq(b.iter()).all(same_entry)
+        }
+        _ => false,
+    }
+}
+
+fn conflict((first, _): &Entry, (other, _): &Entry) -> Diagnostic {
+    let message = format!(
+        "{} is generated twice, with different values",
+        first.quoted()
+    );
+    Diagnostic::new("generated-conflict", message)
+        .at(&other.at)
+        .also(
+            "first generated here",
+            first.at.row.as_deref().unwrap_or(&first.at),
+        )
+        .hint("make the rows agree: only lists and the values of one filter column unite")
+}

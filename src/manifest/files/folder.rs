@@ -1,0 +1,136 @@
+//! The files under PATH, and the fence around it: a pull request cannot have any other file read.
+
+use std::path::{Component, Path, PathBuf};
+
+use ignore::WalkBuilder;
+
+use crate::manifest::limits::{self, FOLDER_BYTES, MIB};
+use crate::model::Diagnostic;
+
+pub const ROOT_FILE: &str = "horus.yaml";
+pub const IGNORE_FILE: &str = ".horusignore";
+
+/// Files are known by their path inside it.
+pub struct Folder {
+    /// With links resolved.
+    top: PathBuf,
+    /// Set when PATH is one file.
+    only: Option<PathBuf>,
+    /// The folder as the user would type it.
+    typed: PathBuf,
+    /// What stands before each path in messages, such as `main:`.
+    prefix: String,
+}
+
+pub fn is_manifest(path: &Path) -> bool {
+    has_extension(path, &["yaml", "yml"])
+}
+
+pub fn is_sheet(path: &Path) -> bool {
+    has_extension(path, &["csv", "tsv", "txt"])
+}
+
+fn has_extension(path: &Path, known: &[&str]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    known.iter().any(|e| extension.eq_ignore_ascii_case(e))
+}
+
+impl Folder {
+    /// Reads `path`, and calls it `prefix` and `typed` in messages.
+    pub fn open(path: &Path, typed: &Path, prefix: &str) -> Result<Self, Box<Diagnostic>> {
+        let missing = |error| {
+            let message = format!("cannot read {prefix}{}: {error}", typed.display());
+            Diagnostic::new("no-manifests", message)
+                .hint("give the folder that holds the manifests, or one manifest")
+        };
+        let is_folder = path.metadata().map_err(missing)?.is_dir();
+        let folder_of = |path: &Path| match (is_folder, path.parent()) {
+            (false, Some(parent)) => parent.to_owned(),
+            _ => path.to_owned(),
+        };
+        let top = Path::new(".").join(folder_of(path));
+        Ok(Self {
+            top: top.canonicalize().map_err(missing)?,
+            only: path.file_name().filter(|_| !is_folder).map(PathBuf::from),
+            typed: folder_of(typed),
+            prefix: prefix.to_owned(),
+        })
+    }
+
+    pub fn root_file(&self) -> &Path {
+        self.only.as_deref().unwrap_or(Path::new(ROOT_FILE))
+    }
+
+    pub fn label(&self, file: &Path) -> String {
+        let path = self.typed.join(file);
+        let path: PathBuf = path
+            .components()
+            .filter(|c| *c != Component::CurDir)
+            .collect();
+        match path.as_os_str().is_empty() {
+            true => format!("{}.", self.prefix),
+            false => format!("{}{}", self.prefix, path.display()),
+        }
+    }
+
+    /// The manifests in order. One that cannot be listed could be the root file, so that is fatal.
+    pub fn manifests(&self) -> Result<Vec<PathBuf>, Box<Diagnostic>> {
+        if let Some(file) = &self.only {
+            return Ok(vec![file.clone()]);
+        }
+        let unlisted = |error: &ignore::Error| {
+            let message = format!("cannot list {}: {error}", self.label(Path::new("")));
+            Diagnostic::new("unreadable-file", message)
+        };
+        let mut walk = WalkBuilder::new(&self.top);
+        walk.standard_filters(false).hidden(true);
+        walk.add_custom_ignore_filename(IGNORE_FILE);
+        let (mut files, mut bytes) = (Vec::new(), 0);
+        for entry in walk.build() {
+            let entry = entry.map_err(|error| unlisted(&error))?;
+            if let Some(error) = entry.error() {
+                return Err(unlisted(error).into());
+            }
+            let path = entry.path();
+            let metadata = path.metadata().ok();
+            let wanted = match metadata.as_ref().is_some_and(|m| m.is_dir()) {
+                // Listed so that it is refused aloud, and its tenants do not just vanish.
+                true => entry.path_is_symlink() && self.locate(path).is_err(),
+                false => is_manifest(path),
+            };
+            if wanted && let Ok(file) = path.strip_prefix(&self.top) {
+                // A file that is too large by itself is never read, and stops only its tenants.
+                let size = metadata.map_or(0, |metadata| metadata.len());
+                bytes += if size > limits::FILE_BYTES { 0 } else { size };
+                files.push(file.to_owned());
+            }
+        }
+        if bytes > FOLDER_BYTES {
+            let most = FOLDER_BYTES / MIB;
+            return Err(limits::exceeded(format!("the manifests are over {most} MiB")).into());
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    /// Where a file really is, and its path inside the folder, provided that it is inside.
+    pub fn locate(&self, file: &Path) -> Result<(PathBuf, PathBuf), Box<Diagnostic>> {
+        let label = || self.label(file);
+        let real = self.top.join(file).canonicalize().map_err(|error| {
+            Diagnostic::new(
+                "unreadable-file",
+                format!("cannot read {}: {error}", label()),
+            )
+        })?;
+        let inside = match real.strip_prefix(&self.top) {
+            Ok(inside) => inside.to_owned(),
+            Err(_) if self.only.as_deref() == Some(file) => file.to_owned(),
+            Err(_) => {
+                let message = format!("{} is outside the manifests' folder", label());
+                let problem = Diagnostic::new("outside-folder", message);
+                return Err(problem.hint("move it inside; links are followed").into());
+            }
+        };
+        Ok((real, inside))
+    }
+}

@@ -1,0 +1,10 @@
+//! From the disk to trees: which files there are, their text, what of it may be shown, and its YAML.
+
+mod folder;
+pub mod redact;
+mod text;
+mod yaml;
+
+pub use folder::{Folder, IGNORE_FILE, ROOT_FILE, is_sheet};
+pub use text::read_text;
+pub use yaml::parse;

@@ -1,0 +1,256 @@
+//! YAML text to a [`Node`]. The only module that knows the parser. Scalars stay exactly as typed.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+use itertools::Itertools;
+
+use super::redact;
+use crate::manifest::limits::{self, ALIASED_VALUES, FILE_MARKS, NESTING};
+use crate::manifest::node::{Case, Entry, Fault, Node, Value};
+use crate::model::{Diagnostic, Place, Source, Text};
+
+type Parsed<T> = Result<T, Box<Diagnostic>>;
+
+/// The file's one document, if it has any.
+pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
+    let is_mark = |byte: &u8| matches!(byte, b':' | b',' | b'[' | b'{' | b'-' | b'?');
+    if text.len() > FILE_MARKS && text.bytes().filter(is_mark).count() > FILE_MARKS {
+        let message = format!("{label} holds more than {FILE_MARKS} values");
+        return Err(limits::exceeded(message).into());
+    }
+    let shown = redact::shown(text);
+    let mut builder = Builder {
+        withheld: shown.lines().map(str::is_empty).collect(),
+        source: Arc::new(Source { path: label, shown }),
+        open: Vec::new(),
+        pending: Vec::new(),
+        anchors: HashMap::default(),
+        aliased: 0,
+        texts: HashSet::default(),
+    };
+    let options = granit_parser::options! { emit_comments: false };
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| builder.syntax(&error, text))?;
+        builder.take(event, &span.start)?;
+    }
+    Ok(builder.pending.pop())
+}
+
+struct Builder {
+    source: Arc<Source>,
+    /// By line, from 0.
+    withheld: Vec<bool>,
+    open: Vec<Open>,
+    /// The children, so far, of every open collection.
+    pending: Vec<Node>,
+    anchors: HashMap<usize, Node>,
+    aliased: u64,
+    texts: HashSet<Text>,
+}
+
+struct Open {
+    at: Place,
+    is_map: bool,
+    first_child: usize,
+    anchor: usize,
+    tagged: bool,
+}
+
+impl Builder {
+    fn place(&self, marker: &Marker) -> Place {
+        Place {
+            source: self.source.clone(),
+            line: u32::try_from(marker.line()).unwrap_or(u32::MAX),
+            column: u32::try_from(marker.col() + 1).unwrap_or(u32::MAX),
+            row: None,
+        }
+    }
+
+    fn take(&mut self, event: Event, start: &Marker) -> Parsed<()> {
+        let is_map = matches!(event, Event::MappingStart { .. });
+        match event {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                let node = self.scalar(&value, style, tag.as_deref(), start);
+                self.push(node, anchor_id)
+            }
+            Event::SequenceStart { anchor_id, tag, .. }
+            | Event::MappingStart { anchor_id, tag, .. } => {
+                let at = self.place(start);
+                if self.open.len() >= NESTING {
+                    return Err(too_deep(&at));
+                }
+                self.open.push(Open {
+                    at,
+                    is_map,
+                    first_child: self.pending.len(),
+                    anchor: anchor_id,
+                    tagged: tag.is_some(),
+                });
+                Ok(())
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close(),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, &self.place(start)),
+            _ => Ok(()),
+        }
+    }
+
+    fn expects_key(&self) -> bool {
+        let children = |open: &Open| self.pending.len() - open.first_child;
+        (self.open.last()).is_some_and(|open| open.is_map && children(open).is_multiple_of(2))
+    }
+
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>, at: &Marker) -> Node {
+        let is_null = || matches!(text, "" | "~" | "null" | "Null" | "NULL");
+        let value = match tag {
+            Some(tag) if !tag.is_yaml_core_schema_tag("str") => Value::Fault(Fault::Tag),
+            None if is_null() && style.is_plain() && !self.expects_key() => {
+                Value::Fault(Fault::Null)
+            }
+            _ => Value::Text(self.share(text)),
+        };
+        let mut node = Node::new(value, self.place(at));
+        node.dynamic = text.contains("${");
+        node.withheld = self.withheld.get(at.line().saturating_sub(1)) != Some(&false)
+            || (text.len() > 8 && redact::embeds_secret(text));
+        node
+    }
+
+    /// Keys and names repeat for every person; long texts seldom do.
+    fn share(&mut self, text: &str) -> Text {
+        if let Some(known) = self.texts.get(text) {
+            return known.clone();
+        }
+        let text = Text::from(text);
+        if self.texts.len() < 4096 {
+            self.texts.insert(text.clone());
+        }
+        text
+    }
+
+    fn alias(&mut self, anchor: usize, at: &Place) -> Parsed<()> {
+        let Some(node) = self.anchors.get(&anchor).cloned() else {
+            return Err(syntax("an alias stands inside its own anchor", at).into());
+        };
+        self.aliased += u64::from(node.weight);
+        if self.aliased > ALIASED_VALUES {
+            let message = format!("aliases stand for more than {ALIASED_VALUES} values");
+            return Err(limits::exceeded(message).at(at).into());
+        }
+        if self.open.len() + usize::from(node.depth) > NESTING {
+            return Err(too_deep(at));
+        }
+        self.push(node, 0)
+    }
+
+    fn close(&mut self) -> Parsed<()> {
+        let Some(open) = self.open.pop() else {
+            return Ok(());
+        };
+        let children = self.pending.drain(open.first_child..);
+        let value = if open.tagged {
+            drop(children);
+            Value::Fault(Fault::Tag)
+        } else if open.is_map {
+            Value::Map(merged(children.tuples().collect()).into())
+        } else {
+            Value::List(children.collect())
+        };
+        self.push(Node::new(value, open.at), open.anchor)
+    }
+
+    fn push(&mut self, node: Node, anchor: usize) -> Parsed<()> {
+        if self.expects_key() && node.text().is_none() {
+            let problem = syntax("a key must be text", &node.at);
+            return Err(problem.hint("quote it if it starts with [, { or !").into());
+        }
+        if self.open.is_empty() {
+            if matches!(node.value, Value::Fault(Fault::Null)) {
+                return Ok(());
+            }
+            if !self.pending.is_empty() {
+                let problem = syntax("the file holds a second document", &node.at);
+                return Err(problem.hint("drop the ---, or use another file").into());
+            }
+        }
+        if anchor != 0 {
+            self.anchors.insert(anchor, node.clone());
+        }
+        self.pending.push(node);
+        Ok(())
+    }
+
+    fn syntax(&self, error: &ScanError, text: &str) -> Box<Diagnostic> {
+        let at = self.place(error.marker());
+        let line = text.lines().nth(error.marker().line().saturating_sub(1));
+        let line = line.unwrap_or_default();
+        let bare_placeholder = line.match_indices("${").any(|(index, _)| {
+            let before = &line[..index];
+            before.contains(['[', '{']) && before.matches(['"', '\'']).count().is_multiple_of(2)
+        });
+        let (what, hint) = match error.kind() {
+            ErrorKind::RecursionLimitExceeded => return too_deep(&at),
+            _ if bare_placeholder => (
+                "a placeholder inside [...] or {...} needs quotes".into(),
+                "quote it, as in [\"${each}\"]",
+            ),
+            // The parser's own words would give away a password's first character.
+            ErrorKind::UnexpectedCharacter { .. } => (
+                "a value cannot start with this character".into(),
+                "put the value in quotes",
+            ),
+            ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName => {
+                (error.info(), "quote a value that starts with * or &")
+            }
+            _ if line.contains('\t') => (error.info(), "indent with spaces, not tabs"),
+            _ => (
+                error.info(),
+                "check the indentation, and quote values that hold \": \" or \" #\"",
+            ),
+        };
+        syntax(&what, &at).hint(hint).into()
+    }
+}
+
+fn syntax(what: &str, at: &Place) -> Diagnostic {
+    Diagnostic::new("syntax", format!("not valid YAML: {what}")).at(at)
+}
+
+fn too_deep(at: &Place) -> Box<Diagnostic> {
+    let message = format!("nested more than {NESTING} levels deep");
+    limits::exceeded(message).at(at).into()
+}
+
+/// Resolves `<<`: the map's own keys win, then those of the earlier source.
+fn merged(entries: Vec<Entry>) -> Vec<Entry> {
+    let is_merge = |(key, value): &Entry| key.as_str() == "<<" && value.text().is_none();
+    if !entries.iter().any(is_merge) {
+        return entries;
+    }
+    let (merges, mut entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_merge);
+    let name = |(key, _): &Entry| Case::Matters.key(key).into_owned();
+    let mut taken: HashSet<String> = entries.iter().map(name).collect();
+    for (index, (key, sources)) in merges.iter().enumerate() {
+        if index > 0 || !sources.items().iter().all(Node::is_map) {
+            let fault = Node::new(Value::Fault(Fault::Merge), key.at.clone());
+            entries.push((key.clone(), fault));
+            continue;
+        }
+        for source in sources.items() {
+            let new = source
+                .entries()
+                .iter()
+                .filter(|e| !taken.contains(&name(e)));
+            entries.extend(new.cloned());
+            taken.extend(source.entries().iter().map(name));
+        }
+    }
+    entries
+}

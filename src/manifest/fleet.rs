@@ -1,0 +1,151 @@
+//! All the files of a folder as one [`Desired`], with each problem filed under what it stops.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::Path;
+
+use itertools::Itertools;
+use jiff::civil::Date;
+use rayon::prelude::*;
+
+use super::conflicts;
+use super::document::Document;
+use super::expand::{Blueprints, Context, Layer, Pending, Policies, Sheets, ancestry};
+use super::files::Folder;
+use super::limits::Budget;
+use super::read::Reader;
+use crate::model::{Desired, Diagnostic, Name};
+
+/// A base revision may have no manifests yet, and its consent is not judged by today's date.
+pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
+    let files = match folder.manifests() {
+        Ok(files) => files,
+        Err(problem) => return stopped(*problem),
+    };
+    let documents: Vec<_> = files
+        .par_iter()
+        .map(|file| Document::read(folder, file))
+        .collect();
+    if documents.iter().all(|document| document.is_blank) && !at_base {
+        let message = format!("there are no manifests in {}", folder.label(Path::new("")));
+        let hint = "start with horus-sync init, or with horus-sync import for live tenants";
+        return stopped(Diagnostic::new("no-manifests", message).hint(hint));
+    }
+
+    let mut desired = Desired::default();
+    let mut policies = Policies::default();
+    let (mut blueprints, mut tenants) = (Blueprints::new(), BTreeMap::new());
+    for mut document in documents {
+        if document.is_root {
+            let mut reader = Reader::default();
+            desired.protect = reader.settings(document.settings.as_ref());
+            desired.allow = reader.allow(document.allow.as_ref(), today, at_base);
+            policies = Policies::read(document.policies.as_ref(), &mut reader);
+            desired.fatal = [document.problems, reader.problems].concat();
+            desired.warnings = reader.warnings;
+        } else if document.tenants.is_empty() && document.blueprints.is_empty() {
+            desired.problems.extend(document.problems);
+        } else {
+            // A stray key at the top may be a part of one of them that lost its indentation.
+            for layer in document.tenants.iter_mut().chain(&mut document.blueprints) {
+                layer
+                    .problems
+                    .extend(document.problems.iter().take(10).cloned());
+            }
+        }
+        define(&mut blueprints, document.blueprints, "blueprint");
+        define(&mut tenants, document.tenants, "tenant");
+    }
+    let every_tenant_is_known = desired.problems.is_empty() && desired.fatal.is_empty();
+    desired
+        .problems
+        .extend(unused_blueprint_problems(&blueprints, &tenants));
+
+    let context = Context {
+        blueprints: &blueprints,
+        policies: &policies,
+        sheets: Sheets::new(folder, &files),
+        budget: Budget::default(),
+    };
+    let pending: Vec<_> = tenants
+        .into_par_iter()
+        .map(|(_, layer)| Pending::new(layer, &context))
+        .collect();
+    if let Some(problem) = context.budget.overrun() {
+        desired.fatal.push(problem);
+        return desired;
+    }
+    let finished = pending
+        .into_par_iter()
+        .map(|tenant| tenant.finish(&context));
+    desired.tenants = finished
+        .map(|tenant| (tenant.key.clone(), tenant))
+        .collect();
+    conflicts::check(&mut desired.tenants);
+    // The tenant that a selector names may be in a file that could not be read.
+    let unmatched = policies.unmatched(&desired.tenants.keys().collect_vec());
+    match every_tenant_is_known {
+        true => desired.fatal.extend(unmatched),
+        false => desired.problems.extend(unmatched),
+    }
+
+    let tenants = desired
+        .tenants
+        .values_mut()
+        .map(|tenant| &mut tenant.problems);
+    for problems in tenants.chain([&mut desired.fatal, &mut desired.problems]) {
+        problems.sort_by_cached_key(|problem| {
+            let place = problem.at.as_ref();
+            place.map(|at| (at.source.path.clone(), at.line, at.column))
+        });
+    }
+    desired
+}
+
+pub fn stopped(problem: Diagnostic) -> Desired {
+    Desired {
+        fatal: vec![problem],
+        ..Desired::default()
+    }
+}
+
+fn define(known: &mut BTreeMap<Name, Layer>, layers: Vec<Layer>, kind: &str) {
+    for layer in layers {
+        match known.entry(Name::new(layer.key.as_str())) {
+            Entry::Vacant(slot) => drop(slot.insert(layer)),
+            Entry::Occupied(mut slot) => {
+                let message = format!("{kind} {} is defined twice", slot.key());
+                let first = slot.get_mut();
+                let problem = Diagnostic::new("duplicate-key", message).at(&layer.key.at);
+                let problem = problem.also("first defined here", &first.key.at);
+                first.problems.push(
+                    problem.hint("keep one of them; a blueprint can hold what two tenants share"),
+                );
+                first.problems.extend(layer.problems);
+                first.ambiguous = true;
+            }
+        }
+    }
+}
+
+/// The tenants that extend a blueprint carry its problems. Those of the others belong to nobody.
+fn unused_blueprint_problems(
+    blueprints: &Blueprints,
+    tenants: &BTreeMap<Name, Layer>,
+) -> Vec<Diagnostic> {
+    let mut unused: BTreeMap<_, _> = blueprints.iter().collect();
+    for tenant in tenants.values() {
+        for layer in ancestry(tenant, blueprints, &mut Reader::default()).layers {
+            unused.remove(&Name::new(layer.key.as_str()));
+        }
+    }
+    let mut reader = Reader::default();
+    for layer in unused.values() {
+        ancestry(layer, blueprints, &mut reader);
+        layer
+            .problems
+            .iter()
+            .for_each(|problem| reader.report(problem.clone()));
+    }
+    reader.problems
+}

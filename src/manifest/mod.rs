@@ -1,0 +1,28 @@
+//! Manifests: files to [`Desired`] or diagnostics, their JSON Schema, and the way back for `import`.
+//!
+//! `files` makes trees of text with places, `expand` merges a tenant's layers into one tree, and
+//! `read` gives it types.
+
+mod conflicts;
+mod document;
+mod expand;
+mod files;
+mod fleet;
+mod limits;
+mod node;
+mod read;
+
+use std::path::Path;
+
+use jiff::civil::Date;
+
+use self::files::Folder;
+use crate::model::Desired;
+
+/// Reads a folder of manifests, or one file. Each problem is filed under what it stops.
+pub fn load(path: &Path, today: Date) -> Desired {
+    match Folder::open(path, path, "") {
+        Ok(folder) => fleet::load(&folder, today, false),
+        Err(problem) => fleet::stopped(*problem),
+    }
+}

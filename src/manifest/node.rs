@@ -1,0 +1,179 @@
+//! YAML as a tree of text with places. Subtrees are shared, so an alias or an inherited part is free.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::files::redact;
+use super::limits::BYTES_PER_VALUE;
+use crate::model::{Located, Place, Text, fold, tidy};
+
+#[derive(Clone)]
+pub struct Node {
+    pub value: Value,
+    pub at: Place,
+    /// How many values it holds once every alias is written out.
+    pub weight: u32,
+    pub depth: u8,
+    /// It holds a `${` that is yet to be filled in.
+    pub dynamic: bool,
+    /// It holds a [`Value::Fault`].
+    pub faulty: bool,
+    /// It could be a literal secret, so no message quotes it.
+    pub withheld: bool,
+}
+
+/// A key, which is text, and its value. A map keeps duplicate keys, for the reader to report.
+pub type Entry = (Node, Node);
+
+#[derive(Clone)]
+pub enum Value {
+    Text(Text),
+    List(Arc<[Node]>),
+    Map(Arc<[Entry]>),
+    /// Wrong wherever it stands. It is reported once, and whatever reads it passes over it.
+    Fault(Fault),
+}
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    Null,
+    Tag,
+    Merge,
+    Reported,
+}
+
+impl Node {
+    pub fn new(value: Value, at: Place) -> Self {
+        let mut node = Self {
+            value: Value::Fault(Fault::Reported),
+            at,
+            weight: 1,
+            depth: 0,
+            dynamic: false,
+            faulty: false,
+            withheld: false,
+        };
+        match &value {
+            Value::Text(text) => {
+                node.weight = u32::try_from(1 + text.len() / BYTES_PER_VALUE).unwrap_or(u32::MAX);
+            }
+            Value::List(items) => items.iter().for_each(|item| node.absorb(item)),
+            Value::Map(entries) => entries.iter().for_each(|(key, value)| {
+                node.absorb(key);
+                node.absorb(value);
+            }),
+            Value::Fault(_) => node.faulty = true,
+        }
+        node.value = value;
+        node
+    }
+
+    fn absorb(&mut self, child: &Self) {
+        self.weight = self.weight.saturating_add(child.weight);
+        self.depth = self.depth.max(child.depth.saturating_add(1));
+        self.dynamic |= child.dynamic;
+        self.faulty |= child.faulty;
+    }
+
+    pub fn with_entries(&self, entries: Vec<Entry>) -> Self {
+        Self::new(Value::Map(entries.into()), self.at.clone())
+    }
+
+    pub fn with_items(&self, items: Vec<Self>) -> Self {
+        Self::new(Value::List(items.into()), self.at.clone())
+    }
+
+    pub fn with_text(&self, text: &str) -> Self {
+        Self::new(Value::Text(text.into()), self.at.clone())
+    }
+
+    pub fn text(&self) -> Option<&Text> {
+        match &self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Its text, and nothing if it is not text.
+    pub fn as_str(&self) -> &str {
+        self.text().map_or("", |text| text)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
+    pub fn is_fault(&self) -> bool {
+        matches!(self.value, Value::Fault(_))
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// Where a list is expected, one value is a list of one.
+    pub fn items(&self) -> &[Self] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Every value written under `key`: more than one is a duplicate.
+    pub fn all<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a Self> {
+        let entries = self.entries().iter();
+        entries.filter_map(move |(k, value)| (k.as_str() == key).then_some(value))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.all(key).next()
+    }
+
+    pub fn without(&self, keys: &[&str]) -> Self {
+        let entries = self.entries().iter();
+        let kept = entries.filter(|(key, _)| !keys.contains(&key.as_str()));
+        self.with_entries(kept.cloned().collect())
+    }
+
+    pub fn locate<T>(&self, value: T) -> Located<T> {
+        let at = self.at.clone();
+        Located { value, at }
+    }
+
+    /// Its text for a message, unless that could give a secret away.
+    pub fn quoted(&self) -> String {
+        let text = self.as_str();
+        if self.withheld && !redact::is_password_word(text) {
+            return "(not shown)".into();
+        }
+        match text.char_indices().nth(80) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text.into(),
+        }
+    }
+}
+
+/// When two keys of a map are the same key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Case {
+    Matters,
+    Ignored,
+}
+
+impl Case {
+    pub fn key(self, key: &Node) -> Cow<'_, str> {
+        let text = key.as_str();
+        let folded = || text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase());
+        match self == Self::Matters || folded() {
+            true => tidy(text),
+            false => fold(text).into(),
+        }
+    }
+}
