@@ -1,5 +1,6 @@
 //! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
 
 pub mod manifest;
+pub mod access;
 pub mod model;
 pub mod sandbox;

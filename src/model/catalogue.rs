@@ -111,17 +111,32 @@ impl<T> FromIterator<Entry<T>> for Index<T> {
     }
 }
 
+impl<T> FromIterator<(Name, T)> for Index<T> {
+    fn from_iter<I: IntoIterator<Item = (Name, T)>>(labelled: I) -> Self {
+        let mut index = Self::default();
+        for (label, item) in labelled {
+            index.insert(label, [], item);
+        }
+        index
+    }
+}
+
 impl<T> Index<T> {
     /// Adds a thing that is found by its label and by each of `spellings`.
     pub fn insert(&mut self, label: Name, spellings: impl IntoIterator<Item = Name>, item: T) {
         for spelling in spellings.into_iter().chain([label.clone()]) {
-            let known = self.spellings.entry(fold(spelling.as_str())).or_default();
-            let pair = (spelling, label.clone());
-            if !known.contains(&pair) {
-                known.push(pair);
-            }
+            self.alias(&label, &spelling);
         }
         self.items.insert(label, item);
+    }
+
+    /// Adds one more way to write `label`.
+    pub fn alias(&mut self, label: &Name, spelling: &Name) {
+        let known = self.spellings.entry(fold(spelling.as_str())).or_default();
+        let pair = (spelling.clone(), label.clone());
+        if !known.contains(&pair) {
+            known.push(pair);
+        }
     }
 
     pub fn get(&self, label: &Name) -> Option<&T> {
@@ -140,8 +155,17 @@ impl<T> Index<T> {
         self.items.keys()
     }
 
+    /// The label of everything that can be written so, in any case.
+    pub fn alike<'a>(&'a self, written: &Name) -> impl Iterator<Item = &'a Name> + use<'a, T> {
+        let alike = self.spellings.get(&fold(written.as_str()));
+        alike.into_iter().flatten().map(|(_, label)| label).dedup()
+    }
+
     /// The label of the one thing spelled exactly so, else of the one that differs only in case.
     pub fn find(&self, written: &Name) -> Result<&Name, Miss> {
+        if let Some((label, _)) = self.items.get_key_value(written) {
+            return Ok(label);
+        }
         let alike = self.spellings.get(&fold(written.as_str()));
         let alike = alike.map_or(&[][..], |alike| alike);
         let exact = alike.iter().any(|(spelling, _)| spelling == written);

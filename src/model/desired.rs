@@ -3,12 +3,13 @@
 //! Lists are sorted by name, so two tenants are equal when their expanded manifests mean the same.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use jiff::civil::Date;
 
 use super::{
-    ADMIN_GROUP, AgentId, Consent, Diagnostic, FunctionRight, Located, Login, Name, Pattern,
+    ADMIN_GROUP, AgentId, Consent, Diagnostic, FunctionRight, Located, Login, Name, Pattern, Place,
     Policy, SecretRef, TemplateId, TenantId, TenantKey, Test, Text, fold,
 };
 
@@ -91,7 +92,20 @@ impl<K, T> Default for Section<K, T> {
     }
 }
 
-impl<K, T> Section<K, T> {
+impl<K: Ord, T> Section<K, T> {
+    /// Whether the manifest says anything about this kind.
+    pub fn is_written(&self) -> bool {
+        self.whole || !self.entries.is_empty()
+    }
+
+    pub fn get(&self, key: &K) -> Option<&T> {
+        self.entries.get(key)?.present()
+    }
+
+    pub fn place(&self, key: &K) -> Option<&Place> {
+        self.entries.get(key).map(|entry| &entry.at)
+    }
+
     pub fn present(&self) -> impl Iterator<Item = (&K, &T)> {
         let entries = self.entries.iter();
         entries.filter_map(|(key, entry)| Some((key, entry.present()?)))
@@ -124,6 +138,21 @@ pub enum TemplateRef {
     Default,
     Id(TemplateId),
     Line { line: Name, version: Option<u64> },
+}
+
+impl fmt::Display for TemplateRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => f.write_str("default"),
+            Self::Id(id) => write!(f, "with id {id}"),
+            Self::Line { line, version } => {
+                write!(f, "{line}")?;
+                version
+                    .iter()
+                    .try_for_each(|version| write!(f, " version {version}"))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

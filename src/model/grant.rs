@@ -89,6 +89,15 @@ pub struct DatamartGrant {
     pub grant: Arc<Grant>,
 }
 
+impl DatamartGrant {
+    pub fn blocked() -> Self {
+        Self {
+            allowed: false,
+            grant: Arc::new(Grant::open()),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FunctionRight {
     Read,

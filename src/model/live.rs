@@ -1,6 +1,7 @@
 //! What the platform holds: tenants as they are listed, and what is read inside one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use super::{
     AgentId, AppId, Catalogue, CredentialId, DatamartId, DeskId, GroupId, Holder, Login, Name,
@@ -81,6 +82,16 @@ pub struct Template {
     pub line: Option<Name>,
     pub version: Option<u64>,
     pub current: bool,
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.name)?;
+        self.version
+            .iter()
+            .try_for_each(|version| write!(f, " version {version}"))?;
+        write!(f, " (id {})", self.id)
+    }
 }
 
 /// What is read with a tenant's own token.

@@ -82,8 +82,19 @@ text_type!(
     tidy
 );
 
+<<<<<<< HEAD
 /// The form in which two spellings of one name are equal: trimmed, accents composed.
 pub fn tidy(text: &str) -> Cow<'_, str> {
+=======
+impl Name {
+    /// Equal but for letter case.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self == other || fold(&self.0) == fold(&other.0)
+    }
+}
+
+fn tidy(text: &str) -> Cow<'_, str> {
+>>>>>>> c5e1721 (Work out who sees what)
     let text = text.trim();
     if text.is_ascii() {
         Cow::Borrowed(text)

@@ -57,6 +57,15 @@ pub enum Holder {
     User(Login),
 }
 
+impl Holder {
+    pub fn group(&self) -> Option<&Name> {
+        match self {
+            Self::Group(label) => Some(label),
+            Self::User(_) => None,
+        }
+    }
+}
+
 impl fmt::Display for Holder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,0 +1,203 @@
+//! What each person sees now, and through which group or grant.
+
+use std::fmt;
+
+use jiff::civil::Date;
+
+use super::compare::Rows;
+use super::side::Side;
+use super::truth::Truth;
+use super::view::{TableView, View, Viewer};
+use crate::model::{Catalogue, GroupKind, Login, Name, Pattern, State, Table, User};
+
+/// One way by which something reaches a person. `group` is `None` for what they hold themselves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Path {
+    Admin,
+    Desk { desk: Name, group: Option<Name> },
+    Grant { group: Option<Name> },
+    Datamart { datamart: Name, group: Option<Name> },
+    Unreadable { group: Option<Name> },
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, group) = match self {
+            Self::Admin => return f.write_str("being an administrator"),
+            Self::Desk { desk, group } => (format!("desk {desk}"), group),
+            Self::Grant { group } => ("grant".to_owned(), group),
+            Self::Datamart { datamart, group } => (format!("grant in datamart {datamart}"), group),
+            Self::Unreadable { group } => ("unknown grants".to_owned(), group),
+        };
+        match group {
+            Some(group) => write!(f, "{what} of group {group}"),
+            None => write!(f, "own {what}"),
+        }
+    }
+}
+
+impl<'a> Side<'a> {
+    pub(super) fn desk_paths(&self, user: &'a User) -> impl Iterator<Item = Path> {
+        self.rights_of(user).flat_map(|(group, rights)| {
+            rights.desks.iter().map(move |desk| Path::Desk {
+                desk: desk.clone(),
+                group: group.cloned(),
+            })
+        })
+    }
+
+    /// Everything that decides what they see of `table`: grants first, then desks.
+    pub(super) fn paths(
+        &self,
+        login: &Login,
+        user: &'a User,
+        table: &Name,
+        day: Date,
+    ) -> Vec<Path> {
+        let own = self.rights_of(user).filter_map(|(group, rights)| {
+            let group = group.cloned();
+            match rights.tables.known() {
+                Some(tables) => (tables.get(table)?.holds_on(day)).then_some(Path::Grant { group }),
+                None => Some(Path::Unreadable { group }),
+            }
+        });
+        let in_datamarts = self.grants_of(login, user);
+        let in_datamarts = in_datamarts
+            .filter(|(key, held)| key.table == table && held.grant.holds_on(day))
+            .map(|(key, _)| Path::Datamart {
+                datamart: key.datamart.clone(),
+                group: key.holder.group().cloned(),
+            });
+        own.chain(in_datamarts)
+            .chain(self.desk_paths(user))
+            .collect()
+    }
+}
+
+/// Each part that is given narrows the answer.
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    pub user: Option<Pattern>,
+    pub table: Option<Name>,
+    pub column: Option<Name>,
+}
+
+impl Question {
+    /// The tables asked about: those that fit `table` and have `column`. A name that several
+    /// tables share asks about them all, since an audit must miss none.
+    pub fn tables<'a>(&self, catalogue: &'a Catalogue) -> Vec<(&'a Name, &'a Table)> {
+        let fits = |(label, table): &(&Name, &Table)| {
+            let named = |name| catalogue.tables.alike(name).any(|found| found == *label);
+            let has = |column| table.columns.alike(column).next().is_some();
+            self.table.as_ref().is_none_or(named) && self.column.as_ref().is_none_or(has)
+        };
+        catalogue.tables.iter().filter(fits).collect()
+    }
+
+    pub fn asks_about(&self, login: &Login) -> bool {
+        let user = self.user.as_ref();
+        user.is_none_or(|user| user.matches(login.as_str()))
+    }
+
+    pub fn is_about_data(&self) -> bool {
+        self.table.is_some() || self.column.is_some()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Sight {
+    pub login: Login,
+    pub name: Option<Name>,
+    pub admin: bool,
+    /// `false` where unreadable grants reach them: they may see more, or less.
+    pub certain: bool,
+    pub groups: Vec<Name>,
+    pub desks: Vec<Path>,
+    pub apps: Vec<Name>,
+    pub tables: Vec<TableSight>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TableSight {
+    pub table: Name,
+    pub rows: Rows,
+    pub hidden: Vec<Name>,
+    pub export: bool,
+    pub unlinked: bool,
+    pub paths: Vec<Path>,
+}
+
+/// The people who fit the question. With a table or column, only those who can, or may, see it.
+pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: Date) -> Vec<Sight> {
+    let side = Side::new(state);
+    let mut viewer = Viewer::new(catalogue, today);
+    let tables = question.tables(catalogue);
+    let people = state.users.iter();
+    let people = people.filter(|(login, _)| question.asks_about(login));
+    let sights = people.map(|(login, user)| {
+        let admin = state.is_admin(user);
+        let view = viewer.view(&side, login, user);
+        let tables = tables.iter().filter_map(|&(label, table)| {
+            let seen = worst_case(&view, label, admin)?;
+            let shows = |column| {
+                table
+                    .columns
+                    .alike(column)
+                    .any(|c| !seen.hidden.contains(&c))
+            };
+            let visible = seen.any_row != Truth::No && question.column.as_ref().is_none_or(shows);
+            (visible || !question.is_about_data()).then(|| TableSight {
+                table: label.clone(),
+                rows: Rows::of(Some(&seen)),
+                hidden: seen.hidden.iter().copied().cloned().collect(),
+                export: seen.export,
+                unlinked: seen.unlinked,
+                paths: match admin {
+                    true => vec![Path::Admin],
+                    false => side.paths(login, user, label, today),
+                },
+            })
+        });
+        let listed = side.groups_of(user);
+        let listed = listed.filter(|(_, group)| group.kind != GroupKind::Provider);
+        Sight {
+            login: login.clone(),
+            name: user.name.clone(),
+            admin,
+            certain: admin || view.is_certain(),
+            groups: listed.map(|(label, _)| label.clone()).collect(),
+            desks: side.desk_paths(user).collect(),
+            apps: match admin {
+                true => catalogue.apps.labels().cloned().collect(),
+                false => viewer.apps(&view).cloned().collect(),
+            },
+            tables: tables.collect(),
+        }
+    });
+    let concerned = |sight: &Sight| !question.is_about_data() || !sight.tables.is_empty();
+    sights.filter(concerned).collect()
+}
+
+/// The most that they may see of a table. An administrator can grant themselves anything, and an
+/// unreadable grant may show all that the known filters leave.
+pub(super) fn worst_case<'a>(view: &View<'a>, table: &Name, admin: bool) -> Option<TableView<'a>> {
+    let everything = TableView {
+        export: true,
+        ..TableView::default()
+    };
+    if admin {
+        return Some(everything);
+    }
+    match (view.table(table), view.is_certain()) {
+        (known, true) => known.map(|known| known.into_owned()),
+        (Some(known), false) => Some(TableView {
+            filters: known.filters.clone(),
+            any_row: known.any_row,
+            ..everything
+        }),
+        (None, false) => view
+            .granted_tables()
+            .all(|t| t != table)
+            .then_some(everything),
+    }
+}

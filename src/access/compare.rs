@@ -1,0 +1,301 @@
+//! How a person's access after differs from their access before.
+
+use itertools::Itertools;
+
+use super::truth::Truth;
+use super::view::{TableView, View, Viewer};
+use crate::model::{Filter, Name, Table};
+
+/// In the order in which a reviewer should read them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    Wider,
+    Mixed,
+    Unknown,
+    Narrower,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Wider => "wider",
+            Self::Mixed => "mixed",
+            Self::Unknown => "unknown",
+            Self::Narrower => "narrower",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Rows {
+    /// The table is out of reach.
+    NoAccess,
+    /// The filters contradict each other.
+    None,
+    Where(Vec<Filter>),
+    All,
+}
+
+impl Rows {
+    pub(super) fn of(table: Option<&TableView>) -> Self {
+        match table {
+            None => Self::NoAccess,
+            Some(table) if table.any_row == Truth::No => Self::None,
+            Some(table) if table.filters.is_empty() => Self::All,
+            Some(table) => Self::Where(table.filters.iter().copied().cloned().collect()),
+        }
+    }
+}
+
+/// One thing gained (`on`) or lost.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Difference {
+    Rows {
+        table: Name,
+        before: Rows,
+        after: Rows,
+    },
+    Columns {
+        table: Name,
+        columns: Vec<Name>,
+        on: bool,
+    },
+    Export {
+        table: Name,
+        on: bool,
+    },
+    Unlinked {
+        table: Name,
+        on: bool,
+    },
+    /// Every table that they hold no grant on, which comes and goes with the first desk.
+    OtherTables {
+        on: bool,
+    },
+    Apps {
+        apps: Vec<Name>,
+        on: bool,
+    },
+    /// Grants that cannot be read reach them: their own (`None`) or a group's.
+    Unreadable {
+        group: Option<Name>,
+    },
+}
+
+impl Difference {
+    pub fn table(&self) -> Option<&Name> {
+        match self {
+            Self::Rows { table, .. }
+            | Self::Columns { table, .. }
+            | Self::Export { table, .. }
+            | Self::Unlinked { table, .. } => Some(table),
+            Self::OtherTables { .. } | Self::Apps { .. } | Self::Unreadable { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Comparison {
+    pub verdict: Verdict,
+    pub differences: Vec<Difference>,
+}
+
+struct Tally {
+    gains: Truth,
+    losses: Truth,
+    differences: Vec<Difference>,
+}
+
+impl Tally {
+    fn add(&mut self, on: bool, sure: Truth, difference: Difference) {
+        let total = if on {
+            &mut self.gains
+        } else {
+            &mut self.losses
+        };
+        *total = sure.max(*total);
+        self.differences.push(difference);
+    }
+}
+
+fn any_row(table: Option<&TableView>) -> Truth {
+    table.map_or(Truth::No, |table| table.any_row)
+}
+
+impl<'a> Viewer<'a> {
+    /// `None` where their access is the same.
+    pub fn compare(&mut self, before: &View<'a>, after: &View<'a>) -> Option<Comparison> {
+        if before == after {
+            return None;
+        }
+        let mut tally = Tally {
+            gains: Truth::No,
+            losses: Truth::No,
+            differences: Vec::new(),
+        };
+        for (label, table) in self.tables_of(before, after) {
+            let (old, new) = (before.table(label), after.table(label));
+            self.compare_table(&mut tally, label, table, old.as_deref(), new.as_deref());
+        }
+        if before.has_desk() != after.has_desk() && self.has_other_tables(before, after) {
+            let on = after.has_desk();
+            tally.add(on, Truth::Yes, Difference::OtherTables { on });
+        }
+        for (on, from, to) in [(true, before, after), (false, after, before)] {
+            let apps = self.apps_gained(from, to);
+            if !apps.is_empty() {
+                tally.add(on, Truth::Yes, Difference::Apps { apps, on });
+            }
+        }
+        let unknown = before.unknown.iter().chain(&after.unknown).unique();
+        for group in unknown.map(|group| group.cloned()) {
+            // Unreadable grants can undo any gain or loss, unless one side has nothing at all.
+            let outside = View::default();
+            if *after == outside {
+                tally.losses = Truth::Yes;
+            } else if *before == outside {
+                tally.gains = tally.gains.max(Truth::Maybe);
+            } else {
+                (tally.gains, tally.losses) = (Truth::Maybe, Truth::Maybe);
+            }
+            tally.differences.push(Difference::Unreadable { group });
+        }
+        let verdict = match (tally.gains, tally.losses) {
+            (Truth::No, Truth::No) => return None,
+            (Truth::Yes, Truth::No) => Verdict::Wider,
+            (Truth::No, Truth::Yes) => Verdict::Narrower,
+            (Truth::Yes, Truth::Yes) => Verdict::Mixed,
+            (Truth::Maybe, _) | (_, Truth::Maybe) => Verdict::Unknown,
+        };
+        Some(Comparison {
+            verdict,
+            differences: tally.differences,
+        })
+    }
+
+    fn compare_table(
+        &mut self,
+        tally: &mut Tally,
+        label: &Name,
+        table: &Table,
+        old: Option<&TableView<'a>>,
+        new: Option<&TableView<'a>>,
+    ) {
+        let name = || label.clone();
+        let gains = self.rows_gained(old, new, table);
+        let losses = self.rows_gained(new, old, table);
+        if gains.max(losses) != Truth::No {
+            tally.gains = tally.gains.max(gains);
+            let difference = Difference::Rows {
+                table: name(),
+                before: Rows::of(old),
+                after: Rows::of(new),
+            };
+            tally.add(false, losses, difference);
+        }
+        for (on, from, to) in [(true, old, new), (false, new, old)] {
+            let Some(to) = to else { continue };
+            // Columns and export matter only where there are rows to show.
+            let shown = from.iter().flat_map(|from| &from.hidden);
+            let shown = shown.filter(|column| !to.hidden.contains(column));
+            let columns: Vec<Name> = shown.copied().cloned().collect();
+            let rows_on_both = to.any_row.min(any_row(from));
+            if !columns.is_empty() && rows_on_both != Truth::No {
+                let table = name();
+                tally.add(on, rows_on_both, Difference::Columns { table, columns, on });
+            }
+            if to.export && to.any_row != Truth::No && !from.is_some_and(|from| from.export) {
+                tally.add(on, to.any_row, Difference::Export { table: name(), on });
+            }
+            // That a whole table brings its unlinked ones along goes without saying.
+            let whole = from.is_none() && to.filters.is_empty();
+            if to.unlinked && !whole && !from.is_some_and(|from| from.unlinked) {
+                tally.add(on, Truth::Yes, Difference::Unlinked { table: name(), on });
+            }
+        }
+    }
+
+    fn rows_gained(
+        &mut self,
+        from: Option<&TableView<'a>>,
+        to: Option<&TableView<'a>>,
+        table: &Table,
+    ) -> Truth {
+        match (from, to) {
+            (Some(from), Some(to)) if from.any_row != Truth::No && to.any_row != Truth::No => {
+                let escapes = self.solver.escapes(&to.filters, &from.filters, table);
+                escapes.min(to.any_row)
+            }
+            _ => any_row(to),
+        }
+    }
+
+    /// Whether `view` surely shows nothing that `limit` does not. Stricter than a verdict: columns
+    /// and export count even on a table with no rows.
+    pub fn within(&mut self, view: &View<'a>, limit: &View<'a>) -> bool {
+        if view == limit {
+            return true;
+        }
+        view.is_certain()
+            && limit.is_certain()
+            && (limit.has_desk() || !view.has_desk())
+            && self.apps_gained(limit, view).is_empty()
+            && self.tables_of(view, limit).all(|(label, table)| {
+                match (view.table(label), limit.table(label)) {
+                    (None, _) => true,
+                    (Some(_), None) => false,
+                    (Some(seen), Some(most)) => {
+                        (most.export || !seen.export)
+                            && (most.unlinked || !seen.unlinked)
+                            && most.hidden.iter().all(|c| seen.hidden.contains(c))
+                            && self.rows_gained(Some(&most), Some(&seen), table) == Truth::No
+                    }
+                }
+            })
+    }
+
+    /// The tables that they still reach, on which a column stops filtering and no other starts.
+    pub fn unfiltered(&self, before: &View<'a>, after: &View<'a>) -> Vec<&'a Name> {
+        let has_more = |a: &TableView, b: &TableView| {
+            let on = |filter: &&Filter| b.filters.iter().any(|f| f.column == filter.column);
+            !a.filters.iter().all(on)
+        };
+        let stops = |label: &&Name| match (before.table(label), after.table(label)) {
+            (Some(old), Some(new)) => {
+                new.any_row != Truth::No && has_more(&old, &new) && !has_more(&new, &old)
+            }
+            _ => false,
+        };
+        before.granted_tables().filter(stops).collect()
+    }
+
+    /// The groups that they leave whose grants are unknown, and so may have held their filter.
+    pub fn unreadable_left(&self, before: &View<'a>, after: &View<'a>) -> Vec<&'a Name> {
+        let left = before.unknown.iter().filter(|g| !after.unknown.contains(g));
+        let left = left.flatten().filter(|_| !after.sees_nothing());
+        left.copied().collect()
+    }
+
+    fn tables_of<'v>(
+        &self,
+        a: &'v View<'a>,
+        b: &'v View<'a>,
+    ) -> impl Iterator<Item = (&'a Name, &'a Table)> + use<'a, 'v> {
+        let tables = &self.catalogue.tables;
+        let labels = a.granted_tables().merge(b.granted_tables()).dedup();
+        labels.filter_map(|label| Some((label, tables.get(label)?)))
+    }
+
+    fn has_other_tables(&self, a: &View<'a>, b: &View<'a>) -> bool {
+        let mut all = self.catalogue.tables.labels();
+        self.catalogue.assumed || all.nth(self.tables_of(a, b).count()).is_some()
+    }
+
+    fn apps_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {
+        if from.desks == to.desks && from.hidden_apps == to.hidden_apps {
+            return Vec::new();
+        }
+        let both = self.apps(to).merge_join_by(self.apps(from), Ord::cmp);
+        both.filter_map(|app| app.just_left().cloned()).collect()
+    }
+}

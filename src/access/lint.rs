@@ -1,0 +1,135 @@
+//! Access that is allowed but is probably not what was meant.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use jiff::civil::Date;
+
+use super::side::Side;
+use super::some_of;
+use super::truth::Truth;
+use super::view::{View, Viewer};
+use crate::model::{Catalogue, Diagnostic, GroupKind, Login, Name, Place, State};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Finding<'a> {
+    NoRows { table: &'a Name },
+    Expires { table: &'a Name },
+    AloneUnfiltered { table: &'a Name, group: &'a Name },
+}
+
+/// One warning per finding, however many people it is about.
+pub fn warnings<'p>(
+    state: &State,
+    catalogue: &Catalogue,
+    today: Date,
+    place_of: impl Fn(&Login) -> Option<&'p Place>,
+) -> Vec<Diagnostic> {
+    let side = Side::new(state);
+    let mut viewer = Viewer::new(catalogue, today);
+    let mut ever =
+        has_expiry(state).then(|| [Date::MIN, Date::MAX].map(|day| Viewer::new(catalogue, day)));
+    let mut findings = BTreeMap::<Finding, Vec<&Login>>::new();
+    let mut members = HashMap::<&Name, usize>::default();
+    let mut filtered = HashMap::<(&Name, &Name), usize>::default();
+    let people = || state.users.iter().filter(|(_, user)| !state.is_admin(user));
+
+    for (login, user) in state.users.iter() {
+        let view = viewer.view(&side, login, user);
+        for (table, seen) in &view.granted {
+            if seen.as_ref().is_some_and(|seen| seen.any_row == Truth::No) {
+                findings
+                    .entry(Finding::NoRows { table })
+                    .or_default()
+                    .push(login);
+            }
+        }
+        if let Some([first, last]) = &mut ever {
+            let (with, without) = (
+                first.view(&side, login, user),
+                last.view(&side, login, user),
+            );
+            for table in viewer.unfiltered(&with, &without) {
+                findings
+                    .entry(Finding::Expires { table })
+                    .or_default()
+                    .push(login);
+            }
+        }
+        for group in &user.groups {
+            *members.entry(group).or_default() += 1;
+            for table in view
+                .granted_tables()
+                .filter(|table| is_filtered(&view, table))
+            {
+                *filtered.entry((group, table)).or_default() += 1;
+            }
+        }
+    }
+
+    let all_but_one = filtered.into_iter().filter(|((group, _), count)| {
+        let ordinary = state
+            .groups
+            .get(*group)
+            .is_some_and(|g| g.kind == GroupKind::Ordinary);
+        ordinary && members.get(group) == Some(&(count + 1))
+    });
+    let suspects = all_but_one.map(|(pair, _)| pair).into_group_map();
+    if !suspects.is_empty() {
+        for (login, user) in people() {
+            for (group, tables) in user.groups.iter().filter_map(|g| suspects.get_key_value(g)) {
+                let view = viewer.view(&side, login, user);
+                let open =
+                    |table: &&&Name| view.table(table).is_some() && !is_filtered(&view, table);
+                for table in tables.iter().filter(open).filter(|_| view.is_certain()) {
+                    let finding = Finding::AloneUnfiltered { table, group };
+                    findings.entry(finding).or_default().push(login);
+                }
+            }
+        }
+    }
+
+    let explain = |(finding, logins): (Finding, Vec<&Login>)| {
+        let place = logins.iter().find_map(|login| place_of(login));
+        finding.explain(&some_of(logins.iter())).at(place)
+    };
+    findings.into_iter().map(explain).collect()
+}
+
+fn is_filtered(view: &View, table: &Name) -> bool {
+    view.table(table)
+        .is_some_and(|seen| !seen.filters.is_empty())
+}
+
+fn has_expiry(state: &State) -> bool {
+    let groups = state.groups.values().map(|group| &group.rights);
+    let rights = groups.chain(state.users.values().map(|user| &user.rights));
+    let own = rights
+        .filter_map(|rights| rights.tables.known())
+        .flat_map(|tables| tables.values());
+    let in_datamarts = Side::datamart_grants(state).map(|(_, held)| &held.grant);
+    own.chain(in_datamarts).any(|grant| grant.expires.is_some())
+}
+
+impl Finding<'_> {
+    fn explain(&self, people: &str) -> Diagnostic {
+        match self {
+            Self::NoRows { table } => Diagnostic::new(
+                "no-rows",
+                format!("the filters on {table} leave no rows for {people}"),
+            )
+            .hint("HorusBI has no OR: for several values, give one filter with `in`"),
+            Self::Expires { table } => Diagnostic::new(
+                "filter-expires",
+                format!("past its `expires`, a filter on {table} stops limiting {people}, who can still open the table"),
+            )
+            .hint("an expired grant takes its filter with it: remove the desk by then, or drop `expires`"),
+            Self::AloneUnfiltered { table, group } => Diagnostic::new(
+                "alone-unfiltered",
+                format!("{people} is the only member of {group} who sees all rows of {table}"),
+            )
+            .hint("add their filter, if it was forgotten"),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Who sees what: each person's effective access, how two of them compare, and policies. Pure.
+//!
+//! `docs/access-model.md` states the model and what it assumes.
+
+mod audit;
+mod compare;
+mod lint;
+mod policy;
+mod rows;
+mod side;
+mod truth;
+mod view;
+
+pub use audit::{Path, Question, Sight, TableSight, audit};
+pub use compare::{Comparison, Difference, Rows, Verdict};
+pub use lint::warnings;
+pub use policy::{Unknowns, check_policies};
+pub use side::{GrantKey, Side, Swap};
+pub use view::{View, Viewer};
+
+use itertools::Itertools;
+
+/// "a, b, c and 9 more", for messages about a crowd.
+pub fn some_of<T: std::fmt::Display>(all: impl ExactSizeIterator<Item = T>) -> String {
+    const SHOWN: usize = 3;
+    let more = all.len().saturating_sub(SHOWN);
+    let first = all.take(SHOWN).join(", ");
+    match more {
+        0 => first,
+        _ => format!("{first} and {more} more"),
+    }
+}

@@ -1,0 +1,84 @@
+//! One side of a comparison: a state, indexed so that all that reaches a person is at hand.
+
+use foldhash::HashMap;
+
+use crate::model::{DatamartGrant, Group, Holder, Login, Name, Rights, State, User};
+
+/// One datamart grant's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GrantKey<'a> {
+    pub datamart: &'a Name,
+    pub holder: &'a Holder,
+    pub table: &'a Name,
+}
+
+/// One object with another value than it has in the state: "with only this write done".
+#[derive(Clone, Copy)]
+pub enum Swap<'a> {
+    Nothing,
+    Group(&'a Name, &'a Rights),
+    Grant(GrantKey<'a>, Option<&'a DatamartGrant>),
+}
+
+type Held<'a> = (GrantKey<'a>, &'a DatamartGrant);
+
+pub struct Side<'a> {
+    pub state: &'a State,
+    groups: HashMap<&'a Name, &'a Group>,
+    of_groups: HashMap<&'a Name, Vec<Held<'a>>>,
+    of_users: HashMap<&'a Login, Vec<Held<'a>>>,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(state: &'a State) -> Self {
+        let mut side = Self {
+            state,
+            groups: state.groups.iter().collect(),
+            of_groups: HashMap::default(),
+            of_users: HashMap::default(),
+        };
+        for held in Self::datamart_grants(state) {
+            match held.0.holder {
+                Holder::Group(label) => side.of_groups.entry(label).or_default().push(held),
+                Holder::User(login) => side.of_users.entry(login).or_default().push(held),
+            }
+        }
+        side
+    }
+
+    /// Every datamart grant of a state, in the order of their keys.
+    pub fn datamart_grants(state: &'a State) -> impl Iterator<Item = Held<'a>> {
+        state.datamarts.iter().flat_map(|(datamart, content)| {
+            content.grants.iter().map(move |((holder, table), grant)| {
+                let key = GrantKey {
+                    datamart,
+                    holder,
+                    table,
+                };
+                (key, grant)
+            })
+        })
+    }
+
+    pub fn groups_of(&self, user: &'a User) -> impl Iterator<Item = (&'a Name, &'a Group)> {
+        let labels = user.groups.iter();
+        labels.filter_map(|label| Some((label, *self.groups.get(label)?)))
+    }
+
+    /// The person's own rights (under `None`), then their groups'.
+    pub fn rights_of(
+        &self,
+        user: &'a User,
+    ) -> impl Iterator<Item = (Option<&'a Name>, &'a Rights)> {
+        let groups = self.groups_of(user);
+        let groups = groups.map(|(label, group)| (Some(label), &group.rights));
+        [(None, &user.rights)].into_iter().chain(groups)
+    }
+
+    /// The datamart grants of the person and of their groups.
+    pub fn grants_of(&self, login: &Login, user: &'a User) -> impl Iterator<Item = Held<'a>> {
+        let groups = user.groups.iter();
+        let groups = groups.filter_map(|label| self.of_groups.get(label));
+        groups.chain(self.of_users.get(login)).flatten().copied()
+    }
+}
