@@ -4,3 +4,4 @@ pub mod manifest;
 pub mod access;
 pub mod model;
 pub mod sandbox;
+pub mod plan;

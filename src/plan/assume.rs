@@ -1,0 +1,282 @@
+//! What manifests imply about a tenant that cannot be read: that the things they name are there.
+
+use super::input::Stage;
+use super::planner::Job;
+use crate::model::{
+    App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index, Inside,
+    LiveCredential, Located, Login, Name, Policy, Protect, Rights, RightsSpec, State, Table,
+    TenantSpec, User, is_admin_group,
+};
+
+/// Stands, offline, for the groups or desks that a manifest leaves to `ignore`.
+pub(super) const UNDECLARED: &str = "(not in the manifests)";
+
+/// The inside of a tenant that is yet to be brought up.
+pub(super) fn preview(job: Job) -> Inside {
+    let mut inside = Inside {
+        catalogue: match job.observed.sibling {
+            Some((_, catalogue)) => catalogue.clone(),
+            None => catalogue(&[job.declared]),
+        },
+        has_datamarts: true,
+        ..Inside::default()
+    };
+    credentials(&mut inside.credentials, job.spec);
+    named(&mut inside.state, job.spec, job.rules.protect, None);
+    if job.stage == Stage::Unready {
+        deleted(&mut inside.state, job.spec, None);
+    }
+    inside
+}
+
+pub(super) fn rights_specs(spec: &TenantSpec) -> impl Iterator<Item = &RightsSpec> {
+    let groups = spec.groups.present().map(|(_, group)| &group.rights);
+    groups.chain(spec.users.present().map(|(_, user)| &user.rights))
+}
+
+fn grant_specs(spec: &TenantSpec) -> impl Iterator<Item = &GrantSpec> {
+    let in_datamarts = spec.datamarts.values().flat_map(|datamart| {
+        let groups = datamart.groups.iter().flatten().map(|(_, grants)| grants);
+        let users = datamart.users.iter().flatten().map(|(_, grants)| grants);
+        groups.chain(users).flatten().map(|held| &held.grant)
+    });
+    let own = rights_specs(spec).flat_map(|rights| rights.tables.iter().flatten());
+    own.chain(in_datamarts)
+}
+
+/// Every group that a user or a datamart names.
+pub(super) fn group_names(spec: &TenantSpec) -> impl Iterator<Item = &Located<Name>> {
+    let of_users = spec
+        .users
+        .present()
+        .flat_map(|(_, user)| user.groups.iter().flatten());
+    let of_datamarts = spec
+        .datamarts
+        .values()
+        .flat_map(|d| d.groups.iter().flatten());
+    of_users.chain(of_datamarts.map(|(group, _)| group))
+}
+
+/// Adds a name unless it is another spelling of one that is there. `Name` and `Desk/Name` are one
+/// thing: the short form is valid only where it is unique.
+fn add<'i, T>(index: &'i mut Index<T>, name: &Name, item: impl FnOnce() -> T) -> Option<&'i mut T> {
+    if index.find(name).is_err() {
+        let short = name
+            .as_str()
+            .split_once('/')
+            .map(|(_, short)| Name::new(short));
+        match short.as_ref().filter(|short| index.get(short).is_some()) {
+            Some(short) => index.alias(short, name),
+            None => index.insert(name.clone(), short, item()),
+        }
+    }
+    let label = index.find(name).ok()?.clone();
+    index.get_mut(&label)
+}
+
+fn add_table<'n>(
+    catalogue: &mut Catalogue,
+    name: &Name,
+    columns: impl Iterator<Item = &'n Located<Name>>,
+) {
+    if let Some(table) = add(&mut catalogue.tables, name, Table::default) {
+        for column in columns {
+            if table.columns.find(column).is_err() {
+                table
+                    .columns
+                    .insert(column.value.clone(), [], Column::default());
+            }
+        }
+    }
+}
+
+/// The desks, apps, tables and columns that these manifests name, policies aside.
+pub(super) fn mentioned<'s>(specs: impl IntoIterator<Item = &'s TenantSpec>) -> Catalogue {
+    let mut catalogue = Catalogue {
+        assumed: true,
+        ..Catalogue::default()
+    };
+    for spec in specs {
+        for rights in rights_specs(spec) {
+            for desk in rights.desks.iter().flatten() {
+                add_desk(&mut catalogue, desk);
+            }
+            for app in rights.hide_apps.iter().flatten() {
+                add(&mut catalogue.apps, app, App::default);
+            }
+        }
+        for grant in grant_specs(spec) {
+            let filtered = grant.filters.iter().map(|(column, _)| column);
+            add_table(
+                &mut catalogue,
+                &grant.table,
+                filtered.chain(&grant.hide_columns),
+            );
+        }
+        for table in spec
+            .datamarts
+            .values()
+            .flat_map(|d| d.tables.iter().flatten())
+        {
+            add_table(&mut catalogue, table, [].iter());
+        }
+    }
+    catalogue
+}
+
+/// A desk's apps are unknown, so one entry stands for them all.
+fn add_desk(catalogue: &mut Catalogue, desk: &Name) {
+    if catalogue.desks.find(desk).is_err() {
+        catalogue.desks.insert(desk.clone(), [], DeskId::default());
+        let app = App {
+            desk: Some(desk.clone()),
+            ..App::default()
+        };
+        catalogue
+            .apps
+            .insert(format!("all of desk {desk}").into(), [], app);
+    }
+}
+
+/// One catalogue for all these versions of a tenant. It has the policies' tables too, since a
+/// desk shows a table that no grant names.
+pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
+    let mut catalogue = mentioned(versions.iter().map(|declared| &declared.spec.value));
+    for policy in versions.iter().flat_map(|declared| &declared.policies) {
+        let Policy { table, require, .. } = &**policy;
+        if let Some(table) = table {
+            add_table(
+                &mut catalogue,
+                table,
+                require.filter_on.iter().chain(&require.hidden),
+            );
+        }
+    }
+    catalogue
+}
+
+pub(super) fn credentials(index: &mut Index<LiveCredential>, spec: &TenantSpec) {
+    for name in spec.credentials.keys() {
+        if index.find(name).is_err() {
+            index.insert(name.clone(), [], LiveCredential::default());
+        }
+    }
+}
+
+fn unknown_group(name: &Name) -> Group {
+    let admin = is_admin_group(name);
+    Group {
+        name: name.clone(),
+        kind: if admin {
+            GroupKind::Admin
+        } else {
+            GroupKind::Ordinary
+        },
+        rights: Rights::unknown(),
+        functions: None,
+    }
+}
+
+fn unknown_user() -> User {
+    User {
+        rights: Rights::unknown(),
+        ..User::default()
+    }
+}
+
+/// Adds the groups and users that `spec` names without declaring, where they can exist: a kind
+/// that it, or `base` before it, declares whole has no others but the protected ones.
+pub(super) fn named(
+    state: &mut State,
+    spec: &TenantSpec,
+    protect: &Protect,
+    base: Option<&TenantSpec>,
+) {
+    let specs = || [spec].into_iter().chain(base);
+    let declared = spec.groups.entries.keys().chain(state.groups.keys());
+    let mut known: Index<()> = declared.map(|name| (name.clone(), ())).collect();
+    let open = !specs().any(|spec| spec.groups.whole);
+    for name in group_names(spec) {
+        if known.find(name).is_err() && (open || protect.group(name)) {
+            known.insert(name.value.clone(), [], ());
+            state.groups.insert(name.value.clone(), unknown_group(name));
+        }
+    }
+    let open = !specs().any(|spec| spec.users.whole);
+    for datamart in spec.datamarts.values() {
+        let holders = datamart.users.iter().flatten().map(|(login, _)| login);
+        for login in holders.chain(datamart.owners.iter().flatten()) {
+            if !spec.users.entries.contains_key(&login.value) && (open || protect.user(login)) {
+                state
+                    .users
+                    .entry(login.value.clone())
+                    .or_insert_with(unknown_user);
+            }
+        }
+    }
+}
+
+/// Adds what `spec` deletes and `base` did not, so that the deletion shows.
+pub(super) fn deleted(state: &mut State, spec: &TenantSpec, base: Option<&TenantSpec>) {
+    let fresh = |login: &&Login| base.is_none_or(|base| !base.users.entries.contains_key(*login));
+    for login in spec.users.deleted().filter(fresh) {
+        state
+            .users
+            .entry(login.clone())
+            .or_insert_with(unknown_user);
+    }
+    for name in spec.groups.deleted() {
+        if base.is_none_or(|base| !base.groups.whole && !base.groups.entries.contains_key(name)) {
+            state
+                .groups
+                .entry(name.clone())
+                .or_insert_with(|| unknown_group(name));
+        }
+    }
+}
+
+/// Adds the declared holders that leave something to `ignore`, with that something unknown.
+pub(super) fn ignored(state: &mut State, spec: &TenantSpec) {
+    let stand_in = Name::new(UNDECLARED);
+    let unknown = |spec: &RightsSpec| Rights {
+        desks: spec
+            .desks
+            .is_none()
+            .then(|| stand_in.clone())
+            .into_iter()
+            .collect(),
+        ..Rights::unknown()
+    };
+    let ignores = |spec: &RightsSpec| spec.desks.is_none() || spec.tables.is_none();
+    for (name, group) in spec
+        .groups
+        .present()
+        .filter(|(_, group)| ignores(&group.rights))
+    {
+        let rights = unknown(&group.rights);
+        state.groups.insert(
+            name.clone(),
+            Group {
+                rights,
+                ..unknown_group(name)
+            },
+        );
+    }
+    for (login, user) in spec.users.present() {
+        let groups = user.groups.is_none().then(|| stand_in.clone());
+        if groups.is_some() {
+            state
+                .groups
+                .entry(stand_in.clone())
+                .or_insert_with(|| unknown_group(&stand_in));
+        } else if !ignores(&user.rights) {
+            continue;
+        }
+        let user = User {
+            name: None,
+            groups: groups.into_iter().collect(),
+            rights: unknown(&user.rights),
+        };
+        state.users.insert(login.clone(), user);
+    }
+}

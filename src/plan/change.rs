@@ -1,0 +1,221 @@
+//! One object's change, with its fields' old and new values.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::model::{
+    Filter, Filters, Grant, Holder, Name, Place, Secret, SecretRef, Test, Text, ValueSpec,
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub action: Action,
+    pub kind: Kind,
+    /// For a rename, the new name.
+    pub name: Name,
+    pub fields: Vec<Field>,
+    /// It is written twice, first restricted to what is safe, because no one write is.
+    pub split: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(skip)]
+    pub at: Option<Place>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+    Resend,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Tenant,
+    Variable,
+    Credential,
+    Group,
+    User,
+    Datamart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The manifests changed since the base.
+    Change,
+    /// Someone edited by hand, and apply will undo it.
+    Drift,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Field {
+    pub field: Cow<'static, str>,
+    /// Whose grant it is, in a datamart.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "holder")]
+    pub holder: Option<Holder>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<Name>,
+    pub old: Value,
+    pub new: Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Absent,
+    /// The API does not show it.
+    Unknown,
+    /// A live value, which no plan prints. It holds a keyed fingerprint, for the digest alone.
+    Hidden(Text),
+    Secret(SecretRef),
+    Flag(bool),
+    Text(Text),
+    Names(Vec<Name>),
+    Filters(Filters),
+    Grant(Arc<Grant>),
+    /// A datamart grant with `allowed: false`.
+    Blocked,
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::Resend => "resend",
+        }
+    }
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tenant => "tenant",
+            Self::Variable => "variable",
+            Self::Credential => "credential",
+            Self::Group => "group",
+            Self::User => "user",
+            Self::Datamart => "datamart",
+        }
+    }
+}
+
+impl Change {
+    pub(super) fn new(
+        action: Action,
+        kind: Kind,
+        name: impl AsRef<str>,
+        fields: Vec<Field>,
+    ) -> Self {
+        Self {
+            action,
+            kind,
+            name: Name::new(name.as_ref()),
+            fields,
+            split: false,
+            origin: None,
+            at: None,
+        }
+    }
+
+    pub(super) fn at<'a>(mut self, place: impl Into<Option<&'a Place>>) -> Self {
+        self.at = place.into().cloned();
+        self
+    }
+}
+
+impl Field {
+    pub(super) fn new(field: impl Into<Cow<'static, str>>, old: Value, new: Value) -> Self {
+        Self {
+            field: field.into(),
+            holder: None,
+            table: None,
+            old,
+            new,
+        }
+    }
+}
+
+impl Value {
+    pub(super) fn text(text: Option<impl ToString>) -> Self {
+        text.map_or(Self::Absent, |text| Self::Text(text.to_string().into()))
+    }
+
+    /// A live value, or `Unknown` for one that the API withholds.
+    pub(super) fn live(value: Option<&Secret>, token: &Secret) -> Self {
+        match value.map(Secret::expose) {
+            None => Self::Unknown,
+            Some("") => Self::Text("".into()),
+            Some(value) => Self::Hidden(token.sign([value]).into()),
+        }
+    }
+}
+
+impl From<&ValueSpec> for Value {
+    fn from(value: &ValueSpec) -> Self {
+        match value {
+            ValueSpec::Text(text) => Self::Text(text.clone()),
+            ValueSpec::Secret(secret) => Self::Secret(secret.clone()),
+        }
+    }
+}
+
+fn holder<S: Serializer>(holder: &Option<Holder>, to: S) -> Result<S::Ok, S::Error> {
+    holder.as_ref().map(ToString::to_string).serialize(to)
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Absent => to.serialize_none(),
+            Self::Unknown => to.collect_map([("unknown", true)]),
+            Self::Hidden(_) => to.collect_map([("hidden", true)]),
+            Self::Blocked => to.collect_map([("allowed", false)]),
+            Self::Secret(secret) => to.collect_map([("secret", &secret.0)]),
+            Self::Flag(flag) => flag.serialize(to),
+            Self::Text(text) => text.serialize(to),
+            Self::Names(names) => names.serialize(to),
+            Self::Filters(filters) => to.collect_seq(filters.iter().map(FilterJson::from)),
+            Self::Grant(grant) => {
+                let Grant {
+                    filters,
+                    hide_columns,
+                    export,
+                    show_unlinked,
+                    expires,
+                } = &**grant;
+                let mut map = to.serialize_map(None)?;
+                map.serialize_entry("filters", &Self::Filters(filters.clone()))?;
+                map.serialize_entry("hide_columns", hide_columns)?;
+                map.serialize_entry("export", export)?;
+                map.serialize_entry("show_unlinked", show_unlinked)?;
+                map.serialize_entry("expires", expires)?;
+                map.end()
+            }
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct FilterJson<'a> {
+    column: &'a Name,
+    operator: &'static str,
+    values: Vec<&'a Text>,
+}
+
+impl<'a> From<&'a Filter> for FilterJson<'a> {
+    fn from(Filter { column, test }: &'a Filter) -> Self {
+        Self {
+            column,
+            operator: test.operator(),
+            values: Test::values(test).collect(),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A tenant's database credentials. A write replaces the fields, bar a password that is left out.
+
+use super::TenantPlan;
+use super::change::{Action, Change, Field, Kind, Value};
+use super::planner::Job;
+use super::variables::is_same;
+use crate::model::{
+    CredentialSpec, CredentialWrite, Diagnostic, Inside, LiveCredential, Located, Name, Secret,
+    Slot, ValueSpec, fold,
+};
+
+const PASSWORD: &str = "password";
+
+/// Parts of the names of fields that say where the password goes.
+const ADDRESS_WORDS: [&str; 7] = [
+    "host",
+    "server",
+    "port",
+    "url",
+    "address",
+    "connection",
+    "dsn",
+];
+
+pub(super) fn plan(job: Job, inside: &Inside, plan: &mut TenantPlan) {
+    let no_token = Secret::new("");
+    let token = job.observed.live.map_or(&no_token, |live| &live.token);
+    for (name, spec) in &job.spec.credentials {
+        let label = match inside.credentials.resolve("credential", name, job.owner()) {
+            Ok(label) => label,
+            Err(problem) => {
+                plan.problems.push(problem.at(&spec.at));
+                continue;
+            }
+        };
+        let Some(live) = inside.credentials.get(label) else {
+            continue;
+        };
+        let write = CredentialWrite {
+            name: name.clone(),
+            label: label.clone(),
+            fields: spec.value.clone(),
+        };
+        let (differing, unreadable) = compare(live, spec, token);
+        let change =
+            |action, fields| Change::new(action, Kind::Credential, name, fields).at(&spec.at);
+        let slot = Slot::Credential(name.clone());
+        // A connection whose only field is its password may never show as filled.
+        if !differing.is_empty() || (!live.filled && spec.keys().any(|f| f.as_str() != PASSWORD)) {
+            plan.problems
+                .extend(check_password(job, name, spec, &differing));
+            plan.changes
+                .push(change(Action::Update, [differing, unreadable].concat()));
+            plan.steps.credentials.push(write);
+        } else if !unreadable.is_empty() && !job.observed.fresh.is_some_and(|f| f.contains(&slot)) {
+            plan.resends.push(change(Action::Resend, unreadable));
+            plan.steps.resend_credentials.push(write);
+        }
+    }
+}
+
+/// The fields that are known to differ, and those that cannot be compared.
+fn compare(
+    live: &LiveCredential,
+    spec: &CredentialSpec,
+    token: &Secret,
+) -> (Vec<Field>, Vec<Field>) {
+    let (mut differing, mut unreadable) = (Vec::new(), Vec::new());
+    for (name, new) in spec {
+        let field = |old| Field::new(name.to_string(), old, new.into());
+        match (live.fields.get(name), new) {
+            (Some(old), _) if is_same(old.as_ref(), new) => {}
+            (Some(Some(old)), ValueSpec::Text(_)) => {
+                differing.push(field(Value::live(Some(old), token)))
+            }
+            (None, ValueSpec::Text(text)) if text.is_empty() => {}
+            (None, ValueSpec::Text(_)) => differing.push(field(Value::Absent)),
+            (None, ValueSpec::Secret(_)) if !live.filled => unreadable.push(field(Value::Absent)),
+            (Some(None), _) | (_, ValueSpec::Secret(_)) => unreadable.push(field(Value::Unknown)),
+        }
+    }
+    for (name, old) in &live.fields {
+        let empty = old.as_ref().is_some_and(|old| old.expose().is_empty());
+        if !empty && name.as_str() != PASSWORD && !spec.contains_key(name) {
+            let old = Value::live(old.as_ref(), token);
+            differing.push(Field::new(name.to_string(), old, Value::Absent));
+        }
+    }
+    (differing, unreadable)
+}
+
+/// The stored password would go to whatever host a pull request names.
+fn check_password(
+    job: Job,
+    name: &Name,
+    spec: &Located<CredentialSpec>,
+    differing: &[Field],
+) -> Option<Diagnostic> {
+    let is_address = |field: &&Field| {
+        ADDRESS_WORDS
+            .iter()
+            .any(|word| fold(&field.field).contains(word))
+    };
+    let had_address = |field: &Field| matches!(field.old, Value::Hidden(_) | Value::Unknown);
+    let moved = differing
+        .iter()
+        .filter(is_address)
+        .find(|field| had_address(field))?;
+    (!spec.contains_key(PASSWORD)).then(|| {
+        let (key, field) = (&job.declared.key, &moved.field);
+        let message = format!("credential {name} of tenant {key} changes its {field} and declares no password, so the stored one would go to the new address");
+        Diagnostic::new("host-without-password", message)
+            .at(&spec.at)
+            .hint("add `password: { secret: NAME }`")
+    })
+}

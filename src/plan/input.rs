@@ -1,0 +1,108 @@
+//! What the planner is given, and how its caller learns what to read.
+
+use jiff::civil::Date;
+
+use crate::model::{
+    Catalogue, Consent, DeclaredTenant, FreshSlots, Inside, LiveTenant, Protect, Template,
+    TemplateRef, TenantKey, TenantStatus,
+};
+
+/// What holds for every tenant of a run.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub protect: &'a Protect,
+    /// From `allow:` and `--allow`.
+    pub consents: &'a [Consent],
+    pub today: Date,
+    pub mode: Mode,
+    /// For the plan that follows a bring-up: nothing is removed by omission, since the plan that
+    /// was shown could not name it. A warning counts what is left for the next run.
+    pub only_declared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    ClientToken,
+    /// The tenant's own settings and variables are out of reach.
+    TenantToken,
+    Offline,
+}
+
+/// What was read for one tenant.
+#[derive(Clone, Copy, Default)]
+pub struct Observed<'a> {
+    /// `None` if there is no such tenant.
+    pub live: Option<&'a LiveTenant>,
+    /// Where [`Stage::needs_inside`], with credentials, function rights and datamarts if declared.
+    pub inside: Option<&'a Inside>,
+    /// Where [`Stage::needs_templates`].
+    pub templates: &'a [Template],
+    /// Where [`Stage::is_preview`]: a built, active tenant that declares the same template.
+    pub sibling: Option<(&'a TenantKey, &'a Catalogue)>,
+    /// Another live tenant that has the declared name.
+    pub namesake: Option<&'a LiveTenant>,
+    /// For a tenant whose build failed: it is known that none of its tables was ever loaded.
+    pub never_loaded: bool,
+    pub fresh: Option<&'a FreshSlots>,
+    /// The [`Steps::target`](super::Steps::target) of a recent apply that did not finish.
+    pub unfinished: Option<&'a str>,
+}
+
+/// Someone's access changes, and the report needs the datamarts: read them and plan again.
+#[derive(Debug)]
+pub struct NeedsDatamarts;
+
+/// Where a tenant stands, which decides what can be read and planned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Declared deleted, and not there.
+    Gone,
+    Deleting,
+    New,
+    /// Half built, or being reactivated.
+    Unready,
+    /// Inactive, and to stay so. Its token may be refused.
+    Inactive,
+    Ready,
+}
+
+impl Stage {
+    pub fn of(declared: &DeclaredTenant, live: Option<&LiveTenant>) -> Self {
+        let spec = &declared.spec;
+        match live {
+            None if spec.deleted => Self::Gone,
+            None => Self::New,
+            Some(_) if spec.deleted => Self::Deleting,
+            Some(live) if !live.active && spec.active != Some(true) => Self::Inactive,
+            Some(live) if !live.active || !live.status.is_built() => Self::Unready,
+            Some(_) => Self::Ready,
+        }
+    }
+
+    pub fn is_preview(self) -> bool {
+        matches!(self, Self::New | Self::Unready)
+    }
+
+    pub fn needs_inside(declared: &DeclaredTenant, live: Option<&LiveTenant>) -> bool {
+        let spec = &declared.spec;
+        let offboards = spec.users.deleted().next().is_some();
+        let declares_inside = spec.users.is_written()
+            || spec.groups.is_written()
+            || !spec.credentials.is_empty()
+            || !spec.datamarts.is_empty()
+            || !declared.policies.is_empty();
+        match Self::of(declared, live) {
+            Self::Ready if declared.problems.is_empty() => declares_inside,
+            Self::Ready | Self::Deleting => offboards && live.is_some_and(|live| live.active),
+            Self::Gone | Self::New | Self::Unready | Self::Inactive => false,
+        }
+    }
+
+    pub fn needs_templates(declared: &DeclaredTenant, live: Option<&LiveTenant>) -> bool {
+        let template = declared.spec.template.as_deref();
+        declared.problems.is_empty()
+            && Self::of(declared, live).is_preview()
+            && live.is_none_or(|live| matches!(live.status, TenantStatus::BuildFailed(_)))
+            && template.is_some_and(|template| *template != TemplateRef::Default)
+    }
+}

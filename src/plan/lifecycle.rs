@@ -1,0 +1,298 @@
+//! The tenant itself: create, rename, reactivate, repair, deactivate, delete.
+
+use itertools::Itertools;
+
+use super::TenantPlan;
+use super::change::{Action, Change, Field, Kind, Value};
+use super::input::{Mode, Stage};
+use super::planner::Job;
+use super::steps::{BringUp, Finish};
+use crate::model::{
+    Agent, Diagnostic, Failure, LiveTenant, Located, Name, NewTenant, RiskKind, Template,
+    TemplateRef, TenantStatus, TenantUpdate, did_you_mean, fold,
+};
+
+pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
+    let (action, fields) = match (job.stage, job.observed.live) {
+        (Stage::Gone, _) => return,
+        (_, None) => (Action::Create, create(job, plan)),
+        (Stage::Deleting, Some(live)) => {
+            plan.name = Some(live.name.clone());
+            plan.steps.finish = Some(Finish::Delete);
+            let message = format!(
+                "tenant {} is deleted, and the API cannot undo that",
+                plan.key
+            );
+            plan.risk(RiskKind::DeleteTenant, None, message);
+            let id = Value::text(Some(live.id).filter(|_| !job.is_offline()));
+            (Action::Delete, vec![Field::new("id", id, Value::Absent)])
+        }
+        (_, Some(live)) => (Action::Update, update(job, live, plan)),
+    };
+    if action == Action::Update && fields.is_empty() {
+        return;
+    }
+    let change = Change::new(action, Kind::Tenant, &plan.key, fields);
+    plan.changes.push(change.at(&job.declared.spec.at));
+    if job.rules.mode == Mode::TenantToken {
+        plan.problems
+            .push(needs_client_token(job, "the tenant itself"));
+    }
+}
+
+pub(super) fn needs_client_token(job: Job, what: &str) -> Diagnostic {
+    let key = &job.declared.key;
+    let message = format!("tenant {key}: a tenant token cannot change {what}");
+    Diagnostic::new("needs-client-token", message)
+        .at(&job.declared.spec.at)
+        .hint("use HORUS_CLIENT_TOKEN, or leave that out of the manifest")
+}
+
+fn create(job: Job, plan: &mut TenantPlan) -> Vec<Field> {
+    let spec = job.spec;
+    if !job.is_offline() {
+        check_creatable(job, plan);
+    }
+    let (template, shown) = template(job, plan);
+    if let (Some(name), Some(agent)) = (&spec.name, &spec.agent) {
+        plan.steps.bring_up.push(BringUp::Create(NewTenant {
+            name: name.value.clone(),
+            domain: spec.domain.clone(),
+            template: template.map(|template| template.id),
+            agent: agent.clone(),
+            variables: Vec::new(),
+        }));
+    }
+    let inactive = spec.active == Some(false);
+    plan.steps.finish = inactive.then_some(Finish::Deactivate);
+    let agent = match &spec.agent {
+        Some(Agent::Shared(token)) => Value::Secret(token.clone()),
+        dedicated => Value::text(dedicated.as_ref().map(|_| "dedicated")),
+    };
+    let fields = [
+        ("name", Value::text(spec.name.as_deref())),
+        ("domain", Value::text(spec.domain.as_ref())),
+        ("template", shown),
+        ("agent", agent),
+        (
+            "active",
+            if inactive {
+                Value::Flag(false)
+            } else {
+                Value::Absent
+            },
+        ),
+    ];
+    let given = fields.into_iter().filter(|(_, new)| *new != Value::Absent);
+    given
+        .map(|(field, new)| Field::new(field, Value::Absent, new))
+        .collect()
+}
+
+fn check_creatable(job: Job, plan: &mut TenantPlan) {
+    let (spec, key) = (job.spec, &job.declared.key);
+    if let Some(id) = &spec.id {
+        let message = format!("tenant {key}: no live tenant has id {}", **id);
+        let problem = Diagnostic::new("unknown-tenant", message).at(&id.at);
+        return plan
+            .problems
+            .push(problem.hint("a tenant with `id:` is adopted, never created"));
+    }
+    let missing = [
+        ("name", spec.name.is_none()),
+        ("template", spec.template.is_none()),
+        ("agent", spec.agent.is_none()),
+    ];
+    let missing = missing.iter().filter(|(_, missing)| *missing);
+    let missing = missing.map(|(key, _)| format!("`{key}`")).join(", ");
+    if !check_name(job, plan) && !missing.is_empty() {
+        let message = format!("tenant {key} does not exist, and creating it needs {missing}");
+        let problem = Diagnostic::new("cannot-create", message).at(&job.declared.spec.at);
+        plan.problems.push(
+            problem.hint("add that; or, if it does exist, check the key against its external_id"),
+        );
+    }
+}
+
+/// Whether another tenant has the declared name, which must be unique on the platform.
+fn check_name(job: Job, plan: &mut TenantPlan) -> bool {
+    let (Some(name), Some(other)) = (&job.spec.name, job.observed.namesake) else {
+        return false;
+    };
+    let whose = match &other.external_id {
+        Some(key) => format!("live tenant {key} (id {})", other.id),
+        None => format!("the live tenant with id {}", other.id),
+    };
+    let message = format!(
+        "tenant {}: the name {} belongs to {whose}",
+        plan.key, **name
+    );
+    let hint = format!(
+        "to manage that tenant, write `id: {}`; otherwise choose another name",
+        other.id
+    );
+    plan.problems.push(
+        Diagnostic::new("name-taken", message)
+            .at(&name.at)
+            .hint(hint),
+    );
+    true
+}
+
+fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
+    let (spec, key) = (job.spec, &job.declared.key);
+    plan.name.get_or_insert_with(|| live.name.clone());
+    let same_domain = |domain: &&Name| {
+        (live.domain.as_ref()).is_some_and(|live| fold(live.as_str()) == fold(domain.as_str()))
+    };
+    let update = TenantUpdate {
+        name: spec
+            .name
+            .as_deref()
+            .filter(|name| **name != live.name)
+            .cloned(),
+        domain: spec.domain.as_ref().filter(|d| !same_domain(d)).cloned(),
+        active: None,
+        variables: None,
+    };
+    let mut fields = Vec::new();
+    let settings = [
+        ("name", Some(&live.name), &update.name),
+        ("domain", live.domain.as_ref(), &update.domain),
+    ];
+    for (field, old, new) in settings.into_iter().filter(|(.., new)| new.is_some()) {
+        fields.push(Field::new(
+            field,
+            Value::text(old),
+            Value::text(new.as_ref()),
+        ));
+    }
+    if update.name.is_some() {
+        check_name(job, plan);
+    }
+    plan.steps.update = (!fields.is_empty()).then_some(update);
+
+    match (live.active, spec.active) {
+        (true, Some(false)) => {
+            plan.steps.finish = Some(Finish::Deactivate);
+            let message = format!("tenant {key} is deactivated, and its warehouse is wiped overnight");
+            plan.risk(RiskKind::DeactivateTenant, None, message);
+        }
+        (false, Some(true)) => plan.steps.bring_up.push(BringUp::Reactivate),
+        (false, None) => plan.warnings.push(
+            Diagnostic::new("inactive", format!("tenant {key} is inactive, so its groups, users and credentials are left alone"))
+                .at(&job.declared.spec.at)
+                .hint("write `active: true` to reactivate it, or `active: false` to say that this is meant"),
+        ),
+        (true, None | Some(true)) | (false, Some(false)) => {}
+    }
+    if spec.active == Some(!live.active) {
+        fields.push(Field::new(
+            "active",
+            Value::Flag(live.active),
+            Value::Flag(!live.active),
+        ));
+    }
+    match &live.status {
+        _ if job.stage == Stage::Inactive => {}
+        TenantStatus::Provisioning { step: _ } => {
+            plan.steps.bring_up.push(BringUp::Await);
+            let [old, new] = ["provisioning", "built"].map(|state| Value::text(Some(state)));
+            fields.push(Field::new("status", old, new));
+        }
+        TenantStatus::BuildFailed(failure) => fields.push(repair(job, failure, plan)),
+        _ => {}
+    }
+    fields
+}
+
+fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {
+    let key = &job.declared.key;
+    let failed = format!(
+        "failed at step {}",
+        failure.step.as_deref().unwrap_or("unknown")
+    );
+    let (template, shown) = template(job, plan);
+    if let Some(template) = template {
+        plan.steps.bring_up.push(BringUp::Repair(template.id));
+    } else if matches!(
+        job.spec.template.as_deref(),
+        None | Some(TemplateRef::Default)
+    ) {
+        let message = format!(
+            "the template of tenant {key} {failed}, and the manifest names none to repair it with"
+        );
+        let problem = Diagnostic::new("cannot-repair", message).at(&job.declared.spec.at);
+        plan.problems
+            .push(problem.hint("write `template: { line: … }` or `template: { id: … }`"));
+    }
+    if !job.observed.never_loaded {
+        let message =
+            format!("repairing the template of tenant {key} empties tables that hold data");
+        plan.risk(RiskKind::Overwrite, None, message);
+    }
+    Field::new("template", Value::text(Some(failed)), shown)
+}
+
+/// The version to send, and how to show it.
+fn template<'a>(job: Job<'a>, plan: &mut TenantPlan) -> (Option<&'a Template>, Value) {
+    let Some(wanted) = &job.spec.template else {
+        return (None, Value::Absent);
+    };
+    let found = match job.is_offline() {
+        true => Ok(None),
+        false => resolve_template(wanted, job.observed.templates),
+    };
+    match found {
+        Ok(Some(template)) => (Some(template), Value::text(Some(template))),
+        Ok(None) => (None, Value::text(Some(&wanted.value))),
+        Err(problem) => {
+            plan.problems.push(*problem);
+            (None, Value::Absent)
+        }
+    }
+}
+
+/// The one version that `wanted` means today; `None` for the vendor's default, which is not listed.
+pub fn resolve_template<'a>(
+    wanted: &Located<TemplateRef>,
+    templates: &'a [Template],
+) -> Result<Option<&'a Template>, Box<Diagnostic>> {
+    let line_of = |template: &'a Template| template.line.as_ref().unwrap_or(&template.name);
+    let fits = |template: &&'a Template| match &wanted.value {
+        TemplateRef::Default => false,
+        TemplateRef::Id(id) => template.id == *id,
+        TemplateRef::Line { line, version } => {
+            fold(line_of(template).as_str()) == fold(line.as_str())
+                && version.map_or(template.current, |v| template.version == Some(v))
+        }
+    };
+    let problem = match (&wanted.value, templates.iter().filter(fits).at_most_one()) {
+        (TemplateRef::Default, _) => return Ok(None),
+        (_, Ok(Some(template))) => return Ok(Some(template)),
+        (_, Err(several)) => {
+            let message = format!(
+                "template {} could be {}",
+                wanted.value,
+                several.format(" or ")
+            );
+            Diagnostic::new("ambiguous-name", message).hint("write `template: { id: … }`")
+        }
+        (_, Ok(None)) => {
+            let close = match &wanted.value {
+                TemplateRef::Line {
+                    line,
+                    version: None,
+                } => did_you_mean(line.as_str(), templates.iter().map(line_of)),
+                _ => None,
+            };
+            let all = templates.iter().sorted_by_key(|t| t.id).rev().take(12);
+            Diagnostic::new(
+                "unknown-template",
+                format!("there is no template {}", wanted.value),
+            )
+            .hint(close.unwrap_or_else(|| format!("the platform has: {}", all.format(", "))))
+        }
+    };
+    Err(Box::new(problem.at(&wanted.at)))
+}

@@ -1,0 +1,236 @@
+//! Plans with no API: one revision of the manifests stands in for the live state of another.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+
+use super::change::{Action, Kind};
+use super::input::{Mode, Observed, Rules};
+use super::planner::{Job, failed};
+use super::resolve::resolve;
+use super::{Plan, TenantPlan, assume};
+use crate::model::{
+    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Inside, LiveCredential, LiveTenant,
+    LiveVariable, Name, Protect, Secret, State, TenantId, TenantKey, TenantSpec, TenantStatus,
+    ValueSpec,
+};
+
+fn rules<'a>(protect: &'a Protect, consents: &'a [Consent], today: Date) -> Rules<'a> {
+    Rules {
+        protect,
+        consents,
+        today,
+        mode: Mode::Offline,
+        only_declared: false,
+    }
+}
+
+/// Every check that needs no API. The plan's problems and warnings are the result.
+pub fn validate(desired: &Desired, selected: &[&DeclaredTenant], today: Date) -> Plan {
+    let rules = rules(&desired.protect, &[], today);
+    let check =
+        |declared: &&DeclaredTenant| between(Some((declared, &desired.protect)), declared, &rules);
+    Plan::new(desired, selected.par_iter().map(check).collect(), "")
+}
+
+/// What would change if `base` were live and `head` were applied. `keys` may be of either.
+pub fn diff(
+    base: &Desired,
+    head: &Desired,
+    keys: &[&TenantKey],
+    consents: &[Consent],
+    today: Date,
+) -> Plan {
+    let rules = rules(&head.protect, consents, today);
+    let one = |key: &&TenantKey| match (base.tenants.get(*key), head.tenants.get(*key)) {
+        (old, Some(new)) => between(old.map(|old| (old, &base.protect)), new, &rules),
+        (old, None) => unmanaged(key, old, head),
+    };
+    let mut plan = Plan::new(head, keys.par_iter().map(one).collect(), "");
+    if let Some(problem) = base.fatal.iter().chain(&base.problems).next() {
+        plan.warnings
+            .push(broken_base("its tenants may show as new", problem));
+    }
+    plan
+}
+
+/// The access that one tenant's manifest gives, as far as it says.
+pub fn state(declared: &DeclaredTenant, protect: &Protect, today: Date) -> (State, Catalogue) {
+    let inside = inside(
+        declared,
+        assume::catalogue(&[declared]),
+        &rules(protect, &[], today),
+    );
+    (inside.state, inside.catalogue)
+}
+
+fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
+    let message = format!("the base has a mistake, so {effect}: {}", problem.message);
+    Diagnostic::new("base-invalid", message).at(problem.at.as_ref())
+}
+
+fn unmanaged(key: &TenantKey, old: Option<&DeclaredTenant>, head: &Desired) -> TenantPlan {
+    let mut plan = TenantPlan::new(key.clone());
+    plan.name = old.and_then(|old| old.spec.name.as_deref().cloned());
+    // A file that cannot be read may still hold the tenant, and is reported as such.
+    if head.problems.is_empty() && old.is_some_and(|old| !old.spec.deleted) {
+        let message =
+            format!("tenant {key} is no longer managed: it stays as it is, with all its people");
+        let warning = Diagnostic::new("no-longer-managed", message);
+        plan.warnings
+            .push(warning.hint("to remove it, restore its entry with `deleted: true`"));
+    }
+    plan
+}
+
+fn between(
+    base: Option<(&DeclaredTenant, &Protect)>,
+    head: &DeclaredTenant,
+    rules: &Rules,
+) -> TenantPlan {
+    let broken = base.and_then(|(base, _)| base.problems.first());
+    let base = base.filter(|_| broken.is_none());
+    let old = base.map(|(base, _)| &base.spec.value);
+    // A tenant that the base does not know may well be live, so its deletion must show.
+    let exists = old.map_or(head.spec.deleted || head.spec.id.is_some(), |old| {
+        !old.deleted
+    });
+    let live = exists.then(|| live_tenant(old.unwrap_or(&TenantSpec::default()), head));
+    let inside = base
+        .filter(|_| exists && head.problems.is_empty())
+        .map(|(base, protect)| {
+            let catalogue = assume::catalogue(&[head, base]);
+            let mut inside = inside(base, catalogue, &Rules { protect, ..*rules });
+            assume::named(&mut inside.state, &head.spec, rules.protect, old);
+            assume::deleted(&mut inside.state, &head.spec, old);
+            assume::credentials(&mut inside.credentials, &head.spec);
+            inside
+        });
+    let observed = Observed {
+        live: live
+            .as_ref()
+            .filter(|_| inside.is_some() || head.spec.deleted),
+        inside: inside.as_ref(),
+        ..Observed::default()
+    };
+    let mut plan = super::tenant(head, &observed, rules)
+        .unwrap_or_else(|_| failed(head, Vec::new(), None, rules));
+    if let Some(old) = old {
+        show_edited_secrets(old, &head.spec, &mut plan);
+        plan.warnings.extend(newly_whole(old, head));
+    }
+    if old.is_none() && !head.spec.deleted && head.spec.active == Some(false) {
+        let message = format!(
+            "if tenant {} is live and active, it is deactivated, and its warehouse is wiped overnight",
+            head.key
+        );
+        plan.warnings
+            .push(Diagnostic::new("inactive", message).at(&head.spec.at));
+    }
+    if head.problems.is_empty() {
+        plan.warnings
+            .extend(broken.map(|problem| broken_base("this tenant shows as new", problem)));
+    }
+    plan.steps = Default::default();
+    plan
+}
+
+/// The tenant as it is once `declared` is applied.
+fn inside(declared: &DeclaredTenant, catalogue: Catalogue, rules: &Rules) -> Inside {
+    let mut inside = Inside {
+        catalogue,
+        has_datamarts: true,
+        ..Inside::default()
+    };
+    assume::ignored(&mut inside.state, &declared.spec);
+    assume::named(&mut inside.state, &declared.spec, rules.protect, None);
+    let observed = Observed::default();
+    let job = Job::new(declared, &observed, rules);
+    inside.state = resolve(job, &inside, &mut TenantPlan::new(declared.key.clone())).after;
+    for (name, spec) in &declared.spec.credentials {
+        let fields = spec.iter().filter(|(_, value)| value.secret().is_none());
+        let credential = LiveCredential {
+            filled: true,
+            fields: fields
+                .map(|(field, value)| (field.clone(), as_read(value)))
+                .collect(),
+            ..LiveCredential::default()
+        };
+        inside.credentials.insert(name.clone(), [], credential);
+    }
+    inside
+}
+
+fn as_read(value: &ValueSpec) -> Option<Secret> {
+    match value {
+        ValueSpec::Text(text) => Some(Secret::new(&**text)),
+        ValueSpec::Secret(_) => None,
+    }
+}
+
+fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
+    let variables = old.variables.present().map(|(name, spec)| {
+        let readable = |value| as_read(value).filter(|_| spec.secrets().next().is_none());
+        let variable = LiveVariable {
+            value: readable(&spec.value),
+            overrides: spec
+                .overrides
+                .iter()
+                .map(|(agent, value)| (*agent, readable(value)))
+                .collect(),
+        };
+        (name.clone(), variable)
+    });
+    let mut variables: BTreeMap<Name, LiveVariable> = variables.collect();
+    for name in head.spec.variables.deleted() {
+        if !old.variables.whole && !old.variables.entries.contains_key(name) {
+            let (value, overrides) = (Some(Secret::new(assume::UNDECLARED)), BTreeMap::new());
+            variables.insert(name.clone(), LiveVariable { value, overrides });
+        }
+    }
+    let name = old.name.as_deref().or(head.spec.name.as_deref());
+    LiveTenant {
+        id: TenantId::default(),
+        external_id: Some(head.key.clone()),
+        name: name.cloned().unwrap_or_else(|| head.key.as_str().into()),
+        domain: old.domain.clone(),
+        active: old.active.unwrap_or(true),
+        token: Secret::new(""),
+        status: TenantStatus::Ready,
+        variables: Some(variables),
+        desks: Vec::new(),
+        apps: Vec::new(),
+        table_desks: BTreeMap::new(),
+    }
+}
+
+/// Live, a secret can only be resent. Between revisions, naming another one is a change.
+fn show_edited_secrets(old: &TenantSpec, new: &TenantSpec, plan: &mut TenantPlan) {
+    for mut change in std::mem::take(&mut plan.resends) {
+        let name = &change.name;
+        let edited = match change.kind {
+            Kind::Variable => old.variables.entries.get(name) != new.variables.entries.get(name),
+            Kind::Credential => old.credentials.get(name) != new.credentials.get(name),
+            Kind::Tenant | Kind::Group | Kind::User | Kind::Datamart => false,
+        };
+        if edited {
+            change.action = Action::Update;
+            plan.changes.push(change);
+        }
+    }
+    plan.changes.sort_by_key(|change| change.kind);
+}
+
+fn newly_whole(old: &TenantSpec, head: &DeclaredTenant) -> impl Iterator<Item = Diagnostic> {
+    let new = &head.spec;
+    let kinds = [
+        ("users", new.users.whole && !old.users.whole),
+        ("groups", new.groups.whole && !old.groups.whole),
+        ("variables", new.variables.whole && !old.variables.whole),
+    ];
+    kinds.into_iter().filter(|(_, newly)| *newly).map(|(kind, _)| {
+        let message = format!("the {kind} of tenant {} are now declared whole, so undeclared live ones will be removed", head.key);
+        Diagnostic::new("now-whole", message).at(&new.at).hint("only `plan` can list them")
+    })
+}

@@ -1,0 +1,222 @@
+//! The mix of an object's old and new value: one that gives nobody more than either does.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use crate::model::{
+    Catalogue, DatamartGrant, Filter, Functions, Grant, Grants, Name, Rights, Table, Tables, Test,
+};
+use crate::plan::diff::pairs;
+
+/// What a change does, judging by the object alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// The mix is the new value.
+    Tightens,
+    /// The mix is the old value.
+    Loosens,
+    Both,
+    /// The old grants are unknown, so nothing can be proved of either side.
+    Blind,
+}
+
+impl Shape {
+    fn of(mix_is_new: bool, mix_is_old: bool) -> Self {
+        match (mix_is_new, mix_is_old) {
+            (true, _) => Self::Tightens,
+            (_, true) => Self::Loosens,
+            _ => Self::Both,
+        }
+    }
+}
+
+pub(super) struct Mixer<'a> {
+    pub catalogue: &'a Catalogue,
+    pub today: Date,
+}
+
+enum Mix {
+    Absent,
+    Grant(Arc<Grant>),
+    Shut,
+}
+
+impl Mixer<'_> {
+    /// `new` is `None` for a group that is deleted.
+    pub fn rights(&self, old: &Rights, new: Option<&Rights>) -> (Rights, Shape) {
+        let (deleted, new) = (new.is_none(), new.unwrap_or(&super::NO_RIGHTS));
+        let exists = |app: &&Name| self.catalogue.apps.get(app).is_some();
+        let old_apps = old.hide_apps.iter().filter(exists);
+        let mix = Rights {
+            desks: &old.desks & &new.desks,
+            hide_apps: old_apps.chain(&new.hide_apps).cloned().collect(),
+            tables: match (&old.tables, &new.tables) {
+                (Grants::Known(old), Grants::Known(new)) => Grants::Known(self.tables(old, new)),
+                _ if deleted => Grants::Unknown,
+                (_, new) => new.clone(),
+            },
+        };
+        let shape = match Shape::of(self.is_same(&mix, new), self.is_same(&mix, old)) {
+            Shape::Both if old.tables == Grants::Unknown && !deleted => Shape::Blind,
+            shape => shape,
+        };
+        (mix, shape)
+    }
+
+    fn tables(&self, old: &Tables, new: &Tables) -> Tables {
+        let mixes =
+            pairs(old, new).filter_map(|pair| match self.grant(pair.key, pair.old, pair.new) {
+                Mix::Absent => None,
+                Mix::Grant(grant) => Some((pair.key.clone(), grant)),
+                Mix::Shut => self.shut(pair.key),
+            });
+        mixes.collect()
+    }
+
+    /// What to write if the grant is split: since the API cannot remove one, anything less is a block.
+    pub fn datamart_grant(
+        &self,
+        table: &Name,
+        old: Option<&DatamartGrant>,
+        new: Option<&DatamartGrant>,
+    ) -> (DatamartGrant, Shape) {
+        let [old, new] = [old, new].map(|side| side.filter(|held| held.grant.holds_on(self.today)));
+        let [old_blocks, new_blocks] =
+            [old, new].map(|side| side.is_some_and(|held| !held.allowed));
+        if old_blocks || new_blocks {
+            return (DatamartGrant::blocked(), Shape::of(new_blocks, old_blocks));
+        }
+        let [old, new] = [old, new].map(|side| side.map(|held| &held.grant));
+        match self.grant(table, old, new) {
+            Mix::Absent => (
+                DatamartGrant::blocked(),
+                Shape::of(new.is_none(), old.is_none()),
+            ),
+            Mix::Shut => (DatamartGrant::blocked(), Shape::Both),
+            Mix::Grant(grant) => {
+                let is =
+                    |side: Option<&Arc<Grant>>| side.is_some_and(|side| same_today(side, &grant));
+                let shape = Shape::of(is(new), is(old));
+                (
+                    DatamartGrant {
+                        allowed: true,
+                        grant,
+                    },
+                    shape,
+                )
+            }
+        }
+    }
+
+    fn grant(&self, label: &Name, old: Option<&Arc<Grant>>, new: Option<&Arc<Grant>>) -> Mix {
+        let Some(table) = self.catalogue.tables.get(label) else {
+            return Mix::Absent;
+        };
+        match [old, new].map(|side| side.filter(|grant| grant.holds_on(self.today))) {
+            [None, None] => Mix::Absent,
+            [Some(old), Some(new)] if old == new => Mix::Grant(new.clone()),
+            [Some(old), Some(_)] if !can_filter(table, old) => Mix::Shut,
+            [Some(old), Some(new)] => {
+                let hidden = old.hide_columns.union(&new.hide_columns);
+                Mix::Grant(Arc::new(Grant {
+                    filters: old
+                        .filters
+                        .iter()
+                        .chain(new.filters.iter())
+                        .cloned()
+                        .collect(),
+                    hide_columns: hidden
+                        .filter(|c| table.columns.get(c).is_some())
+                        .cloned()
+                        .collect(),
+                    export: old.export && new.export,
+                    show_unlinked: old.show_unlinked && new.show_unlinked,
+                    expires: new.expires,
+                }))
+            }
+            [Some(one), None] | [None, Some(one)] => {
+                let only_permits =
+                    one.filters.is_empty() && one.hide_columns.is_empty() && one.show_unlinked;
+                if only_permits { Mix::Absent } else { Mix::Shut }
+            }
+        }
+    }
+
+    /// A grant that shows nothing. Its two filters contradict each other on a column of any type.
+    pub fn shut(&self, label: &Name) -> Option<(Name, Arc<Grant>)> {
+        let columns = &self.catalogue.tables.get(label)?.columns;
+        let stored = columns.iter().min_by_key(|(_, column)| column.expression);
+        let filters = stored.into_iter().flat_map(|(column, _)| {
+            [Test::IsNull, Test::IsNotNull].map(|test| Filter {
+                column: column.clone(),
+                test,
+            })
+        });
+        let grant = Grant {
+            filters: filters.collect(),
+            hide_columns: columns.labels().cloned().collect(),
+            export: false,
+            show_unlinked: false,
+            expires: None,
+        };
+        Some((label.clone(), Arc::new(grant)))
+    }
+
+    /// Whether the API would take these grants back.
+    pub fn can_write(&self, tables: &Tables) -> bool {
+        tables.iter().all(|(label, grant)| {
+            self.catalogue.tables.get(label).is_some_and(|table| {
+                can_filter(table, grant)
+                    && grant
+                        .hide_columns
+                        .iter()
+                        .all(|c| table.columns.get(c).is_some())
+            })
+        })
+    }
+
+    /// Equal in what they give today.
+    fn is_same(&self, a: &Rights, b: &Rights) -> bool {
+        let same_tables = match (&a.tables, &b.tables) {
+            (Grants::Known(a), Grants::Known(b)) => pairs(a, b).all(|pair| {
+                match [pair.old, pair.new].map(|side| side.filter(|g| g.holds_on(self.today))) {
+                    [Some(a), Some(b)] => same_today(a, b),
+                    [a, b] => a.is_none() && b.is_none(),
+                }
+            }),
+            (a, b) => a == b,
+        };
+        same_tables && a.desks == b.desks && a.hide_apps == b.hide_apps
+    }
+}
+
+fn can_filter(table: &Table, grant: &Grant) -> bool {
+    let writable =
+        |f: &Filter| !matches!(f.test, Test::Other(_)) && table.columns.get(&f.column).is_some();
+    grant.filters.iter().all(writable)
+}
+
+fn same_today(a: &Grant, b: &Grant) -> bool {
+    let Grant {
+        filters,
+        hide_columns,
+        export,
+        show_unlinked,
+        expires: _,
+    } = a;
+    (filters, hide_columns, *export, *show_unlinked)
+        == (&b.filters, &b.hide_columns, b.export, b.show_unlinked)
+}
+
+pub(super) fn functions(old: &Functions, new: &Functions) -> Functions {
+    let allow = new.allow.iter().filter_map(|(alias, rights)| {
+        let both = rights & old.allow.get(alias)?;
+        (!both.is_empty()).then(|| (alias.clone(), both))
+    });
+    Functions {
+        suites: &old.suites & &new.suites,
+        allow: allow.collect(),
+        block: &old.block | &new.block,
+    }
+}

@@ -1,0 +1,129 @@
+//! Builds each write from resolved values, sending only what the manifests own.
+
+use crate::access::GrantKey;
+use crate::model::{
+    DatamartGrant, Functions, Group, GroupKind, GroupWrite, Holder, Login, Name, Names, Rights,
+    RightsSpec, RightsWrite, Tables, User, UserWrite, Write,
+};
+use crate::plan::planner::Job;
+use crate::plan::resolve::Resolved;
+
+pub(super) struct Writes<'a> {
+    pub job: Job<'a>,
+    pub resolved: &'a Resolved<'a>,
+}
+
+/// The lists that `spec` owns; with no spec, all of them.
+fn lists(rights: &Rights, spec: Option<&RightsSpec>) -> RightsWrite {
+    let Rights {
+        desks,
+        hide_apps,
+        tables,
+    } = rights;
+    let owns = |is_written: fn(&RightsSpec) -> bool| spec.is_none_or(is_written);
+    RightsWrite {
+        desks: owns(|spec| spec.desks.is_some()).then(|| desks.clone()),
+        hide_apps: owns(|spec| spec.hide_apps.is_some()).then(|| hide_apps.clone()),
+        tables: tables
+            .known()
+            .filter(|_| owns(|spec| spec.tables.is_some()))
+            .cloned(),
+    }
+}
+
+impl Writes<'_> {
+    pub fn create_group(&self, label: &Name, group: &Group) -> Write {
+        Write::CreateGroup(GroupWrite {
+            label: label.clone(),
+            name: Some(group.name.clone()),
+            rights: lists(&group.rights, None),
+        })
+    }
+
+    pub fn update_group(&self, label: &Name, name: Option<&Name>, rights: &Rights) -> Write {
+        let spec = self.resolved.group_spec(label);
+        Write::UpdateGroup(GroupWrite {
+            label: self.resolved.live_label(label),
+            name: name.cloned(),
+            rights: lists(rights, spec.map(|spec| &spec.rights)),
+        })
+    }
+
+    pub fn functions(&self, label: &Name, functions: Functions) -> Write {
+        let group = self.resolved.live_label(label);
+        Write::SetFunctions { group, functions }
+    }
+
+    pub fn grant(&self, key: GrantKey, grant: DatamartGrant) -> Write {
+        Write::GrantInDatamart {
+            datamart: key.datamart.clone(),
+            holder: self.resolved.live_holder(key.holder),
+            table: key.table.clone(),
+            grant,
+        }
+    }
+
+    pub fn create_user(&self, login: &Login, user: &User, tables: Tables) -> Write {
+        let spec = self.job.spec.users.get(login);
+        Write::CreateUser(UserWrite {
+            login: login.clone(),
+            name: user.name.clone(),
+            password: spec.and_then(|spec| spec.password.clone()),
+            groups: Some(self.membership(user)),
+            rights: RightsWrite {
+                desks: Some(user.rights.desks.clone()),
+                hide_apps: Some(user.rights.hide_apps.clone()),
+                tables: Some(tables),
+            },
+        })
+    }
+
+    pub fn update_user(&self, login: &Login, old: &User, new: &User) -> Write {
+        let spec = self.job.spec.users.get(login);
+        Write::UpdateUser(UserWrite {
+            login: login.clone(),
+            name: new.name.clone().filter(|_| old.name != new.name),
+            password: None,
+            groups: self
+                .resolved
+                .owns_membership(login)
+                .then(|| self.membership(new)),
+            rights: lists(&new.rights, spec.map(|spec| &spec.rights)),
+        })
+    }
+
+    pub fn tables_only(&self, holder: &Holder, tables: Tables) -> Write {
+        let rights = RightsWrite {
+            tables: Some(tables),
+            ..RightsWrite::default()
+        };
+        match self.resolved.live_holder(holder) {
+            Holder::Group(label) => Write::UpdateGroup(GroupWrite {
+                label,
+                name: None,
+                rights,
+            }),
+            Holder::User(login) => Write::UpdateUser(UserWrite {
+                login,
+                name: None,
+                password: None,
+                groups: None,
+                rights,
+            }),
+        }
+    }
+
+    /// The API keeps the admin group and the provider's by itself, and refuses to be sent them.
+    fn membership(&self, user: &User) -> Names {
+        let groups = &self.resolved.after.groups;
+        let sendable = |label: &&Name| {
+            groups
+                .get(*label)
+                .is_some_and(|g| g.kind == GroupKind::Ordinary)
+        };
+        let labels = user.groups.iter().filter(sendable);
+        labels
+            .map(|label| self.resolved.live_label(label))
+            .collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Tells the changes that a revision of the manifests makes from drift.
+
+use super::Plan;
+use super::change::{Action, Change, Kind, Origin};
+use crate::model::{DeclaredTenant, Desired, Login, Name, Section, TenantSpec};
+
+/// Whether the tenant's expanded manifest, or what governs it, differs from the base.
+pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> bool {
+    base.tenants.get(&declared.key).is_none_or(|old| {
+        !(old.problems.is_empty() && declared.problems.is_empty())
+            || old.spec != declared.spec
+            || old.policies != declared.policies
+            || base.protect != head.protect
+    })
+}
+
+impl Plan {
+    pub fn mark_origins(&mut self, base: &Desired, head: &Desired) {
+        let reprotected = base.protect != head.protect;
+        for tenant in &mut self.tenants {
+            let old = base
+                .tenants
+                .get(&tenant.key)
+                .filter(|old| old.problems.is_empty());
+            let specs = old.zip(head.tenants.get(&tenant.key));
+            for change in &mut tenant.changes {
+                let edited = specs.is_none_or(|(old, new)| {
+                    old.spec.deleted
+                        || is_edited(change, &old.spec, &new.spec)
+                        || (reprotected && change.action == Action::Delete)
+                });
+                change.origin = Some(if edited {
+                    Origin::Change
+                } else {
+                    Origin::Drift
+                });
+            }
+        }
+    }
+}
+
+fn is_edited(change: &Change, old: &TenantSpec, new: &TenantSpec) -> bool {
+    let name = &change.name;
+    match change.kind {
+        Kind::Tenant => {
+            (&old.id, &old.name, &old.domain, old.active, old.deleted)
+                != (&new.id, &new.name, &new.domain, new.active, new.deleted)
+        }
+        Kind::Variable => named_differs(&old.variables, &new.variables, name),
+        Kind::Group => named_differs(&old.groups, &new.groups, name),
+        Kind::User => differs(&old.users, &new.users, &Login::new(name.as_str())),
+        Kind::Credential => old.credentials.get(name) != new.credentials.get(name),
+        Kind::Datamart => {
+            let [old, new] =
+                [old, new].map(|spec| spec.datamarts.iter().find(|(n, _)| n.is_like(name)));
+            old != new
+        }
+    }
+}
+
+fn differs<K: Ord, T: PartialEq>(old: &Section<K, T>, new: &Section<K, T>, key: &K) -> bool {
+    match (old.entries.get(key), new.entries.get(key)) {
+        (None, None) => old.whole != new.whole,
+        (old, new) => old != new,
+    }
+}
+
+/// A change bears the live spelling, which may differ in case from the declared one.
+fn named_differs<T: PartialEq>(
+    old: &Section<Name, T>,
+    new: &Section<Name, T>,
+    name: &Name,
+) -> bool {
+    let exact = new.entries.contains_key(name) || old.entries.contains_key(name);
+    let mut declared = new.entries.keys().chain(old.entries.keys());
+    let spelled = declared.find(|declared| exact || declared.is_like(name));
+    differs(old, new, spelled.filter(|_| !exact).unwrap_or(name))
+}

@@ -1,0 +1,197 @@
+//! Plans one tenant: its life cycle, its settings, then who sees what and in which order.
+
+use std::borrow::Cow;
+
+use super::change::{Action, Change, Kind};
+use super::input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
+use super::resolve::{Resolved, resolve};
+use super::{
+    TenantPlan, assume, coverage, credentials, diff, lifecycle, order, report, risks, variables,
+};
+use crate::access::{self, Unknowns};
+use crate::model::{DeclaredTenant, Diagnostic, Inside, Login, State, TenantSpec, Write};
+
+/// Everything that planning one tenant reads.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub declared: &'a DeclaredTenant,
+    pub spec: &'a TenantSpec,
+    pub observed: &'a Observed<'a>,
+    pub rules: &'a Rules<'a>,
+    pub stage: Stage,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(declared: &'a DeclaredTenant, observed: &'a Observed, rules: &'a Rules) -> Self {
+        Self {
+            declared,
+            spec: &declared.spec,
+            observed,
+            rules,
+            stage: Stage::of(declared, observed.live),
+        }
+    }
+
+    /// Whose names these are, for "no desk X in …".
+    pub fn owner(&self) -> String {
+        let key = &self.declared.key;
+        match self.observed.sibling {
+            Some((sibling, _)) if self.observed.inside.is_none() => {
+                format!("tenant {key}, judging by tenant {sibling} of the same template")
+            }
+            _ => format!("tenant {key}"),
+        }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.rules.mode == Mode::Offline
+    }
+}
+
+pub fn tenant(
+    declared: &DeclaredTenant,
+    observed: &Observed,
+    rules: &Rules,
+) -> Result<TenantPlan, NeedsDatamarts> {
+    let job = Job::new(declared, observed, rules);
+    let stop = |problems| {
+        let mut plan = failed(declared, problems, observed.inside.map(|i| &i.state), rules);
+        plan.name = plan.name.or(observed.live.map(|live| live.name.clone()));
+        Ok(plan)
+    };
+    if !declared.problems.is_empty() {
+        return stop(Vec::new());
+    }
+    let mut plan = start(declared, observed.inside.map(|inside| &inside.state), rules);
+    lifecycle::plan(job, &mut plan);
+    match job.stage {
+        Stage::Gone => {}
+        Stage::Deleting => offboard_only(job.spec, &mut plan),
+        Stage::Inactive => variables::plan(job, &mut plan),
+        Stage::New | Stage::Unready | Stage::Ready => {
+            variables::plan(job, &mut plan);
+            if let Some(inside) = inside(job) {
+                plan.preview = observed.inside.is_none();
+                credentials::plan(job, &inside, &mut plan);
+                let resolved = resolve(job, &inside, &mut plan);
+                if plan.problems.is_empty() {
+                    people(job, &inside, &resolved, &mut plan)?;
+                    plan.accept(rules.consents, rules.today);
+                    return Ok(plan);
+                }
+            }
+        }
+    }
+    if !plan.problems.is_empty() {
+        return stop(plan.problems);
+    }
+    plan.accept(rules.consents, rules.today);
+    Ok(plan)
+}
+
+/// A tenant that cannot be planned. With its live `users` at hand, offboarding still goes ahead.
+pub fn failed(
+    declared: &DeclaredTenant,
+    problems: Vec<Diagnostic>,
+    users: Option<&State>,
+    rules: &Rules,
+) -> TenantPlan {
+    let mut plan = start(declared, users, rules);
+    plan.problems = [declared.problems.clone(), problems].concat();
+    offboard_only(&declared.spec, &mut plan);
+    plan
+}
+
+fn start(declared: &DeclaredTenant, users: Option<&State>, rules: &Rules) -> TenantPlan {
+    let mut plan = TenantPlan::new(declared.key.clone());
+    plan.name = declared.spec.name.as_deref().cloned();
+    plan.warnings = declared.warnings.clone();
+    let leaves = |login: &&Login| {
+        users.is_some_and(|state| state.users.contains_key(*login)) && !rules.protect.user(login)
+    };
+    plan.steps.offboard = declared
+        .spec
+        .users
+        .deleted()
+        .filter(leaves)
+        .cloned()
+        .collect();
+    plan
+}
+
+fn offboard_only(spec: &TenantSpec, plan: &mut TenantPlan) {
+    for login in &plan.steps.offboard {
+        let change = Change::new(Action::Delete, Kind::User, login, Vec::new());
+        plan.changes.push(change.at(spec.users.place(login)));
+        plan.steps.waves[0].push(Write::RemoveUser(login.clone()));
+    }
+}
+
+/// What was read, or for a tenant that cannot be read yet, what its manifest implies.
+fn inside(job: Job<'_>) -> Option<Cow<'_, Inside>> {
+    match job.observed.inside {
+        Some(inside) => Some(Cow::Borrowed(inside)),
+        None => job
+            .stage
+            .is_preview()
+            .then(|| Cow::Owned(assume::preview(job))),
+    }
+}
+
+fn people(
+    job: Job,
+    inside: &Inside,
+    resolved: &Resolved,
+    plan: &mut TenantPlan,
+) -> Result<(), NeedsDatamarts> {
+    let (catalogue, today) = (&inside.catalogue, job.rules.today);
+    let touched = diff::Touched::between(&resolved.before, &resolved.after);
+    if !inside.has_datamarts && touched.changes_access() {
+        return Err(NeedsDatamarts);
+    }
+    let after = &resolved.after;
+    let place_of = |login: &Login| job.spec.users.place(login);
+    let unknowns = match job.is_offline() || plan.preview {
+        true => Unknowns::Pass,
+        false => Unknowns::Fail,
+    };
+    let policies = &job.declared.policies;
+    let protect = job.rules.protect;
+    let breaches = access::check_policies(
+        policies,
+        (after, catalogue),
+        protect,
+        unknowns,
+        today,
+        place_of,
+    );
+    // A datamart grant may be the very filter that a policy asks for.
+    if !inside.has_datamarts && !breaches.is_empty() {
+        return Err(NeedsDatamarts);
+    }
+    plan.problems.extend(breaches);
+    plan.warnings
+        .extend(access::warnings(after, catalogue, today, place_of));
+    if !catalogue.assumed {
+        plan.matched = coverage::in_live(policies, after, catalogue);
+    }
+
+    let report = report::build(job, resolved, &touched, catalogue);
+    let order = order::arrange(job, resolved, &touched, catalogue, &report.gainers);
+    diff::describe(job, resolved, &touched, &order, plan);
+    if order.is_staged || job.observed.unfinished.is_some() {
+        plan.steps.target = Some(risks::target(after));
+    }
+    risks::of_people(job, resolved, &report, plan);
+    plan.access = report.lines;
+    plan.steps.waves = order.waves;
+    if plan.preview && job.stage == Stage::Unready {
+        // Nobody can tell yet which of these exist.
+        let created = plan
+            .changes
+            .iter_mut()
+            .filter(|c| c.action == Action::Create);
+        created.for_each(|change| change.action = Action::Update);
+    }
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! What each datamart will hold. The API cannot delete a grant, so one that goes becomes a block.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Resolved;
+use super::groups::Groups;
+use super::names::Names;
+use crate::model::{
+    Datamart, DatamartGrant, DatamartGrantSpec, DatamartSpec, Diagnostic, Grant, Holder, Index,
+    Located, Login, Miss, Name, State, did_you_mean,
+};
+
+pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolved) {
+    let (before, after) = (&*resolved.before, &resolved.after);
+    let mut datamarts = before.datamarts.clone();
+    for datamart in datamarts.values_mut() {
+        // A group takes its grants with it; a removed user's lie dormant until they are linked again.
+        let is_gone =
+            |group: &Name| before.groups.contains_key(group) && !after.groups.contains_key(group);
+        datamart
+            .grants
+            .retain(|(holder, _), _| !holder.group().is_some_and(is_gone));
+    }
+    let live: Index<()> = before
+        .datamarts
+        .keys()
+        .map(|label| (label.clone(), ()))
+        .collect();
+    for (name, spec) in &names.job.spec.datamarts {
+        let written = Located {
+            value: name.clone(),
+            at: spec.at.clone(),
+        };
+        let label = match live.find(name) {
+            Err(Miss::Nothing) => Some(name.clone()),
+            _ => names.find("datamart", &live, &written),
+        };
+        let Some(label) = label else { continue };
+        let datamart = datamarts.entry(label).or_default();
+        let mut one = One {
+            names,
+            groups,
+            after,
+            name: &written,
+        };
+        one.declare(spec, datamart);
+    }
+    resolved.after.datamarts = datamarts;
+}
+
+struct One<'r, 'a, 'p> {
+    names: &'r mut Names<'a, 'p>,
+    groups: &'r Groups,
+    after: &'r State,
+    name: &'r Located<Name>,
+}
+
+impl One<'_, '_, '_> {
+    fn declare(&mut self, spec: &DatamartSpec, datamart: &mut Datamart) {
+        let DatamartSpec {
+            tables,
+            owners,
+            groups,
+            users,
+        } = spec;
+        let protect = self.names.job.rules.protect;
+        if let Some(tables) = tables {
+            let catalogue = self.names.catalogue;
+            let tables = self.names.find_all("table", &catalogue.tables, tables);
+            self.warn_of_dropped(datamart, &tables);
+            datamart.tables = tables;
+        }
+        if let Some(owners) = owners {
+            datamart.owners.retain(|login| protect.user(login));
+            datamart
+                .owners
+                .extend(owners.iter().filter_map(|login| self.user(login)));
+        }
+        let mut declared = BTreeSet::new();
+        for (group, grants) in groups.iter().flatten() {
+            if let Some(label) = self.groups.find(self.names, group) {
+                self.grant(Holder::Group(label), grants, datamart, &mut declared);
+            }
+        }
+        for (login, grants) in users.iter().flatten() {
+            if let Some(login) = self.user(login) {
+                self.grant(Holder::User(login), grants, datamart, &mut declared);
+            }
+        }
+        if self.names.job.rules.only_declared {
+            return;
+        }
+        for (key, held) in &mut datamart.grants {
+            let owned = match &key.0 {
+                Holder::Group(_) => groups.is_some(),
+                Holder::User(_) => users.is_some(),
+            };
+            let in_force = held.allowed
+                && held.grant.holds_on(self.names.job.rules.today)
+                && self.after.rights(&key.0).is_some()
+                && self.names.catalogue.tables.get(&key.1).is_some();
+            if owned && in_force && !declared.contains(key) && !self.is_protected(&key.0) {
+                *held = DatamartGrant::blocked();
+            }
+        }
+    }
+
+    fn is_protected(&self, holder: &Holder) -> bool {
+        match holder {
+            Holder::Group(label) => self.groups.protected.contains(label),
+            Holder::User(login) => self.names.job.rules.protect.user(login),
+        }
+    }
+
+    fn grant(
+        &mut self,
+        holder: Holder,
+        specs: &[DatamartGrantSpec],
+        datamart: &mut Datamart,
+        declared: &mut BTreeSet<(Holder, Name)>,
+    ) {
+        for DatamartGrantSpec {
+            allowed,
+            grant: spec,
+        } in specs
+        {
+            let Some((table, grant)) = self.names.grant(spec) else {
+                continue;
+            };
+            let key = (holder.clone(), table.clone());
+            let wanted = match allowed {
+                true => grant,
+                false => Grant {
+                    expires: grant.expires,
+                    ..Grant::open()
+                },
+            };
+            let same = datamart
+                .grants
+                .get(&key)
+                .is_some_and(|live| match live.allowed {
+                    true => *allowed && *live.grant == wanted,
+                    false => !allowed && live.grant.expires == wanted.expires,
+                });
+            if !declared.insert(key.clone()) {
+                self.names.granted_twice(&table, spec);
+            }
+            let name = &self.name.value;
+            let refusal = if same {
+                continue;
+            } else if self.is_protected(&holder) {
+                Diagnostic::new(
+                    "protected",
+                    format!("{holder} is protected, so no manifest may change its grants"),
+                )
+            } else if !datamart.tables.contains(&table) && !self.tables_are_unknown() {
+                Diagnostic::new(
+                    "not-in-datamart",
+                    format!("datamart {name} does not hold table {table}"),
+                )
+                .hint("add it to the datamart's `tables`")
+            } else {
+                let (allowed, grant) = (*allowed, Arc::new(wanted));
+                datamart
+                    .grants
+                    .insert(key, DatamartGrant { allowed, grant });
+                continue;
+            };
+            self.names.problem(refusal.at(&spec.table.at));
+        }
+    }
+
+    fn tables_are_unknown(&self) -> bool {
+        let spec = self.names.job.spec.datamarts.get(&self.name.value);
+        self.names.catalogue.assumed && spec.is_some_and(|spec| spec.tables.is_none())
+    }
+
+    fn user(&mut self, login: &Located<Login>) -> Option<Login> {
+        if self.after.users.contains_key(&login.value) {
+            return Some(login.value.clone());
+        }
+        let message = format!("no user {} in {}", login.value, self.names.job.owner());
+        let hint = did_you_mean(login.as_str(), self.after.users.keys());
+        self.names.problem(
+            Diagnostic::new("unknown-name", message)
+                .at(&login.at)
+                .maybe_hint(hint),
+        );
+        None
+    }
+
+    fn warn_of_dropped(&mut self, datamart: &Datamart, tables: &crate::model::Names) {
+        let granted = datamart.grants.keys().map(|(_, table)| table);
+        let dropped = granted.filter(|t| datamart.tables.contains(*t) && !tables.contains(*t));
+        for table in dropped.unique() {
+            let name = &self.name.value;
+            let message = format!(
+                "datamart {name} drops table {table}, which has grants there; the plan assumes that they stay in force"
+            );
+            let warning = Diagnostic::new("datamart-table-dropped", message).at(&self.name.at);
+            self.names.plan.warnings.push(warning.hint(format!(
+                "afterwards, check with `horus-sync access --live --table {table}`"
+            )));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Turns written names into a catalogue's labels, and so specs into rights.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use crate::model::{
+    self, Catalogue, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants, Index,
+    Located, Name, Place, Rights, RightsSpec, Tables,
+};
+use crate::plan::TenantPlan;
+use crate::plan::planner::Job;
+
+pub(super) struct Names<'a, 'p> {
+    pub job: Job<'a>,
+    pub catalogue: &'a Catalogue,
+    pub plan: &'p mut TenantPlan,
+    /// A generator repeats one mistake for every row; it is told once.
+    told: HashSet<(Name, u32, u32)>,
+}
+
+impl<'a, 'p> Names<'a, 'p> {
+    pub fn new(job: Job<'a>, catalogue: &'a Catalogue, plan: &'p mut TenantPlan) -> Self {
+        Self {
+            job,
+            catalogue,
+            plan,
+            told: HashSet::default(),
+        }
+    }
+
+    /// Whether this is the first complaint about `written`.
+    pub fn is_first(&mut self, written: &Located<Name>) -> bool {
+        let Place { line, column, .. } = written.at;
+        self.told.insert((written.value.clone(), line, column))
+    }
+
+    pub fn problem(&mut self, problem: Diagnostic) {
+        self.plan.problems.push(problem);
+    }
+
+    pub fn find<T>(
+        &mut self,
+        kind: &str,
+        index: &Index<T>,
+        written: &Located<Name>,
+    ) -> Option<Name> {
+        self.find_in(kind, index, written, None)
+    }
+
+    fn find_in<T>(
+        &mut self,
+        kind: &str,
+        index: &Index<T>,
+        written: &Located<Name>,
+        table: Option<&Name>,
+    ) -> Option<Name> {
+        let found = index.find(written).ok().cloned();
+        if found.is_none() && self.is_first(written) {
+            let owner = match table {
+                Some(table) => format!("table {table} of {}", self.job.owner()),
+                None => self.job.owner(),
+            };
+            let problem = index.resolve(kind, written, owner).err()?;
+            self.problem(problem.at(&written.at));
+        }
+        found
+    }
+
+    pub fn find_all<T>(
+        &mut self,
+        kind: &str,
+        index: &Index<T>,
+        all: &[Located<Name>],
+    ) -> model::Names {
+        all.iter()
+            .filter_map(|name| self.find(kind, index, name))
+            .collect()
+    }
+
+    /// Lists under `ignore` stay as they are live, and are empty for a new holder.
+    pub fn rights(&mut self, spec: &RightsSpec, live: Option<&Rights>) -> Rights {
+        let RightsSpec {
+            desks,
+            hide_apps,
+            tables,
+        } = spec;
+        let (catalogue, nothing) = (self.catalogue, Rights::default());
+        let live = live.unwrap_or(&nothing);
+        Rights {
+            desks: match desks {
+                Some(desks) => self.find_all("desk", &catalogue.desks, desks),
+                None => live.desks.clone(),
+            },
+            hide_apps: match hide_apps {
+                Some(apps) => self.find_all("app", &catalogue.apps, apps),
+                None => live.hide_apps.clone(),
+            },
+            tables: match tables {
+                Some(tables) => Grants::Known(self.tables(tables, live.tables.known())),
+                None => live.tables.clone(),
+            },
+        }
+    }
+
+    fn tables(&mut self, specs: &[GrantSpec], live: Option<&Tables>) -> Tables {
+        let mut tables = Tables::new();
+        for spec in specs {
+            let Some((label, grant)) = self.grant(spec) else {
+                continue;
+            };
+            let live = live.and_then(|live| live.get(&label));
+            // Sharing the live grant makes "unchanged" a pointer comparison from here on.
+            let same = live.filter(|live| ***live == grant).cloned();
+            if tables
+                .insert(label.clone(), same.unwrap_or_else(|| Arc::new(grant)))
+                .is_some()
+            {
+                self.granted_twice(&label, spec);
+            }
+        }
+        tables
+    }
+
+    pub fn granted_twice(&mut self, table: &Name, spec: &GrantSpec) {
+        if self.is_first(&spec.table) {
+            let message = format!("table {table} is granted twice, under two spellings");
+            let problem = Diagnostic::new("duplicate", message).at(&spec.table.at);
+            self.problem(problem.hint("spell it one way everywhere, blueprints included"));
+        }
+    }
+
+    pub fn grant(&mut self, spec: &GrantSpec) -> Option<(Name, Grant)> {
+        let GrantSpec {
+            table,
+            filters,
+            hide_columns,
+            export,
+            show_unlinked,
+            expires,
+        } = spec;
+        let tables = &self.catalogue.tables;
+        let label = self.find("table", tables, table)?;
+        let columns = &tables.get(&label)?.columns;
+        let mut column = |written| self.find_in("column", columns, written, Some(&label));
+        let filters = filters.iter().filter_map(|(written, test)| {
+            let (column, test) = (column(written)?, test.clone());
+            Some(Filter { column, test })
+        });
+        let grant = Grant {
+            filters: filters.collect(),
+            hide_columns: hide_columns.iter().filter_map(&mut column).collect(),
+            export: *export,
+            show_unlinked: *show_unlinked,
+            expires: *expires,
+        };
+        Some((label, grant))
+    }
+
+    pub fn functions(&mut self, spec: &FunctionsSpec) -> Functions {
+        let FunctionsSpec {
+            suites,
+            allow,
+            block,
+        } = spec;
+        let allow = allow.iter().filter(|(_, rights)| !rights.is_empty());
+        let allow = allow.filter_map(|(alias, rights)| {
+            Some((self.alias(alias, suites)?, rights.iter().copied().collect()))
+        });
+        Functions {
+            suites: suites.iter().cloned().collect(),
+            allow: allow.collect(),
+            block: block
+                .iter()
+                .filter_map(|alias| self.alias(alias, suites))
+                .collect(),
+        }
+    }
+
+    /// The API ignores an unknown alias without a word. One that no listing can vouch for yet is
+    /// sent as written, and the read-back catches it.
+    fn alias(&mut self, written: &Located<Name>, suites: &[Name]) -> Option<Name> {
+        let Catalogue {
+            functions,
+            listed_suites,
+            ..
+        } = self.catalogue;
+        let all_listed = suites.iter().all(|suite| listed_suites.contains(suite));
+        if functions.find(written).is_err() && (!all_listed || listed_suites.is_empty()) {
+            return Some(written.value.clone());
+        }
+        let alias = self.find("function", functions, written)?;
+        let suite = functions.get(&alias)?;
+        if !suites.contains(suite) && self.is_first(written) {
+            let message =
+                format!("function {alias} is in suite {suite}, which the group does not have");
+            let problem = Diagnostic::new("suite-missing", message).at(&written.at);
+            self.problem(problem.hint(format!("add {suite} to `suites`")));
+        }
+        Some(alias)
+    }
+}

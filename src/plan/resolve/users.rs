@@ -1,0 +1,157 @@
+//! Who will be in the tenant, and in which groups.
+
+use super::groups::Groups;
+use super::names::Names;
+use super::{Resolved, left_for_next_run};
+use crate::access::some_of;
+use crate::model::{self, Diagnostic, GroupKind, Located, Login, Name, State, User, UserSpec};
+
+pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolved) {
+    let job = names.job;
+    let (section, protect, key) = (&job.spec.users, job.rules.protect, &job.declared.key);
+    let (before, after) = (&*resolved.before, &resolved.after);
+    let mut users = Vec::with_capacity(section.entries.len());
+    let mut renamed = Vec::new();
+    for (login, entry) in &section.entries {
+        let old = before.users.get(login);
+        if protect.user(login) {
+            let message =
+                format!("user {login} is protected, so no manifest may change or remove them");
+            let problem = Diagnostic::new("protected", message).at(&entry.at);
+            names.problem(problem.hint("drop this entry, or narrow settings.protect.users"));
+        } else if let Some(spec) = entry.present() {
+            let user = declared(names, groups, after, spec, old);
+            if old.is_some_and(|old| old.name.is_some() && old.name != user.name) {
+                renamed.push(login);
+            }
+            users.push((login.clone(), user));
+        }
+    }
+
+    let (mut removed, mut sheltered) = (Vec::new(), Vec::new());
+    let undeclared = before.users.iter();
+    for (login, old) in undeclared.filter(|(login, _)| !section.entries.contains_key(*login)) {
+        if section.whole && !protect.user(login) {
+            if !old.groups.is_disjoint(&groups.protected) {
+                sheltered.push(login);
+            } else {
+                removed.push(login);
+                if !job.rules.only_declared {
+                    continue;
+                }
+            }
+        }
+        let user = User {
+            groups: still_there(old, after),
+            ..old.clone()
+        };
+        users.push((login.clone(), user));
+    }
+
+    let here = &job.declared.spec.at;
+    let warnings = &mut names.plan.warnings;
+    warnings.extend(
+        rename_warning(&renamed).map(|w| w.at(renamed.first().and_then(|l| section.place(l)))),
+    );
+    if !sheltered.is_empty() {
+        let people = some_of(sheltered.iter());
+        let message = format!(
+            "tenant {key} keeps {people}: undeclared, but in a protected or provider's group"
+        );
+        warnings.push(Diagnostic::new("protected-member", message).at(here).hint(
+            "to remove them, write `deleted: true`; if they are your staff, list them in settings.protect.users",
+        ));
+    }
+    if job.rules.only_declared {
+        warnings.extend(left_for_next_run(job, removed.len(), "users"));
+    } else if !removed.is_empty() && protect.users.is_none() {
+        let people = some_of(removed.iter());
+        let message = format!(
+            "tenant {key} would lose {people}, but settings.protect.users is not written, and the API lists your own staff among a tenant's users"
+        );
+        names.problem(Diagnostic::new("protect-unset", message).at(here).hint(
+            "list your staff's logins under settings.protect.users in horus.yaml; `[]` will do",
+        ));
+    }
+    resolved.after.users = users.into_iter().collect();
+}
+
+fn rename_warning(logins: &[&Login]) -> Option<Diagnostic> {
+    (!logins.is_empty()).then(|| {
+        let people = some_of(logins.iter());
+        let message = format!("the name of {people} changes in every tenant of the platform");
+        Diagnostic::new("platform-rename", message).hint("leave `name` out to keep it as it is")
+    })
+}
+
+/// Membership that is not managed still ends with the group.
+fn still_there(old: &User, after: &State) -> model::Names {
+    let groups = old.groups.iter();
+    groups
+        .filter(|label| after.groups.contains_key(*label))
+        .cloned()
+        .collect()
+}
+
+fn declared(
+    names: &mut Names,
+    groups: &Groups,
+    after: &State,
+    spec: &UserSpec,
+    old: Option<&User>,
+) -> User {
+    let UserSpec {
+        name,
+        password: _,
+        groups: written,
+        rights,
+    } = spec;
+    let member_of = match written {
+        None => old.map(|old| still_there(old, after)).unwrap_or_default(),
+        Some(written) => {
+            let held = old
+                .iter()
+                .flat_map(|old| old.groups.intersection(&groups.protected));
+            let mut member_of: model::Names = held.cloned().collect();
+            for name in written {
+                match groups.find(names, name) {
+                    Some(label) if !groups.protected.contains(&label) => {
+                        member_of.insert(label);
+                    }
+                    Some(label) if !member_of.contains(&label) => {
+                        cannot_join(names, after, &label, name)
+                    }
+                    _ => {}
+                }
+            }
+            member_of
+        }
+    };
+    User {
+        name: name
+            .as_ref()
+            .or(old.and_then(|old| old.name.as_ref()))
+            .cloned(),
+        groups: member_of,
+        rights: names.rights(rights, old.map(|old| &old.rights)),
+    }
+}
+
+/// Skipping a protected group is harmless unless the person was counting on its restrictions.
+fn cannot_join(names: &mut Names, after: &State, label: &Name, written: &Located<Name>) {
+    let Some(group) = after.groups.get(label).filter(|_| names.is_first(written)) else {
+        return;
+    };
+    let grants = group.rights.tables.known();
+    let restricts = group.kind == GroupKind::Ordinary
+        && !names.job.is_offline()
+        && (!group.rights.hide_apps.is_empty() || grants.is_none_or(|tables| !tables.is_empty()));
+    let message = format!("group {label} is protected, so no manifest can put anyone in it");
+    let complaint = Diagnostic::new("protected", message)
+        .at(&written.at)
+        .hint("give that membership in the HorusBI console, and drop it here");
+    match restricts {
+        true => names.problem(complaint),
+        false => names.plan.warnings.push(complaint),
+    }
+}

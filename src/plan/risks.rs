@@ -1,0 +1,156 @@
+//! What holds a tenant until someone consents.
+
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+
+use super::TenantPlan;
+use super::diff::pairs;
+use super::planner::Job;
+use super::report::Report;
+use super::resolve::Resolved;
+use crate::access::{Side, some_of};
+use crate::model::{Grant, Grants, Holder, Name, RiskKind, State};
+
+/// More people than this losing everything at once is a mass removal in a tenant of any size.
+const MASS_COUNT: usize = 20;
+const MASS_PERCENT: usize = 30;
+
+#[derive(Clone, Debug)]
+pub struct Risk {
+    pub kind: RiskKind,
+    /// The tenant's key, and after a colon the group, variable or login if the risk is about one.
+    pub subject: String,
+    pub message: String,
+    pub allowed: bool,
+}
+
+impl Risk {
+    pub fn token(&self) -> String {
+        format!("{}:{}", self.kind, self.subject)
+    }
+}
+
+impl TenantPlan {
+    pub(super) fn risk(&mut self, kind: RiskKind, object: Option<&str>, message: String) {
+        self.risks.push(Risk {
+            kind,
+            subject: [self.key.as_str()].into_iter().chain(object).join(":"),
+            message,
+            allowed: false,
+        });
+    }
+}
+
+pub(super) fn of_people(job: Job, resolved: &Resolved, report: &Report, plan: &mut TenantPlan) {
+    let (before, after) = (&*resolved.before, &resolved.after);
+    for label in before
+        .groups
+        .keys()
+        .filter(|label| !after.groups.contains_key(*label))
+    {
+        let message = format!("group {label} is deleted, and only HorusBI support can restore it");
+        plan.risk(RiskKind::DeleteGroup, Some(label.as_str()), message);
+    }
+
+    let gone = pairs(&before.users, &after.users).filter(|pair| pair.new.is_none());
+    let omitted = gone.filter(|pair| !job.spec.users.entries.contains_key(pair.key));
+    let count = omitted.count() + report.emptied;
+    // Staff are left out of the total, as they are from any manifest, so that `diff` agrees.
+    let total = before
+        .users
+        .keys()
+        .filter(|login| !job.rules.protect.user(login))
+        .count();
+    if count > MASS_COUNT || (count > 1 && count * 100 > total * MASS_PERCENT) {
+        let message = format!(
+            "{count} of {total} people are removed by omission or left with nothing to see \
+             (the limit is {MASS_COUNT} people, or {MASS_PERCENT}%)"
+        );
+        plan.risk(RiskKind::MassRemoval, None, message);
+    }
+
+    let blind: Vec<Holder> = match job.is_offline() || plan.preview {
+        true => Vec::new(),
+        false => {
+            let unknown = before
+                .holders()
+                .filter(|(_, rights)| rights.tables == Grants::Unknown);
+            unknown
+                .map(|(holder, _)| holder)
+                .filter(|holder| resolved.owns_tables(holder))
+                .collect()
+        }
+    };
+    if !blind.is_empty() {
+        let holders = some_of(blind.iter());
+        let message = format!(
+            "the grants of {holders} are replaced unseen: the API does not show them, and there is no receipt"
+        );
+        plan.risk(RiskKind::BlindWrite, None, message);
+    }
+
+    let resumes =
+        plan.steps.target.is_some() && plan.steps.target.as_deref() == job.observed.unfinished;
+    let sure = report.unfiltered.iter().map(|(login, tables)| {
+        (
+            login,
+            format!(
+                "{login} loses the row filter on {}",
+                tables.iter().format(", ")
+            ),
+        )
+    });
+    let unsure = report
+        .unsure
+        .iter()
+        .filter(|_| blind.is_empty())
+        .map(|(login, groups)| {
+            let groups = groups.iter().format(", ");
+            (
+                login,
+                format!(
+                    "{login} may lose a row filter by leaving {groups}, whose grants cannot be read"
+                ),
+            )
+        });
+    for (login, message) in sure.chain(unsure) {
+        plan.risk(RiskKind::Unfilter, Some(login.as_str()), message);
+        if let Some(risk) = plan.risks.last_mut() {
+            risk.allowed = resumes;
+        }
+    }
+}
+
+/// A digest of which columns filter whom in `state`.
+pub(super) fn target(state: &State) -> String {
+    let mut digest = Sha256::new();
+    let mut add = |text: &str| {
+        digest.update(text);
+        digest.update([0]);
+    };
+    fn grant(add: &mut impl FnMut(&str), table: &Name, grant: &Grant) {
+        add(table.as_str());
+        let columns = grant.filters.iter().map(|filter| filter.column.as_str());
+        columns.dedup().for_each(&mut *add);
+        add(&grant.expires.map(|day| day.to_string()).unwrap_or_default());
+    }
+    let groups = state
+        .groups
+        .values()
+        .map(|group| (group.name.as_str(), None, &group.rights));
+    let users = state.users.iter();
+    let users = users.map(|(login, user)| (login.as_str(), Some(&user.groups), &user.rights));
+    for (name, member_of, rights) in groups.chain(users) {
+        add(name);
+        let names = member_of.into_iter().flatten().chain(&rights.desks);
+        names.for_each(|name| add(name.as_str()));
+        for (table, held) in rights.tables.known().into_iter().flatten() {
+            grant(&mut add, table, held);
+        }
+    }
+    for (key, held) in Side::datamart_grants(state) {
+        add(&format!("{} {}", key.holder, held.allowed));
+        grant(&mut add, key.table, &held.grant);
+    }
+    hex::encode(digest.finalize())
+}

@@ -1,0 +1,182 @@
+//! Digests, and holding a new plan to one that was saved and reviewed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::change::{Action, Change, Kind, Value};
+use super::{Plan, TenantPlan};
+use crate::access::some_of;
+use crate::model::{Diagnostic, Name, TenantKey};
+
+/// The version of the JSON report, which is also the saved plan.
+pub const FORMAT: u64 = 1;
+
+fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut digest = Sha256::new();
+    for part in parts {
+        digest.update((part.len() as u64).to_be_bytes());
+        digest.update(part);
+    }
+    hex::encode(digest.finalize())
+}
+
+impl Change {
+    /// Covers what changes, with old and new values, and not where it is written or why.
+    pub fn digest(&self) -> String {
+        let fields = serde_json::to_string(&self.fields).unwrap_or_default();
+        let hidden = self.fields.iter().filter_map(|field| match &field.old {
+            Value::Hidden(fingerprint) => Some(&**fingerprint),
+            _ => None,
+        });
+        let head = [
+            self.action.as_str(),
+            self.kind.as_str(),
+            self.name.as_str(),
+            &fields,
+        ];
+        digest(head.into_iter().chain(hidden))
+    }
+}
+
+impl TenantPlan {
+    /// From the digests of its changes, in order.
+    pub fn digest(&self, address: &str, changes: &[String]) -> String {
+        tenant_digest(address, &self.key, changes.iter().map(String::as_str))
+    }
+}
+
+fn tenant_digest<'a>(
+    address: &'a str,
+    key: &'a TenantKey,
+    changes: impl Iterator<Item = &'a str>,
+) -> String {
+    digest([address, key.as_str()].into_iter().chain(changes))
+}
+
+/// The parts of a saved plan that `apply --plan` needs.
+#[derive(Debug, Deserialize)]
+pub struct SavedPlan {
+    api: String,
+    tenants: Vec<SavedTenant>,
+}
+
+#[derive(Debug, Deserialize)]
+struct SavedTenant {
+    tenant: TenantKey,
+    digest: String,
+    changes: Vec<SavedChange>,
+}
+
+#[derive(Debug, Deserialize)]
+struct SavedChange {
+    action: Action,
+    kind: Kind,
+    name: Name,
+    digest: String,
+}
+
+impl SavedPlan {
+    /// `Err` completes the sentence "this file …".
+    pub fn parse(json: &[u8], address: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
+        // The parser's own words may quote the file, which could be anything.
+        let damaged = |error: serde_json::Error| {
+            format!(
+                "is damaged or is not a saved plan (line {}, column {})",
+                error.line(),
+                error.column()
+            )
+        };
+        let Header { format } = serde_json::from_slice(json).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(format!(
+                "has format {format}, and this horus-sync reads format {FORMAT}"
+            ));
+        }
+        let saved: Self = serde_json::from_slice(json).map_err(damaged)?;
+        if saved.api.is_empty() {
+            return Err("is an offline diff, not a plan".into());
+        } else if saved.api != address {
+            return Err(format!("was made for {}, not for {address}", saved.api));
+        }
+        for SavedTenant {
+            tenant,
+            digest,
+            changes,
+        } in &saved.tenants
+        {
+            if *digest != tenant_digest(address, tenant, changes.iter().map(|c| c.digest.as_str()))
+            {
+                return Err(format!(
+                    "is damaged: the digest of tenant {tenant} does not fit its changes"
+                ));
+            }
+        }
+        Ok(saved)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &TenantKey> {
+        self.tenants.iter().map(|saved| &saved.tenant)
+    }
+
+    /// Stops each tenant that has a change other than the saved ones. Having fewer is fine: that is
+    /// how an interrupted apply looks.
+    pub fn hold(&self, plan: &mut Plan) {
+        let saved: BTreeMap<_, _> = self
+            .tenants
+            .iter()
+            .map(|t| (&t.tenant, &t.changes[..]))
+            .collect();
+        for tenant in &mut plan.tenants {
+            let saved = saved.get(&tenant.key).copied().unwrap_or_default();
+            let digests: BTreeSet<&str> = saved.iter().map(|c| c.digest.as_str()).collect();
+            let objects: BTreeMap<_, _> = saved
+                .iter()
+                .map(|c| ((c.kind, c.name.as_str()), c.action))
+                .collect();
+            let moved = tenant
+                .changes
+                .iter()
+                .filter(|c| !digests.contains(c.digest().as_str()));
+            let moved: Vec<String> = moved
+                .map(|change| {
+                    let (action, kind, name) =
+                        (change.action.as_str(), change.kind.as_str(), &change.name);
+                    match objects.get(&(change.kind, name.as_str())) {
+                        None => format!("it would also {action} {kind} {name}"),
+                        Some(_) => {
+                            let fields = change.fields.iter().map(|field| &field.field);
+                            format!(
+                                "{kind} {name} now differs otherwise ({action}: {})",
+                                some_of(fields)
+                            )
+                        }
+                    }
+                })
+                .collect();
+            if moved.is_empty() {
+                continue;
+            }
+            let reviewed = |login: &_| objects.get(&(Kind::User, login)) == Some(&Action::Delete);
+            let offboard = std::mem::take(&mut tenant.steps.offboard);
+            tenant.steps.offboard = offboard
+                .iter()
+                .filter(|login| reviewed(login.as_str()))
+                .cloned()
+                .collect();
+            let message = format!(
+                "tenant {} changed since the plan was saved: {}",
+                tenant.key,
+                some_of(moved.iter())
+            );
+            tenant
+                .problems
+                .push(Diagnostic::new("stale-plan", message).hint("plan again, and review that"));
+        }
+    }
+}

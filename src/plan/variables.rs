@@ -1,0 +1,197 @@
+//! A tenant's variables. The API replaces the whole list, so one change sends them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::TenantPlan;
+use super::change::{Action, Change, Field, Kind, Value};
+use super::input::{Mode, Stage};
+use super::lifecycle::needs_client_token;
+use super::planner::Job;
+use super::resolve::{claim, left_for_next_run};
+use super::steps::BringUp;
+use crate::model::{
+    Diagnostic, LiveVariable, Name, Outgoing, RiskKind, Secret, Slot, ValueSpec, VariableSpec,
+    VariableWrite,
+};
+
+pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
+    let (section, key) = (&job.spec.variables, &job.declared.key);
+    if !section.is_written() {
+        return;
+    }
+    let (none, no_token) = (BTreeMap::new(), Secret::new(""));
+    let (live, token) = match job.observed.live.map(|t| (t.variables.as_ref(), &t.token)) {
+        None => (&none, &no_token),
+        Some((Some(variables), token)) => (variables, token),
+        Some((None, _)) => {
+            let message = format!(
+                "the API did not list the variables of tenant {key}, so they cannot be replaced safely"
+            );
+            let problem = Diagnostic::new("variables-unreadable", message);
+            return plan.problems.push(problem.at(&job.declared.spec.at));
+        }
+    };
+    let index = live.keys().map(|name| (name.clone(), ())).collect();
+    let labels = claim(job, "variable", section, &index, plan);
+    let mut list = Vec::new();
+    let (mut changes, mut resends) = (Vec::new(), Vec::new());
+    let mut due = false;
+    for (name, spec) in section.present() {
+        let label = labels.get(name).copied().unwrap_or(name);
+        let old = live.get(label);
+        list.push(declared(label, spec));
+        let change = |action, fields| {
+            Change::new(action, Kind::Variable, name, fields).at(section.place(name))
+        };
+        match (old, fields(old, spec, token)) {
+            (None, fields) => changes.push(change(Action::Create, fields)),
+            (Some(old), fields) if is_resend(old, spec) => {
+                let slot = Slot::Variable(name.clone());
+                due |= !job
+                    .observed
+                    .fresh
+                    .is_some_and(|fresh| fresh.contains(&slot));
+                resends.push(change(Action::Resend, fields));
+            }
+            (Some(_), fields) if fields.is_empty() => {}
+            (Some(_), fields) => changes.push(change(Action::Update, fields)),
+        }
+    }
+
+    let written: BTreeMap<&Name, &Name> =
+        labels.iter().map(|(name, label)| (*label, *name)).collect();
+    let (mut stuck, mut spared) = (Vec::new(), 0);
+    for (label, old) in live {
+        let entry = written
+            .get(label)
+            .and_then(|name| section.entries.get(*name));
+        let omitted = entry.is_none() && section.whole && !is_still_empty(old);
+        if entry.is_some_and(|entry| entry.present().is_some()) {
+            continue;
+        } else if entry.is_some() || (omitted && !job.rules.only_declared) {
+            let fields = vec![Field::new(
+                "value",
+                Value::live(old.value.as_ref(), token),
+                Value::Absent,
+            )];
+            let change = Change::new(Action::Delete, Kind::Variable, label, fields);
+            changes.push(change.at(entry.map(|entry| &entry.at)));
+            if old.value.is_none() {
+                let message =
+                    format!("protected variable {label} is deleted, and nobody can read it back");
+                plan.risk(RiskKind::DeleteSecret, Some(label.as_str()), message);
+            }
+            continue;
+        }
+        spared += usize::from(omitted);
+        match kept(label, old) {
+            Some(write) => list.push(write),
+            None => stuck.push(label),
+        }
+    }
+    plan.warnings
+        .extend(left_for_next_run(job, spared, "variables"));
+
+    let obstacle = match job.rules.mode {
+        Mode::TenantToken => Some(needs_client_token(job, "variables")),
+        _ => (!stuck.is_empty()).then(|| cannot_keep(job, &stuck)),
+    };
+    match obstacle {
+        Some(problem) if !changes.is_empty() => return plan.problems.push(problem),
+        Some(mut warning) if due => {
+            warning.message = format!("secrets are not resent: {}", warning.message);
+            return plan.warnings.push(warning);
+        }
+        _ if !changes.is_empty() => send(job, list, plan),
+        _ if due => plan.steps.resend_variables = Some(list),
+        _ => return,
+    }
+    plan.changes.extend(changes);
+    plan.resends.extend(resends);
+}
+
+fn send(job: Job, list: Vec<VariableWrite>, plan: &mut TenantPlan) {
+    if let Some(BringUp::Create(new)) = plan.steps.bring_up.first_mut() {
+        let plain = list.iter().cloned().map(|variable| VariableWrite {
+            overrides: BTreeMap::new(),
+            ..variable
+        });
+        new.variables = plain.collect();
+    }
+    // Overrides are accepted only on an update.
+    if job.stage != Stage::New || list.iter().any(|v| !v.overrides.is_empty()) {
+        plan.steps.update.get_or_insert_default().variables = Some(list);
+    }
+}
+
+fn cannot_keep(job: Job, names: &[&Name]) -> Diagnostic {
+    let (key, names) = (&job.declared.key, names.iter().format(", "));
+    let message = format!(
+        "tenant {key} keeps the protected variable {names}, which cannot be read and so would be lost when the list is replaced"
+    );
+    Diagnostic::new("kept-secret", message)
+        .at(&job.declared.spec.at)
+        .hint("declare it with `{ secret: NAME }`, or with `deleted: true`")
+}
+
+/// As the template made it, waiting for a value.
+fn is_still_empty(variable: &LiveVariable) -> bool {
+    variable.overrides.is_empty()
+        && variable
+            .value
+            .as_ref()
+            .is_some_and(|v| v.expose().is_empty())
+}
+
+/// A protected variable cannot be compared, but for which agents it shows overrides for.
+fn is_resend(old: &LiveVariable, new: &VariableSpec) -> bool {
+    old.value.is_none()
+        && (old.overrides.is_empty() || old.overrides.keys().eq(new.overrides.keys()))
+}
+
+pub(super) fn is_same(old: Option<&Secret>, new: &ValueSpec) -> bool {
+    matches!((old, new), (Some(old), ValueSpec::Text(new)) if old.expose() == &**new)
+}
+
+fn fields(old: Option<&LiveVariable>, new: &VariableSpec, token: &Secret) -> Vec<Field> {
+    let field = |name: String, old: Option<&Option<Secret>>, new: Option<&ValueSpec>| {
+        let same = old
+            .zip(new)
+            .is_some_and(|(old, new)| is_same(old.as_ref(), new));
+        let old = old.map_or(Value::Absent, |old| Value::live(old.as_ref(), token));
+        (!same).then(|| Field::new(name, old, new.map_or(Value::Absent, Value::from)))
+    };
+    let old_agents = old.into_iter().flat_map(|old| old.overrides.keys());
+    let agents: BTreeSet<_> = old_agents.chain(new.overrides.keys()).collect();
+    let overrides = agents.into_iter().filter_map(|agent| {
+        let old = old.and_then(|old| old.overrides.get(agent));
+        field(format!("overrides.{agent}"), old, new.overrides.get(agent))
+    });
+    let value = field("value".into(), old.map(|old| &old.value), Some(&new.value));
+    value.into_iter().chain(overrides).collect()
+}
+
+fn declared(key: &Name, spec: &VariableSpec) -> VariableWrite {
+    let overrides = spec.overrides.iter();
+    VariableWrite {
+        key: key.clone(),
+        value: Outgoing::Declared(spec.value.clone()),
+        protected: spec.secrets().next().is_some(),
+        overrides: overrides
+            .map(|(agent, v)| (*agent, Outgoing::Declared(v.clone())))
+            .collect(),
+    }
+}
+
+fn kept(key: &Name, live: &LiveVariable) -> Option<VariableWrite> {
+    let overrides = live.overrides.iter();
+    let overrides = overrides.map(|(agent, value)| Some((*agent, Outgoing::Kept(value.clone()?))));
+    Some(VariableWrite {
+        key: key.clone(),
+        value: Outgoing::Kept(live.value.clone()?),
+        protected: false,
+        overrides: overrides.collect::<Option<_>>()?,
+    })
+}
