@@ -82,10 +82,6 @@ text_type!(
     tidy
 );
 
-<<<<<<< HEAD
-/// The form in which two spellings of one name are equal: trimmed, accents composed.
-pub fn tidy(text: &str) -> Cow<'_, str> {
-=======
 impl Name {
     /// Equal but for letter case.
     pub fn is_like(&self, other: &Self) -> bool {
@@ -93,8 +89,8 @@ impl Name {
     }
 }
 
-fn tidy(text: &str) -> Cow<'_, str> {
->>>>>>> c5e1721 (Work out who sees what)
+/// The form in which two spellings of one name are equal: trimmed, accents composed.
+pub fn tidy(text: &str) -> Cow<'_, str> {
     let text = text.trim();
     if text.is_ascii() {
         Cow::Borrowed(text)
