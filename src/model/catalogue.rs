@@ -220,3 +220,7 @@ pub enum Miss {
 pub fn dangling(id: impl Display) -> Name {
     format!("(gone, id {id})").into()
 }
+
+pub fn is_dangling(label: &Name) -> bool {
+    label.as_str().starts_with("(gone, id ")
+}

@@ -1,5 +1,6 @@
 //! The words that every other module shares. No I/O, and no knowledge of the API's wire format.
 
+mod by_id;
 mod catalogue;
 mod desired;
 mod diagnostic;
@@ -15,6 +16,7 @@ mod secret;
 mod state;
 mod write;
 
+pub use by_id::*;
 pub use catalogue::*;
 pub use desired::*;
 pub use diagnostic::*;

@@ -1,0 +1,152 @@
+//! Why a request failed, in words that are safe to show, and whether it may have taken effect.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use crate::model::{Diagnostic, Missing, SecretRef, Unsendable};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("the API cannot be reached ({0})")]
+    Unreachable(String),
+    #[error("no answer within {} s", .0.as_secs_f64())]
+    Timeout(Duration),
+    #[error("the connection closed before the answer was complete")]
+    Cut,
+    #[error("the answer was a redirect (HTTP {0}), which is never followed")]
+    Redirect(u16),
+    #[error("the answer was a web page (HTTP {0}), not the API's JSON")]
+    WebPage(u16),
+    #[error("the answer (HTTP {status}) cannot be read: {why}")]
+    Unreadable { status: u16, why: String },
+    #[error("the token was refused ({0})")]
+    TokenRefused(Refusal),
+    #[error("the API keeps asking for fewer requests (HTTP 429)")]
+    RateLimited,
+    #[error("the tenant has no seat left ({0})")]
+    NoSeat(Refusal),
+    #[error("the API failed ({0})")]
+    Server(Refusal),
+    #[error("the API refused ({0})")]
+    Refused(Refusal),
+    #[error("{0}")]
+    Inconsistent(String),
+    #[error(transparent)]
+    Unsendable(#[from] Unsendable),
+    #[error("{}", .1.explain(.0).message)]
+    Secret(SecretRef, Missing),
+    #[error("the run was interrupted")]
+    Cancelled,
+}
+
+/// What the API said, less anything that echoes a secret.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub status: u16,
+    pub code: Option<String>,
+    pub message: Option<String>,
+}
+
+impl Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "HTTP {}", self.status)?;
+        if let Some(code) = &self.code {
+            write!(f, ", {code}")?;
+        }
+        match &self.message {
+            Some(message) => write!(f, ": {message}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Fault {
+    /// Whether the same request may fare better in a moment.
+    pub(super) fn is_passing(&self) -> bool {
+        match self {
+            Self::Unreachable(_) | Self::RateLimited => true,
+            Self::Timeout(_) | Self::Cut | Self::Server(_) => true,
+            Self::WebPage(status) | Self::Unreadable { status, .. } => !(400..500).contains(status),
+            _ => false,
+        }
+    }
+
+    /// Whether the server may have acted on the request all the same.
+    pub(super) fn leaves_doubt(&self) -> bool {
+        self.is_passing() && !matches!(self, Self::Unreachable(_) | Self::RateLimited)
+    }
+
+    fn code_and_hint(&self) -> (&'static str, String) {
+        let address = "check --api-url or HORUS_API_URL, which must end in /v1";
+        let (code, hint) = match self {
+            Self::Unreachable(_) => ("api-unreachable", "check the network and the API address"),
+            Self::Timeout(_) => (
+                "api-timeout",
+                "run again, with a longer --timeout if need be",
+            ),
+            Self::Cut | Self::Server(_) | Self::Inconsistent(_) => ("api-failed", "run again"),
+            Self::WebPage(500..) => ("api-failed", "run again"),
+            Self::Redirect(_) => ("api-redirect", address),
+            Self::WebPage(_) | Self::Unreadable { .. } => ("api-unreadable", address),
+            Self::TokenRefused(_) => (
+                "token-refused",
+                "check HORUS_CLIENT_TOKEN or HORUS_TENANT_TOKEN, and that the tenant is active",
+            ),
+            Self::RateLimited => ("api-rate-limit", "run again later, or lower --concurrency"),
+            Self::NoSeat(_) => ("no-seat", "remove someone, or ask HorusBI for more seats"),
+            Self::Refused(_) => ("api-refused", "fix the cause, then run again"),
+            Self::Unsendable(_) => ("unsendable", "run plan to see what changed in the tenant"),
+            Self::Cancelled => ("interrupted", "run again to finish"),
+            Self::Secret(secret, missing) => {
+                let explained = missing.explain(secret);
+                return (explained.code, explained.hint.unwrap_or_default());
+            }
+        };
+        (code, hint.to_owned())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    pub fault: Fault,
+    /// Method and path, where a request was made.
+    pub request: Option<String>,
+    /// The request was a write, and it may have happened, in whole or in part.
+    pub may_have_happened: bool,
+    /// It was not sent again, because only a read can tell whether that is safe.
+    pub(super) awaits_read: bool,
+}
+
+impl Error {
+    /// The problem of failing to do `what`, as in "read the users of tenant 1234".
+    pub fn cannot(&self, what: impl Display) -> Diagnostic {
+        let (code, hint) = self.fault.code_and_hint();
+        Diagnostic::new(code, format!("cannot {what}: {self}")).hint(hint)
+    }
+}
+
+impl<F: Into<Fault>> From<F> for Error {
+    fn from(fault: F) -> Self {
+        Self {
+            fault: fault.into(),
+            request: None,
+            may_have_happened: false,
+            awaits_read: false,
+        }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(request) = &self.request {
+            write!(f, "{request}: ")?;
+        }
+        write!(f, "{}", self.fault)?;
+        if self.may_have_happened {
+            f.write_str("; the write may have happened")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,75 @@
+//! The HorusBI REST API. Planning gets only a [`Reader`]; `docs/api-assumptions.md` lists what is
+//! assumed of the server.
+//!
+//! A new endpoint is a type in `wire` and a method of [`Reader`] or [`Writer`].
+
+mod address;
+mod cancel;
+mod envelope;
+mod error;
+mod reader;
+mod records;
+mod redact;
+mod request;
+mod retry;
+mod throttle;
+mod transport;
+mod wire;
+mod writer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use address::{Address, DEFAULT_ADDRESS};
+pub use cancel::Cancel;
+pub use error::{Error, Fault};
+pub use reader::{PAGE_SIZE, Reader};
+pub use records::*;
+pub use writer::Writer;
+
+use crate::model::{Secret, Secrets};
+
+/// The token that the run was given.
+#[derive(Clone, Debug)]
+pub enum Token {
+    /// The vendor's: it lists every tenant, with each one's own token.
+    Client(Secret),
+    Tenant(Secret),
+}
+
+impl Token {
+    fn secret(&self) -> &Secret {
+        let (Self::Client(secret) | Self::Tenant(secret)) = self;
+        secret
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub address: Address,
+    pub token: Token,
+    /// Requests in flight, over the whole run.
+    pub concurrency: usize,
+    pub timeout: Duration,
+    /// What writes may carry, and what no message may.
+    pub secrets: Secrets,
+}
+
+/// The run's one connection to the API. Its readers and writers share every limit.
+#[derive(Clone)]
+pub struct Api(Arc<transport::Transport>);
+
+impl Api {
+    pub fn new(options: Options) -> Result<Self, Error> {
+        Ok(Self(Arc::new(transport::Transport::new(options)?)))
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader::new(self.0.clone())
+    }
+
+    /// A writer that starts no request once `cancel` is set.
+    pub fn writer(&self, cancel: Cancel) -> Writer {
+        Writer::new(self.0.clone(), cancel)
+    }
+}

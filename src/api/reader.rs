@@ -1,0 +1,180 @@
+//! Every read. A failed read or a missing list is an error, never an empty list.
+
+use std::sync::Arc;
+
+use futures_util::future::{try_join, try_join_all};
+use serde::de::DeserializeOwned;
+
+use super::request::{Effect, Request};
+use super::transport::Transport;
+use super::wire::{Data, credential, datamart, functions, people, table, tenant};
+use super::{
+    DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, TableRecord,
+    TenantPage, Token, UserRecord,
+};
+use crate::model::{
+    DatamartId, GroupId, LiveCredential, LiveTenant, Name, Secrets, Template, TenantKey,
+};
+
+/// The most tenants that the API lists at once.
+pub const PAGE_SIZE: usize = 100;
+
+#[derive(Clone)]
+pub struct Reader(Arc<Transport>);
+
+impl Reader {
+    pub(super) fn new(transport: Arc<Transport>) -> Self {
+        Self(transport)
+    }
+
+    pub fn concurrency(&self) -> usize {
+        self.0.options.concurrency
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.options.secrets
+    }
+
+    /// Whether the run's token is one tenant's, which can neither list nor change tenants.
+    pub fn has_tenant_token(&self) -> bool {
+        matches!(self.0.options.token, Token::Tenant(_))
+    }
+
+    /// Pages count from 1.
+    pub async fn tenant_page(&self, page: usize) -> Result<TenantPage, Error> {
+        let request = Request::get("/tenants").query("page", page);
+        self.listing(request.query("page_size", PAGE_SIZE)).await
+    }
+
+    /// A server may ignore the filter, so the answer may hold any tenants.
+    pub async fn tenants_like(&self, key: &TenantKey) -> Result<Vec<LiveTenant>, Error> {
+        let request = Request::get("/tenants").query("external_id", key);
+        Ok(self.listing(request).await?.tenants)
+    }
+
+    /// The tenant behind the run's tenant token.
+    pub async fn own_tenant(&self) -> Result<LiveTenant, Error> {
+        let mut tenant: tenant::Tenant = self.data(Request::get("/tenant")).await?;
+        tenant.token = Some(self.0.options.token.secret().expose().to_owned());
+        self.whole(tenant)
+    }
+
+    /// A listed tenant as it is now, read with its own token.
+    pub async fn tenant(&self, listed: &LiveTenant) -> Result<LiveTenant, Error> {
+        let mut tenant: tenant::Tenant = self.data(Request::get("/tenant").about(listed)).await?;
+        tenant.token = Some(listed.token.expose().to_owned());
+        self.whole(tenant)
+    }
+
+    pub async fn templates(&self) -> Result<Vec<Template>, Error> {
+        let request = Request::get("/tenants/templates");
+        self.list::<tenant::Template, _>(request).await
+    }
+
+    pub async fn users(&self, tenant: &LiveTenant) -> Result<Vec<UserRecord>, Error> {
+        let request = Request::get("/tenant/users").about(tenant);
+        self.list::<people::User, _>(request).await
+    }
+
+    pub async fn groups(&self, tenant: &LiveTenant) -> Result<Vec<GroupRecord>, Error> {
+        let request = Request::get("/tenant/groups").about(tenant);
+        self.list::<people::Group, _>(request).await
+    }
+
+    pub async fn tables(&self, tenant: &LiveTenant) -> Result<Vec<TableRecord>, Error> {
+        let request = Request::get("/tenant/tables").about(tenant);
+        self.list::<table::Table, _>(request).await
+    }
+
+    pub async fn credentials(
+        &self,
+        tenant: &LiveTenant,
+    ) -> Result<Vec<(Name, LiveCredential)>, Error> {
+        let request = Request::get("/tenant/credentials").about(tenant);
+        self.list::<credential::Credential, _>(request).await
+    }
+
+    pub async fn functions(
+        &self,
+        tenant: &LiveTenant,
+        group: GroupId,
+    ) -> Result<FunctionsRecord, Error> {
+        let body = functions::Query { group_id: group };
+        let request = Request::post("/tenant/groups/functions/list", Effect::Read, &body);
+        let listing: functions::Answer = self.data(request.about(tenant)).await?;
+        Ok(listing.into())
+    }
+
+    pub async fn datamarts(&self, tenant: &LiveTenant) -> Result<Vec<DatamartRecord>, Error> {
+        let request = Request::get("/tenant/datamart").about(tenant);
+        self.list::<datamart::Datamart, _>(request).await
+    }
+
+    /// Of users and of groups: two requests.
+    pub async fn datamart_grants(
+        &self,
+        tenant: &LiveTenant,
+        id: DatamartId,
+    ) -> Result<Vec<DatamartGrantRecord>, Error> {
+        let of = |kind| {
+            let request = Request::get(format!("/tenant/datamart/{id}/{kind}")).about(tenant);
+            self.data::<Vec<datamart::Grant>>(request)
+        };
+        let (users, groups) = try_join(of("user"), of("group")).await?;
+        let grants = users.into_iter().chain(groups).map(|grant| grant.record());
+        let nobody = || Fault::Inconsistent(format!("a grant in datamart {id} has no holder"));
+        Ok(grants.collect::<Option<_>>().ok_or_else(nobody)?)
+    }
+
+    async fn listing(&self, request: Request<'_>) -> Result<TenantPage, Error> {
+        let request = request.query("include_users", false);
+        let page: tenant::Page = self.0.send(request).await?;
+        let tenants = page.data.into_iter().map(|tenant| self.complete(tenant));
+        Ok(TenantPage {
+            tenants: try_join_all(tenants).await?,
+            total: page.pagination.map(|pagination| pagination.total),
+        })
+    }
+
+    /// The older reference lists tenants without their desks, which `GET /tenant` then gives.
+    async fn complete(&self, listed: tenant::Tenant) -> Result<LiveTenant, Error> {
+        let has_contents = listed.has_contents();
+        let live = self.convert(listed);
+        if has_contents || !live.active || !live.status.is_built() {
+            return Ok(live);
+        }
+        let own = self.tenant(&live).await?;
+        Ok(LiveTenant {
+            desks: own.desks,
+            apps: own.apps,
+            table_desks: own.table_desks,
+            ..live
+        })
+    }
+
+    fn whole(&self, tenant: tenant::Tenant) -> Result<LiveTenant, Error> {
+        if !tenant.has_contents() {
+            let why = "GET /tenant does not list the tenant's desks and apps";
+            return Err(Fault::Inconsistent(why.to_owned()).into());
+        }
+        Ok(self.convert(tenant))
+    }
+
+    fn convert(&self, tenant: tenant::Tenant) -> LiveTenant {
+        let (mut live, status) = tenant.split();
+        live.status = status.read(|| self.0.redactor(Some(&live), &[]));
+        live
+    }
+
+    async fn data<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+        Ok(self.0.send::<Data<T>>(request).await?.data)
+    }
+
+    async fn list<W: DeserializeOwned + Into<T>, T>(
+        &self,
+        request: Request<'_>,
+    ) -> Result<Vec<T>, Error> {
+        let items: Vec<W> = self.data(request).await?;
+        Ok(items.into_iter().map(W::into).collect())
+    }
+}

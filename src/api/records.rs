@@ -1,0 +1,92 @@
+//! What reads return where the model has no type yet: the platform's objects, still by id.
+
+use crate::model::{
+    Column, DatamartId, Functions, GroupId, LastLoad, LiveTenant, Login, Name, Secret, StoredGrant,
+    StoredLists, TableId, UserId,
+};
+
+pub struct TenantPage {
+    pub tenants: Vec<LiveTenant>,
+    /// `None` where the server does not paginate, and the page is the whole list.
+    pub total: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct CreatedTenant {
+    /// Only a dedicated agent's, and only in the answer to the request that made it.
+    pub agent_token: Option<Secret>,
+}
+
+#[derive(Clone, Debug)]
+pub struct UserRecord {
+    pub id: Option<UserId>,
+    /// As the API spells it.
+    pub login: String,
+    pub name: Option<Name>,
+    pub rights: RightsRecord,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupRecord {
+    pub id: GroupId,
+    pub name: Name,
+    pub rights: RightsRecord,
+}
+
+#[derive(Clone, Debug)]
+pub struct RightsRecord {
+    /// All there, but for a group's `groups`.
+    pub lists: StoredLists,
+    pub grants: ShownGrants,
+}
+
+/// The three ways in which versions of the API show a holder's grants.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ShownGrants {
+    Structured(Vec<StoredGrant>),
+    /// Each table with its filters as SQL, sorted; the text is empty where there are none.
+    Text(Vec<(TableId, String)>),
+    Hidden,
+}
+
+#[derive(Clone, Debug)]
+pub struct TableRecord {
+    pub id: TableId,
+    pub name: Name,
+    pub columns: Vec<(Name, Column)>,
+    pub last_load: Option<LastLoad>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionsRecord {
+    pub held: Functions,
+    /// Every function of the suites held, with its suite.
+    pub offered: Vec<(Name, Name)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DatamartRecord {
+    pub id: DatamartId,
+    pub name: Name,
+    pub tables: Vec<TableId>,
+    pub owners: Vec<UserRef>,
+}
+
+#[derive(Clone, Debug)]
+pub struct UserRef {
+    pub id: UserId,
+    pub login: Option<Login>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DatamartGrantRecord {
+    pub holder: HolderRef,
+    pub allowed: bool,
+    pub grant: StoredGrant<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub enum HolderRef {
+    Group(GroupId),
+    User(UserRef),
+}

@@ -1,0 +1,191 @@
+//! HTTP for the whole run: one client, one limit on requests in flight, one pace.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use reqwest::{Client, redirect};
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use super::error::{Error, Fault};
+use super::redact::Redactor;
+use super::request::{Effect, Request};
+use super::retry::Retries;
+use super::throttle::Throttle;
+use super::{Options, envelope};
+use crate::model::{LiveTenant, Secret};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+/// For a 429 that does not say how long to wait.
+const DEFAULT_PAUSE: Duration = Duration::from_millis(250);
+
+pub(super) struct Transport {
+    pub options: Options,
+    pub retries: Retries,
+    client: Client,
+    in_flight: Semaphore,
+    throttle: Throttle,
+}
+
+impl Transport {
+    pub fn new(mut options: Options) -> Result<Self, Error> {
+        options.concurrency = options.concurrency.clamp(1, usize::from(u16::MAX));
+        // It fails only where a provider is installed already.
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut client = Client::builder()
+            .user_agent(concat!("horus-sync/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT);
+        if options.address.is_loopback() {
+            client = client.no_proxy();
+        }
+        if options.address.is_plain() {
+            // Loading the system's certificates is slow, and fails where there are none.
+            client = client.tls_certs_only([]);
+        }
+        Ok(Self {
+            client: client.build().map_err(|e| Fault::Unreachable(cause(e)))?,
+            in_flight: Semaphore::new(options.concurrency),
+            throttle: Throttle::default(),
+            retries: Retries::default(),
+            options,
+        })
+    }
+
+    /// Sends `request`, again where that is safe, and parses the body of its success.
+    pub async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+        let attempt = |_| async {
+            self.attempt(&request).await.map_err(|fault| Error {
+                may_have_happened: request.effect != Effect::Read && fault.leaves_doubt(),
+                awaits_read: request.effect == Effect::Once && fault.leaves_doubt(),
+                request: Some(request.line()),
+                fault,
+            })
+        };
+        self.retries.run(attempt, |error| !error.awaits_read).await
+    }
+
+    async fn attempt<T: DeserializeOwned>(&self, request: &Request<'_>) -> Result<T, Fault> {
+        let admission = async {
+            let permit = self.in_flight.acquire().await;
+            self.throttle.turn().await;
+            permit
+        };
+        let permit = match request.cancel {
+            Some(cancel) => cancel.unless_set(admission).await.ok_or(Fault::Cancelled)?,
+            None => admission.await,
+        };
+        if self.retries.timeouts() >= (2 * self.options.concurrency).max(8) {
+            return Err(Fault::Unreachable("it has stopped answering".to_owned()));
+        }
+
+        let sent = Instant::now();
+        let answer = self.exchange(request, sent).await;
+        drop(permit);
+        let (line, millis) = (request.line(), sent.elapsed().as_millis());
+        match &answer {
+            Ok((status, _)) => tracing::debug!("{line} {status} {millis} ms"),
+            Err(fault) => tracing::debug!("{line} {millis} ms: {fault}"),
+        }
+        let parsed = answer.and_then(|(status, body)| {
+            let redactor = || self.redactor(request.tenant, &request.sensitive);
+            envelope::check(status, &body, redactor)?;
+            envelope::parse(status, &body)
+        });
+        self.retries.record(parsed.as_ref().err());
+        parsed
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request<'_>,
+        sent: Instant,
+    ) -> Result<(u16, Vec<u8>), Fault> {
+        let token = request.tenant_token();
+        let token = token.unwrap_or(self.options.token.secret());
+        let timeout = self.options.timeout.max(request.least_timeout);
+        let url = format!("{}{}", self.options.address, request.path);
+        let mut http = self
+            .client
+            .request(request.method.clone(), url)
+            .query(&request.query)
+            .bearer_auth(token.expose().trim())
+            .header(ACCEPT, "application/json")
+            .timeout(timeout);
+        if let Some(body) = &request.body {
+            http = http
+                .header(CONTENT_TYPE, "application/json")
+                .body(body.clone());
+        }
+        let fault = |error: reqwest::Error| match error {
+            _ if error.is_builder() => Fault::Inconsistent(
+                "the token holds a character that an HTTP header cannot".to_owned(),
+            ),
+            _ if error.is_connect() => Fault::Unreachable(cause(error)),
+            _ if error.is_timeout() => Fault::Timeout(timeout),
+            _ => Fault::Cut,
+        };
+        let response = http.send().await.map_err(fault)?;
+        let status = response.status().as_u16();
+        match (status, retry_after(response.headers())) {
+            (429 | 503, Some(pause)) => self.throttle.refused(sent, pause.min(LONGEST_PAUSE)),
+            (429, None) => self.throttle.refused(sent, DEFAULT_PAUSE),
+            _ => self.throttle.accepted(),
+        }
+        Ok((status, response.bytes().await.map_err(fault)?.into()))
+    }
+
+    /// Guards the run's token and secrets, the tenant's token and variables, and `others`.
+    pub fn redactor<'a>(
+        &'a self,
+        tenant: Option<&'a LiveTenant>,
+        others: &'a [Secret],
+    ) -> Redactor<'a> {
+        let mut values = vec![self.options.token.secret()];
+        values.extend(self.options.secrets.values().chain(others));
+        if let Some(tenant) = tenant {
+            values.push(&tenant.token);
+            for variable in tenant.variables.iter().flat_map(|all| all.values()) {
+                values.extend(
+                    variable
+                        .overrides
+                        .values()
+                        .chain([&variable.value])
+                        .flatten(),
+                );
+            }
+        }
+        Redactor(values)
+    }
+}
+
+/// In seconds, or as a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    if let Ok(seconds) = text.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
+    Some(
+        Timestamp::now()
+            .duration_until(date)
+            .try_into()
+            .unwrap_or_default(),
+    )
+}
+
+/// The innermost cause, such as "Connection refused".
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().unwrap_or(&error).to_string()
+}

@@ -1,0 +1,60 @@
+//! The JSON of each endpoint. The API's Portuguese names go no further than these types.
+//!
+//! Unknown fields are ignored. A list that access depends on has no default, so its absence fails.
+
+pub mod credential;
+pub mod datamart;
+pub mod filter;
+pub mod functions;
+pub mod people;
+pub mod status;
+pub mod table;
+pub mod tenant;
+pub mod variables;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::Name;
+
+/// How the API shows a value that it keeps to itself.
+const MASK: &str = "******";
+
+#[derive(Deserialize)]
+pub struct Data<T> {
+    pub data: T,
+}
+
+#[derive(Serialize)]
+pub struct ById<I> {
+    pub id: I,
+}
+
+#[derive(Deserialize)]
+pub struct Named<I> {
+    pub id: I,
+    pub nome: Name,
+}
+
+/// The answer to a write, which may hold a new id in either of two places, or in none.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Created {
+    id: Value,
+    data: Value,
+}
+
+impl Created {
+    pub fn id(&self) -> Option<u64> {
+        self.id.as_u64().or(self.data["id"].as_u64())
+    }
+}
+
+/// A value that is text to this program, though the server may have stored it as a number.
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}

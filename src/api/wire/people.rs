@@ -1,0 +1,227 @@
+//! Users and groups, with their grants in each form that the API has shown them.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::filter::{self, FilterBody};
+use super::scalar;
+use crate::api::{GroupRecord, RightsRecord, ShownGrants, UserRecord};
+use crate::model::{
+    AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, Login, Name, StoredGrant, StoredLists,
+    StoredRights, TableId, Test, UserId, UserWrite,
+};
+
+#[derive(Deserialize)]
+pub struct User {
+    id: Option<UserId>,
+    login: String,
+    nome: Option<Name>,
+    groups: BTreeSet<GroupId>,
+    bi_desks: BTreeSet<DeskId>,
+    apps_deny: BTreeSet<AppId>,
+    tables: Option<Vec<Grant>>,
+    table_restrictions: Option<Vec<Restriction>>,
+}
+
+#[derive(Deserialize)]
+pub struct Group {
+    id: GroupId,
+    nome: Name,
+    bi_desks: BTreeSet<DeskId>,
+    apps_deny: BTreeSet<AppId>,
+    tables: Option<Vec<Grant>>,
+    table_restrictions: Option<Vec<Restriction>>,
+}
+
+#[derive(Deserialize)]
+struct Grant {
+    #[serde(rename = "tableId")]
+    table: TableId,
+    #[serde(default, deserialize_with = "filters")]
+    filters: Vec<(ColumnId, Test)>,
+    hidden_columns: Option<Vec<ColumnId>>,
+    allow_export: Option<bool>,
+    show_unlinked: Option<bool>,
+    #[serde(default, deserialize_with = "filter::expiry")]
+    expires_in: Option<Date>,
+}
+
+fn filters<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<(ColumnId, Test)>, D::Error> {
+    let id = |column: &Value| ColumnId(column["column_id"].as_u64().unwrap_or_default());
+    Ok(filter::read(&Value::deserialize(field)?, id))
+}
+
+#[derive(Deserialize)]
+struct Restriction {
+    #[serde(rename = "tableId")]
+    table: TableId,
+    #[serde(default)]
+    filters: Value,
+}
+
+impl Restriction {
+    fn read(self) -> (TableId, String) {
+        let text = match &self.filters {
+            Value::Array(filters) if !filters.is_empty() => self.filters.to_string(),
+            other => scalar(other).unwrap_or_default().trim().to_owned(),
+        };
+        (self.table, text)
+    }
+}
+
+fn shown(tables: Option<Vec<Grant>>, restrictions: Option<Vec<Restriction>>) -> ShownGrants {
+    let read = |grant: Grant| StoredGrant {
+        table: grant.table,
+        filters: grant.filters,
+        hide_columns: grant.hidden_columns.unwrap_or_default(),
+        export: grant.allow_export.unwrap_or(false),
+        show_unlinked: grant.show_unlinked.unwrap_or(true),
+        expires: grant.expires_in,
+    };
+    match (tables, restrictions) {
+        (Some(tables), _) => ShownGrants::Structured(tables.into_iter().map(read).collect()),
+        (None, Some(restrictions)) => {
+            let mut tables: Vec<_> = restrictions.into_iter().map(Restriction::read).collect();
+            tables.sort();
+            ShownGrants::Text(tables)
+        }
+        (None, None) => ShownGrants::Hidden,
+    }
+}
+
+impl From<User> for UserRecord {
+    fn from(user: User) -> Self {
+        let lists = StoredLists {
+            groups: Some(user.groups),
+            desks: Some(user.bi_desks),
+            hide_apps: Some(user.apps_deny),
+        };
+        let grants = shown(user.tables, user.table_restrictions);
+        Self {
+            id: user.id,
+            login: user.login,
+            name: user.nome,
+            rights: RightsRecord { lists, grants },
+        }
+    }
+}
+
+impl From<Group> for GroupRecord {
+    fn from(group: Group) -> Self {
+        let lists = StoredLists {
+            groups: None,
+            desks: Some(group.bi_desks),
+            hide_apps: Some(group.apps_deny),
+        };
+        let grants = shown(group.tables, group.table_restrictions);
+        Self {
+            id: group.id,
+            name: group.nome,
+            rights: RightsRecord { lists, grants },
+        }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct UserBody<'a> {
+    login: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nome: Option<&'a Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<String>,
+    #[serde(flatten)]
+    rights: RightsBody<'a>,
+}
+
+impl<'a> UserBody<'a> {
+    /// Only the login, as the API spells it, in case the server minds its case.
+    pub fn named(login: &'a Login, ids: &'a Ids) -> Self {
+        let spelling = ids.users.get(login).and_then(|a| a.spelling.as_deref());
+        Self {
+            login: spelling.unwrap_or(login.as_str()),
+            ..Self::default()
+        }
+    }
+
+    pub fn new(user: &'a UserWrite, rights: &'a StoredRights, ids: &'a Ids) -> Self {
+        Self {
+            nome: user.name.as_ref(),
+            rights: rights.into(),
+            ..Self::named(&user.login, ids)
+        }
+    }
+}
+
+/// It has no `users`: membership is written only through the user.
+#[derive(Serialize)]
+pub struct GroupBody<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<GroupId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nome: Option<&'a Name>,
+    #[serde(flatten)]
+    rights: RightsBody<'a>,
+}
+
+impl<'a> GroupBody<'a> {
+    pub fn new(id: Option<GroupId>, group: &'a GroupWrite, rights: &'a StoredRights) -> Self {
+        Self {
+            id,
+            nome: group.name.as_ref(),
+            rights: rights.into(),
+        }
+    }
+}
+
+#[derive(Default, Serialize)]
+struct RightsBody<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    groups: Option<&'a BTreeSet<GroupId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bi_desks: Option<&'a BTreeSet<DeskId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    apps_deny: Option<&'a BTreeSet<AppId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tables: Option<Vec<GrantBody<'a>>>,
+}
+
+/// Every field is always sent, since one that is left out keeps its old value.
+#[derive(Serialize)]
+struct GrantBody<'a> {
+    #[serde(rename = "tableId")]
+    table: TableId,
+    filters: Vec<FilterBody<ColumnRef>>,
+    hidden_columns: &'a [ColumnId],
+    allow_export: bool,
+    show_unlinked: bool,
+    expires_in: Option<Date>,
+}
+
+#[derive(Serialize)]
+struct ColumnRef {
+    column_id: ColumnId,
+}
+
+impl<'a> From<&'a StoredRights> for RightsBody<'a> {
+    fn from(rights: &'a StoredRights) -> Self {
+        let filter = |&(column_id, ref test): &_| FilterBody::new(ColumnRef { column_id }, test);
+        let grant = |grant: &'a StoredGrant| GrantBody {
+            table: grant.table,
+            filters: grant.filters.iter().map(filter).collect(),
+            hidden_columns: &grant.hide_columns,
+            allow_export: grant.export,
+            show_unlinked: grant.show_unlinked,
+            expires_in: grant.expires,
+        };
+        let grants = rights.grants.as_ref();
+        Self {
+            groups: rights.lists.groups.as_ref(),
+            bi_desks: rights.lists.desks.as_ref(),
+            apps_deny: rights.lists.hide_apps.as_ref(),
+            tables: grants.map(|grants| grants.iter().map(grant).collect()),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Tables and their columns.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::scalar;
+use crate::api::TableRecord;
+use crate::model::{self, ColumnId, ColumnKind, LastLoad, Name, TableId};
+
+#[derive(Deserialize)]
+pub struct Table {
+    id: TableId,
+    nome: Name,
+    columns: Vec<Column>,
+    #[serde(default)]
+    ultima_carga: Value,
+    #[serde(default)]
+    status_ultima_carga: Value,
+    #[serde(default)]
+    linhas_ultima_carga: Value,
+}
+
+#[derive(Deserialize)]
+struct Column {
+    id: ColumnId,
+    column_name: Name,
+    data_type: Option<String>,
+    column_type: Option<String>,
+}
+
+impl From<Table> for TableRecord {
+    fn from(table: Table) -> Self {
+        let last_load = scalar(&table.ultima_carga).map(|at| LastLoad {
+            at,
+            status: scalar(&table.status_ultima_carga),
+            rows: scalar(&table.linhas_ultima_carga).and_then(|rows| rows.parse().ok()),
+        });
+        Self {
+            id: table.id,
+            name: table.nome,
+            columns: table.columns.into_iter().map(Column::read).collect(),
+            last_load,
+        }
+    }
+}
+
+impl Column {
+    fn read(self) -> (Name, model::Column) {
+        let data_type = self.data_type.unwrap_or_default().to_ascii_lowercase();
+        let column = model::Column {
+            id: self.id,
+            kind: match data_type.as_str() {
+                "string" | "text" => ColumnKind::Text,
+                "number" | "numeric" | "integer" | "decimal" => ColumnKind::Number,
+                "date" => ColumnKind::Date,
+                _ => ColumnKind::Unknown,
+            },
+            expression: self.column_type.as_deref() == Some("expression"),
+        };
+        (self.column_name, column)
+    }
+}

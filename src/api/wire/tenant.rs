@@ -1,0 +1,210 @@
+//! Tenants and templates.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::status::Status;
+use super::variables::{Values, VariableBody, Variables};
+use super::{Named, scalar};
+use crate::api::{CreatedTenant, Fault};
+use crate::model::{
+    self, Agent, AppId, DeskId, LiveTenant, Name, NewTenant, Secret, TableId, TemplateId, TenantId,
+    TenantKey, TenantStatus, TenantUpdate,
+};
+
+#[derive(Deserialize)]
+pub struct Page {
+    pub data: Vec<Tenant>,
+    pub pagination: Option<Pagination>,
+}
+
+#[derive(Deserialize)]
+pub struct Pagination {
+    pub total: usize,
+}
+
+#[derive(Deserialize)]
+pub struct Tenant {
+    id: TenantId,
+    #[serde(default)]
+    external_id: Value,
+    nome: Name,
+    dominio: Option<Name>,
+    ativo: bool,
+    pub token: Option<String>,
+    #[serde(default)]
+    status: Value,
+    #[serde(default, rename = "statusDetail")]
+    status_detail: Value,
+    #[serde(default, deserialize_with = "present")]
+    development_variables: Option<Option<Variables>>,
+    bi_desks: Option<Vec<Named<DeskId>>>,
+    bi_apps: Option<Vec<OnDesk<AppId>>>,
+    dw_desks: Option<Vec<Named<DeskId>>>,
+    dw_tables: Option<Vec<OnDesk<TableId>>>,
+}
+
+/// Tells `null`, a tenant with no variables, from a reply that leaves them out.
+fn present<'de, D: serde::Deserializer<'de>>(
+    field: D,
+) -> Result<Option<Option<Variables>>, D::Error> {
+    Option::deserialize(field).map(Some)
+}
+
+#[derive(Deserialize)]
+struct OnDesk<I> {
+    id: I,
+    nome: Name,
+    #[serde(rename = "deskId")]
+    desk: Option<DeskId>,
+}
+
+impl Tenant {
+    pub fn has_contents(&self) -> bool {
+        self.bi_desks.is_some() && self.bi_apps.is_some()
+    }
+
+    /// The status is read apart, since its text is checked against the rest.
+    pub fn split(self) -> (LiveTenant, Status) {
+        let data_desks = self.dw_desks.unwrap_or_default();
+        let desk_of = |table: OnDesk<TableId>| {
+            let desk = data_desks.iter().find(|desk| Some(desk.id) == table.desk)?;
+            Some((table.id, desk.nome.clone()))
+        };
+        let desks = self.bi_desks.into_iter().flatten();
+        let apps = self.bi_apps.into_iter().flatten();
+        let tables = self.dw_tables.into_iter().flatten();
+        let key = scalar(&self.external_id).filter(|key| !key.trim().is_empty());
+        let read =
+            |variables: Option<Variables>| variables.map(Variables::read).unwrap_or_default();
+        let live = LiveTenant {
+            id: self.id,
+            external_id: key.map(TenantKey::from),
+            name: self.nome,
+            domain: self.dominio.filter(|domain| !domain.as_str().is_empty()),
+            active: self.ativo,
+            token: Secret::new(self.token.unwrap_or_default()),
+            status: TenantStatus::Ready,
+            variables: self.development_variables.map(read),
+            desks: desks.map(|desk| (desk.id, desk.nome)).collect(),
+            apps: apps.map(|app| (app.id, app.nome, app.desk)).collect(),
+            table_desks: tables.filter_map(desk_of).collect(),
+        };
+        let status = Status {
+            name: self.status,
+            detail: self.status_detail,
+        };
+        (live, status)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Create<'a> {
+    nome: &'a Name,
+    external_id: &'a TenantKey,
+    ativo: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dominio: Option<&'a Name>,
+    #[serde(rename = "templateId", skip_serializing_if = "Option::is_none")]
+    template: Option<TemplateId>,
+    #[serde(rename = "token", skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    development_variables: Vec<VariableBody>,
+}
+
+impl<'a> Create<'a> {
+    pub fn new(key: &'a TenantKey, new: &'a NewTenant, values: &mut Values) -> Result<Self, Fault> {
+        let agent = match &new.agent {
+            Agent::Dedicated => None,
+            Agent::Shared(secret) => Some(values.secret(secret)?),
+        };
+        let variables = new.variables.iter().map(|each| values.initial(each));
+        Ok(Self {
+            nome: &new.name,
+            external_id: key,
+            ativo: true,
+            dominio: new.domain.as_ref(),
+            template: new.template,
+            agent,
+            development_variables: variables.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+/// The tenant exists once this arrives, so no part of it may fail the parse.
+#[derive(Deserialize)]
+pub struct CreateAnswer {
+    #[serde(default)]
+    data: Value,
+}
+
+impl From<CreateAnswer> for CreatedTenant {
+    fn from(answer: CreateAnswer) -> Self {
+        let agent_token = answer.data["agent"]["token"].as_str().map(Secret::new);
+        Self { agent_token }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Update<'a> {
+    id: TenantId,
+    ativo: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nome: Option<&'a Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dominio: Option<&'a Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    development_variables: Option<Vec<VariableBody>>,
+}
+
+impl<'a> Update<'a> {
+    pub fn new(
+        tenant: &LiveTenant,
+        update: &'a TenantUpdate,
+        values: &mut Values,
+    ) -> Result<Self, Fault> {
+        let variables = update.variables.as_ref();
+        let variables = variables.map(|all| all.iter().map(|each| values.variable(each)).collect());
+        Ok(Self {
+            id: tenant.id,
+            ativo: update.active.unwrap_or(tenant.active),
+            nome: update.name.as_ref(),
+            dominio: update.domain.as_ref(),
+            development_variables: variables.transpose()?,
+        })
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplyTemplate {
+    pub template_id: TemplateId,
+}
+
+#[derive(Deserialize)]
+pub struct Template {
+    id: TemplateId,
+    nome: Name,
+    versao: Option<u64>,
+    linha: Option<Line>,
+    vigente: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    nome: Name,
+}
+
+impl From<Template> for model::Template {
+    fn from(template: Template) -> Self {
+        Self {
+            id: template.id,
+            name: template.nome,
+            line: template.linha.map(|line| line.nome),
+            version: template.versao,
+            // Older versions have no product lines, and list only what can be used.
+            current: template.vigente.unwrap_or(true),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A tenant's variables in both of their forms, and the step where secrets become wire text.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{MASK, scalar};
+use crate::api::Fault;
+use crate::model::{
+    AgentId, LiveVariable, Name, Outgoing, Secret, SecretRef, Secrets, ValueSpec, VariableWrite,
+};
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Variables {
+    List(Vec<Variable>),
+    Object(BTreeMap<Name, Value>),
+}
+
+#[derive(Deserialize)]
+pub struct Variable {
+    key: Name,
+    #[serde(default)]
+    value: Value,
+    is_secret: Option<bool>,
+    agent_overrides: Option<Vec<Override<Value>>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Override<V> {
+    #[serde(rename = "tokenId")]
+    agent: AgentId,
+    value: Option<V>,
+}
+
+impl Variables {
+    pub fn read(self) -> BTreeMap<Name, LiveVariable> {
+        let listed = match self {
+            Self::List(listed) => listed,
+            Self::Object(pairs) => pairs.into_iter().map(Variable::from_pair).collect(),
+        };
+        listed.into_iter().map(Variable::read).collect()
+    }
+}
+
+impl Variable {
+    fn from_pair((key, value): (Name, Value)) -> Self {
+        Self {
+            key,
+            value,
+            is_secret: None,
+            agent_overrides: None,
+        }
+    }
+
+    fn read(self) -> (Name, LiveVariable) {
+        let shown = |value: &Value| {
+            let text = scalar(value).filter(|text| text != MASK && self.is_secret != Some(true));
+            text.map(Secret::new)
+        };
+        let overrides = self.agent_overrides.iter().flatten();
+        let overrides = overrides.map(|each| (each.agent, each.value.as_ref().and_then(shown)));
+        let variable = LiveVariable {
+            value: shown(&self.value),
+            overrides: overrides.collect(),
+        };
+        (self.key, variable)
+    }
+}
+
+#[derive(Serialize)]
+pub struct VariableBody {
+    key: Name,
+    value: String,
+    /// `false` could unprotect a variable that someone protected by hand.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_secret: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_overrides: Option<Vec<Override<String>>>,
+}
+
+/// Gives the text of values, and remembers each so that no answer can repeat it.
+pub struct Values<'a> {
+    secrets: &'a Secrets,
+    pub used: Vec<Secret>,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(secrets: &'a Secrets) -> Self {
+        let used = Vec::new();
+        Self { secrets, used }
+    }
+
+    pub fn secret(&mut self, name: &SecretRef) -> Result<String, Fault> {
+        let secret = self.secrets.get(name);
+        let secret = secret.map_err(|missing| Fault::Secret(name.clone(), missing))?;
+        Ok(self.note(secret))
+    }
+
+    pub fn declared(&mut self, value: &ValueSpec) -> Result<String, Fault> {
+        match value {
+            ValueSpec::Text(text) => Ok(self.note(Secret::new(&**text))),
+            ValueSpec::Secret(name) => self.secret(name),
+        }
+    }
+
+    /// Without overrides, which the API refuses in a new tenant.
+    pub fn initial(&mut self, variable: &VariableWrite) -> Result<VariableBody, Fault> {
+        Ok(VariableBody {
+            key: variable.key.clone(),
+            value: self.outgoing(&variable.value)?,
+            is_secret: variable.protected,
+            agent_overrides: None,
+        })
+    }
+
+    pub fn variable(&mut self, variable: &VariableWrite) -> Result<VariableBody, Fault> {
+        let mut overrides = Vec::new();
+        for (&agent, value) in &variable.overrides {
+            let value = Some(self.outgoing(value)?);
+            overrides.push(Override { agent, value });
+        }
+        Ok(VariableBody {
+            agent_overrides: Some(overrides),
+            ..self.initial(variable)?
+        })
+    }
+
+    fn outgoing(&mut self, value: &Outgoing) -> Result<String, Fault> {
+        match value {
+            Outgoing::Declared(value) => self.declared(value),
+            Outgoing::Kept(value) => Ok(self.note(value.clone())),
+        }
+    }
+
+    fn note(&mut self, value: Secret) -> String {
+        let text = value.expose().to_owned();
+        self.used.push(value);
+        text
+    }
+}

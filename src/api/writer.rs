@@ -1,0 +1,214 @@
+//! Every write. Those that replace are repeated after a fault; the others wait for the caller to
+//! read first, in [`Writer::settle`].
+
+use std::sync::Arc;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::request::{Effect, Request};
+use super::transport::Transport;
+use super::wire::variables::Values;
+use super::wire::{ById, Created, credential, datamart, functions, people, tenant};
+use super::{Cancel, CreatedTenant, Error, Fault};
+use crate::model::{
+    Catalogue, CredentialWrite, Holder, Ids, Inside, LiveTenant, NewTenant, StoredGrant,
+    StoredRights, TableId, TemplateId, TenantKey, TenantUpdate, Write,
+};
+
+#[derive(Clone)]
+pub struct Writer {
+    transport: Arc<Transport>,
+    cancel: Cancel,
+}
+
+impl Writer {
+    pub(super) fn new(transport: Arc<Transport>, cancel: Cancel) -> Self {
+        Self { transport, cancel }
+    }
+
+    /// A writer for what must be sent even after an interruption.
+    pub fn regardless(&self) -> Self {
+        Self::new(self.transport.clone(), Cancel::default())
+    }
+
+    /// Repeats `attempt` while its answer is lost. From then on it is passed `true`, and must read
+    /// what happened before it writes.
+    pub async fn settle<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        attempt: impl Fn(bool) -> F,
+    ) -> Result<T, Error> {
+        let lost = |error: &Error| error.awaits_read;
+        self.transport.retries.run(attempt, lost).await
+    }
+
+    pub async fn create_tenant(
+        &self,
+        key: &TenantKey,
+        new: &NewTenant,
+    ) -> Result<CreatedTenant, Error> {
+        let mut values = self.values();
+        let body = tenant::Create::new(key, new, &mut values)?;
+        let request = Request::post("/tenants", Effect::Once, &body).slow();
+        let answer: tenant::CreateAnswer = self.send(request.carrying(values.used)).await?;
+        Ok(answer.into())
+    }
+
+    /// The API needs `active` in every update, so `tenant` must have been read just before.
+    pub async fn update_tenant(
+        &self,
+        tenant: &LiveTenant,
+        update: &TenantUpdate,
+    ) -> Result<(), Error> {
+        let mut values = self.values();
+        let body = tenant::Update::new(tenant, update, &mut values)?;
+        let request = Request::put("/tenants", Effect::Once, &body);
+        self.order(tenant, request.carrying(values.used)).await
+    }
+
+    pub async fn delete_tenant(&self, tenant: &LiveTenant) -> Result<(), Error> {
+        let request = Request::post("/tenants/delete", Effect::Once, &ById { id: tenant.id });
+        self.order(tenant, request).await
+    }
+
+    pub async fn apply_template(&self, tenant: &LiveTenant, id: TemplateId) -> Result<(), Error> {
+        let body = tenant::ApplyTemplate { template_id: id };
+        let request = Request::post("/tenant/templates/apply", Effect::Once, &body);
+        self.order(tenant, request.slow()).await
+    }
+
+    pub async fn fill_credential(
+        &self,
+        tenant: &LiveTenant,
+        inside: &Inside,
+        write: &CredentialWrite,
+    ) -> Result<(), Error> {
+        let live = inside.credentials.require("credential", &write.label)?;
+        let mut values = self.values();
+        let body = credential::Fill::new(&write.fields, &mut values)?;
+        let path = format!("/tenant/credentials/{}", live.id);
+        let request = Request::put(path, Effect::Replace, &body)
+            .carrying(values.used)
+            .carrying(live.fields.values().flatten().cloned());
+        self.order(tenant, request).await
+    }
+
+    /// Returns the id of what it created, if the API tells it.
+    pub async fn write(
+        &self,
+        tenant: &LiveTenant,
+        catalogue: &Catalogue,
+        ids: &Ids,
+        write: &Write,
+    ) -> Result<Option<u64>, Error> {
+        let rights = StoredRights::of(write, catalogue, ids)?;
+        let request = self.encode(write, &rights, catalogue, ids)?;
+        Ok(self.send::<Created>(request.about(tenant)).await?.id())
+    }
+
+    /// Sends an update with one more grant, on a table that cannot exist. A server that reads
+    /// `tables` refuses it; `false` means that this one took it.
+    pub async fn refuses_false_grant(
+        &self,
+        tenant: &LiveTenant,
+        catalogue: &Catalogue,
+        ids: &Ids,
+        update: &Write,
+    ) -> Result<bool, Error> {
+        let mut rights = StoredRights::of(update, catalogue, ids)?;
+        rights.grants.get_or_insert_default().push(StoredGrant {
+            table: TableId(i32::MAX.unsigned_abs().into()),
+            filters: Vec::new(),
+            hide_columns: Vec::new(),
+            export: false,
+            show_unlinked: false,
+            expires: None,
+        });
+        let request = self.encode(update, &rights, catalogue, ids)?;
+        match self.order(tenant, request).await {
+            Ok(()) => Ok(false),
+            Err(error) if matches!(error.fault, Fault::Refused(_)) => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn encode(
+        &self,
+        write: &Write,
+        rights: &StoredRights,
+        catalogue: &Catalogue,
+        ids: &Ids,
+    ) -> Result<Request<'static>, Fault> {
+        use Effect::{Once, Replace};
+        Ok(match write {
+            Write::RemoveUser(login) => {
+                let body = people::UserBody::named(login, ids);
+                Request::post("/tenant/users/delete", Once, &body)
+            }
+            Write::CreateUser(user) => {
+                let mut values = self.values();
+                let mut body = people::UserBody::new(user, rights, ids);
+                let password = user.password.as_ref().map(|secret| values.secret(secret));
+                body.password = password.transpose()?;
+                Request::post("/tenant/users", Once, &body).carrying(values.used)
+            }
+            Write::UpdateUser(user) => {
+                let body = people::UserBody::new(user, rights, ids);
+                Request::put("/tenant/users", Replace, &body)
+            }
+            Write::CreateGroup(group) => {
+                let body = people::GroupBody::new(None, group, rights);
+                Request::post("/tenant/groups", Once, &body)
+            }
+            Write::UpdateGroup(group) => {
+                let body = people::GroupBody::new(Some(ids.group(&group.label)?), group, rights);
+                Request::put("/tenant/groups", Replace, &body)
+            }
+            Write::DeleteGroup(label) => {
+                let id = ids.group(label)?;
+                Request::post("/tenant/groups/delete", Once, &ById { id })
+            }
+            Write::SetFunctions { group, functions } => {
+                let body = functions::Save::new(ids.group(group)?, functions, catalogue);
+                Request::post("/tenant/groups/functions", Replace, &body)
+            }
+            Write::SaveDatamart {
+                datamart,
+                tables,
+                owners,
+            } => {
+                let body = datamart::Save::new(datamart, tables, owners, catalogue, ids)?;
+                let effect = if body.id.is_some() { Replace } else { Once };
+                Request::post("/tenant/datamart", effect, &body)
+            }
+            Write::GrantInDatamart {
+                datamart,
+                holder,
+                table,
+                grant,
+            } => {
+                let kind = match holder {
+                    Holder::Group(_) => "group",
+                    Holder::User(_) => "user",
+                };
+                let path = format!("/tenant/datamart/{}/{kind}", ids.datamart(datamart)?);
+                let table = catalogue.tables.require("table", table)?.id;
+                let body = datamart::GrantBody::new(holder, table, grant, ids)?;
+                Request::post(path, Replace, &body)
+            }
+        })
+    }
+
+    fn values(&self) -> Values<'_> {
+        Values::new(&self.transport.options.secrets)
+    }
+
+    /// Sends a write whose answer holds nothing of use.
+    async fn order(&self, tenant: &LiveTenant, request: Request<'_>) -> Result<(), Error> {
+        self.send(request.about(tenant)).await.map(|IgnoredAny| ())
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+        let cancel = Some(&self.cancel);
+        self.transport.send(Request { cancel, ..request }).await
+    }
+}

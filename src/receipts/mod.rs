@@ -1,0 +1,148 @@
+//! Receipts: the one file that the tool keeps, with what was last written and cannot be read back.
+//!
+//! Edits are kept in a journal and replayed onto the file at each save, so two runs lose nothing.
+
+mod entry;
+mod file;
+mod slots;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use entry::*;
+pub use slots::*;
+
+use crate::model::{Diagnostic, TenantId};
+use file::{Contents, Unusable};
+
+/// The receipts for one API address. The default has none, and keeps none.
+#[derive(Clone, Default)]
+pub struct Receipts(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    path: Option<PathBuf>,
+    address: String,
+    damaged: bool,
+    memory: Mutex<Memory>,
+    /// Held through a save. Those who wait for it find their edits saved together.
+    saving: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Memory {
+    tenants: BTreeMap<TenantId, Arc<TenantReceipts>>,
+    unsaved: Vec<(TenantId, Edit)>,
+}
+
+impl Receipts {
+    /// Reads the file, and writes nothing. One that cannot be used is a warning.
+    pub fn open(path: &Path, address: &str) -> (Self, Option<Diagnostic>) {
+        let read = Contents::read(path).and_then(|contents| contents.tenants(address));
+        let warning = read.as_ref().err().map(|why| why.explain(path));
+        let newer = matches!(read, Err(Unusable::Newer(_)));
+        let tenants = read.into_iter().flatten();
+        let shared = Shared {
+            path: (!newer).then(|| path.to_owned()),
+            address: address.to_owned(),
+            damaged: warning.is_some(),
+            memory: Mutex::new(Memory {
+                tenants: tenants.map(|(id, tenant)| (id, Arc::new(tenant))).collect(),
+                unsaved: Vec::new(),
+            }),
+            saving: Mutex::default(),
+        };
+        (Self(Arc::new(shared)), warning)
+    }
+
+    pub fn of(&self, tenant: TenantId) -> Arc<TenantReceipts> {
+        let memory = lock(&self.0.memory);
+        memory.tenants.get(&tenant).cloned().unwrap_or_default()
+    }
+
+    /// Takes effect at once in this run, and in the file at the next [`save`](Self::save).
+    pub fn edit(&self, tenant: TenantId, edits: impl IntoIterator<Item = Edit>) {
+        let mut memory = lock(&self.0.memory);
+        for edit in edits {
+            let receipts = memory.tenants.entry(tenant).or_default();
+            if edit.changes(receipts) {
+                Arc::make_mut(receipts).apply(&edit);
+                memory.unsaved.push((tenant, edit));
+            }
+        }
+    }
+
+    /// Returns once every edit so far is on disk. It blocks, and does nothing if there is none.
+    pub fn save(&self) -> Result<(), Diagnostic> {
+        let _saving = lock(&self.0.saving);
+        let edits = std::mem::take(&mut lock(&self.0.memory).unsaved);
+        let Some(path) = self.0.path.as_ref().filter(|_| !edits.is_empty()) else {
+            return Ok(());
+        };
+        file::merge(path, &self.0.address, &edits, self.0.damaged).map_err(|error| {
+            lock(&self.0.memory).unsaved.splice(..0, edits);
+            let message = format!("cannot save the receipts in {}: {error}", path.display());
+            Diagnostic::new("receipts-unsaved", message)
+                .hint("make that folder writable, or name another file with --receipts")
+        })
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::model::TemplateId;
+
+    fn note(receipts: &Receipts, id: u64) {
+        receipts.edit(TenantId(id), [Edit::Template(Some(TemplateId(id)))]);
+        receipts.save().unwrap();
+    }
+
+    #[test]
+    fn runs_that_save_together_lose_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/receipts.json");
+        std::thread::scope(|scope| {
+            for run in 0..4 {
+                let (receipts, _) = Receipts::open(&path, "a");
+                scope.spawn(move || (0..5).for_each(|n| note(&receipts, run * 5 + n)));
+            }
+        });
+        let (receipts, warning) = Receipts::open(&path, "a");
+        assert!(warning.is_none());
+        for id in 0..20 {
+            assert_eq!(receipts.of(TenantId(id)).template, Some(TemplateId(id)));
+        }
+        let (elsewhere, _) = Receipts::open(&path, "b");
+        assert_eq!(elsewhere.of(TenantId(1)).template, None);
+    }
+
+    #[test]
+    fn a_damaged_file_is_replaced_and_a_newer_one_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("receipts.json");
+        for (text, code, survives) in [
+            (r#"{"format":1,"addre"#, "receipts-damaged", false),
+            (
+                r#"{"format":1,"addresses":{"a":{"1":7}}}"#,
+                "receipts-damaged",
+                false,
+            ),
+            (r#"{"format":2,"addresses":[]}"#, "receipts-newer", true),
+        ] {
+            fs::write(&path, text).unwrap();
+            let (receipts, warning) = Receipts::open(&path, "a");
+            assert_eq!(warning.unwrap().code, code);
+            note(&receipts, 2);
+            assert_eq!(fs::read_to_string(&path).unwrap() == text, survives);
+            assert_eq!(Receipts::open(&path, "a").1.is_some(), survives);
+        }
+    }
+}
