@@ -1,12 +1,10 @@
 //! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
 
 pub mod access;
-pub mod manifest;
-pub mod model;
-pub mod plan;
 pub mod api;
 pub mod manifest;
 pub mod model;
 pub mod observe;
+pub mod plan;
 pub mod receipts;
 pub mod sandbox;
