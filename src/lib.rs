@@ -7,4 +7,5 @@ pub mod model;
 pub mod observe;
 pub mod plan;
 pub mod receipts;
+pub mod render;
 pub mod sandbox;

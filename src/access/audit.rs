@@ -114,6 +114,7 @@ pub struct Sight {
     pub groups: Vec<Name>,
     pub desks: Vec<Path>,
     pub apps: Vec<Name>,
+    pub hidden_apps: Vec<Name>,
     pub tables: Vec<TableSight>,
 }
 
@@ -171,6 +172,13 @@ pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: D
                 true => catalogue.apps.labels().cloned().collect(),
                 false => viewer.apps(&view).cloned().collect(),
             },
+            hidden_apps: view
+                .hidden_apps
+                .iter()
+                .filter(|_| !admin)
+                .copied()
+                .cloned()
+                .collect(),
             tables: tables.collect(),
         }
     });

@@ -69,7 +69,7 @@ pub struct TenantPlan {
 }
 
 /// What became of one tenant's writes. The reasons for failures go in the tenant's `problems`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Outcome {
     /// Each write in words, such as "update group Loja 12".
     pub done: Vec<String>,

@@ -1,0 +1,253 @@
+//! The answer of `access`: who sees what and why, as text, JSON or CSV.
+
+use std::io::{Result, Write};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::text::{BOLD, DIM, Row, heading, table};
+use super::words::{self, clean, count};
+use crate::access::{Sight, TableSight};
+use crate::model::{Diagnostic, Login, Name, TenantKey};
+use crate::plan::FORMAT;
+
+/// The people of one tenant who fit the question.
+pub struct TenantAudit {
+    pub key: TenantKey,
+    pub name: Option<Name>,
+    /// Whether the manifests have this tenant.
+    pub managed: bool,
+    pub people: Vec<Sight>,
+    /// From the manifests alone: a desk also shows tables that they never name.
+    pub offline: bool,
+}
+
+fn through(table: &TableSight) -> String {
+    table.paths.iter().join(", ")
+}
+
+fn sees(table: &TableSight) -> String {
+    let hidden =
+        (!table.hidden.is_empty()).then(|| format!("hides {}", table.hidden.iter().format(", ")));
+    let export = table.export.then(|| "export".to_owned());
+    [words::rows(&table.rows, false)]
+        .into_iter()
+        .chain(hidden)
+        .chain(export)
+        .join("; ")
+}
+
+/// With `about_data`, only the tables; otherwise all that each person has.
+pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> Result<()> {
+    let found = || tenants.iter().filter(|tenant| !tenant.people.is_empty());
+    for tenant in found() {
+        let unmanaged = if tenant.managed { "" } else { " (unmanaged)" };
+        heading(
+            out,
+            format!("{}{unmanaged}", tenant.key),
+            tenant.name.as_ref(),
+        )?;
+        let rows = tenant
+            .people
+            .iter()
+            .map(|person| row(person, about_data, tenant.offline));
+        table(out, &rows.collect_vec())?;
+        writeln!(out)?;
+    }
+    let people = count(
+        found().map(|tenant| tenant.people.len()).sum(),
+        "person",
+        "people",
+    );
+    let searched = count(tenants.len(), "tenant", "tenants");
+    writeln!(
+        out,
+        "{BOLD}{people}{BOLD:#} in {} of {searched}.",
+        found().count()
+    )?;
+    if tenants.iter().any(|tenant| tenant.offline) {
+        writeln!(
+            out,
+            "{DIM}From the manifests. --live adds admins, staff and whoever else they leave out.{DIM:#}"
+        )?;
+    }
+    Ok(())
+}
+
+fn row(person: &Sight, about_data: bool, offline: bool) -> Row {
+    let mut lines = Vec::new();
+    if !about_data {
+        let lists = [
+            ("groups", person.groups.iter().join(", ")),
+            ("desks", person.desks.iter().join(", ")),
+            ("apps", person.apps.iter().join(", ")),
+            ("hidden apps", person.hidden_apps.iter().join(", ")),
+        ];
+        let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
+        lines.extend(lists.map(|(title, list)| format!("{title}: {list}")));
+    }
+    let tables = person.tables.iter();
+    lines.extend(
+        tables.map(|table| format!("{}: {} ← {}", table.table, sees(table), through(table))),
+    );
+    if !about_data && offline && !person.desks.is_empty() {
+        lines.push("any other table: ALL ROWS".into());
+    }
+    if person.tables.is_empty() && person.desks.is_empty() {
+        lines.push("sees nothing".into());
+    }
+    Row {
+        head: person.login.to_string(),
+        style: BOLD,
+        lines,
+        note: (!person.certain)
+            .then(|| "some of their grants are not known: this is the most they can see".into()),
+    }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u64,
+    problems: Vec<super::json::Note<'a>>,
+    warnings: Vec<super::json::Note<'a>>,
+    tenants: Vec<TenantJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct TenantJson<'a> {
+    tenant: &'a TenantKey,
+    name: Option<&'a Name>,
+    managed: bool,
+    users: Vec<PersonJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct PersonJson<'a> {
+    user: &'a Login,
+    name: Option<&'a Name>,
+    admin: bool,
+    certain: bool,
+    groups: &'a [Name],
+    desks: Vec<String>,
+    apps: &'a [Name],
+    hidden_apps: &'a [Name],
+    tables: Vec<TableJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct TableJson<'a> {
+    table: &'a Name,
+    rows: String,
+    hidden_columns: &'a [Name],
+    export: bool,
+    show_unlinked: bool,
+    through: Vec<String>,
+}
+
+impl<'a> From<&'a Sight> for PersonJson<'a> {
+    fn from(person: &'a Sight) -> Self {
+        let tables = person.tables.iter().map(|table| TableJson {
+            table: &table.table,
+            rows: words::rows(&table.rows, true),
+            hidden_columns: &table.hidden,
+            export: table.export,
+            show_unlinked: table.unlinked,
+            through: table.paths.iter().map(ToString::to_string).collect(),
+        });
+        Self {
+            user: &person.login,
+            name: person.name.as_ref(),
+            admin: person.admin,
+            certain: person.certain,
+            groups: &person.groups,
+            desks: person.desks.iter().map(ToString::to_string).collect(),
+            apps: &person.apps,
+            hidden_apps: &person.hidden_apps,
+            tables: tables.collect(),
+        }
+    }
+}
+
+pub fn json(
+    out: &mut impl Write,
+    tenants: &[TenantAudit],
+    problems: &[Diagnostic],
+    warnings: &[Diagnostic],
+) -> Result<()> {
+    let tenants = tenants.iter().map(|tenant| TenantJson {
+        tenant: &tenant.key,
+        name: tenant.name.as_ref(),
+        managed: tenant.managed,
+        users: tenant.people.iter().map(PersonJson::from).collect(),
+    });
+    let report = Report {
+        format: FORMAT,
+        problems: super::json::notes(problems),
+        warnings: super::json::notes(warnings),
+        tenants: tenants.collect(),
+    };
+    super::json::document(out, &report)
+}
+
+const HEADER: [&str; 11] = [
+    "tenant",
+    "tenant_name",
+    "user",
+    "name",
+    "admin",
+    "certain",
+    "table",
+    "rows",
+    "hidden_columns",
+    "export",
+    "through",
+];
+
+/// A row for each person and table, and one for a person who sees no table.
+pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(HEADER)?;
+    let text = |name: &Option<Name>| name.iter().join("");
+    for tenant in tenants {
+        for person in &tenant.people {
+            let who = [
+                tenant.key.to_string(),
+                text(&tenant.name),
+                person.login.to_string(),
+                text(&person.name),
+                person.admin.to_string(),
+                person.certain.to_string(),
+            ];
+            let tables = person.tables.iter().map(|table| {
+                let (rows, hidden) = (
+                    words::rows(&table.rows, true),
+                    table.hidden.iter().join(", "),
+                );
+                [
+                    table.table.to_string(),
+                    rows,
+                    hidden,
+                    table.export.to_string(),
+                    through(table),
+                ]
+            });
+            for what in tables.pad_using(1, |_| Default::default()) {
+                writer.write_record(who.iter().chain(&what).map(|text| cell(text)))?;
+            }
+        }
+    }
+    writer.flush()
+}
+
+/// An apostrophe keeps a spreadsheet from running a cell. A spreadsheet set to Brazil splits on
+/// semicolons, so what follows one is guarded too.
+fn cell(text: &str) -> String {
+    let guard = |part: &str| match part
+        .trim_start_matches([' ', '"'])
+        .starts_with(['=', '+', '-', '@'])
+    {
+        true => format!("'{part}"),
+        false => part.to_owned(),
+    };
+    clean(text).split(';').map(guard).join(";")
+}

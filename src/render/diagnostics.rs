@@ -1,0 +1,202 @@
+//! Problems and warnings with the line that they are about, and as GitHub Actions annotations.
+
+use std::borrow::Cow;
+use std::io::{Result, Write};
+
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use foldhash::HashMap;
+
+use super::words::clean;
+use crate::access::some_of;
+use crate::model::{Diagnostic, Place, TenantKey};
+use crate::plan::Plan;
+
+/// Finding a line is a walk through its file, so past this many only the position is given.
+const MOST_EXCERPTS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// A diagnostic, told once for all the tenants that have it.
+pub struct Told<'a> {
+    pub severity: Severity,
+    pub diagnostic: &'a Diagnostic,
+    pub tenants: Vec<&'a TenantKey>,
+}
+
+impl<'a> Told<'a> {
+    pub fn alone(severity: Severity, diagnostic: &'a Diagnostic) -> Self {
+        Self {
+            severity,
+            diagnostic,
+            tenants: Vec::new(),
+        }
+    }
+
+    /// The message, naming its tenants.
+    pub fn message(&self) -> Cow<'a, str> {
+        let message = &self.diagnostic.message;
+        let Some((first, others)) = self.tenants.split_first() else {
+            return message.into();
+        };
+        let named = match message.contains(&format!("tenant {first}")) {
+            true => message.into(),
+            false => format!("tenant {first}: {message}").into(),
+        };
+        match others {
+            [] => named,
+            _ => format!("{named} (the same in {})", some_of(others.iter())).into(),
+        }
+    }
+}
+
+/// Warnings, then errors. One mistake in a blueprint is one entry, however many tenants extend it.
+pub fn of_plan(plan: &Plan) -> Vec<Told<'_>> {
+    let mut told = Vec::<Told>::new();
+    let mut seen = HashMap::default();
+    for severity in [Severity::Warning, Severity::Error] {
+        let pick = |problems, warnings| {
+            if severity == Severity::Error {
+                problems
+            } else {
+                warnings
+            }
+        };
+        let general: &Vec<Diagnostic> = pick(&plan.problems, &plan.warnings);
+        told.extend(
+            general
+                .iter()
+                .map(|diagnostic| Told::alone(severity, diagnostic)),
+        );
+        for tenant in &plan.tenants {
+            let own = format!("tenant {}", tenant.key);
+            for diagnostic in pick(&tenant.problems, &tenant.warnings) {
+                let at = diagnostic.at.as_ref();
+                let places = [at, at.and_then(|at| at.row.as_deref())];
+                let same = (
+                    severity,
+                    diagnostic.message.replace(&own, ""),
+                    format!("{places:?}"),
+                );
+                let index = *seen.entry(same).or_insert(told.len());
+                if index == told.len() {
+                    told.push(Told::alone(severity, diagnostic));
+                }
+                if let Some(told) = told
+                    .get_mut(index)
+                    .filter(|t| t.tenants.last() != Some(&&tenant.key))
+                {
+                    told.tenants.push(&tenant.key);
+                }
+            }
+        }
+    }
+    told
+}
+
+pub fn text(out: &mut impl Write, all: &[Told]) -> Result<()> {
+    let renderer = Renderer::styled();
+    let mut shown = HashMap::<Severity, usize>::default();
+    for told in all {
+        let Diagnostic {
+            code,
+            hint,
+            at,
+            also,
+            message: _,
+        } = told.diagnostic;
+        let level = match told.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let shown = shown.entry(told.severity).or_default();
+        *shown += 1;
+        let row = at
+            .iter()
+            .filter_map(|at| Some(("generated from this", at.row.as_deref()?)));
+        let others = row.chain(also.iter().map(|(label, place)| (*label, place)));
+        let places = at
+            .iter()
+            .map(|at| (None, at))
+            .chain(others.map(|(label, at)| (Some(label), at)));
+        let title = level
+            .primary_title(clean(&told.message()).into_owned())
+            .id(*code);
+        let group = Group::with_title(title)
+            .elements(places.map(|(label, place)| excerpt(place, label, *shown <= MOST_EXCERPTS)))
+            .elements(hint.iter().map(|hint| Level::HELP.message(clean(hint))));
+        writeln!(out, "{}\n", renderer.render(&[group]))?;
+    }
+    Ok(())
+}
+
+fn excerpt<'a>(place: &'a Place, label: Option<&'a str>, with_line: bool) -> Element<'a> {
+    let path = clean(&place.source.path);
+    let (line_number, column) = (place.line as usize, place.column as usize);
+    let Some(line) = with_line.then(|| place.excerpt()).flatten() else {
+        return Origin::path(path)
+            .line(line_number)
+            .char_column(column)
+            .into();
+    };
+    let starts = line.char_indices().map(|(index, _)| index);
+    let start = starts
+        .chain([line.len()])
+        .take(column.max(1))
+        .last()
+        .unwrap_or(0);
+    let (before, rest) = line.split_at_checked(start).unwrap_or((line, ""));
+    let word = rest
+        .find([',', ':', ';', ']', '}', '#', '\t'])
+        .and_then(|end| rest.get(..end));
+    let [before, word, rest] = [before, word.unwrap_or(rest).trim_end(), rest]
+        .map(|part| clean(&part.replace('\t', " ")).into_owned());
+    let kind = label.map_or(AnnotationKind::Primary, |_| AnnotationKind::Context);
+    let annotation = kind
+        .span(before.len()..before.len() + word.len())
+        .label(label);
+    Snippet::source(before + &rest)
+        .line_start(line_number)
+        .path(path)
+        .annotation(annotation)
+        .into()
+}
+
+/// Workflow commands that put each diagnostic on its line. `locate` gives a path in the repository.
+pub fn github(out: &mut impl Write, all: &[Told], locate: impl Fn(&str) -> String) -> Result<()> {
+    let data = |text: &str| clean(text).replace('%', "%25");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    for told in all {
+        let Diagnostic { code, hint, at, .. } = told.diagnostic;
+        let level = if told.severity == Severity::Error {
+            "error"
+        } else {
+            "warning"
+        };
+        write!(out, "::{level} ")?;
+        if let Some(Place {
+            source,
+            line,
+            column,
+            ..
+        }) = at
+        {
+            write!(
+                out,
+                "file={},line={line},col={column},",
+                property(&locate(&source.path))
+            )?;
+        }
+        write!(out, "title=horus-sync {code}::{}", data(&told.message()))?;
+        if let Some(row) = at.as_ref().and_then(|at| at.row.as_ref()) {
+            write!(out, "%0AGenerated from {}", data(&row.to_string()))?;
+        }
+        hint.iter()
+            .try_for_each(|hint| write!(out, "%0A{}", data(hint)))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,203 @@
+//! A plan as JSON, for scripts and for `apply --plan`. `docs/json.md` describes the format.
+
+use std::io::{self, Write};
+use std::rc::Rc;
+
+use serde::{Serialize, Serializer};
+
+use super::words;
+use crate::model::{Diagnostic, Login, Name, Place, TenantKey};
+use crate::plan::{Change, FORMAT, Outcome, Plan, Summary, TenantPlan};
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u64,
+    api: &'a str,
+    summary: Summary,
+    unmanaged: Option<usize>,
+    problems: Vec<Note<'a>>,
+    warnings: Vec<Note<'a>>,
+    tenants: Tenants<'a>,
+}
+
+/// Written one at a time, so that a fleet's report is never in memory twice.
+struct Tenants<'a>(&'a Plan);
+
+impl Serialize for Tenants<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Plan {
+            tenants, address, ..
+        } = self.0;
+        to.collect_seq(tenants.iter().map(|tenant| Tenant::new(tenant, address)))
+    }
+}
+
+#[derive(Serialize)]
+struct Tenant<'a> {
+    tenant: &'a TenantKey,
+    name: Option<&'a Name>,
+    status: &'static str,
+    digest: String,
+    changes: Vec<PlacedChange<'a>>,
+    resends: Vec<PlacedChange<'a>>,
+    access: Vec<Access<'a>>,
+    risks: Vec<Risk<'a>>,
+    problems: Vec<Note<'a>>,
+    warnings: Vec<Note<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    writes: Option<&'a Outcome>,
+}
+
+#[derive(Serialize)]
+struct PlacedChange<'a> {
+    #[serde(flatten)]
+    change: &'a Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    digest: Option<String>,
+    #[serde(flatten)]
+    at: Option<Position<'a>>,
+}
+
+#[derive(Serialize)]
+struct Access<'a> {
+    user: &'a Login,
+    verdict: &'static str,
+    differences: Rc<[String]>,
+    cause: Rc<str>,
+    #[serde(flatten)]
+    at: Option<Position<'a>>,
+}
+
+#[derive(Serialize)]
+struct Risk<'a> {
+    token: String,
+    allowed: bool,
+    message: &'a str,
+}
+
+/// A problem or a warning.
+#[derive(Serialize)]
+pub struct Note<'a> {
+    code: &'static str,
+    message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'a str>,
+    #[serde(flatten)]
+    at: Option<Position<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also: Vec<Position<'a>>,
+}
+
+#[derive(Serialize)]
+struct Position<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+}
+
+impl<'a> From<&'a Place> for Position<'a> {
+    fn from(place: &'a Place) -> Self {
+        Self {
+            file: &place.source.path,
+            line: place.line,
+            column: place.column,
+        }
+    }
+}
+
+pub fn notes(all: &[Diagnostic]) -> Vec<Note<'_>> {
+    fn note(diagnostic: &Diagnostic) -> Note<'_> {
+        let Diagnostic {
+            code,
+            message,
+            hint,
+            at,
+            also,
+        } = diagnostic;
+        let row = at.iter().filter_map(|at| at.row.as_deref());
+        Note {
+            code,
+            message,
+            hint: hint.as_deref(),
+            at: at.as_ref().map(Position::from),
+            also: row
+                .chain(also.iter().map(|(_, place)| place))
+                .map(Position::from)
+                .collect(),
+        }
+    }
+    all.iter().map(note).collect()
+}
+
+impl<'a> Tenant<'a> {
+    fn new(plan: &'a TenantPlan, address: &str) -> Self {
+        let digests: Vec<String> = plan.changes.iter().map(Change::digest).collect();
+        let placed = |change: &'a Change, digest| PlacedChange {
+            change,
+            digest,
+            at: change.at.as_ref().map(Position::from),
+        };
+        let access = plan.access.iter().flat_map(|line| {
+            let differences: Rc<[String]> = line
+                .comparison
+                .differences
+                .iter()
+                .map(words::difference)
+                .collect();
+            let cause: Rc<str> = words::causes(&line.causes).into();
+            line.people.iter().map(move |person| Access {
+                user: &person.login,
+                verdict: line.comparison.verdict.as_str(),
+                differences: differences.clone(),
+                cause: cause.clone(),
+                at: person.at.as_ref().map(Position::from),
+            })
+        });
+        let risks = plan.risks.iter().map(|risk| Risk {
+            token: risk.token(),
+            allowed: risk.allowed,
+            message: &risk.message,
+        });
+        Self {
+            tenant: &plan.key,
+            name: plan.name.as_ref(),
+            status: plan.status().as_str(),
+            digest: plan.digest(address, &digests),
+            changes: plan
+                .changes
+                .iter()
+                .zip(digests)
+                .map(|(c, digest)| placed(c, Some(digest)))
+                .collect(),
+            resends: plan
+                .resends
+                .iter()
+                .map(|change| placed(change, None))
+                .collect(),
+            access: access.collect(),
+            risks: risks.collect(),
+            problems: notes(&plan.problems),
+            warnings: notes(&plan.warnings),
+            writes: plan.outcome.as_ref(),
+        }
+    }
+}
+
+pub fn plan(out: &mut impl Write, plan: &Plan) -> io::Result<()> {
+    let report = Report {
+        format: FORMAT,
+        api: &plan.address,
+        summary: plan.summary(),
+        unmanaged: plan.unmanaged,
+        problems: notes(&plan.problems),
+        warnings: notes(&plan.warnings),
+        tenants: Tenants(plan),
+    };
+    document(out, &report)
+}
+
+/// Any command's JSON result.
+pub fn document(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}

@@ -1,0 +1,29 @@
+//! Text, Markdown, JSON and CSV of one plan or report. Pure: the caller gives the writer.
+//!
+//! Names come from manifests and from the API, so every format keeps them from being more than text.
+
+pub mod audit;
+pub mod diagnostics;
+pub mod json;
+pub mod markdown;
+pub mod text;
+mod words;
+
+pub use words::{clean, count};
+
+use jiff::civil::Date;
+
+/// The command that a report is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Diff,
+    Plan,
+    Apply,
+}
+
+/// What a report says besides the plan.
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    pub verb: Verb,
+    pub today: Date,
+}

@@ -1,0 +1,277 @@
+//! A plan for the terminal. Colour is always written; the stream drops it where it does not belong.
+
+use std::fmt::Display;
+use std::io::{Result, Write};
+
+use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
+
+use super::words::{self, clean, count};
+use super::{Context, Verb};
+use crate::access::{Verdict, some_of};
+use crate::plan::{AccessChange, Action, Cause, Change, Outcome, Plan, Status, TenantPlan};
+
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// One long name does not push every other line to the right.
+const WIDEST_COLUMN: usize = 44;
+
+/// A row of a two-column list.
+pub(super) struct Row {
+    pub head: String,
+    pub style: Style,
+    pub lines: Vec<String>,
+    /// A last, dimmed line.
+    pub note: Option<String>,
+}
+
+pub(super) fn table(out: &mut impl Write, rows: &[Row]) -> Result<()> {
+    let widths = rows.iter().map(|row| row.head.chars().count());
+    let width = widths
+        .filter(|width| *width <= WIDEST_COLUMN)
+        .max()
+        .unwrap_or(0);
+    for Row {
+        head,
+        style,
+        lines,
+        note,
+    } in rows
+    {
+        let head = clean(head);
+        write!(out, "  {style}{head}{style:#}")?;
+        let lines = lines.iter().map(|line| (Style::new(), line));
+        let mut gap = width.saturating_sub(head.chars().count());
+        let mut lines = lines.chain(note.iter().map(|note| (DIM, note))).peekable();
+        if lines.peek().is_none() {
+            writeln!(out)?;
+        }
+        for (style, line) in lines {
+            writeln!(out, "{:gap$}   {style}{}{style:#}", "", clean(line))?;
+            gap = width + 2;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn heading(
+    out: &mut impl Write,
+    key: impl Display,
+    name: Option<impl Display>,
+) -> Result<()> {
+    let title = match name {
+        Some(name) => format!("Tenant {key} · {name}"),
+        None => format!("Tenant {key}"),
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}\n", clean(&title))
+}
+
+fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = Row>) -> Result<()> {
+    let rows: Vec<Row> = rows.collect();
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "  {BOLD}{title}{BOLD:#}")?;
+    table(out, &rows)?;
+    writeln!(out)
+}
+
+/// Every tenant that has something to send, then the totals. Problems and warnings are not here.
+pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
+    for tenant in &plan.tenants {
+        if !tenant.changes.is_empty() || !tenant.resends.is_empty() {
+            one_tenant(out, tenant, context)?;
+        }
+    }
+    if let Some(effect) = words::effect(plan) {
+        writeln!(out, "{BOLD}Access:{BOLD:#} {effect}.")?;
+    }
+    let title = if context.verb == Verb::Diff {
+        "Diff"
+    } else {
+        "Plan"
+    };
+    let (totals, statuses) = (words::totals(plan), words::statuses(plan));
+    let incomplete = if plan.has_problems() {
+        " (incomplete: see the errors)"
+    } else {
+        ""
+    };
+    writeln!(
+        out,
+        "{BOLD}{title}{incomplete}:{BOLD:#} {totals}. Tenants: {statuses}."
+    )
+}
+
+fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Result<()> {
+    heading(out, &tenant.key, tenant.name.as_ref())?;
+    if tenant.preview && context.verb != Verb::Diff {
+        writeln!(
+            out,
+            "  {DIM}Shown as written: names are resolved once the tenant is up.{DIM:#}\n"
+        )?;
+    }
+    section(out, "Access", tenant.access.iter().map(access))?;
+    section(out, "Changes", changes(&tenant.changes))?;
+    section(
+        out,
+        "Sent again, since they cannot be read back",
+        changes(&tenant.resends),
+    )?;
+    for risk in tenant.risks.iter().filter(|risk| risk.allowed) {
+        writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}.", clean(&risk.message))?;
+    }
+    let held: Vec<_> = tenant.held_by().collect();
+    for (position, risk) in held.iter().enumerate() {
+        let next = if position + 1 == held.len() {
+            " To accept, add to horus.yaml:\n  allow:"
+        } else {
+            ""
+        };
+        writeln!(
+            out,
+            "{RED}{BOLD}Held:{BOLD:#} {}.{next}",
+            clean(&risk.message)
+        )?;
+    }
+    for risk in &held {
+        writeln!(out, "  {}", words::consent_line(risk, context.today))?;
+    }
+    let failed = tenant.status() == Status::Failed;
+    if failed {
+        let problems = count(tenant.problems.len(), "error", "errors");
+        writeln!(out, "{RED}{BOLD}Stopped{BOLD:#} by {problems}.")?;
+    }
+    if tenant.is_stopped() && !tenant.steps.offboard.is_empty() {
+        let people = some_of(tenant.steps.offboard.iter());
+        writeln!(
+            out,
+            "Offboarding does not wait: apply still removes {}.",
+            clean(&people)
+        )?;
+    }
+    if failed || !tenant.risks.is_empty() {
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn access(line: &AccessChange) -> Row {
+    let verdict = line.comparison.verdict;
+    let causes = words::causes(&line.causes);
+    let (who, note) = match &line.people[..] {
+        [person] => (person.login.to_string(), causes),
+        people => (
+            words::crowd(people.len(), &line.causes),
+            format!("{}: {causes}", words::logins(line)),
+        ),
+    };
+    let place = line.people.first().and_then(|person| person.at.as_ref());
+    let lines = match line.causes.first() {
+        Some(Cause::Removed) => vec!["loses all access".to_owned()],
+        _ => line
+            .comparison
+            .differences
+            .iter()
+            .map(words::difference)
+            .collect(),
+    };
+    Row {
+        head: format!("{} {who}", words::symbol(verdict)),
+        style: match verdict {
+            Verdict::Wider => RED,
+            Verdict::Mixed | Verdict::Unknown => YELLOW,
+            Verdict::Narrower => CYAN,
+        },
+        lines,
+        note: Some(place.map_or_else(|| note.clone(), |place| format!("{note} ({place})"))),
+    }
+}
+
+fn changes(changes: &[Change]) -> impl Iterator<Item = Row> {
+    let width = changes
+        .iter()
+        .map(|change| change.kind.as_str().len())
+        .max()
+        .unwrap_or(0);
+    changes.iter().map(move |change| Row {
+        head: format!(
+            "{} {:width$} {}",
+            words::sign(change.action),
+            change.kind.as_str(),
+            change.name
+        ),
+        style: match change.action {
+            Action::Create => GREEN,
+            Action::Update => YELLOW,
+            Action::Delete => RED,
+            Action::Resend => Style::new(),
+        },
+        lines: words::details(change),
+        note: None,
+    })
+}
+
+/// What `apply` did, after the plan that it showed.
+pub fn outcome(out: &mut impl Write, plan: &Plan) -> Result<()> {
+    let outcomes = || {
+        plan.tenants
+            .iter()
+            .filter_map(|t| Some((t, t.outcome.as_ref()?)))
+    };
+    writeln!(out)?;
+    for (tenant, outcome) in outcomes() {
+        let Outcome {
+            done,
+            failed,
+            not_tried,
+        } = outcome;
+        if failed.is_empty() && not_tried.is_empty() {
+            continue;
+        }
+        heading(out, &tenant.key, tenant.name.as_ref())?;
+        let lists = [
+            ("done", GREEN, done),
+            ("failed", RED, failed),
+            ("not tried", YELLOW, not_tried),
+        ];
+        let rows = lists.into_iter().map(|(word, style, writes)| Row {
+            head: format!("{} {word}", writes.len()),
+            style,
+            lines: Some(some_of(writes.iter()))
+                .filter(|_| !writes.is_empty())
+                .into_iter()
+                .collect(),
+            note: None,
+        });
+        table(out, &rows.collect_vec())?;
+        writeln!(out)?;
+    }
+    writeln!(
+        out,
+        "{BOLD}Apply:{BOLD:#} {}. Tenants: {}.",
+        writes(plan),
+        words::statuses(plan)
+    )
+}
+
+/// "12 writes done, 1 failed, 3 not tried".
+pub(super) fn writes(plan: &Plan) -> String {
+    let total = |list: fn(&Outcome) -> &Vec<String>| -> usize {
+        let outcomes = plan
+            .tenants
+            .iter()
+            .filter_map(|tenant| tenant.outcome.as_ref());
+        outcomes.map(|outcome| list(outcome).len()).sum()
+    };
+    let done = count(total(|o| &o.done), "write done", "writes done");
+    match (total(|o| &o.failed), total(|o| &o.not_tried)) {
+        (0, 0) => done,
+        (failed, not_tried) => format!("{done}, {failed} failed, {not_tried} not tried"),
+    }
+}
