@@ -142,10 +142,7 @@ fn unused_blueprint_problems(
     let mut reader = Reader::default();
     for layer in unused.values() {
         ancestry(layer, blueprints, &mut reader);
-        layer
-            .problems
-            .iter()
-            .for_each(|problem| reader.report(problem.clone()));
+        reader.report_all(layer.problems.iter().cloned());
     }
     reader.problems
 }

@@ -3,20 +3,28 @@
 //! `files` makes trees of text with places, `expand` merges a tenant's layers into one tree, and
 //! `read` gives it types.
 
+mod base;
 mod conflicts;
 mod document;
 mod expand;
+mod export;
 mod files;
 mod fleet;
 mod limits;
 mod node;
 mod read;
+mod schema;
+mod write;
 
 use std::path::Path;
 
 use jiff::civil::Date;
 
+pub use self::base::load_base;
+pub use self::export::{Export, export};
 use self::files::Folder;
+pub use self::schema::schema;
+pub use self::write::show;
 use crate::model::Desired;
 
 /// Reads a folder of manifests, or one file. Each problem is filed under what it stops.

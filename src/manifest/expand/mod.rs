@@ -15,6 +15,8 @@ mod shape;
 mod sheets;
 mod unite;
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use self::fill::Filler;
@@ -22,6 +24,7 @@ use self::generate::Selection;
 pub use self::layer::{Blueprints, Layer, ancestry};
 use self::overlay::overlay;
 use self::params::Params;
+pub use self::placeholder::escape;
 pub use self::policies::Policies;
 use self::shape::Shape;
 pub use self::sheets::Sheets;
@@ -44,10 +47,15 @@ pub struct Pending<'a> {
     inherited: Vec<&'a Layer>,
     params: Params,
     selection: Selection,
-    /// With a blueprint missing, all that follows from it would be noise.
-    quiet: bool,
-    too_large: bool,
+    state: State,
     reader: Reader,
+}
+
+enum State {
+    Whole,
+    /// A blueprint is missing, and the problems that follow from that would be noise.
+    Orphaned,
+    TooLarge,
 }
 
 impl<'a> Pending<'a> {
@@ -60,7 +68,7 @@ impl<'a> Pending<'a> {
             .copied()
             .chain([&own])
             .flat_map(|layer| &layer.problems);
-        problems.for_each(|problem| reader.report(problem.clone()));
+        reader.report_all(problems.cloned());
         let weight = |layer: &&Layer| {
             layer
                 .params
@@ -89,21 +97,24 @@ impl<'a> Pending<'a> {
         let cost = costs
             .chain([context.policies.cost(&params)])
             .fold(selection.cost, u64::saturating_add);
-        let too_large = cost > TENANT_VALUES;
-        if too_large {
+        let state = if cost > TENANT_VALUES {
             let message = format!("the tenant expands to more than {TENANT_VALUES} values");
             reader.report(limits::exceeded(message).at(&own.key.at));
+            State::TooLarge
         } else {
             context.budget.spend(cost);
-        }
-        let quiet = ancestry.broken;
+            if ancestry.broken {
+                State::Orphaned
+            } else {
+                State::Whole
+            }
+        };
         Self {
             own,
             inherited,
             params,
             selection,
-            quiet,
-            too_large,
+            state,
             reader,
         }
     }
@@ -111,46 +122,19 @@ impl<'a> Pending<'a> {
     pub fn finish(mut self, context: &Context) -> DeclaredTenant {
         let key = TenantKey::new(self.own.key.as_str());
         let mut reader = std::mem::take(&mut self.reader);
-        let mut spec = TenantSpec::default();
-        let mut policies = Vec::new();
-        if !self.too_large {
-            let mut unheard = Reader::default();
-            let heard = if self.quiet {
-                &mut unheard
-            } else {
-                &mut reader
-            };
-            let tree = self.tree(true, heard);
-            let generated_well = !self.quiet && heard.problems.is_empty();
-            spec = heard.tenant(&tree);
-            if !spec.deleted {
-                policies = context.policies.of(&key, &self.params, heard);
-            }
-            if self.quiet {
+        let (spec, policies) = match self.state {
+            State::TooLarge => Default::default(),
+            State::Orphaned => {
                 let mut alone = Reader::partial();
                 alone.tenant(&self.own.written);
-                alone
-                    .problems
-                    .into_iter()
-                    .for_each(|problem| reader.report(problem));
+                reader.report_all(alone.problems);
+                (self.spec(&mut Reader::default()), Vec::new())
             }
-            if self.own.ambiguous || is_in_doubt(&tree, &spec) {
-                spec.users.entries.clear();
-            } else if !generated_well && spec.users.deleted().next().is_some() {
-                // What rows say is in doubt; what someone wrote by hand still stands.
-                let written = unheard_tenant(&self);
-                let stands = |login: &_| {
-                    written
-                        .users
-                        .entries
-                        .get(login)
-                        .is_some_and(|user| user.present().is_none())
-                };
-                spec.users
-                    .entries
-                    .retain(|login, user| user.present().is_some() || stands(login));
-            }
-        }
+            State::Whole => match self.spec(&mut reader) {
+                spec if spec.deleted => (spec, Vec::new()),
+                spec => (spec, context.policies.of(&key, &self.params, &mut reader)),
+            },
+        };
         DeclaredTenant {
             key,
             spec: self.own.key.locate(spec),
@@ -158,6 +142,27 @@ impl<'a> Pending<'a> {
             problems: reader.problems,
             warnings: reader.warnings,
         }
+    }
+
+    /// Whatever the problems, each user that it has as deleted is meant to go.
+    fn spec(&self, reader: &mut Reader) -> TenantSpec {
+        let tree = self.tree(true, reader);
+        let expanded_well = reader.problems.is_empty();
+        let mut spec = reader.tenant(&tree);
+        let mut places = reader.problems.iter().flat_map(|problem| &problem.at);
+        let rows_are_sound = expanded_well && places.all(|at| at.row.is_none());
+        if self.own.ambiguous || is_in_doubt(&tree, &spec) {
+            spec.users.entries.clear();
+        } else if !rows_are_sound && spec.users.deleted().next().is_some() {
+            // What rows say is in doubt; what someone wrote by hand still stands.
+            let mut unheard = Reader::default();
+            let written = self.tree(false, &mut unheard);
+            let written = unheard.tenant(&written);
+            let stands: BTreeSet<_> = written.users.deleted().collect();
+            let users = &mut spec.users.entries;
+            users.retain(|login, user| user.present().is_some() || stands.contains(login));
+        }
+        spec
     }
 
     /// The layers as one tree. In each, written entries lie over generated ones.
@@ -187,12 +192,6 @@ impl<'a> Pending<'a> {
     }
 }
 
-fn unheard_tenant(pending: &Pending) -> TenantSpec {
-    let mut reader = Reader::default();
-    let tree = pending.tree(false, &mut reader);
-    reader.tenant(&tree)
-}
-
 /// Whether it is unsure which live tenant this is, or which `users` speaks for it.
 fn is_in_doubt(tree: &Node, spec: &TenantSpec) -> bool {
     let is_id = |key: &Node| {
@@ -212,8 +211,7 @@ fn warn_of_unused_params(own: &Layer, layers: &[&Layer], policies: &Policies, re
         .chain(generators().map(|g| &g.uses))
         .chain(policies.uses());
     let used = uses.flat_map(|uses| uses.params.keys().map(String::as_str));
-    let used: std::collections::BTreeSet<_> =
-        used.chain(generators().map(|g| g.source())).collect();
+    let used: BTreeSet<_> = used.chain(generators().map(|g| g.source())).collect();
     for (key, _) in own.params.iter().flat_map(Node::entries) {
         if !used.contains(key.as_str().trim()) {
             let hint = did_you_mean(key.as_str(), &used).unwrap_or_else(|| "remove it".into());

@@ -48,7 +48,6 @@ fn named(name: &str) -> Piece<'_> {
 }
 
 /// `text` as it must be written so that it is not read as a placeholder.
-#[allow(dead_code)]
 pub fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }

@@ -42,10 +42,7 @@ impl Policies {
             })
         });
         let sound = reader.problems.is_empty();
-        reader
-            .problems
-            .into_iter()
-            .for_each(|problem| problems.report(problem));
+        problems.report_all(reader.problems);
         // Broken policies stop everything, and need not be reported again by each tenant.
         Self(if sound { policies } else { Vec::new() })
     }

@@ -5,6 +5,6 @@ pub mod redact;
 mod text;
 mod yaml;
 
-pub use folder::{Folder, IGNORE_FILE, ROOT_FILE, is_sheet};
+pub use folder::{Folder, IGNORE_FILE, ROOT_FILE, is_manifest, is_sheet};
 pub use text::read_text;
 pub use yaml::parse;

@@ -29,6 +29,7 @@ pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
         anchors: HashMap::default(),
         aliased: 0,
         texts: HashSet::default(),
+        merge_key: "<<".into(),
     };
     let options = granit_parser::options! { emit_comments: false };
     for event in Parser::new_from_str_with_options(text, options) {
@@ -48,6 +49,8 @@ struct Builder {
     anchors: HashMap<usize, Node>,
     aliased: u64,
     texts: HashSet<Text>,
+    /// Known by its address, since a quoted `<<` is an ordinary key.
+    merge_key: Text,
 }
 
 struct Open {
@@ -114,6 +117,7 @@ impl Builder {
             None if is_null() && style.is_plain() && !self.expects_key() => {
                 Value::Fault(Fault::Null)
             }
+            None if text == "<<" && style.is_plain() => Value::Text(self.merge_key.clone()),
             _ => Value::Text(self.share(text)),
         };
         let mut node = Node::new(value, self.place(at));
@@ -159,7 +163,7 @@ impl Builder {
             drop(children);
             Value::Fault(Fault::Tag)
         } else if open.is_map {
-            Value::Map(merged(children.tuples().collect()).into())
+            Value::Map(merged(children.tuples().collect(), &self.merge_key).into())
         } else {
             Value::List(children.collect())
         };
@@ -229,8 +233,8 @@ fn too_deep(at: &Place) -> Box<Diagnostic> {
 }
 
 /// Resolves `<<`: the map's own keys win, then those of the earlier source.
-fn merged(entries: Vec<Entry>) -> Vec<Entry> {
-    let is_merge = |(key, value): &Entry| key.as_str() == "<<" && value.text().is_none();
+fn merged(entries: Vec<Entry>, merge_key: &Text) -> Vec<Entry> {
+    let is_merge = |(key, _): &Entry| key.text().is_some_and(|key| Arc::ptr_eq(key, merge_key));
     if !entries.iter().any(is_merge) {
         return entries;
     }

@@ -14,8 +14,10 @@ mod value;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+pub use self::datamart::datamarts_can_express;
 use self::keys::Keys;
 pub use self::scalar::is_deleted;
+pub use self::value::MASK;
 use super::limits::{self, PROBLEMS};
 use super::node::{Case, Entry, Fault, Node, Value};
 use crate::model::{Diagnostic, Name, Place, Text, Values, did_you_mean};
@@ -56,6 +58,12 @@ impl Reader {
             PROBLEMS => limits::exceeded(format!("only the first {PROBLEMS} problems are listed")),
             _ => problem,
         });
+    }
+
+    pub fn report_all(&mut self, problems: impl IntoIterator<Item = Diagnostic>) {
+        problems
+            .into_iter()
+            .for_each(|problem| self.report(problem));
     }
 
     pub fn warn(&mut self, warning: Diagnostic) {

@@ -1,0 +1,124 @@
+//! Finds the header, and with it the delimiter, and holds each row to it.
+
+use csv::StringRecord;
+use itertools::Itertools;
+
+use super::records::{END, clean, each_record, open_quote};
+use crate::model::{Diagnostic, did_you_mean, fold};
+
+/// In order of preference where a header has one column: a Brazilian cell may hold a comma.
+const DELIMITERS: [u8; 3] = [b';', b',', b'\t'];
+/// How many rows may stand above the header.
+const TITLE_ROWS: usize = 100;
+
+pub struct Header {
+    pub delimiter: u8,
+    pub line: u32,
+    pub names: Vec<String>,
+    /// How many of the wanted columns it has.
+    pub found: usize,
+}
+
+/// The first row with every column; failing that, the one that comes closest.
+pub fn find_header(text: &str, columns: &[String]) -> Option<Header> {
+    let mut best: Option<Header> = None;
+    let rank = |header: &Header| {
+        (
+            header.found,
+            std::cmp::Reverse(header.line),
+            header.names.len(),
+        )
+    };
+    for delimiter in DELIMITERS {
+        let mut seen = 0;
+        each_record(text, delimiter, |line, record| {
+            let mut names = record.iter().map(|name| fold(clean(name))).collect_vec();
+            names.truncate(
+                names
+                    .iter()
+                    .rposition(|name| !name.is_empty())
+                    .map_or(0, |last| last + 1),
+            );
+            if names
+                .iter()
+                .all(|name| name.trim_matches([';', ',', '\0']).is_empty())
+            {
+                return true;
+            }
+            let found = columns
+                .iter()
+                .filter(|column| names.contains(column))
+                .count();
+            let header = Header {
+                delimiter,
+                line,
+                names,
+                found,
+            };
+            if best.as_ref().is_none_or(|best| rank(&header) > rank(best)) {
+                best = Some(header);
+            }
+            seen += 1;
+            found < columns.len() && seen <= TITLE_ROWS
+        });
+    }
+    best
+}
+
+impl Header {
+    pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>, Box<Diagnostic>> {
+        let missing = columns
+            .iter()
+            .filter(|column| !self.names.contains(column))
+            .collect_vec();
+        if let Some(first) = missing.first() {
+            let message = format!("the header has no column {}", missing.iter().join(", no "));
+            let close = did_you_mean(first, &self.names).filter(|_| self.found > 0);
+            let hint = close.unwrap_or_else(|| format!("it needs {}", columns.join(", ")));
+            return Err(Diagnostic::new("missing-column", message).hint(hint).into());
+        }
+        let position = |column: &String| {
+            let found = self.names.iter().positions(|name| name == column);
+            found.exactly_one().map_err(|_| {
+                let message = format!("the header has two columns called {column}");
+                Box::new(Diagnostic::new("duplicate-key", message).hint("rename one"))
+            })
+        };
+        columns.iter().map(position).collect()
+    }
+
+    /// A blank row, or the header again, as where two exports were joined.
+    pub fn is_filler(&self, record: &StringRecord) -> bool {
+        let repeats =
+            |(cell, name): (&str, &String)| cell.len() >= name.len() && fold(clean(cell)) == *name;
+        record.iter().all(|cell| clean(cell).is_empty())
+            || (record.len() >= self.names.len() && record.iter().zip(&self.names).all(repeats))
+    }
+
+    pub fn check(&self, record: &StringRecord, positions: &[usize]) -> Result<(), Box<Diagnostic>> {
+        let width = self.names.len();
+        if record.as_slice().contains('\n') {
+            let like_a_row =
+                |line: &str| line.matches(char::from(self.delimiter)).count() + 1 >= width;
+            let swallows = |(index, cell): (usize, &str)| {
+                let mut lines = clean(cell).lines().skip(1);
+                let used = positions.contains(&index);
+                cell.ends_with(END) || lines.any(|line| used || like_a_row(line))
+            };
+            if record.iter().enumerate().any(swallows) {
+                return Err(open_quote().into());
+            }
+        }
+        if record.len() < width
+            || record
+                .iter()
+                .skip(width)
+                .any(|cell| !clean(cell).is_empty())
+        {
+            let message = format!("the row has {} cells, and the header {width}", record.len());
+            let hint = "give every column a cell, and quote a cell that holds the separator";
+            return Err(Diagnostic::new("csv-syntax", message).hint(hint).into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! CSV as spreadsheets save it. A file that is in any doubt is an error: a row that went missing
+//! would offboard someone, and a cell that slipped would be the wrong filter.
+
+mod header;
+mod records;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use self::header::find_header;
+use self::records::{END, clean, each_record, open_quote};
+use super::fill::is_mangled;
+use super::rows::{Row, Rows};
+use crate::manifest::files::redact;
+use crate::manifest::limits::{self, CSV_LINES};
+use crate::manifest::node::{Node, Value};
+use crate::manifest::read::Reader;
+use crate::model::{Diagnostic, Place, Source, Text, tidy};
+
+/// What the generators want of a file.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Wanted {
+    /// Folded, each with its separator if it is split.
+    pub columns: BTreeMap<String, Option<Text>>,
+    pub secret: bool,
+}
+
+pub fn parse(text: &str, label: String, wanted: &Wanted, reader: &mut Reader) -> Rows {
+    let mut rows = Rows {
+        columns: wanted.columns.keys().cloned().collect(),
+        from_csv: true,
+        ..Rows::default()
+    };
+    if text.bytes().filter(|byte| *byte == b'\n').count() > CSV_LINES {
+        reader.report(limits::exceeded(format!(
+            "{label} has more than {CSV_LINES} lines"
+        )));
+        return rows;
+    }
+    let header = find_header(text, &rows.columns);
+    // With no header there is no telling which column holds passwords.
+    rows.secret = wanted.secret
+        || (header.as_ref()).is_none_or(|h| {
+            h.found == 0 || h.names.iter().any(|name| redact::is_secret_name(name))
+        });
+    let shown = match rows.secret {
+        true => String::new(),
+        false => text
+            .lines()
+            .map(|line| {
+                if redact::embeds_secret(line) {
+                    ""
+                } else {
+                    line
+                }
+            })
+            .join("\n"),
+    };
+    let source = Arc::new(Source { path: label, shown });
+    let place = |line| Place {
+        source: source.clone(),
+        line,
+        column: 1,
+        row: None,
+    };
+    let empty = |line| {
+        Diagnostic::new("empty-csv", format!("{} has no rows", source.path))
+            .at(&place(line))
+            .hint("export it again; to mean nobody, set the param to []")
+    };
+    let Some(header) = header else {
+        reader.report(empty(1));
+        return rows;
+    };
+    let positions = match header.positions(&rows.columns) {
+        Ok(positions) => positions,
+        Err(problem) => {
+            reader.report(problem.at(&place(header.line)));
+            return rows;
+        }
+    };
+    let mut last = (header.line, false);
+    each_record(text, header.delimiter, |line, record| {
+        last = (line, record.iter().eq([&END[1..]]));
+        if line <= header.line || last.1 || header.is_filler(record) {
+            return true;
+        }
+        let at = Arc::new(place(line));
+        match header.check(record, &positions) {
+            Err(problem) => reader.report(problem.at(&*at)),
+            Ok(()) => {
+                let cells = positions.iter().zip(wanted.columns.values());
+                let cells = cells.map(|(position, split)| {
+                    cell(
+                        record.get(*position).unwrap_or_default(),
+                        split.as_deref(),
+                        &at,
+                    )
+                });
+                let cells = cells.collect();
+                rows.rows.push(Row { at, cells });
+            }
+        }
+        !reader.is_full()
+    });
+    if !last.1 {
+        reader.report(open_quote().at(&place(last.0)));
+    } else if rows.rows.is_empty() && reader.problems.is_empty() {
+        reader.report(empty(header.line));
+    }
+    rows
+}
+
+fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Value {
+    let value = |text| Value::Text(tidy(clean(text)).into());
+    match split {
+        // Split at its comma, a mangled number would pass for two values.
+        Some(separator) if !is_mangled(clean(text)) => {
+            let parts = text.split(separator).filter(|part| !clean(part).is_empty());
+            Value::List(
+                parts
+                    .map(|part| Node::new(value(part), Place::clone(at)))
+                    .collect(),
+            )
+        }
+        _ => value(text),
+    }
+}

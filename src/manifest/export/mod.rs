@@ -1,0 +1,101 @@
+//! Live tenants as manifests that plan clean. What a manifest cannot say is left unmanaged, with a
+//! warning, so that applying the result changes nothing and removes nobody.
+
+mod blueprint;
+mod datamarts;
+mod names;
+mod staff;
+mod tenant;
+mod values;
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use self::staff::Staff;
+use super::document::FORMAT;
+use super::files::ROOT_FILE;
+use super::write::{self, Yaml};
+use crate::model::{Diagnostic, Inside, LiveTenant};
+
+const BLUEPRINT: &str = "common";
+
+pub struct Export {
+    /// Paths relative to the folder, and their contents. The root file is first.
+    pub files: Vec<(PathBuf, String)>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A tenant whose inside could not be read gets no users or groups, so those stay untouched.
+pub fn export(tenants: &[(LiveTenant, Option<Inside>)], with_values: bool) -> Export {
+    let mut tenants: Vec<_> = tenants
+        .iter()
+        .map(|(live, inside)| (live, inside.as_ref()))
+        .collect();
+    tenants.sort_by_key(|(live, _)| (&live.external_id, live.id));
+    let staff = Staff::among(
+        &tenants
+            .iter()
+            .filter_map(|(_, inside)| *inside)
+            .collect::<Vec<_>>(),
+    );
+    let names = names::choose(&tenants.iter().map(|(live, _)| *live).collect::<Vec<_>>());
+    let drafts = tenants
+        .par_iter()
+        .zip(&names)
+        .map(|((live, inside), naming)| tenant::draft(live, *inside, naming, &staff, with_values));
+    let (mut specs, warnings): (Vec<_>, Vec<_>) = drafts.unzip();
+    staff::drop_disputed_names(&mut specs);
+    let (common, extending) = blueprint::lift(&mut specs);
+
+    let mut files = vec![(ROOT_FILE.into(), root(&staff))];
+    if !common.is_empty() {
+        let groups = write::map(common.iter().map(|(name, spec)| (name, write::group(spec))));
+        let blueprints = write::map([(BLUEPRINT, write::map([("groups", groups)]))]);
+        files.push((
+            format!("blueprints/{BLUEPRINT}.yaml").into(),
+            manifest("blueprints", Some(blueprints)),
+        ));
+    }
+    files.par_extend(specs.par_iter().zip(&names).zip(extending).map(
+        |((spec, naming), extends)| {
+            let tenants = write::tenants(&naming.key, spec, extends.then_some(BLUEPRINT));
+            (
+                format!("tenants/{}.yaml", naming.stem).into(),
+                manifest("tenants", Some(tenants)),
+            )
+        },
+    ));
+    Export {
+        files,
+        warnings: [staff.warning()]
+            .into_iter()
+            .chain(warnings.into_iter().flatten())
+            .collect(),
+    }
+}
+
+fn manifest(key: &str, content: Option<Yaml>) -> String {
+    Yaml::fields([
+        ("format", Some(Yaml::Text(FORMAT.to_string()))),
+        (key, content),
+    ])
+    .document()
+}
+
+/// With no staff found, `protect.users` stays unwritten: the guard against removing them holds.
+fn root(staff: &Staff) -> String {
+    const ABOUT: &str = "# HorusBI lists your own staff among each tenant's users. Those under settings.protect.users\n\
+                         # are never changed or removed";
+    let users = Yaml::List(staff.globs.iter().cloned().map(Yaml::Text).collect()).filled();
+    let advice = match users {
+        Some(_) => ". The list is a guess: check it.",
+        None => {
+            ", and nobody is removed until the list is written:\n\
+                 #\n\
+                 # settings: { protect: { users: [\"*@yourcompany.example\"] } }"
+        }
+    };
+    let settings = users.map(|users| write::map([("protect", write::map([("users", users)]))]));
+    format!("{ABOUT}{advice}\n{}", manifest("settings", settings))
+}

@@ -1,0 +1,103 @@
+//! Who looks like the vendor's own staff, whom HorusBI lists among each tenant's users.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use crate::model::{Declared, Diagnostic, GroupKind, Inside, Login, TenantSpec, User};
+
+/// A glob over one of these would protect strangers.
+const PUBLIC_MAIL: [&str; 9] = [
+    "gmail", "hotmail", "outlook", "live", "yahoo", "icloud", "uol", "bol", "terra",
+];
+
+pub struct Staff {
+    logins: HashSet<Login>,
+    /// They match `logins`, and no other imported login.
+    pub globs: BTreeSet<String>,
+}
+
+impl Staff {
+    /// Those linked to most tenants, and the members of the provider's own groups.
+    pub fn among(tenants: &[&Inside]) -> Self {
+        let mut links = HashMap::<&Login, usize>::default();
+        let mut logins = HashSet::default();
+        for inside in tenants {
+            let is_provider = |user: &User| {
+                let mut groups = user
+                    .groups
+                    .iter()
+                    .filter_map(|label| inside.state.groups.get(label));
+                groups.any(|group| group.kind == GroupKind::Provider)
+            };
+            for (login, user) in &inside.state.users {
+                *links.entry(login).or_default() += 1;
+                logins.extend(is_provider(user).then(|| login.clone()));
+            }
+        }
+        let many = (tenants.len() / 2 + 1).clamp(2, 10);
+        logins.extend(
+            links
+                .iter()
+                .filter(|(_, n)| **n >= many)
+                .map(|(login, _)| (*login).clone()),
+        );
+
+        let domain = |login: &Login| {
+            login
+                .as_str()
+                .rsplit_once('@')
+                .map(|(_, domain)| domain.to_owned())
+        };
+        let others = links.keys().filter(|login| !logins.contains(**login));
+        let of_others: HashSet<_> = others.filter_map(|login| domain(login)).collect();
+        let sizes = logins.iter().filter_map(domain).counts();
+        let is_ours = |domain: &String| {
+            let public = domain
+                .split('.')
+                .next()
+                .is_some_and(|name| PUBLIC_MAIL.contains(&name));
+            sizes.get(domain) > Some(&1) && !public && !of_others.contains(domain)
+        };
+        let glob = |login: &Login| match domain(login).filter(is_ours) {
+            Some(domain) => format!("*@{}", globset::escape(&domain)),
+            None => globset::escape(login.as_str()),
+        };
+        let globs = logins
+            .iter()
+            .map(glob)
+            .filter(|glob| !glob.is_empty())
+            .collect();
+        Self { logins, globs }
+    }
+
+    pub fn has(&self, login: &Login) -> bool {
+        self.logins.contains(login)
+    }
+
+    pub fn warning(&self) -> Diagnostic {
+        let message = match self.logins.len() {
+            0 => "no login looks like your own staff, so any staff were written as users".into(),
+            _ => format!(
+                "taken for your own staff, and left out of the tenants: {}",
+                self.globs.iter().join(", ")
+            ),
+        };
+        Diagnostic::new("import-staff", message).hint("check settings.protect.users in horus.yaml")
+    }
+}
+
+/// A name is platform-wide. Where reads disagree, as when it changed meanwhile, it is left alone.
+pub fn drop_disputed_names(specs: &mut [TenantSpec]) {
+    let mut first = HashMap::default();
+    let users = specs.iter().flat_map(|spec| spec.users.present());
+    let named = users.filter_map(|(login, user)| Some((login, user.name.as_ref()?)));
+    let disputed = named.filter(|(login, name)| first.entry(*login).or_insert(*name) != name);
+    let disputed: HashSet<_> = disputed.map(|(login, _)| login.clone()).collect();
+    for (login, user) in specs.iter_mut().flat_map(|spec| &mut spec.users.entries) {
+        if let (Declared::Present(user), true) = (&mut user.value, disputed.contains(login)) {
+            user.name = None;
+        }
+    }
+}

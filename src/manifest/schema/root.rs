@@ -1,0 +1,84 @@
+//! The schema of a file's top level: settings, policies and consent.
+
+use super::tenant::Tenant;
+use super::{Flag, List, Map, Text, map};
+
+map! {
+    /// Tenants and who may see what in them. Any file may hold `tenants` and `blueprints`; only
+    /// the root file, horus.yaml, may hold `settings`, `policies` and `allow`.
+    struct Manifest {
+        /// The manifest format. Left out, it is 1.
+        #[schemars(range(min = 1, max = 1))]
+        format: u8,
+        settings: Settings,
+        /// Rules that everyone's access must keep. Root file only.
+        policies: List<Policy>,
+        /// Consent to risks: a token from the plan, and the last day that it holds, at most 30
+        /// days ahead. Root file only.
+        allow: Map<String>,
+        /// Definitions that tenants share through `extends`, by name.
+        blueprints: Map<Tenant>,
+        /// By external_id, or by a local name where `id` is given.
+        tenants: Map<Tenant>,
+    }
+}
+
+map! {
+    /// Root file only.
+    struct Settings {
+        protect: Protect,
+    }
+}
+
+map! {
+    /// Who is never changed or removed.
+    struct Protect {
+        /// Globs over logins: your own staff, whom HorusBI lists among a tenant's users. Nobody is
+        /// removed by omission until this is written; `[]` will do.
+        users: List<Text>,
+        /// Globs over group names. Administradores is always protected.
+        groups: List<Text>,
+    }
+}
+
+map! {
+    /// A rule. It may use each tenant's params, as in `*@${email_domain}`.
+    struct Policy {
+        /// What reports call it.
+        name: Text,
+        who: Who,
+        /// The table that `filter_on`, `hidden` and `export` speak of.
+        table: Text,
+        require: Require,
+    }
+}
+
+map! {
+    /// Whom the policy covers: by default, everyone. Each list holds globs.
+    struct Who {
+        /// Members of any of these groups.
+        groups: List<Text>,
+        /// Not the members of these groups.
+        except_groups: List<Text>,
+        /// These logins.
+        users: List<Text>,
+        /// People of these tenants, by key.
+        tenants: List<Text>,
+    }
+}
+
+map! {
+    /// What must hold for each of them.
+    struct Require {
+        /// Their rows are filtered on these columns.
+        filter_on: List<Text>,
+        /// These columns are hidden from them.
+        hidden: List<Text>,
+        /// `false`: they cannot export the table.
+        export: Flag,
+        /// Their login matches one of these globs.
+        login: List<Text>,
+        /// They have none of these desks.
+        no_desks: List<Text>,
+    }
+}

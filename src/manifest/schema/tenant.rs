@@ -1,0 +1,143 @@
+//! The schema of a tenant or blueprint, its values, params and generators.
+
+use schemars::JsonSchema;
+
+use super::access::{Datamart, Dropped, Group, User};
+use super::{Flag, List, Map, Number, Or, Placeholder, Text, Words, map};
+
+map! {
+    /// A tenant, or a blueprint for many.
+    struct Tenant {
+        /// Adopts the live tenant with this id. The key is then a local name, and the tenant is
+        /// never created.
+        id: Number,
+        /// Unique across HorusBI. Needed to create the tenant.
+        name: Text,
+        /// Where the tenant's people sign in. Left out, it stays as it is.
+        domain: Text,
+        /// `false` deactivates the tenant, and HorusBI wipes its warehouse overnight.
+        active: Flag,
+        /// `true` deletes the tenant. The API cannot undo it.
+        deleted: Flag,
+        /// What a new tenant is built from. Needed to create it.
+        template: Or<Template, Or<DefaultTemplate, Placeholder>>,
+        /// A shared agent's token as a secret, or `dedicated`. Needed to create the tenant.
+        agent: Or<Secret, Or<DedicatedAgent, Placeholder>>,
+        /// Kinds of which the undeclared stay, where they would be removed.
+        keep: Words<Kind>,
+        /// By name. Once written, undeclared variables are removed.
+        variables: Variables,
+        /// By connection name. Its fields are replaced; a password left out stays.
+        credentials: Credentials,
+        /// By name. Once written, undeclared groups are removed.
+        groups: Map<Group>,
+        /// By login. Once written, undeclared users are removed.
+        users: Map<User>,
+        /// By name. Only what is written is managed.
+        datamarts: Map<Datamart>,
+        /// Blueprints, lowest first. Maps merge; lists, values and one column's filter replace.
+        extends: List<Text>,
+        /// Values for `${name}`, and lists or CSV files for `for_each`. A blueprint's are defaults.
+        params: Map<Or<Sheet, Or<Text, Vec<Item>>>>,
+        /// Entries written once for each item of a list or row of a CSV file.
+        generate: List<Generator>,
+    }
+}
+
+type Variables = Map<Or<Text, Variable>>;
+type Credentials = Map<Or<Credential, Dropped>>;
+type Value = Or<Text, Secret>;
+/// A value, or a row written in place.
+type Item = Or<Text, Map<List<Text>>>;
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+enum Kind {
+    Users,
+    Groups,
+    Variables,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+enum DefaultTemplate {
+    Default,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+enum DedicatedAgent {
+    Dedicated,
+}
+
+map! {
+    struct Template {
+        /// The product line's name.
+        line: Text,
+        /// Left out, the line's current version.
+        version: Number,
+        /// One template by its id, in place of `line`.
+        id: Number,
+    }
+}
+
+map! {
+    required struct Secret {
+        /// Read from the environment variable HORUS_SECRET_NAME when applying.
+        secret: Text,
+    }
+}
+
+map! {
+    struct Variable {
+        /// Text, or a secret.
+        value: Value,
+        /// Read from the environment variable HORUS_SECRET_NAME, and stored as protected.
+        secret: Text,
+        /// Other values, by agent id.
+        overrides: Map<Value>,
+        /// `true` removes the variable.
+        deleted: Flag,
+    }
+}
+
+/// Fields are free-form and case-sensitive, as the database type has them.
+#[derive(JsonSchema)]
+#[schemars(extend("x-all-optional" = true))]
+struct Credential {
+    /// Never literal.
+    password: Secret,
+    #[schemars(flatten)]
+    others: Map<Value>,
+}
+
+map! {
+    /// A CSV file, as a spreadsheet or a SQL export saves it.
+    struct Sheet {
+        /// Its path, relative to this manifest.
+        csv: String,
+        /// Columns whose cells hold several values, each with its separator.
+        split: Map<String>,
+    }
+}
+
+map! {
+    /// Writes its entries for each row, with `${each}` or `${each.column}` filled in.
+    struct Generator {
+        /// The param that holds the list or the CSV file.
+        for_each: Text,
+        /// Takes only rows whose cell is this value, or one of these, in any case. A generator
+        /// with nothing else skips such rows on purpose.
+        r#where: Map<List<Text>>,
+        /// By name.
+        variables: Variables,
+        /// By connection name.
+        credentials: Credentials,
+        /// By name.
+        groups: Map<Group>,
+        /// By login. Rows with one login merge: lists unite, and so does one filter column.
+        users: Map<User>,
+        /// By name.
+        datamarts: Map<Datamart>,
+    }
+}

@@ -1,0 +1,155 @@
+//! A tenant's spec as a manifest, defaults left out. Reading it gives the same spec.
+
+mod rights;
+mod yaml;
+
+use std::fmt::Display;
+
+pub use self::rights::group;
+use self::rights::{datamart, user};
+pub use self::yaml::Yaml;
+use super::expand::escape;
+use crate::model::{
+    Agent, Declared, DeclaredTenant, SecretRef, Section, TemplateRef, TenantKey, TenantSpec,
+    ValueSpec, VariableSpec,
+};
+
+/// One tenant's expanded manifest.
+pub fn show(tenant: &DeclaredTenant) -> String {
+    Yaml::fields([("tenants", Some(tenants(&tenant.key, &tenant.spec, None)))]).document()
+}
+
+/// What stands under `tenants`. `extends` names a blueprint that brings groups.
+pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yaml {
+    let TenantSpec {
+        id,
+        name,
+        domain,
+        active,
+        deleted,
+        template,
+        agent,
+        variables,
+        credentials,
+        groups,
+        users,
+        datamarts,
+    } = spec;
+    let kept = [
+        ("users", is_kept(users)),
+        (
+            "groups",
+            is_kept(groups) || (extends.is_some() && !groups.whole),
+        ),
+        ("variables", is_kept(variables)),
+    ];
+    let credentials = credentials.iter().map(|(name, fields)| {
+        (
+            name,
+            map(fields.iter().map(|(field, spec)| (field, value(spec)))),
+        )
+    });
+    let groups = section(groups, group).filter(|_| extends.is_none() || !groups.entries.is_empty());
+    let tenant = Yaml::fields([
+        ("id", id.as_deref().map(text)),
+        ("name", name.as_deref().map(text)),
+        ("domain", domain.as_ref().map(text)),
+        ("active", active.map(Yaml::Bool)),
+        ("deleted", deleted.then_some(Yaml::Bool(true))),
+        ("extends", list(extends).filled()),
+        ("template", template.as_deref().map(template_ref)),
+        ("agent", agent.as_ref().map(agent_ref)),
+        ("keep", flagged(kept)),
+        ("variables", section(variables, variable)),
+        ("credentials", map(credentials).filled()),
+        ("groups", groups),
+        ("users", section(users, user)),
+        (
+            "datamarts",
+            map(datamarts.iter().map(|(name, spec)| (name, datamart(spec)))).filled(),
+        ),
+    ]);
+    // A tenant's key is the one text in which nothing is a placeholder.
+    Yaml::Map(vec![(key.to_string(), tenant)])
+}
+
+fn text(value: impl Display) -> Yaml {
+    Yaml::Text(escape(&value.to_string()))
+}
+
+fn list(items: impl IntoIterator<Item = impl Display>) -> Yaml {
+    Yaml::List(items.into_iter().map(text).collect())
+}
+
+pub fn map(entries: impl IntoIterator<Item = (impl Display, Yaml)>) -> Yaml {
+    let entries = entries.into_iter();
+    Yaml::Map(
+        entries
+            .map(|(key, value)| (escape(&key.to_string()), value))
+            .collect(),
+    )
+}
+
+/// The words that apply, if any does.
+fn flagged<const N: usize>(words: [(&str, bool); N]) -> Option<Yaml> {
+    list(
+        words
+            .into_iter()
+            .filter_map(|(word, applies)| applies.then_some(word)),
+    )
+    .filled()
+}
+
+fn is_kept<K, T>(section: &Section<K, T>) -> bool {
+    !section.whole && !section.entries.is_empty()
+}
+
+fn section<K: Display, T>(section: &Section<K, T>, write: fn(&T) -> Yaml) -> Option<Yaml> {
+    let entries = section
+        .entries
+        .iter()
+        .map(|(key, entry)| match &entry.value {
+            Declared::Present(spec) => (key, write(spec)),
+            Declared::Deleted => (key, map([("deleted", Yaml::Bool(true))]).inline()),
+        });
+    (section.whole || is_kept(section)).then(|| map(entries))
+}
+
+fn template_ref(template: &TemplateRef) -> Yaml {
+    match template {
+        TemplateRef::Default => text("default"),
+        TemplateRef::Id(id) => map([("id", text(id))]).inline(),
+        TemplateRef::Line { line, version } => {
+            Yaml::fields([("line", Some(text(line))), ("version", version.map(text))]).inline()
+        }
+    }
+}
+
+fn agent_ref(agent: &Agent) -> Yaml {
+    match agent {
+        Agent::Dedicated => text("dedicated"),
+        Agent::Shared(token) => secret(token),
+    }
+}
+
+fn secret(secret: &SecretRef) -> Yaml {
+    map([("secret", text(secret))]).inline()
+}
+
+fn value(value: &ValueSpec) -> Yaml {
+    match value {
+        ValueSpec::Text(literal) => text(literal),
+        ValueSpec::Secret(name) => secret(name),
+    }
+}
+
+fn variable(spec: &VariableSpec) -> Yaml {
+    let overrides = spec
+        .overrides
+        .iter()
+        .map(|(agent, spec)| (agent, value(spec)));
+    match map(overrides).filled() {
+        Some(overrides) => map([("value", value(&spec.value)), ("overrides", overrides)]).inline(),
+        None => value(&spec.value),
+    }
+}

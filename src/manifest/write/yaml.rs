@@ -1,0 +1,135 @@
+//! Writes YAML as a person would, such that any parser reads every text back as that text.
+
+use itertools::Itertools;
+
+const LINE_WIDTH: usize = 100;
+
+pub enum Yaml {
+    Text(String),
+    Bool(bool),
+    List(Vec<Yaml>),
+    Map(Vec<(String, Yaml)>),
+    /// On one line, if it fits.
+    Inline(Box<Yaml>),
+}
+
+impl Yaml {
+    /// A map with fixed keys, less those that have no value.
+    pub fn fields<const N: usize>(fields: [(&str, Option<Self>); N]) -> Self {
+        let written = fields
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        Self::Map(written.collect())
+    }
+
+    pub fn inline(self) -> Self {
+        Self::Inline(Box::new(self))
+    }
+
+    /// `None` for an empty list or map.
+    pub fn filled(self) -> Option<Self> {
+        (!self.is_empty()).then_some(self)
+    }
+
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Text(_) | Self::Bool(_) => false,
+            Self::List(items) => items.is_empty(),
+            Self::Map(entries) => entries.is_empty(),
+            Self::Inline(inner) => inner.is_empty(),
+        }
+    }
+
+    pub fn document(&self) -> String {
+        let mut out = String::new();
+        self.block(0, &mut out);
+        out
+    }
+
+    fn flow(&self) -> String {
+        match self {
+            Self::Text(text) if is_small_number(text) => text.clone(),
+            Self::Text(text) => scalar(text),
+            Self::Bool(value) => value.to_string(),
+            Self::List(items) => format!("[{}]", items.iter().map(Self::flow).format(", ")),
+            Self::Map(entries) if entries.is_empty() => "{}".into(),
+            Self::Map(entries) => {
+                let entry =
+                    |(key, value): &(String, Self)| format!("{}: {}", scalar(key), value.flow());
+                format!("{{ {} }}", entries.iter().map(entry).format(", "))
+            }
+            Self::Inline(inner) => inner.flow(),
+        }
+    }
+
+    fn block(&self, indent: usize, out: &mut String) {
+        let margin = " ".repeat(indent);
+        match self {
+            Self::Inline(inner) => inner.block(indent, out),
+            Self::List(items) => {
+                out.extend(
+                    items
+                        .iter()
+                        .map(|item| format!("{margin}- {}\n", item.flow())),
+                );
+            }
+            Self::Map(entries) => {
+                for (key, value) in entries {
+                    let key = format!("{margin}{}:", scalar(key));
+                    let line = match value {
+                        Self::Map(entries) if !entries.is_empty() => None,
+                        Self::Text(_) => Some(value.flow()),
+                        _ => Some(value.flow())
+                            .filter(|line| value.is_empty() || key.len() + line.len() < LINE_WIDTH),
+                    };
+                    match line {
+                        Some(line) => out.extend([&key, " ", &line, "\n"]),
+                        None => {
+                            out.extend([&key, "\n"]);
+                            value.block(indent + 2, out);
+                        }
+                    }
+                }
+            }
+            Self::Text(_) | Self::Bool(_) => out.extend([&margin, &self.flow(), "\n"]),
+        }
+    }
+}
+
+/// One that a formatter or another parser would not respell.
+fn is_small_number(text: &str) -> bool {
+    text.parse::<u32>()
+        .is_ok_and(|number| number.to_string() == text)
+}
+
+fn scalar(text: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
+    let plain = text.starts_with(char::is_alphabetic)
+        && !text.ends_with(' ')
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || " _-./@()+".contains(c))
+        && !KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
+    if plain {
+        return text.to_owned();
+    }
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            '\n' => quoted.push_str("\\n"),
+            '\t' => quoted.push_str("\\t"),
+            _ if c.is_control() || is_invisible(c) => {
+                quoted += &format!("\\u{:04x}", u32::from(c));
+            }
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "\""
+}
+
+/// Characters that YAML forbids, or that would hide or reorder text in a review.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{a0}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
