@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use crate::sandbox::{Forms, GrantForm, Options, Quirk, Sandbox};
 
+/// Serve the stand-in for HorusBI on loopback, printing its address and token
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  horus-sync sandbox --port 8080 --latency 50 --grants sql")]
 pub struct Args {
     /// Listen on this port of 127.0.0.1 [default: any free port]
     #[arg(long)]
@@ -33,7 +35,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     // Whoever reads the address may send the signal at once, so the handlers come first.
-    let stop = stop_signal()?;
+    let stop = super::signal::stop()?;
     let sandbox = Sandbox::start(Options {
         port: args.port.unwrap_or(0),
         state_file: args.state,
@@ -57,25 +59,4 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     stdout.flush()?;
     stop.await;
     Ok(sandbox.stop()?)
-}
-
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

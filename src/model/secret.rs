@@ -92,7 +92,8 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// With `make_up`, for the sandbox, a secret that is not set gets a stable stand-in.
+    /// With `make_up`, for the sandbox, every secret is a stand-in, since the sandbox stores what it
+    /// is sent. That of a secret that is set changes with its value, and tells next to nothing of it.
     pub fn new(environment: impl IntoIterator<Item = (String, String)>, make_up: bool) -> Self {
         let by_env_var = environment
             .into_iter()
@@ -108,6 +109,9 @@ impl Secrets {
     pub fn get(&self, secret: &SecretRef) -> Result<Secret, Missing> {
         match self.by_env_var.get(&secret.env_var()) {
             Some(value) if value.expose().trim().is_empty() => Err(Missing::Empty),
+            Some(value) if self.make_up => {
+                Ok(Secret::new(format!("made-up-{:.4}", value.sign([]))))
+            }
             Some(value) => Ok(value.clone()),
             None if self.make_up => Ok(Secret::new(format!("made-up-{secret}"))),
             None => Err(Missing::Unset),

@@ -1,10 +1,13 @@
 //! What manifests imply about a tenant that cannot be read: that the things they name are there.
 
+use std::ops::Deref;
+
 use super::input::Stage;
 use super::planner::Job;
+use crate::access::Question;
 use crate::model::{
     App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index, Inside,
-    LiveCredential, Located, Login, Name, Policy, Protect, Rights, RightsSpec, State, Table,
+    LiveCredential, Located, Login, Name, Names, Policy, Protect, Rights, RightsSpec, State, Table,
     TenantSpec, User, is_admin_group,
 };
 
@@ -74,17 +77,11 @@ fn add<'i, T>(index: &'i mut Index<T>, name: &Name, item: impl FnOnce() -> T) ->
     index.get_mut(&label)
 }
 
-fn add_table<'n>(
-    catalogue: &mut Catalogue,
-    name: &Name,
-    columns: impl Iterator<Item = &'n Located<Name>>,
-) {
+fn add_table<'n>(catalogue: &mut Catalogue, name: &Name, columns: impl Iterator<Item = &'n Name>) {
     if let Some(table) = add(&mut catalogue.tables, name, Table::default) {
         for column in columns {
             if table.columns.find(column).is_err() {
-                table
-                    .columns
-                    .insert(column.value.clone(), [], Column::default());
+                table.columns.insert(column.clone(), [], Column::default());
             }
         }
     }
@@ -110,7 +107,7 @@ pub(super) fn mentioned<'s>(specs: impl IntoIterator<Item = &'s TenantSpec>) -> 
             add_table(
                 &mut catalogue,
                 &grant.table,
-                filtered.chain(&grant.hide_columns),
+                filtered.chain(&grant.hide_columns).map(Deref::deref),
             );
         }
         for table in spec
@@ -148,11 +145,34 @@ pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
             add_table(
                 &mut catalogue,
                 table,
-                require.filter_on.iter().chain(&require.hidden),
+                require
+                    .filter_on
+                    .iter()
+                    .chain(&require.hidden)
+                    .map(Deref::deref),
             );
         }
     }
     catalogue
+}
+
+/// Adds what an audit asks about, which a desk shows whether or not this manifest names it.
+/// `known` are the tables that fit the question in any manifest; with none, any table might.
+pub fn suppose(catalogue: &mut Catalogue, question: &Question, known: &Names) {
+    let tables: Vec<Name> = match &question.table {
+        _ if !known.is_empty() => known.iter().cloned().collect(),
+        Some(table) => vec![table.clone()],
+        None if question.column.is_none() => Vec::new(),
+        None => catalogue
+            .tables
+            .labels()
+            .cloned()
+            .chain(["any other table".into()])
+            .collect(),
+    };
+    for table in &tables {
+        add_table(catalogue, table, question.column.iter());
+    }
 }
 
 pub(super) fn credentials(index: &mut Index<LiveCredential>, spec: &TenantSpec) {

@@ -224,11 +224,6 @@ pub(super) fn check(desired: &Desired, plan: &mut Plan) {
     for tenant in &mut plan.tenants {
         // Breaches of a misspelt policy are noise.
         tenant.problems.retain(|problem| problem.code != "policy");
-        if !tenant.steps.is_empty() {
-            let message = "nothing is written while a policy has a mistake";
-            tenant
-                .problems
-                .push(Diagnostic::new("policy-unmatched", message));
-        }
+        tenant.is_blocked = true;
     }
 }

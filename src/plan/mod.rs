@@ -62,6 +62,8 @@ pub struct TenantPlan {
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     pub steps: Steps,
+    /// Stopped by a problem that touches every tenant, such as one in the root file.
+    pub is_blocked: bool,
     /// Set by `apply` on each tenant that it had writes for.
     pub outcome: Option<Outcome>,
     /// The parts of policies that match something live here.
@@ -126,6 +128,7 @@ impl TenantPlan {
             problems: Vec::new(),
             warnings: Vec::new(),
             steps: Steps::default(),
+            is_blocked: false,
             outcome: None,
             matched: coverage::Matched::default(),
         }
@@ -133,7 +136,7 @@ impl TenantPlan {
 
     pub fn status(&self) -> Status {
         let finished = |outcome: &Outcome| outcome.not_tried.is_empty();
-        if !self.problems.is_empty() {
+        if self.is_blocked || !self.problems.is_empty() {
             Status::Failed
         } else if self.held_by().next().is_some() {
             Status::Held

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
+pub use super::assume::suppose;
 use super::change::{Action, Kind};
 use super::input::{Mode, Observed, Rules};
 use super::planner::{Job, failed};
@@ -55,14 +56,18 @@ pub fn diff(
     plan
 }
 
-/// The access that one tenant's manifest gives, as far as it says.
-pub fn state(declared: &DeclaredTenant, protect: &Protect, today: Date) -> (State, Catalogue) {
-    let inside = inside(
+/// The access that one tenant's manifest gives, as far as it says, and what is wrong with it.
+pub fn state(
+    declared: &DeclaredTenant,
+    protect: &Protect,
+    today: Date,
+) -> (State, Catalogue, Vec<Diagnostic>) {
+    let (inside, problems) = inside(
         declared,
         assume::catalogue(&[declared]),
         &rules(protect, &[], today),
     );
-    (inside.state, inside.catalogue)
+    (inside.state, inside.catalogue, problems)
 }
 
 fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
@@ -101,7 +106,7 @@ fn between(
         .filter(|_| exists && head.problems.is_empty())
         .map(|(base, protect)| {
             let catalogue = assume::catalogue(&[head, base]);
-            let mut inside = inside(base, catalogue, &Rules { protect, ..*rules });
+            let (mut inside, _) = inside(base, catalogue, &Rules { protect, ..*rules });
             assume::named(&mut inside.state, &head.spec, rules.protect, old);
             assume::deleted(&mut inside.state, &head.spec, old);
             assume::credentials(&mut inside.credentials, &head.spec);
@@ -137,7 +142,11 @@ fn between(
 }
 
 /// The tenant as it is once `declared` is applied.
-fn inside(declared: &DeclaredTenant, catalogue: Catalogue, rules: &Rules) -> Inside {
+fn inside(
+    declared: &DeclaredTenant,
+    catalogue: Catalogue,
+    rules: &Rules,
+) -> (Inside, Vec<Diagnostic>) {
     let mut inside = Inside {
         catalogue,
         has_datamarts: true,
@@ -147,7 +156,8 @@ fn inside(declared: &DeclaredTenant, catalogue: Catalogue, rules: &Rules) -> Ins
     assume::named(&mut inside.state, &declared.spec, rules.protect, None);
     let observed = Observed::default();
     let job = Job::new(declared, &observed, rules);
-    inside.state = resolve(job, &inside, &mut TenantPlan::new(declared.key.clone())).after;
+    let mut plan = TenantPlan::new(declared.key.clone());
+    inside.state = resolve(job, &inside, &mut plan).after;
     for (name, spec) in &declared.spec.credentials {
         let fields = spec.iter().filter(|(_, value)| value.secret().is_none());
         let credential = LiveCredential {
@@ -159,7 +169,7 @@ fn inside(declared: &DeclaredTenant, catalogue: Catalogue, rules: &Rules) -> Ins
         };
         inside.credentials.insert(name.clone(), [], credential);
     }
-    inside
+    (inside, plan.problems)
 }
 
 fn as_read(value: &ValueSpec) -> Option<Secret> {

@@ -144,7 +144,10 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
     }
     let failed = tenant.status() == Status::Failed;
     if failed {
-        let problems = count(tenant.problems.len(), "error", "errors");
+        let problems = match tenant.problems.len() {
+            0 => "an error that touches every tenant".into(),
+            own => count(own, "error", "errors"),
+        };
         writeln!(out, "{RED}{BOLD}Stopped{BOLD:#} by {problems}.")?;
     }
     if tenant.is_stopped() && !tenant.steps.offboard.is_empty() {

@@ -4,3 +4,4 @@
 mod sandbox;
 
 mod manifest;
+pub mod support;

@@ -1,0 +1,139 @@
+//! The arguments that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use super::output::Stopped;
+use crate::manifest;
+use crate::model::{
+    Consent, DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, did_you_mean,
+};
+
+/// Dates in manifests are UTC.
+pub fn today() -> Date {
+    Timestamp::now().to_zoned(TimeZone::UTC).date()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+/// For commands whose result is not a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum PlainFormat {
+    Text,
+    Json,
+}
+
+impl From<PlainFormat> for Format {
+    fn from(format: PlainFormat) -> Self {
+        match format {
+            PlainFormat::Text => Self::Text,
+            PlainFormat::Json => Self::Json,
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Manifests {
+    /// A folder of manifests, or one file
+    #[arg(default_value = ".")]
+    pub path: PathBuf,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+impl Manifests {
+    pub fn load(&self) -> Desired {
+        manifest::load(&self.path, today())
+    }
+
+    pub fn load_base(&self, revision: &str) -> anyhow::Result<Desired> {
+        Ok(manifest::load_base(&self.path, revision, today())?)
+    }
+
+    /// The folder that holds the manifests, beside which the tool keeps its own files.
+    pub fn folder(&self) -> &Path {
+        let parent = self.path.parent().filter(|_| self.path.is_file());
+        parent.unwrap_or(&self.path)
+    }
+
+    /// The selected tenants. A mistake in the root file, which stops them all, is an error.
+    pub fn select<'a>(&self, desired: &'a Desired) -> Result<Vec<&'a DeclaredTenant>, Stopped> {
+        let keys = self.select_keys(desired, desired.tenants.keys())?;
+        Ok(keys
+            .into_iter()
+            .filter_map(|key| desired.tenants.get(key))
+            .collect())
+    }
+
+    pub fn select_keys<'a>(
+        &self,
+        desired: &Desired,
+        keys: impl Iterator<Item = &'a TenantKey> + Clone,
+    ) -> Result<Vec<&'a TenantKey>, Stopped> {
+        let unmatched = self.selection.unmatched(keys.clone());
+        let selected = keys.filter(|key| self.selection.takes(key));
+        if desired.fatal.is_empty() && unmatched.is_empty() {
+            return Ok(selected.collect());
+        }
+        let selected = selected.filter_map(|key| desired.tenants.get(key));
+        Err(Stopped::new(desired, selected, unmatched))
+    }
+}
+
+#[derive(Debug, Default, clap::Args)]
+pub struct Selection {
+    /// Only this tenant; repeatable, and may be a glob
+    #[arg(long = "tenant", value_name = "KEY")]
+    pub patterns: Vec<Pattern>,
+}
+
+impl Selection {
+    pub fn is_explicit(&self) -> bool {
+        !self.patterns.is_empty()
+    }
+
+    pub fn takes(&self, key: &TenantKey) -> bool {
+        !self.is_explicit() || self.patterns.iter().any(|p| p.matches(key.as_str()))
+    }
+
+    /// A problem for each `--tenant` that matches none of `keys`.
+    pub fn unmatched<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a TenantKey> + Clone,
+    ) -> Vec<Diagnostic> {
+        let matches = |pattern: &Pattern| keys.clone().any(|key| pattern.matches(key.as_str()));
+        let unmatched = self.patterns.iter().filter(|pattern| !matches(pattern));
+        let problems = unmatched.map(|pattern| {
+            Diagnostic::new(
+                "unmatched-tenant",
+                format!("--tenant {pattern} matches no tenant"),
+            )
+            .maybe_hint(did_you_mean(pattern.as_str(), keys.clone()))
+        });
+        problems.collect()
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Consents {
+    /// Accept a risk for this run, such as 'unfilter:1234:*'; repeatable
+    #[arg(long = "allow", value_name = "TOKEN")]
+    given: Vec<Consent>,
+}
+
+impl Consents {
+    /// These, and those under `allow:`.
+    pub fn with(&self, desired: &Desired) -> Vec<Consent> {
+        let written = desired.allow.iter().map(|consent| &consent.value);
+        written.chain(&self.given).cloned().collect()
+    }
+}

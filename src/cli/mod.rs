@@ -1,0 +1,138 @@
+//! The command line: one small file per command, and one place where a result becomes an exit code.
+
+mod access;
+mod completions;
+mod diff;
+mod exit;
+mod flags;
+mod output;
+mod sandbox;
+mod schema;
+mod session;
+mod signal;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use self::exit::Exit;
+use self::flags::Format;
+use crate::model::Diagnostic;
+use crate::render::Verb;
+
+/// Access as code for HorusBI: see who will see what, then apply it without over-exposing anyone
+#[derive(Debug, Parser)]
+#[command(
+    name = "horus-sync",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Example:
+  horus-sync init && horus-sync apply --sandbox
+
+Environment:
+  HORUS_CLIENT_TOKEN   The vendor's token, for every tenant
+  HORUS_TENANT_TOKEN   One tenant's token, for its people alone
+  HORUS_SECRET_NAME    The value of `{ secret: NAME }`
+
+Exit codes:
+  0 done, 1 error, 2 changes pending (with --detailed-exitcode), 3 held for consent"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Log each request to stderr, never with its body
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 900)]
+    verbose: u8,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Validate(validate::Args),
+    Diff(diff::Args),
+    Access(access::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+    Sandbox(sandbox::Args),
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Validate(args) => validate::run(&args),
+            Self::Diff(args) => diff::run(&args),
+            Self::Access(args) => access::run(&args).await,
+            Self::Schema(_) => schema::run(),
+            Self::Completions(args) => completions::run(&args),
+            Self::Sandbox(args) => sandbox::run(args).await.map(|()| Exit::Done),
+        }
+    }
+
+    /// How an error that ends the command is reported: a script that asked for JSON gets JSON.
+    fn reports_as(&self) -> (Format, Verb) {
+        match self {
+            Self::Validate(args) => (args.format.into(), Verb::Diff),
+            Self::Diff(args) => (args.format, Verb::Diff),
+            Self::Access(args) => (args.format.into(), Verb::Plan),
+            _ => (Format::Text, Verb::Plan),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error).into(),
+    };
+    if cli.verbose > 0 {
+        // Libraries log headers and bodies, so only this crate is heard.
+        let level = if cli.verbose == 1 {
+            LevelFilter::DEBUG
+        } else {
+            LevelFilter::TRACE
+        };
+        let log = tracing_subscriber::fmt::layer()
+            .with_writer(output::stderr)
+            .with_target(false);
+        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+        tracing_subscriber::registry().with(log).with(own).init();
+    }
+    let (format, verb) = cli.command.reports_as();
+    let runtime = tokio::runtime::Runtime::new().map_err(anyhow::Error::from);
+    let result = runtime.and_then(|runtime| runtime.block_on(cli.command.run()));
+    result
+        .unwrap_or_else(|error| output::failure(error, format, verb))
+        .into()
+}
+
+/// The parser's own exit code is 2, which here means "changes pending".
+fn usage(error: &clap::Error) -> Exit {
+    if !error.use_stderr() {
+        let _ = error.print();
+        return Exit::Done;
+    }
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let wants_json = arguments.iter().any(|argument| argument == "--format=json")
+        || arguments
+            .windows(2)
+            .any(|pair| pair == ["--format", "json"]);
+    if wants_json {
+        let text = error.to_string();
+        let message = text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        return output::failure(
+            Diagnostic::new("usage", message).into(),
+            Format::Json,
+            Verb::Plan,
+        );
+    }
+    let _ = error.print();
+    Exit::Error
+}

@@ -1,0 +1,164 @@
+//! Where output goes: results to stdout, diagnostics to stderr, and a closed pipe ends nothing.
+
+use std::fmt;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{self, Path};
+
+use super::exit::Exit;
+use super::flags::{Format, today};
+use crate::model::{DeclaredTenant, Desired, Diagnostic};
+use crate::plan::{Plan, TenantPlan};
+use crate::render::diagnostics::{self, Severity, Told};
+use crate::render::{self, Context, Verb};
+
+/// Drops what nobody reads any more: `apply | head` must still finish its writes.
+pub struct Tolerant<W>(W);
+
+fn tolerate<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(instead),
+        other => other,
+    }
+}
+
+impl<W: Write> Write for Tolerant<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        tolerate(self.0.write_all(bytes), ()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        tolerate(self.0.flush(), ())
+    }
+}
+
+/// With colour only on a terminal.
+pub fn stderr() -> Tolerant<anstream::Stderr> {
+    Tolerant(anstream::stderr())
+}
+
+/// Runs `write` on stdout, buffered, with colour only on a terminal.
+pub fn print(
+    write: impl FnOnce(&mut BufWriter<Box<dyn Write>>) -> io::Result<()>,
+) -> io::Result<()> {
+    // Colour is stripped piece by piece, and each piece would otherwise be a system call.
+    let choice = anstream::AutoStream::choice(&io::stdout());
+    let sink: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, Tolerant(io::stdout())));
+    let stream: Box<dyn Write> = Box::new(anstream::AutoStream::new(sink, choice));
+    let mut out = BufWriter::new(stream);
+    write(&mut out)?;
+    out.flush()
+}
+
+pub fn context(verb: Verb) -> Context {
+    Context {
+        verb,
+        today: today(),
+    }
+}
+
+/// A plan in `format` on stdout, and its warnings and problems on stderr.
+pub fn report(plan: &Plan, format: Format, verb: Verb) -> io::Result<()> {
+    print(|out| match format {
+        Format::Text => render::text::plan(out, plan, context(verb)),
+        Format::Json => render::json::plan(out, plan),
+        Format::Markdown => out.write_all(render::markdown::plan(plan, context(verb)).as_bytes()),
+    })?;
+    tell(&diagnostics::of_plan(plan))
+}
+
+pub fn tell(all: &[Told]) -> io::Result<()> {
+    let mut text = Vec::new();
+    diagnostics::text(&mut text, all)?;
+    if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        diagnostics::github(&mut text, all, in_workspace)?;
+    }
+    stderr().write_all(&text)
+}
+
+pub fn tell_lists(problems: &[Diagnostic], warnings: &[Diagnostic]) -> io::Result<()> {
+    let warnings = warnings
+        .iter()
+        .map(|each| Told::alone(Severity::Warning, each));
+    let problems = problems
+        .iter()
+        .map(|each| Told::alone(Severity::Error, each));
+    tell(&warnings.chain(problems).collect::<Vec<_>>())
+}
+
+/// An annotation needs the path from the top of the repository, wherever the step runs.
+fn in_workspace(shown: &str) -> String {
+    let inside = || {
+        let (file, top) = (
+            path::absolute(shown).ok()?,
+            std::env::var_os("GITHUB_WORKSPACE")?,
+        );
+        Some(
+            file.strip_prefix(Path::new(&top))
+                .ok()?
+                .display()
+                .to_string(),
+        )
+    };
+    inside().unwrap_or_else(|| shown.to_owned())
+}
+
+/// Several problems that end a command before it reads or writes anything.
+#[derive(Debug)]
+pub struct Stopped(Box<Plan>);
+
+impl Stopped {
+    /// `problems`, with all else that is wrong in the manifests, so that one run shows it all.
+    pub fn new<'a>(
+        desired: &Desired,
+        selected: impl Iterator<Item = &'a DeclaredTenant>,
+        problems: Vec<Diagnostic>,
+    ) -> Self {
+        let tenants = selected.map(|declared| {
+            let mut tenant = TenantPlan::new(declared.key.clone());
+            tenant.problems = declared.problems.clone();
+            tenant.is_blocked = true;
+            tenant
+        });
+        Self(Box::new(Plan {
+            tenants: tenants.collect(),
+            problems: [&desired.fatal[..], &desired.problems, &problems].concat(),
+            warnings: desired.warnings.clone(),
+            ..Plan::default()
+        }))
+    }
+}
+
+impl fmt::Display for Stopped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .problems
+            .iter()
+            .try_for_each(|problem| writeln!(f, "{problem}"))
+    }
+}
+
+impl std::error::Error for Stopped {}
+
+/// The report of a command that could not get as far as a plan.
+pub fn plan_of(error: anyhow::Error) -> Plan {
+    let problem = match error.downcast::<Stopped>() {
+        Ok(Stopped(plan)) => return *plan,
+        Err(error) => error.downcast::<Diagnostic>(),
+    };
+    Plan {
+        problems: vec![
+            problem.unwrap_or_else(|error| Diagnostic::new("error", format!("{error:#}"))),
+        ],
+        ..Plan::default()
+    }
+}
+
+pub fn failure(error: anyhow::Error, format: Format, verb: Verb) -> Exit {
+    let plan = plan_of(error);
+    // If even this cannot be written, the exit code is all that is left to say it with.
+    let _ = match format {
+        Format::Text => tell(&diagnostics::of_plan(&plan)),
+        Format::Json | Format::Markdown => report(&plan, format, verb),
+    };
+    Exit::Error
+}

@@ -1,0 +1,134 @@
+//! Connects a command to the API, or to the built-in sandbox: address, token, secrets and receipts.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+
+use crate::api::{self, Address, Api, DEFAULT_ADDRESS, Token};
+use crate::model::{Diagnostic, Secret, Secrets};
+use crate::receipts::Receipts;
+use crate::sandbox::{self, Sandbox};
+
+/// Beside the manifests.
+const OWN_FOLDER: &str = ".horus-sync";
+
+/// Stands for the sandbox's address, whose port differs in every run.
+const SANDBOX_ADDRESS: &str = "sandbox";
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// The API's address, /v1 included
+    #[arg(long, value_name = "URL", env = "HORUS_API_URL", hide_env_values = true, default_value = DEFAULT_ADDRESS)]
+    api_url: String,
+    /// Use the built-in stand-in for HorusBI, whatever address and token are set
+    #[arg(long)]
+    sandbox: bool,
+    /// Requests in flight at once
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    concurrency: u16,
+    /// Time allowed for each request; creating a tenant or applying a template gets 10 minutes
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    /// Where receipts are kept [default: .horus-sync/receipts.json beside the manifests]
+    #[arg(long, value_name = "FILE")]
+    receipts: Option<PathBuf>,
+}
+
+pub struct Session {
+    pub api: Api,
+    pub receipts: Receipts,
+    /// As receipts and digests know it.
+    pub address: String,
+    /// What went wrong with the receipts, for the command's report.
+    pub warnings: Vec<Diagnostic>,
+    sandbox: Option<Sandbox>,
+}
+
+impl Connection {
+    /// The address as [`Session::address`] will have it.
+    pub fn address(&self) -> Result<String, Diagnostic> {
+        match self.sandbox {
+            true => Ok(SANDBOX_ADDRESS.into()),
+            false => parse_address(&self.api_url).map(|address| address.to_string()),
+        }
+    }
+
+    /// `folder` holds the manifests.
+    pub fn open(&self, folder: &Path) -> anyhow::Result<Session> {
+        let own = folder.join(OWN_FOLDER);
+        let sandbox = self.sandbox.then(|| start_sandbox(&own)).transpose()?;
+        let (url, token, receipts) = match &sandbox {
+            Some(sandbox) => {
+                let token = Token::Client(Secret::new(sandbox.client_token()));
+                (
+                    parse_address(&sandbox.url())?,
+                    token,
+                    "sandbox-receipts.json",
+                )
+            }
+            None => (parse_address(&self.api_url)?, token()?, "receipts.json"),
+        };
+        let address = self.address()?;
+        let receipts = self.receipts.clone().unwrap_or_else(|| own.join(receipts));
+        let (receipts, warning) = Receipts::open(&receipts, &address);
+        let api = Api::new(api::Options {
+            address: url,
+            token,
+            concurrency: self.concurrency.into(),
+            timeout: Duration::from_secs(self.timeout),
+            secrets: Secrets::new(environment(), self.sandbox),
+        })?;
+        Ok(Session {
+            api,
+            receipts,
+            address,
+            warnings: warning.into_iter().collect(),
+            sandbox,
+        })
+    }
+}
+
+impl Session {
+    /// Saves the sandbox's state, if that is what the session talks to.
+    pub fn close(self) -> anyhow::Result<()> {
+        Ok(self.sandbox.map(Sandbox::stop).transpose().map(drop)?)
+    }
+}
+
+fn parse_address(text: &str) -> Result<Address, Diagnostic> {
+    let problem =
+        |message| Diagnostic::new("usage", message).hint("check --api-url or HORUS_API_URL");
+    text.parse().map_err(problem)
+}
+
+fn environment() -> impl Iterator<Item = (String, String)> {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    std::env::vars_os().filter_map(text)
+}
+
+fn token() -> Result<Token, Diagnostic> {
+    let read = |name| {
+        let value = std::env::var(name).ok()?;
+        Some(Secret::new(value.trim())).filter(|token| !token.expose().is_empty())
+    };
+    let client = read("HORUS_CLIENT_TOKEN").map(Token::Client);
+    client.or_else(|| read("HORUS_TENANT_TOKEN").map(Token::Tenant)).ok_or_else(|| {
+        Diagnostic::new("no-token", "there is no API token").hint(
+            "set HORUS_CLIENT_TOKEN (or HORUS_TENANT_TOKEN, for one tenant), or try it with --sandbox",
+        )
+    })
+}
+
+fn start_sandbox(folder: &Path) -> anyhow::Result<Sandbox> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    Ok(Sandbox::start(sandbox::Options {
+        state_file: Some(folder.join("sandbox.json")),
+        log: false,
+        ..sandbox::Options::default()
+    })?)
+}

@@ -1,0 +1,84 @@
+//! `horus-sync validate`.
+
+use std::io::Write;
+
+use super::exit::Exit;
+use super::flags::{Manifests, PlainFormat, today};
+use super::output;
+use crate::manifest;
+use crate::model::{DeclaredTenant, Diagnostic};
+use crate::plan::offline;
+use crate::render::diagnostics::{self, Severity};
+use crate::render::{self, count};
+
+/// Run every check that needs no API, and report all problems at once
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  horus-sync validate\n  horus-sync validate examples/fleet --tenant 1234 --show"
+)]
+pub struct Args {
+    #[command(flatten)]
+    manifests: Manifests,
+    /// Print one tenant's manifest with its blueprints, params and generators expanded
+    #[arg(long, conflicts_with = "format")]
+    show: bool,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = PlainFormat::Text)]
+    pub format: PlainFormat,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let desired = args.manifests.load();
+    let selected = args.manifests.select(&desired)?;
+    let plan = offline::validate(&desired, &selected, today());
+    let told = diagnostics::of_plan(&plan);
+    output::tell(&told)?;
+    if args.show {
+        let declared = the_one(&selected)?;
+        if declared.problems.is_empty() {
+            output::print(|out| out.write_all(manifest::show(declared).as_bytes()))?;
+        }
+    } else if args.format == PlainFormat::Json {
+        output::print(|out| render::json::plan(out, &plan))?;
+    } else {
+        let errors = told
+            .iter()
+            .filter(|told| told.severity == Severity::Error)
+            .count();
+        let warnings = count(told.len() - errors, "warning", "warnings");
+        output::print(|out| match errors {
+            0 => writeln!(out, "Valid: {}; {warnings}.", contents(&selected)),
+            _ => writeln!(
+                out,
+                "Not valid: {}, {warnings}.",
+                count(errors, "error", "errors")
+            ),
+        })?;
+    }
+    Ok(Exit::unless(plan.has_problems()))
+}
+
+fn the_one<'a>(selected: &[&'a DeclaredTenant]) -> Result<&'a DeclaredTenant, Diagnostic> {
+    match selected {
+        [one] => Ok(one),
+        _ => {
+            let message = format!(
+                "--show prints one tenant, and {} are selected",
+                selected.len()
+            );
+            Err(Diagnostic::new("usage", message).hint("choose one with --tenant KEY"))
+        }
+    }
+}
+
+fn contents(selected: &[&DeclaredTenant]) -> String {
+    let specs = || selected.iter().map(|declared| &declared.spec);
+    let groups = specs().map(|spec| spec.groups.present().count()).sum();
+    let users = specs().map(|spec| spec.users.present().count()).sum();
+    let counts = [
+        count(selected.len(), "tenant", "tenants"),
+        count(groups, "group", "groups"),
+        count(users, "user", "users"),
+    ];
+    counts.join(", ")
+}

@@ -1,0 +1,320 @@
+//! Runs the real binary in a scratch folder, against a sandbox that the test can inspect.
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use horus_sync::sandbox::{Options, Sandbox, Snapshot};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A root file's usual start: the sandbox's staff are protected.
+pub const SETTINGS: &str = "settings:\n  protect:\n    users: ['*@suaempresa.com.br']\n";
+
+/// A folder of manifests, the environment that a pipeline would give, and the platform.
+pub struct World {
+    pub sandbox: Sandbox,
+    folder: TempDir,
+    environment: Vec<(String, Option<String>)>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::with(Options::default())
+    }
+
+    pub fn with(options: Options) -> Self {
+        let sandbox = Sandbox::start(options).unwrap();
+        let environment = [
+            ("HORUS_API_URL", sandbox.url().to_string()),
+            ("HORUS_CLIENT_TOKEN", sandbox.client_token().to_string()),
+            ("HORUS_SECRET_AGENT_TOKEN", "the-agent-token".to_owned()),
+        ];
+        Self {
+            sandbox,
+            folder: TempDir::new().unwrap(),
+            environment: environment
+                .map(|(name, value)| (name.to_owned(), Some(value)))
+                .into(),
+        }
+    }
+
+    /// A world whose folder is a copy of `examples/NAME`, with every secret that it names set.
+    pub fn example(name: &str) -> Self {
+        let mut world = Self::new();
+        copy(&repository().join("examples").join(name), world.path());
+        let today = jiff::Zoned::now().date();
+        for declared in horus_sync::manifest::load(world.path(), today)
+            .tenants
+            .values()
+        {
+            let spec = &declared.spec;
+            let variables = spec.variables.present().flat_map(|(_, v)| v.secrets());
+            let fields = spec
+                .credentials
+                .values()
+                .flat_map(|c| c.values().filter_map(|v| v.secret()));
+            for secret in variables.chain(fields) {
+                world.set_env(&secret.env_var(), &format!("value-of-{secret}"));
+            }
+        }
+        world
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.environment
+            .push((name.to_owned(), Some(value.to_owned())));
+    }
+
+    pub fn unset_env(&mut self, name: &str) {
+        self.environment.push((name.to_owned(), None));
+    }
+
+    pub fn write(&self, file: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.path().join(file)).unwrap()
+    }
+
+    /// Replaces the first `old`, which must be there.
+    #[track_caller]
+    pub fn edit(&self, file: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        assert!(text.contains(old), "no {old:?} in {file}:\n{text}");
+        self.write(file, text.replacen(old, new, 1));
+    }
+
+    /// Writes `horus.yaml` with the one tenant `1234`, whose other keys are `body`, unindented.
+    pub fn declare(&self, body: &str) {
+        self.write(
+            "horus.yaml",
+            format!("{SETTINGS}tenants:\n{}", tenant("1234", body)),
+        );
+    }
+
+    /// The binary, with nothing of the test's own environment but what it needs to find Git.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_horus-sync"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.path())
+            .stdin(Stdio::null())
+            .env_clear();
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> Run {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+        Run::from(
+            self.program("git")
+                .args(identity)
+                .args(arguments)
+                .output()
+                .unwrap(),
+        )
+        .code(0)
+    }
+
+    /// Commits everything, starting a repository if there is none.
+    pub fn commit(&self) {
+        self.git(&["init", "--quiet", "--initial-branch=main"]);
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message=A change"]);
+    }
+
+    /// `plan --format json` with these arguments, whatever its exit code.
+    pub fn plan(&self, arguments: &[&str]) -> Run {
+        self.run(&[&["plan", "--format", "json"], arguments].concat())
+    }
+
+    /// `apply --yes`, which must succeed and leave an empty plan. The sandbox's log then holds
+    /// that plan's reads too.
+    #[track_caller]
+    pub fn apply(&self, arguments: &[&str]) -> Run {
+        let run = self.run(&[&["apply", "--yes"], arguments].concat()).code(0);
+        self.assert_converged();
+        run
+    }
+
+    #[track_caller]
+    pub fn assert_converged(&self) {
+        self.run(&["plan", "--detailed-exitcode"]).code(0);
+    }
+
+    #[track_caller]
+    pub fn snapshot(&self, key: &str) -> Snapshot {
+        self.sandbox
+            .snapshot(key)
+            .expect("no such tenant in the sandbox")
+    }
+
+    /// A call with the tenant's own token, as someone editing by hand would make.
+    #[track_caller]
+    pub fn by_hand(&self, key: &str, method: &str, path: &str, body: Value) -> Value {
+        let (status, reply) = self
+            .sandbox
+            .call(&self.snapshot(key).token, method, path, body);
+        assert!(
+            (200..300).contains(&status),
+            "{method} {path}: {status} {reply}"
+        );
+        reply
+    }
+
+    /// The writes since the log was cleared, as `PUT /tenant/users`.
+    pub fn writes(&self) -> Vec<String> {
+        self.sandbox
+            .writes()
+            .iter()
+            .map(ToString::to_string)
+            .collect()
+    }
+}
+
+/// One entry of `tenants:` that can be created, whose other keys are `body`, unindented.
+pub fn tenant(key: &str, body: &str) -> String {
+    let head = format!(
+        "name: Cliente {key}\ntemplate: {{ line: Produto BI }}\nagent: {{ secret: AGENT_TOKEN }}"
+    );
+    let lines = head.lines().chain(body.lines());
+    lines.fold(format!("  \"{key}\":\n"), |text, line| {
+        format!("{text}    {line}\n")
+    })
+}
+
+pub fn repository() -> PathBuf {
+    env!("CARGO_MANIFEST_DIR").into()
+}
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.file_name() == ".horus-sync" {
+            continue;
+        } else if entry.path().is_dir() {
+            copy(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+pub struct Run {
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        Self {
+            status: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn code(self, code: i32) -> Self {
+        assert_eq!(self.status, Some(code), "{self}");
+        self
+    }
+
+    /// Asserts that stdout or stderr holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in {self}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} in {self}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self}"))
+    }
+
+    /// Every tenant's `list` in a JSON report, each entry as the values of `keys` joined by spaces.
+    #[track_caller]
+    pub fn listed(&self, list: &str, keys: &[&str]) -> Vec<String> {
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        let report = self.json();
+        let tenants = report["tenants"].as_array().unwrap().iter();
+        let entries = tenants.flat_map(|tenant| tenant[list].as_array().unwrap());
+        entries
+            .map(|entry| {
+                keys.iter()
+                    .map(|key| text(&entry[key]))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            })
+            .collect()
+    }
+
+    /// As `update user ana@x.com`.
+    #[track_caller]
+    pub fn changes(&self) -> Vec<String> {
+        self.listed("changes", &["action", "kind", "name"])
+    }
+
+    #[track_caller]
+    pub fn risks(&self) -> Vec<String> {
+        self.listed("risks", &["token"])
+    }
+}
+
+/// The exit code and both streams, for snapshots and failed assertions.
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = self.status.map_or("signal".into(), |code| code.to_string());
+        write!(
+            f,
+            "exit {status}\n--- stdout\n{}--- stderr\n{}",
+            self.stdout, self.stderr
+        )
+    }
+}
