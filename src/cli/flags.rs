@@ -15,7 +15,7 @@ use crate::model::{
 
 /// Dates in manifests are UTC.
 pub fn today() -> Date {
-    Timestamp::now().to_zoned(TimeZone::UTC).date()
+    TimeZone::UTC.to_datetime(Timestamp::now()).date()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -4,4 +4,5 @@
 mod sandbox;
 
 mod manifest;
+mod proof;
 pub mod support;

@@ -1,5 +1,7 @@
 //! Runs the real binary in a scratch folder, against a sandbox that the test can inspect.
 
+pub mod judge;
+
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -44,7 +46,7 @@ impl World {
     pub fn example(name: &str) -> Self {
         let mut world = Self::new();
         copy(&repository().join("examples").join(name), world.path());
-        let today = jiff::Zoned::now().date();
+        let today = today();
         for declared in horus_sync::manifest::load(world.path(), today)
             .tenants
             .values()
@@ -206,6 +208,12 @@ pub fn tenant(key: &str, body: &str) -> String {
     lines.fold(format!("  \"{key}\":\n"), |text, line| {
         format!("{text}    {line}\n")
     })
+}
+
+pub fn today() -> jiff::civil::Date {
+    jiff::tz::TimeZone::UTC
+        .to_datetime(jiff::Timestamp::now())
+        .date()
 }
 
 pub fn repository() -> PathBuf {
