@@ -40,15 +40,13 @@ pub struct Connection {
 pub struct Session {
     pub api: Api,
     pub receipts: Receipts,
-    /// As receipts and digests know it.
-    pub address: String,
     /// What went wrong with the receipts, for the command's report.
     pub warnings: Vec<Diagnostic>,
     sandbox: Option<Sandbox>,
 }
 
 impl Connection {
-    /// The address as [`Session::address`] will have it.
+    /// The address as receipts and digests know it.
     pub fn address(&self) -> Result<String, Diagnostic> {
         match self.sandbox {
             true => Ok(SANDBOX_ADDRESS.into()),
@@ -64,7 +62,7 @@ impl Connection {
             Some(sandbox) => {
                 let token = Token::Client(Secret::new(sandbox.client_token()));
                 (
-                    parse_address(&sandbox.url())?,
+                    parse_address(sandbox.url())?,
                     token,
                     "sandbox-receipts.json",
                 )
@@ -84,7 +82,6 @@ impl Connection {
         Ok(Session {
             api,
             receipts,
-            address,
             warnings: warning.into_iter().collect(),
             sandbox,
         })
