@@ -217,16 +217,21 @@ impl<'a> Arranger<'a> {
         match (pair.old, pair.new) {
             (_, None) => self.push(1, Write::RemoveUser(login.clone())),
             (Some(old), Some(new)) => self.push(3, self.writes.update_user(login, old, new)),
+            (None, Some(new)) if shut_on.is_empty() => {
+                self.push(3, self.writes.create_user(login, new))
+            }
             (None, Some(new)) => {
-                let open = new.rights.tables.known().cloned().unwrap_or_default();
-                let mut tables = open.clone();
-                tables.extend(shut_on.iter().filter_map(|table| self.mixer.shut(table)));
-                self.push(3, self.writes.create_user(login, new, tables));
-                if !shut_on.is_empty() {
-                    let holder = Holder::User(login.clone());
-                    self.push(5, self.writes.tables_only(&holder, open));
-                    self.order.split.insert(holder);
-                }
+                // A shut grant cannot stand in for a block, which also overrides what groups show
+                // of unlinked tables. So they get their groups and desks only at the end.
+                let shut = shut_on.iter().filter_map(|table| self.mixer.shut(table));
+                let mut first = User {
+                    name: new.name.clone(),
+                    ..User::default()
+                };
+                first.rights.tables = Grants::Known(shut.collect());
+                self.push(3, self.writes.create_user(login, &first));
+                self.push(5, self.writes.open_user(login, new));
+                self.order.split.insert(Holder::User(login.clone()));
             }
         }
     }

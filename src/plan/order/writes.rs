@@ -63,19 +63,28 @@ impl Writes<'_> {
         }
     }
 
-    pub fn create_user(&self, login: &Login, user: &User, tables: Tables) -> Write {
+    pub fn create_user(&self, login: &Login, user: &User) -> Write {
         let spec = self.job.spec.users.get(login);
         Write::CreateUser(UserWrite {
-            login: login.clone(),
             name: user.name.clone(),
             password: spec.and_then(|spec| spec.password.clone()),
-            groups: Some(self.membership(user)),
-            rights: RightsWrite {
-                desks: Some(user.rights.desks.clone()),
-                hide_apps: Some(user.rights.hide_apps.clone()),
-                tables: Some(tables),
-            },
+            ..self.every_list(login, user)
         })
+    }
+
+    /// The final write of a user who was created shut.
+    pub fn open_user(&self, login: &Login, user: &User) -> Write {
+        Write::UpdateUser(self.every_list(login, user))
+    }
+
+    fn every_list(&self, login: &Login, user: &User) -> UserWrite {
+        UserWrite {
+            login: login.clone(),
+            name: None,
+            password: None,
+            groups: Some(self.membership(user)),
+            rights: lists(&user.rights, None),
+        }
     }
 
     pub fn update_user(&self, login: &Login, old: &User, new: &User) -> Write {

@@ -21,6 +21,12 @@ pub struct World {
     environment: Vec<(String, Option<String>)>,
 }
 
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl World {
     pub fn new() -> Self {
         Self::with(Options::default())
