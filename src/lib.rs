@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod api;
+pub mod apply;
 pub mod cli;
 pub mod manifest;
 pub mod model;

@@ -11,8 +11,10 @@ pub struct TenantPage {
     pub total: Option<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CreatedTenant {
+    /// `false` if a tenant with that `external_id` was there already, and nothing was stored.
+    pub is_new: bool,
     /// Only a dedicated agent's, and only in the answer to the request that made it.
     pub agent_token: Option<Secret>,
 }

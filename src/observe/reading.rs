@@ -116,6 +116,14 @@ impl Reading {
         })
     }
 
+    /// Enough to remove people, and for nothing else.
+    pub async fn of_users(reader: &Reader, tenant: &LiveTenant) -> Result<Self, Error> {
+        Ok(Self {
+            users: reader.users(tenant).await?,
+            ..Self::default()
+        })
+    }
+
     pub async fn groups(
         reader: &Reader,
         tenant: &LiveTenant,

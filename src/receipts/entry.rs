@@ -11,6 +11,7 @@ use crate::model::{GroupId, Login, Name, Slot, StoredGrant, StoredLists, Templat
 #[serde(default)]
 pub struct TenantReceipts {
     pub template: Option<TemplateId>,
+    unfinished: Option<Unfinished>,
     variables: BTreeMap<Name, Signature>,
     credentials: BTreeMap<Name, Signature>,
     users: BTreeMap<Login, GrantReceipt>,
@@ -19,7 +20,7 @@ pub struct TenantReceipts {
 }
 
 /// Whose grants a receipt holds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
     User(Login),
     Group(GroupId),
@@ -62,6 +63,13 @@ pub struct Signature {
     pub at: Timestamp,
 }
 
+/// Where an apply was heading when it began its waves, so that the next may finish them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub target: String,
+    pub at: Timestamp,
+}
+
 /// Whether a receipt made `at` that time is under a day old. One from the future is not.
 pub fn is_recent(at: Timestamp, now: Timestamp) -> bool {
     now.duration_since(at) > SignedDuration::from_hours(-1)
@@ -74,6 +82,7 @@ pub enum Edit {
     Grants(Subject, Option<GrantReceipt>),
     Slot(Slot, Option<Signature>),
     Template(Option<TemplateId>),
+    Unfinished(Option<Unfinished>),
     /// The tenant is deleted.
     Forget,
 }
@@ -84,6 +93,7 @@ impl Edit {
             Self::Grants(subject, receipt) => receipts.grants(subject) != receipt.as_ref(),
             Self::Slot(slot, signature) => receipts.slot(slot) != signature.as_ref(),
             Self::Template(id) => receipts.template != *id,
+            Self::Unfinished(new) => receipts.unfinished != *new,
             Self::Forget => *receipts != TenantReceipts::default(),
         }
     }
@@ -105,6 +115,15 @@ impl TenantReceipts {
         }
     }
 
+    /// The target of a recent apply that did not finish.
+    pub fn unfinished(&self, now: Timestamp) -> Option<&str> {
+        let recent = self
+            .unfinished
+            .as_ref()
+            .filter(|run| is_recent(run.at, now));
+        recent.map(|run| run.target.as_str())
+    }
+
     pub(super) fn apply(&mut self, edit: &Edit) {
         match edit {
             Edit::Grants(Subject::User(login), new) => set(&mut self.users, login, new),
@@ -113,6 +132,7 @@ impl TenantReceipts {
             Edit::Slot(Slot::Variable(name), new) => set(&mut self.variables, name, new),
             Edit::Slot(Slot::Credential(name), new) => set(&mut self.credentials, name, new),
             Edit::Template(id) => self.template = *id,
+            Edit::Unfinished(new) => self.unfinished.clone_from(new),
             Edit::Forget => *self = Self::default(),
         }
     }

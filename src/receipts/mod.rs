@@ -61,9 +61,11 @@ impl Receipts {
         memory.tenants.get(&tenant).cloned().unwrap_or_default()
     }
 
-    /// Takes effect at once in this run, and in the file at the next [`save`](Self::save).
-    pub fn edit(&self, tenant: TenantId, edits: impl IntoIterator<Item = Edit>) {
+    /// Takes effect at once in this run, and in the file at the next [`save`](Self::save). Returns
+    /// whether anything changed.
+    pub fn edit(&self, tenant: TenantId, edits: impl IntoIterator<Item = Edit>) -> bool {
         let mut memory = lock(&self.0.memory);
+        let unsaved = memory.unsaved.len();
         for edit in edits {
             let receipts = memory.tenants.entry(tenant).or_default();
             if edit.changes(receipts) {
@@ -71,10 +73,11 @@ impl Receipts {
                 memory.unsaved.push((tenant, edit));
             }
         }
+        memory.unsaved.len() > unsaved
     }
 
     /// Returns once every edit so far is on disk. It blocks, and does nothing if there is none.
-    pub fn save(&self) -> Result<(), Diagnostic> {
+    pub fn save(&self) -> Result<(), Box<Diagnostic>> {
         let _saving = lock(&self.0.saving);
         let edits = std::mem::take(&mut lock(&self.0.memory).unsaved);
         let Some(path) = self.0.path.as_ref().filter(|_| !edits.is_empty()) else {
@@ -83,8 +86,8 @@ impl Receipts {
         file::merge(path, &self.0.address, &edits, self.0.damaged).map_err(|error| {
             lock(&self.0.memory).unsaved.splice(..0, edits);
             let message = format!("cannot save the receipts in {}: {error}", path.display());
-            Diagnostic::new("receipts-unsaved", message)
-                .hint("make that folder writable, or name another file with --receipts")
+            let hint = "make that folder writable, or name another file with --receipts";
+            Box::new(Diagnostic::new("receipts-unsaved", message).hint(hint))
         })
     }
 }

@@ -142,7 +142,10 @@ pub struct CreateAnswer {
 impl From<CreateAnswer> for CreatedTenant {
     fn from(answer: CreateAnswer) -> Self {
         let agent_token = answer.data["agent"]["token"].as_str().map(Secret::new);
-        Self { agent_token }
+        Self {
+            is_new: answer.data["created"] != false,
+            agent_token,
+        }
     }
 }
 

@@ -1,0 +1,103 @@
+//! The receipts of a wave's grants: unconfirmed on disk before it is sent, and settled after.
+
+use jiff::Timestamp;
+
+use super::Access;
+use super::sending::Sending;
+use crate::api::Error;
+use crate::apply::run::{Stop, was_not_tried};
+use crate::model::{StoredGrant, Write};
+use crate::observe::GrantForm;
+use crate::receipts::{Earlier, Edit, GrantReceipt, Subject, Unconfirmed};
+
+fn receipt(grants: &[StoredGrant]) -> GrantReceipt {
+    GrantReceipt {
+        grants: grants.to_vec(),
+        at: Timestamp::now(),
+        shown: None,
+        unconfirmed: None,
+    }
+}
+
+impl Access<'_, '_> {
+    /// Where the API shows grants, a write only removes any receipt that it makes untrue.
+    fn entry(
+        &self,
+        sending: &Sending,
+        receipt: impl FnOnce() -> Option<GrantReceipt>,
+    ) -> Option<Edit> {
+        let subject = sending
+            .rights
+            .grants
+            .as_ref()
+            .and(sending.subject.clone())?;
+        let needed = self.form != GrantForm::Structured;
+        Some(Edit::Grants(subject, needed.then(receipt).flatten()))
+    }
+
+    pub(super) async fn mark(&mut self, wave: &[Sending]) -> Result<(), Stop> {
+        let unconfirmed = |sending: &Sending| {
+            let write = Unconfirmed {
+                lists: sending.rights.lists.clone(),
+                earlier: sending.earlier.clone(),
+            };
+            Some(GrantReceipt {
+                unconfirmed: Some(Box::new(write)),
+                ..receipt(sending.grants())
+            })
+        };
+        let edits = wave.iter().filter_map(|s| self.entry(s, || unconfirmed(s)));
+        self.run.announce(self.site, edits.collect()).await
+    }
+
+    pub(super) fn confirm(&self, landed: &[Sending]) {
+        let mut edits = Vec::new();
+        for sending in landed {
+            edits.extend(self.entry(sending, || Some(receipt(sending.grants()))));
+            let gone = match (&sending.write, &sending.subject) {
+                (Write::RemoveUser(login), _) => Some(Subject::User(login.clone())),
+                (Write::DeleteGroup(label), _) => {
+                    self.site.inside.ids.group(label).ok().map(Subject::Group)
+                }
+                (Write::CreateGroup(group), Some(Subject::Group(_))) => {
+                    group.name.clone().map(Subject::NewGroup)
+                }
+                (Write::UpdateGroup(group), _) if sending.rights.grants.is_some() => {
+                    Some(Subject::NewGroup(group.label.clone()))
+                }
+                _ => None,
+            };
+            edits.extend(gone.map(|subject| Edit::Grants(subject, None)));
+        }
+        self.run.note(&self.site.live, edits);
+    }
+
+    /// Puts back the receipts of writes that did not happen. A refused creation may have begun.
+    pub(super) fn retract(&self, failures: &[(Sending, Error)]) {
+        let untouched = failures.iter().filter(|(sending, error)| {
+            let creates = sending.earlier == Earlier::Nothing;
+            was_not_tried(error) || !(creates || error.may_have_happened)
+        });
+        let edits = untouched.filter_map(|(s, _)| self.entry(s, || s.receipt.clone()));
+        self.run.note(&self.site.live, edits);
+    }
+
+    /// Records the SQL text that was read back for a write, so that an edit by hand shows.
+    pub(super) fn witnessed(&self, sending: &Sending, shown: Option<String>) -> Option<Edit> {
+        self.entry(sending, || {
+            Some(GrantReceipt {
+                shown,
+                ..receipt(sending.grants())
+            })
+        })
+    }
+
+    /// The server ignored the write's grants, so the earlier ones stand.
+    pub(super) fn ignored(&self, sending: &Sending) -> Option<Edit> {
+        self.entry(sending, || match &sending.earlier {
+            Earlier::Nothing => Some(receipt(&[])),
+            Earlier::Grants(grants) => Some(receipt(grants)),
+            Earlier::Unknown => None,
+        })
+    }
+}

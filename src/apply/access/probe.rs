@@ -1,0 +1,188 @@
+//! Finds out, once a run and before anyone depends on it, whether the server stores filters.
+//!
+//! A server that does not know `tables` accepts it and gives the desks without the filters. So one
+//! write goes first, with nothing in it that shows a row, and is read back. Where grants cannot be
+//! read, it is repeated with a false grant, which a server that reads `tables` refuses.
+
+use std::sync::Arc;
+
+use super::Access;
+use super::sending::{Sending, as_update};
+use super::verify::DROPPED_HINT;
+use crate::apply::run::{Site, Stop};
+use crate::model::{Diagnostic, Filter, Grant, Names, Tables, Test, Trust, Write};
+use crate::observe::GrantForm;
+
+impl Access<'_, '_> {
+    /// Leaves in `wave` what is still to be sent.
+    pub(super) async fn probe(
+        &mut self,
+        wave: &mut Vec<Sending>,
+        later: &[Vec<Write>],
+    ) -> Result<(), Stop> {
+        let guards = &self.run.applier.guards;
+        let must_probe = guards.keeps_filters.get().is_none() && self.choose(wave, later).is_some();
+        let _turn = match must_probe {
+            true => Some(guards.probing.lock().await),
+            false => None,
+        };
+        // A new user who is refused proves nothing, so another takes their place.
+        while guards.keeps_filters.get().is_none() {
+            let Some((index, trial)) = self.choose(wave, later) else {
+                return Ok(());
+            };
+            let planned = wave.remove(index);
+            let is_whole = trial == planned.write;
+            let mut first = self.prepare(vec![trial])?;
+            if !is_whole {
+                first.iter_mut().for_each(|trial| trial.what = None);
+            }
+            self.send(first.clone()).await?;
+            if planned
+                .write
+                .login()
+                .is_some_and(|l| self.left_out.contains(l))
+            {
+                continue;
+            }
+            if self.site.reading.grant_form() == GrantForm::Hidden {
+                self.try_false_grant(&first).await?;
+            }
+            if !is_whole {
+                let rest = self.prepare(vec![as_update(&planned.write)])?;
+                let what = || planned.what.clone();
+                wave.extend(rest.into_iter().map(|rest| Sending {
+                    what: what(),
+                    ..rest
+                }));
+            }
+            return Ok(());
+        }
+        if guards.keeps_filters.get() == Some(&true) || !wave.iter().any(Sending::adds_filter) {
+            return Ok(());
+        }
+        let message = "its filters are not sent, since the API ignored those of another tenant";
+        Err(self
+            .run
+            .fail(Diagnostic::new("filters-dropped", message).hint(DROPPED_HINT)))
+    }
+
+    /// The write to send first, and in what form. It costs an extra write only where nothing yet
+    /// shows that the server knows `tables`, and then a new group's rather than a person's.
+    fn choose(&self, wave: &[Sending], later: &[Vec<Write>]) -> Option<(usize, Write)> {
+        let is_new_group = |sending: &Sending| matches!(sending.write, Write::CreateGroup(_));
+        let at_risk = |(_, sending): &(usize, &Sending)| {
+            sending.adds_filter()
+                && match self.form {
+                    // A new group has no members until its grants have been read back.
+                    GrantForm::Structured => sending.moves && !is_new_group(sending),
+                    GrantForm::Text => sending.moves,
+                    GrantForm::Hidden => true,
+                }
+        };
+        let risky: Vec<_> = wave.iter().enumerate().filter(at_risk).collect();
+        let least_felt = risky.iter().min_by_key(|(_, sending)| match sending.write {
+            Write::CreateGroup(_) => 0,
+            Write::CreateUser(_) => 1,
+            _ if !sending.moves => 2,
+            _ => 3,
+        });
+        let has_precedent = self.form != GrantForm::Text && self.has_precedent();
+        match (least_felt, has_precedent) {
+            (Some((index, sending)), false) => Some((*index, harmless(sending))),
+            // One goes alone, so that a server which has changed exposes one person and not all.
+            (Some((index, sending)), true) if risky.len() > 1 && self.form != GrantForm::Hidden => {
+                Some((*index, sending.write.clone()))
+            }
+            (None, false)
+                if self.form != GrantForm::Text && !wave.iter().any(Sending::adds_filter) =>
+            {
+                let index = wave.iter().position(is_new_group)?;
+                let mut trial = harmless(wave.get(index)?);
+                if let Write::CreateGroup(group) = &mut trial {
+                    group.rights.tables = Some(later.iter().flatten().find_map(filtered)?);
+                }
+                Some((index, trial))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether someone here has a filter that the API shows, or that an earlier run saw through.
+    fn has_precedent(&self) -> bool {
+        let inside = &self.site.inside;
+        inside.state.holders().any(|(holder, rights)| {
+            let mut grants = rights.tables.known().into_iter().flat_map(Tables::values);
+            grants.any(|grant| !grant.filters.is_empty())
+                && inside.from_receipt.get(&holder) != Some(&Trust::Unconfirmed)
+        })
+    }
+
+    async fn try_false_grant(&mut self, sent: &[Sending]) -> Result<(), Stop> {
+        let updates = sent.iter().map(|sending| as_update(&sending.write));
+        for (sent, update) in sent.iter().zip(self.prepare(updates.collect())?) {
+            let Site { live, inside, .. } = &*self.site;
+            let writer = self.run.writer.regardless();
+            let refuses =
+                writer.refuses_false_grant(live, &inside.catalogue, &inside.ids, &update.write);
+            let refuses = refuses.await;
+            let refuses =
+                refuses.map_err(|e| self.run.cannot("test whether filters are stored", &e))?;
+            let _ = self.run.applier.guards.keeps_filters.set(refuses);
+            if !refuses {
+                let subject = update.subject;
+                self.run.note(
+                    live,
+                    self.ignored(&Sending {
+                        subject,
+                        ..sent.clone()
+                    }),
+                );
+                let message =
+                    "the API accepted a grant on a table that does not exist, so no filter is sent";
+                let problem = Diagnostic::new("filters-dropped", message);
+                return Err(self.run.fail(problem.hint(DROPPED_HINT)));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The write without what would let anyone see a row through it, stored or not.
+fn harmless(sending: &Sending) -> Write {
+    let mut write = sending.write.clone();
+    match &mut write {
+        _ if !sending.moves => {}
+        Write::CreateGroup(group) | Write::UpdateGroup(group) => {
+            group.rights.desks = Some(Names::new())
+        }
+        // Without their groups' filters, their own grants could show more; so these show nothing.
+        Write::CreateUser(user) | Write::UpdateUser(user) => {
+            if let (Some(groups), Some(desks)) = (&mut user.groups, &mut user.rights.desks) {
+                groups.clear();
+                desks.clear();
+                user.rights.tables = filtered(&sending.write);
+            }
+        }
+        _ => {}
+    }
+    write
+}
+
+/// The write's filtered grants, each with a contradiction added on a column that it filters.
+fn filtered(write: &Write) -> Option<Tables> {
+    let emptied = |grant: &Grant| {
+        let column = &grant.filters.iter().next()?.column;
+        let contradiction = [Test::IsNull, Test::IsNotNull].map(|test| Filter {
+            column: column.clone(),
+            test,
+        });
+        Some(Arc::new(Grant {
+            filters: grant.filters.iter().cloned().chain(contradiction).collect(),
+            ..grant.clone()
+        }))
+    };
+    let tables = write.rights()?.1.tables.iter().flatten();
+    let tables = tables.filter_map(|(label, grant)| Some((label.clone(), emptied(grant)?)));
+    Some(tables.collect()).filter(|tables: &Tables| !tables.is_empty())
+}

@@ -1,0 +1,196 @@
+//! Creates, reactivates, waits for or repairs a tenant, then plans it with the names it now has.
+
+use std::time::{Duration, Instant};
+
+use super::Seen;
+use super::agent_token::TokenFile;
+use super::run::{Run, Stop};
+use super::secrets::check_tenant;
+use super::survey::Subject;
+use super::tally::Step;
+use crate::api::{CreatedTenant, Error, Fault};
+use crate::model::{
+    Agent, Diagnostic, LiveTenant, NewTenant, Secret, Slot, TemplateId, TenantStatus, TenantUpdate,
+};
+use crate::observe;
+use crate::plan::{BringUp, Steps, TenantPlan};
+use crate::receipts::Edit;
+
+/// Enough to create a tenant, wait for it, repair it and wait again.
+const ROUNDS: usize = 4;
+const PROVISIONING_DEADLINE: Duration = Duration::from_secs(600);
+const WHERE_THE_TOKEN_IS: &str = "find it in HorusETL › Agentes";
+
+impl Run<'_> {
+    /// Returns the steps to send once the tenant is up: the plan's own, if it was up already.
+    pub(super) async fn bring_up(&mut self, seen: &mut Seen) -> Result<Steps, Stop> {
+        let mut steps = self.plan.steps.clone();
+        for _ in 0..ROUNDS {
+            for step in &steps.bring_up {
+                let live = match (step, seen.live.take()) {
+                    (BringUp::Create(new), _) => self.create(step, new).await?,
+                    (_, None) => return Err(Stop),
+                    (_, Some(live)) => {
+                        let result = self.advance(step, &live).await;
+                        self.count(Step::BringUp(step), result)?
+                    }
+                };
+                seen.live = Some(live);
+            }
+            if steps.bring_up.is_empty() {
+                return Ok(steps);
+            }
+            self.brought_up = true;
+            let mut subject = Subject::new(self.declared, seen.live.take());
+            subject.only_declared = true;
+            let plan;
+            (plan, *seen) = self.applier.surveyor.tenant(subject).await;
+            steps = self.adopt(plan);
+            if self.plan.is_stopped() || steps.bring_up.is_empty() {
+                return Ok(steps);
+            }
+        }
+        let problem = Diagnostic::new("not-built", "its template is still not in place");
+        Err(self.fail(problem.hint("see `horus-sync status`, then apply again")))
+    }
+
+    /// Takes the steps of the plan that follows a bring-up, and whatever stops them.
+    fn adopt(&mut self, mut next: TenantPlan) -> Steps {
+        check_tenant(&mut next, self.reader.secrets());
+        for risk in &mut next.risks {
+            let mut accepted = self.plan.risks.iter().filter(|shown| shown.allowed);
+            risk.allowed |= accepted.any(|shown| shown.token() == risk.token());
+        }
+        if !next.is_stopped() {
+            self.tally.replan(&next, self.meter);
+        }
+        let warnings = &mut self.plan.warnings;
+        next.warnings
+            .retain(|new| warnings.iter().all(|old| old.message != new.message));
+        warnings.extend(next.warnings);
+        self.plan.problems.extend(next.problems);
+        let unaccepted = next.risks.into_iter().filter(|risk| !risk.allowed);
+        self.plan.risks.extend(unaccepted);
+        next.steps
+    }
+
+    async fn create(&mut self, step: &BringUp, new: &NewTenant) -> Result<LiveTenant, Stop> {
+        let (key, reader, writer) = (&self.declared.key, self.reader, self.writer);
+        let folder = self.applier.options.agent_tokens.as_ref();
+        let folder = folder.filter(|_| new.agent == Agent::Dedicated);
+        let file = folder.map(|folder| {
+            TokenFile::prepare(folder, key).map_err(|error| {
+                let message = format!("cannot write in {}: {error}", folder.display());
+                let problem = Diagnostic::new("agent-token", message);
+                self.fail(problem.hint("give --agent-tokens a writable folder"))
+            })
+        });
+        let file = file.transpose()?;
+
+        let find = async || Ok::<_, Error>(observe::find_tenants(reader, [key]).await?.pop());
+        let attempt = async |lost: bool| match lost && find().await?.is_some() {
+            true => Ok(CreatedTenant::default()),
+            false => writer.create_tenant(key, new).await,
+        };
+        let created = self.count(Step::BringUp(step), writer.settle(attempt).await)?;
+        if new.agent == Agent::Dedicated {
+            self.hand_over(file, created.agent_token);
+        }
+        let live = find().await.and_then(present);
+        let live = live.map_err(|error| self.cannot("read the new tenant", &error))?;
+        if created.is_new {
+            // A variable with overrides is not whole until the update that follows.
+            let declared = self.declared.spec.variables.present();
+            let whole = declared.filter(|(_, variable)| variable.overrides.is_empty());
+            self.sign(&live, whole.map(|(name, _)| Slot::Variable(name.clone())));
+            let built = new.template.filter(|_| live.status.is_built());
+            self.note(&live, [Edit::Template(built)]);
+        }
+        Ok(live)
+    }
+
+    fn hand_over(&mut self, file: Option<TokenFile>, token: Option<Secret>) {
+        let (message, hint) = match (file, token) {
+            (Some(file), Some(token)) => match file.fill(&token) {
+                Ok(path) => (
+                    format!("is in {}", path.display()),
+                    "install the agent with it, then delete the file",
+                ),
+                Err(error) => (format!("cannot be saved: {error}"), WHERE_THE_TOKEN_IS),
+            },
+            (Some(_), None) => ("did not come back".to_owned(), WHERE_THE_TOKEN_IS),
+            (None, _) => (
+                "is not kept without --agent-tokens".to_owned(),
+                WHERE_THE_TOKEN_IS,
+            ),
+        };
+        let message = format!("the token of its dedicated agent {message}");
+        self.warn(Diagnostic::new("agent-token", message).hint(hint));
+    }
+
+    /// Returns the tenant as it is after `step`.
+    async fn advance(&self, step: &BringUp, live: &LiveTenant) -> Result<LiveTenant, Error> {
+        match step {
+            BringUp::Create(_) | BringUp::Await => self.wait_until_built(live).await,
+            BringUp::Repair(template) => self.install(live, *template).await,
+            BringUp::Reactivate => {
+                let update = TenantUpdate {
+                    active: Some(true),
+                    ..TenantUpdate::default()
+                };
+                self.put(live, &update).await?;
+                self.read_again(live).await
+            }
+        }
+    }
+
+    async fn install(&self, live: &LiveTenant, template: TemplateId) -> Result<LiveTenant, Error> {
+        let attempt = async |lost: bool| {
+            // It overwrites, so it is sent again only if the tenant is still as broken.
+            if lost
+                && !matches!(
+                    self.read_again(live).await?.status,
+                    TenantStatus::BuildFailed(_)
+                )
+            {
+                return Ok(());
+            }
+            self.writer.apply_template(live, template).await
+        };
+        self.writer.settle(attempt).await?;
+        let live = self.read_again(live).await?;
+        self.note(
+            &live,
+            [Edit::Template(live.status.is_built().then_some(template))],
+        );
+        Ok(live)
+    }
+
+    async fn wait_until_built(&self, live: &LiveTenant) -> Result<LiveTenant, Error> {
+        let start = Instant::now();
+        loop {
+            let live = self.read_again(live).await?;
+            if !matches!(live.status, TenantStatus::Provisioning { .. }) {
+                return Ok(live);
+            } else if start.elapsed() > PROVISIONING_DEADLINE {
+                let why = "the tenant is still provisioning after 10 minutes";
+                return Err(Fault::Inconsistent(why.to_owned()).into());
+            }
+            let pause =
+                (start.elapsed() / 2).clamp(Duration::from_millis(100), Duration::from_secs(10));
+            let cancel = &self.applier.options.cancel;
+            cancel
+                .unless_set(tokio::time::sleep(pause))
+                .await
+                .ok_or(Fault::Cancelled)?;
+        }
+    }
+
+    pub(super) async fn read_again(&self, live: &LiveTenant) -> Result<LiveTenant, Error> {
+        present(observe::read_again(self.reader, live).await?)
+    }
+}
+
+fn present(live: Option<LiveTenant>) -> Result<LiveTenant, Error> {
+    live.ok_or_else(|| Fault::Inconsistent("the API does not list the tenant".to_owned()).into())
+}

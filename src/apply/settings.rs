@@ -1,0 +1,123 @@
+//! The writes outside the waves: the tenant itself, its variables and its credentials.
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+
+use super::run::{Run, Site, Stop};
+use super::tally::Step;
+use crate::api::Error;
+use crate::model::{CredentialWrite, Diagnostic, LiveTenant, Slot, TenantUpdate, VariableWrite};
+use crate::observe;
+use crate::plan::Finish;
+use crate::receipts::{Edit, Signature};
+
+impl Run<'_> {
+    /// Every update carries `active`, and a stale one would wipe the warehouse or undo a billing
+    /// suspension. So each attempt reads it first.
+    pub(super) async fn put(&self, live: &LiveTenant, update: &TenantUpdate) -> Result<(), Error> {
+        let attempt = async |_| {
+            let now = self.read_again(live).await?;
+            self.writer.update_tenant(&now, update).await
+        };
+        self.writer.settle(attempt).await
+    }
+
+    pub(super) async fn update(
+        &mut self,
+        site: &mut Site,
+        step: Step<'_>,
+        update: &TenantUpdate,
+    ) -> Result<(), Stop> {
+        let names = self.declared.spec.variables.entries.keys();
+        let names = names.filter(|_| update.variables.is_some());
+        let slots: Vec<Slot> = names.cloned().map(Slot::Variable).collect();
+        self.unsign(site, slots.iter().cloned()).await?;
+        site.stale.tenant = true;
+        let result = self.put(&site.live, update).await;
+        self.count(step, result)?;
+        self.sign(&site.live, slots);
+        Ok(())
+    }
+
+    pub(super) async fn resend_variables(
+        &mut self,
+        site: &mut Site,
+        variables: &[VariableWrite],
+    ) -> Result<(), Stop> {
+        let update = TenantUpdate {
+            variables: Some(variables.to_vec()),
+            ..TenantUpdate::default()
+        };
+        self.update(site, Step::ResendVariables, &update).await
+    }
+
+    pub(super) async fn credentials(
+        &mut self,
+        site: &mut Site,
+        writes: &[CredentialWrite],
+    ) -> Result<(), Stop> {
+        let slot = |write: &CredentialWrite| Slot::Credential(write.name.clone());
+        self.unsign(site, writes.iter().map(slot)).await?;
+        site.stale.credentials |= !writes.is_empty();
+        let fill = |write| self.writer.fill_credential(&site.live, &site.inside, write);
+        let results = join_all(writes.iter().map(fill)).await;
+        let mut all = Ok(());
+        for (write, result) in writes.iter().zip(results) {
+            match self.count(Step::Credential(write), result) {
+                Ok(()) => self.sign(&site.live, [slot(write)]),
+                Err(stop) => all = Err(stop),
+            }
+        }
+        all
+    }
+
+    /// Deactivates or deletes the tenant, and reads that back.
+    pub(super) async fn retire(&mut self, site: &Site, finish: Finish) -> Result<(), Stop> {
+        let (live, reader, writer) = (&site.live, self.reader, self.writer);
+        let deactivation = TenantUpdate {
+            active: Some(false),
+            ..TenantUpdate::default()
+        };
+        let delete =
+            async |lost: bool| match lost && observe::read_again(reader, live).await?.is_none() {
+                true => Ok(()),
+                false => writer.delete_tenant(live).await,
+            };
+        let result = match finish {
+            Finish::Deactivate => self.put(live, &deactivation).await,
+            Finish::Delete => writer.settle(delete).await,
+        };
+        self.count(Step::Finish(finish), result)?;
+        match observe::read_again(reader, live).await {
+            Err(error) => Err(self.cannot("read the tenant back", &error)),
+            Ok(Some(now)) if now.active || finish == Finish::Delete => {
+                let what = Step::Finish(finish);
+                let message = format!("the API accepted the request to {what}, and did not do it");
+                Err(self.fail(Diagnostic::new("read-back", message).hint("apply again")))
+            }
+            Ok(Some(_)) => Ok(()),
+            Ok(None) => {
+                self.note(live, [Edit::Forget]);
+                Ok(())
+            }
+        }
+    }
+
+    /// While a write is under way, neither the old value nor the new one has a receipt.
+    async fn unsign(&mut self, site: &Site, slots: impl Iterator<Item = Slot>) -> Result<(), Stop> {
+        let edits = slots.map(|slot| Edit::Slot(slot, None));
+        self.announce(site, edits.collect()).await
+    }
+
+    pub(super) fn sign(&self, live: &LiveTenant, slots: impl IntoIterator<Item = Slot>) {
+        let (signer, at) = (
+            self.applier.surveyor.signer(self.declared, live),
+            Timestamp::now(),
+        );
+        let signed = |slot: Slot| {
+            let signature = signer.sign(&slot).map(|hmac| Signature { hmac, at });
+            Edit::Slot(slot, signature)
+        };
+        self.note(live, slots.into_iter().map(signed));
+    }
+}

@@ -1,0 +1,149 @@
+//! Matches the manifests' tenants to live ones: by `id:`, or else by `external_id`.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::model::{
+    DeclaredTenant, Desired, Diagnostic, LiveTenant, TemplateRef, TenantId, TenantKey, fold,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Whole,
+    /// Only the selected keys were looked up.
+    Part,
+    /// The one tenant behind a tenant token.
+    Own,
+}
+
+pub(super) struct Fleet<'a> {
+    desired: &'a Desired,
+    extent: Extent,
+    live: HashMap<TenantId, LiveTenant>,
+    by_key: HashMap<TenantKey, Vec<TenantId>>,
+    by_name: HashMap<String, Vec<TenantId>>,
+    /// The manifests' keys that lead to each live tenant, selected or not.
+    claims: HashMap<TenantId, Vec<&'a TenantKey>>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn whole(desired: &'a Desired, tenants: Vec<LiveTenant>) -> Self {
+        Self::new(desired, tenants, Extent::Whole)
+    }
+
+    pub fn part(desired: &'a Desired, tenants: Vec<LiveTenant>) -> Self {
+        Self::new(desired, tenants, Extent::Part)
+    }
+
+    pub fn own(desired: &'a Desired, tenant: LiveTenant) -> Self {
+        Self::new(desired, vec![tenant], Extent::Own)
+    }
+
+    fn new(desired: &'a Desired, tenants: Vec<LiveTenant>, extent: Extent) -> Self {
+        let mut fleet = Self {
+            desired,
+            extent,
+            live: HashMap::default(),
+            by_key: HashMap::default(),
+            by_name: HashMap::default(),
+            claims: HashMap::default(),
+        };
+        for tenant in tenants {
+            if let Some(key) = &tenant.external_id {
+                fleet.by_key.entry(key.clone()).or_default().push(tenant.id);
+            }
+            let name = fold(tenant.name.as_str());
+            fleet.by_name.entry(name).or_default().push(tenant.id);
+            fleet.live.insert(tenant.id, tenant);
+        }
+        for declared in desired.tenants.values() {
+            for id in fleet.candidates(declared) {
+                fleet.claims.entry(id).or_default().push(&declared.key);
+            }
+        }
+        fleet
+    }
+
+    fn candidates(&self, declared: &DeclaredTenant) -> Vec<TenantId> {
+        match &declared.spec.id {
+            Some(id) => Vec::from_iter(self.live.get(&id.value).map(|live| live.id)),
+            None => self.by_key.get(&declared.key).cloned().unwrap_or_default(),
+        }
+    }
+
+    /// `None` if there is no such tenant yet.
+    pub fn find(&self, declared: &DeclaredTenant) -> Result<Option<&LiveTenant>, Box<Diagnostic>> {
+        let key = &declared.key;
+        let problem = match self.candidates(declared)[..] {
+            [] if self.extent == Extent::Own => self.not_own(key),
+            [] => return Ok(None),
+            [id] => match self.claims.get(&id).filter(|keys| keys.len() > 1) {
+                None => return Ok(self.live.get(&id)),
+                Some(keys) => {
+                    let keys = keys.iter().format(" and ");
+                    let message = format!("tenants {keys} are one live tenant, with id {id}");
+                    Diagnostic::new("duplicate-tenant", message).hint("keep one of the keys")
+                }
+            },
+            ref several => {
+                let ids = several.iter().format(" and ");
+                let message =
+                    format!("the live tenants with ids {ids} share the external_id {key}");
+                Diagnostic::new("ambiguous-tenant", message).hint("say which is meant, with `id:`")
+            }
+        };
+        Err(Box::new(problem.at(&declared.spec.at)))
+    }
+
+    fn not_own(&self, key: &TenantKey) -> Diagnostic {
+        let own = self.live.values().map(|live| match &live.external_id {
+            Some(key) => format!("tenant {key} (id {})", live.id),
+            None => format!("the tenant with id {}", live.id),
+        });
+        let message = format!(
+            "HORUS_TENANT_TOKEN belongs to {}, not to tenant {key}",
+            own.format("")
+        );
+        Diagnostic::new("wrong-tenant", message)
+            .hint("select the token's tenant with --tenant, or use HORUS_CLIENT_TOKEN")
+    }
+
+    /// Whether planning it needs no other tenant: none to clash with its name or to stand in for it.
+    pub fn suffices_for(&self, declared: &DeclaredTenant) -> bool {
+        let name = declared.spec.name.as_deref();
+        match self.find(declared) {
+            Ok(Some(live)) => name.is_none_or(|name| *name == live.name),
+            Ok(None) => declared.spec.deleted,
+            Err(_) => true,
+        }
+    }
+
+    /// Another live tenant with the declared name.
+    pub fn namesake(
+        &self,
+        declared: &DeclaredTenant,
+        own: Option<&LiveTenant>,
+    ) -> Option<&LiveTenant> {
+        let ids = self
+            .by_name
+            .get(&fold(declared.spec.name.as_ref()?.as_str()))?;
+        let other = |id: &&TenantId| own.is_none_or(|own| own.id != **id);
+        self.live.get(ids.iter().find(other)?)
+    }
+
+    /// The built, active tenants that declare `template`.
+    pub fn built_from(
+        &self,
+        template: &TemplateRef,
+    ) -> impl Iterator<Item = (&TenantKey, &LiveTenant)> {
+        let alike = self.desired.tenants.values();
+        alike
+            .filter(move |declared| declared.spec.template.as_deref() == Some(template))
+            .filter_map(|declared| Some((&declared.key, self.find(declared).ok()??)))
+            .filter(|(_, live)| live.active && live.status.is_built())
+    }
+
+    pub fn unmanaged(&self) -> Option<usize> {
+        (self.extent == Extent::Whole).then(|| self.live.len() - self.claims.len())
+    }
+}
