@@ -1,15 +1,20 @@
 //! The command line: one small file per command, and one place where a result becomes an exit code.
 
 mod access;
+mod apply;
 mod completions;
 mod diff;
 mod exit;
 mod flags;
 mod output;
+mod plan;
+mod progress;
+mod prompt;
 mod sandbox;
 mod schema;
 mod session;
 mod signal;
+mod survey;
 mod validate;
 
 use std::process::ExitCode;
@@ -53,6 +58,8 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Validate(validate::Args),
+    Plan(plan::Args),
+    Apply(apply::Args),
     Diff(diff::Args),
     Access(access::Args),
     Schema(schema::Args),
@@ -64,6 +71,8 @@ impl Command {
     async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Validate(args) => validate::run(&args),
+            Self::Plan(args) => plan::run(&args).await,
+            Self::Apply(args) => apply::run(&args).await,
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
             Self::Schema(_) => schema::run(),
@@ -76,6 +85,8 @@ impl Command {
     fn reports_as(&self) -> (Format, Verb) {
         match self {
             Self::Validate(args) => (args.format.into(), Verb::Diff),
+            Self::Plan(args) => (args.format, Verb::Plan),
+            Self::Apply(args) => (args.format, Verb::Apply),
             Self::Diff(args) => (args.format, Verb::Diff),
             Self::Access(args) => (args.format.into(), Verb::Plan),
             _ => (Format::Text, Verb::Plan),

@@ -56,14 +56,18 @@ pub fn context(verb: Verb) -> Context {
     }
 }
 
-/// A plan in `format` on stdout, and its warnings and problems on stderr.
+/// A plan's warnings and problems on stderr, then the plan in `format` on stdout.
 pub fn report(plan: &Plan, format: Format, verb: Verb) -> io::Result<()> {
+    tell(&diagnostics::of_plan(plan))?;
+    print_plan(plan, format, verb)
+}
+
+pub fn print_plan(plan: &Plan, format: Format, verb: Verb) -> io::Result<()> {
     print(|out| match format {
         Format::Text => render::text::plan(out, plan, context(verb)),
         Format::Json => render::json::plan(out, plan),
         Format::Markdown => out.write_all(render::markdown::plan(plan, context(verb)).as_bytes()),
-    })?;
-    tell(&diagnostics::of_plan(plan))
+    })
 }
 
 pub fn tell(all: &[Told]) -> io::Result<()> {
@@ -143,7 +147,8 @@ impl std::error::Error for Stopped {}
 pub fn plan_of(error: anyhow::Error) -> Plan {
     let problem = match error.downcast::<Stopped>() {
         Ok(Stopped(plan)) => return *plan,
-        Err(error) => error.downcast::<Diagnostic>(),
+        Err(error) => (error.downcast::<Diagnostic>())
+            .or_else(|error| error.downcast::<Box<Diagnostic>>().map(|boxed| *boxed)),
     };
     Plan {
         problems: vec![
@@ -153,12 +158,16 @@ pub fn plan_of(error: anyhow::Error) -> Plan {
     }
 }
 
+/// As text there is no plan to show, only the errors.
+pub fn report_failure(plan: &Plan, format: Format, verb: Verb) -> io::Result<()> {
+    match format {
+        Format::Text => tell(&diagnostics::of_plan(plan)),
+        Format::Json | Format::Markdown => report(plan, format, verb),
+    }
+}
+
 pub fn failure(error: anyhow::Error, format: Format, verb: Verb) -> Exit {
-    let plan = plan_of(error);
     // If even this cannot be written, the exit code is all that is left to say it with.
-    let _ = match format {
-        Format::Text => tell(&diagnostics::of_plan(&plan)),
-        Format::Json | Format::Markdown => report(&plan, format, verb),
-    };
+    let _ = report_failure(&plan_of(error), format, verb);
     Exit::Error
 }

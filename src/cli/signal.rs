@@ -1,6 +1,28 @@
 //! Ctrl-C and SIGTERM.
 
-use std::io;
+use std::io::{self, Write};
+
+use super::output::stderr;
+use crate::api::Cancel;
+
+/// From now on, a signal lets the requests in flight finish; a second one ends the run at once.
+pub fn cancel_on_stop() -> io::Result<Cancel> {
+    let (cancel, first) = (Cancel::default(), stop()?);
+    tokio::spawn(watch(first, cancel.clone()));
+    Ok(cancel)
+}
+
+async fn watch(first: impl Future<Output = ()>, flag: Cancel) -> io::Result<()> {
+    first.await;
+    flag.set();
+    let second = stop()?;
+    writeln!(
+        stderr(),
+        "Stopping after the requests in flight. Ctrl-C again to stop now."
+    )?;
+    second.await;
+    std::process::exit(1)
+}
 
 /// Installs the handlers at once; the future ends at the first signal.
 #[cfg(unix)]

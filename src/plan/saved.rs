@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::change::{Action, Change, Kind, Value};
 use super::{Plan, TenantPlan};
 use crate::access::some_of;
-use crate::model::{Diagnostic, Name, TenantKey};
+use crate::model::{Desired, Diagnostic, Name, TenantKey};
 
 /// The version of the JSON report, which is also the saved plan.
 pub const FORMAT: u64 = 1;
@@ -122,6 +122,23 @@ impl SavedPlan {
 
     pub fn keys(&self) -> impl Iterator<Item = &TenantKey> {
         self.tenants.iter().map(|saved| &saved.tenant)
+    }
+
+    /// A problem for each tenant that has saved changes and is no longer declared.
+    pub fn undeclared(&self, desired: &Desired) -> Vec<Diagnostic> {
+        let changed = self
+            .tenants
+            .iter()
+            .filter(|saved| !saved.changes.is_empty());
+        let gone = changed.filter(|saved| !desired.tenants.contains_key(&saved.tenant));
+        let problems = gone.map(|SavedTenant { tenant, .. }| {
+            let message = format!(
+                "the saved plan changes tenant {tenant}, which these manifests do not have"
+            );
+            Diagnostic::new("stale-plan", message)
+                .hint("apply it to the manifests that it was made from, or plan again")
+        });
+        problems.collect()
     }
 
     /// Stops each tenant that has a change other than the saved ones. Having fewer is fine: that is

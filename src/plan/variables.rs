@@ -62,6 +62,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
 
     let written: BTreeMap<&Name, &Name> =
         labels.iter().map(|(name, label)| (*label, *name)).collect();
+    // What is sent after a bring-up removes nothing by omission, so neither does its preview.
+    let spares = job.rules.only_declared || (job.stage == Stage::Unready && !job.is_offline());
     let (mut stuck, mut spared) = (Vec::new(), 0);
     for (label, old) in live {
         let entry = written
@@ -70,7 +72,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         let omitted = entry.is_none() && section.whole && !is_still_empty(old);
         if entry.is_some_and(|entry| entry.present().is_some()) {
             continue;
-        } else if entry.is_some() || (omitted && !job.rules.only_declared) {
+        } else if entry.is_some() || (omitted && !spares) {
             let fields = vec![Field::new(
                 "value",
                 Value::live(old.value.as_ref(), token),

@@ -223,7 +223,12 @@ impl<'a> Arranger<'a> {
             (None, Some(new)) => {
                 // A shut grant cannot stand in for a block, which also overrides what groups show
                 // of unlinked tables. So they get their groups and desks only at the end.
-                let shut = shut_on.iter().filter_map(|table| self.mixer.shut(table));
+                let holder = Holder::User(login.clone());
+                // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
+                let shut_on = shut_on
+                    .iter()
+                    .filter(|_| self.resolved.owns_tables(&holder));
+                let shut = shut_on.filter_map(|table| self.mixer.shut(table));
                 let mut first = User {
                     name: new.name.clone(),
                     ..User::default()
@@ -231,7 +236,7 @@ impl<'a> Arranger<'a> {
                 first.rights.tables = Grants::Known(shut.collect());
                 self.push(3, self.writes.create_user(login, &first));
                 self.push(5, self.writes.open_user(login, new));
-                self.order.split.insert(Holder::User(login.clone()));
+                self.order.split.insert(holder);
             }
         }
     }

@@ -1,0 +1,148 @@
+//! `horus-sync apply`.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::exit::Exit;
+use super::flags::Format;
+use super::progress::Bar;
+use super::survey::{Scope, Surveyed};
+use super::{output, prompt, signal};
+use crate::apply::{Applier, ApplyOptions, check_secrets};
+use crate::model::Diagnostic;
+use crate::plan::{Plan, SavedPlan};
+use crate::render::diagnostics::{self, Told};
+use crate::render::{self, Verb, count};
+
+/// Show the plan, ask, write in a safe order, and read back
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  horus-sync apply examples/retail --sandbox --yes
+  horus-sync apply --plan plan.json")]
+pub struct Args {
+    /// Do not ask. This accepts no risk
+    #[arg(short, long)]
+    yes: bool,
+    /// Without asking, apply what `plan --out` saved; a tenant that has other changes is refused
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Keep each new dedicated agent's token in this folder
+    #[arg(long, value_name = "DIR")]
+    agent_tokens: Option<PathBuf>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub async fn run(args: &Args) -> anyhow::Result<Exit> {
+    let asks = !args.yes && args.plan.is_none();
+    if asks {
+        prompt::require_terminal("apply")?;
+    }
+    let saved = args
+        .plan
+        .as_ref()
+        .map(|file| read_saved(file, &args.scope))
+        .transpose()?;
+    let Surveyed {
+        session,
+        surveyor,
+        mut survey,
+    } = args.scope.survey(saved.as_ref()).await?;
+    check_secrets(&mut survey.plan, surveyor.reader().secrets());
+
+    let mut shown = Shown::default();
+    if args.format == Format::Text || asks {
+        shown.plan(&survey.plan, args.format)?;
+    }
+    let mut plan = if asks && !confirm(&mut survey.plan)? {
+        let declined = Diagnostic::new("declined", "nothing was written: the answer was no");
+        survey.plan.problems.push(declined);
+        survey.plan
+    } else {
+        let options = ApplyOptions {
+            agent_tokens: args.agent_tokens.clone(),
+            cancel: signal::cancel_on_stop()?,
+        };
+        let applier = Applier::new(&session.api, surveyor, options);
+        let bar = Bar::new("Applying", "writes");
+        applier
+            .apply(survey, &|done, total| bar.set(done, total))
+            .await
+    };
+    if let Err(error) = session.close() {
+        plan.problems.extend(output::plan_of(error).problems);
+    }
+    shown.outcome(&plan, args.format)?;
+    Ok(Exit::of(&plan, false))
+}
+
+fn read_saved(file: &Path, scope: &Scope) -> anyhow::Result<SavedPlan> {
+    let name = file.display();
+    let json = std::fs::read(file).with_context(|| format!("cannot read the plan {name}"))?;
+    let saved = SavedPlan::parse(&json, &scope.connection.address()?).map_err(|fault| {
+        Diagnostic::new("bad-plan", format!("{name} {fault}"))
+            .hint("save a new one with `plan --out`")
+    });
+    Ok(saved?)
+}
+
+/// Asks about the risks, then about the writes if there are any.
+fn confirm(plan: &mut Plan) -> std::io::Result<bool> {
+    writeln!(output::stderr())?;
+    prompt::ask_risks(plan)?;
+    match plan
+        .tenants
+        .iter()
+        .filter(|tenant| tenant.has_writes())
+        .count()
+    {
+        0 => Ok(true),
+        tenants => prompt::ask(&format!(
+            "Apply to {}?",
+            count(tenants, "tenant", "tenants")
+        )),
+    }
+}
+
+/// The warnings and problems told so far, so that those of the plan are not told again at the end.
+#[derive(Default)]
+struct Shown(HashSet<String>);
+
+impl Shown {
+    /// Unless the result is text, stdout is kept for the result alone.
+    fn plan(&mut self, plan: &Plan, format: Format) -> std::io::Result<()> {
+        self.tell(plan)?;
+        let context = output::context(Verb::Plan);
+        match format {
+            Format::Text => output::print(|out| render::text::plan(out, plan, context)),
+            Format::Json | Format::Markdown => {
+                render::text::plan(&mut output::stderr(), plan, context)
+            }
+        }
+    }
+
+    fn outcome(&mut self, plan: &Plan, format: Format) -> std::io::Result<()> {
+        self.tell(plan)?;
+        let wrote = plan.tenants.iter().any(|tenant| tenant.outcome.is_some());
+        match format {
+            Format::Text if wrote => output::print(|out| render::text::outcome(out, plan)),
+            Format::Text => Ok(()),
+            Format::Json | Format::Markdown => output::print_plan(plan, format, Verb::Apply),
+        }
+    }
+
+    fn tell(&mut self, plan: &Plan) -> std::io::Result<()> {
+        let identity = |told: &Told| format!("{} {:?}", told.message(), told.diagnostic.at);
+        let mut told = diagnostics::of_plan(plan);
+        told.retain(|told| !self.0.contains(&identity(told)));
+        self.0.extend(told.iter().map(identity));
+        output::tell(&told)
+    }
+}

@@ -1,0 +1,116 @@
+//! What `plan` and `apply` share: from the command line to a plan of the selected tenants.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::flags::{Consents, Manifests, today};
+use super::progress::Bar;
+use super::session::{Connection, Session};
+use crate::apply::{Selection, Survey, SurveyOptions, Surveyor};
+use crate::model::{DeclaredTenant, Desired};
+use crate::plan::{self, Plan, SavedPlan};
+
+#[derive(Debug, clap::Args)]
+pub struct Scope {
+    #[command(flatten)]
+    pub manifests: Manifests,
+    /// Tell this change from drift, by a Git revision or a folder of earlier manifests
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Read only the tenants whose expanded manifest differs from the base
+    #[arg(long, requires = "base")]
+    changed: bool,
+    /// Send again everything that cannot be read back, whatever the receipts say
+    #[arg(long)]
+    resend: bool,
+    #[command(flatten)]
+    consents: Consents,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+pub struct Surveyed {
+    pub session: Session,
+    pub surveyor: Surveyor,
+    pub survey: Survey,
+}
+
+impl Surveyed {
+    pub fn into_plan(self) -> anyhow::Result<Plan> {
+        self.session.close()?;
+        Ok(self.survey.plan)
+    }
+}
+
+impl Scope {
+    /// With a `saved` plan, only its tenants are read, and each is held to it.
+    pub async fn survey(&self, saved: Option<&SavedPlan>) -> anyhow::Result<Surveyed> {
+        let manifests = &self.manifests;
+        let load_base = || {
+            self.base
+                .as_ref()
+                .map(|rev| manifests.load_base(rev))
+                .transpose()
+        };
+        let (desired, base) = rayon::join(|| manifests.load(), load_base);
+        let (desired, base) = (Arc::new(desired), base?);
+        let selection = self.selection(&desired, base.as_ref(), saved)?;
+
+        let session = self.connection.open(manifests.folder())?;
+        let options = SurveyOptions {
+            address: self.connection.address()?,
+            consents: self.consents.with(&desired),
+            today: today(),
+            resend: self.resend,
+        };
+        let surveyor = Surveyor::new(
+            session.api.reader(),
+            session.receipts.clone(),
+            desired.clone(),
+            options,
+        );
+        let bar = Bar::new("Reading", "tenants");
+        let mut survey = surveyor
+            .survey(&selection, &|done, total| bar.set(done, total))
+            .await?;
+        let plan = &mut survey.plan;
+        plan.warnings.extend(session.warnings.clone());
+        if let Some(base) = &base {
+            plan.mark_origins(base, &desired);
+        }
+        if let Some(saved) = saved {
+            plan.problems.extend(saved.undeclared(&desired));
+            saved.hold(plan);
+        }
+        Ok(Surveyed {
+            session,
+            surveyor,
+            survey,
+        })
+    }
+
+    fn selection(
+        &self,
+        desired: &Desired,
+        base: Option<&Desired>,
+        saved: Option<&SavedPlan>,
+    ) -> anyhow::Result<Selection> {
+        let selected = self.manifests.select(desired)?;
+        let base = base.filter(|_| self.changed);
+        let saved: Option<BTreeSet<_>> = saved.map(|saved| saved.keys().collect());
+        if base.is_none() && saved.is_none() && !self.manifests.selection.is_explicit() {
+            return Ok(Selection::All);
+        }
+        let wanted = |declared: &&DeclaredTenant| {
+            base.is_none_or(|base| plan::is_changed(base, desired, declared))
+                && saved
+                    .as_ref()
+                    .is_none_or(|saved| saved.contains(&declared.key))
+        };
+        let keys = selected
+            .into_iter()
+            .filter(wanted)
+            .map(|declared| declared.key.clone());
+        Ok(Selection::Only(keys.collect()))
+    }
+}
