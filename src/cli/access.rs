@@ -232,12 +232,8 @@ async fn from_platform(
         .filter_map(|t| Some((**t.spec.id.as_ref()?, &t.key)));
     let adopted: BTreeMap<_, _> = adopted.collect();
     let keyed = listed.iter().map(|live| {
-        let key = adopted.get(&live.id).copied().or(live.external_id.as_ref());
-        (
-            key.cloned()
-                .unwrap_or_else(|| format!("id-{}", live.id).into()),
-            live,
-        )
+        let key = adopted.get(&live.id).copied().cloned();
+        (key.unwrap_or_else(|| live.key()), live)
     });
     let keyed: Vec<(TenantKey, _)> = keyed.collect();
     let selection = &args.manifests.selection;

@@ -6,6 +6,7 @@ mod completions;
 mod diff;
 mod exit;
 mod flags;
+mod import;
 mod output;
 mod plan;
 mod progress;
@@ -62,6 +63,7 @@ enum Command {
     Apply(apply::Args),
     Diff(diff::Args),
     Access(access::Args),
+    Import(import::Args),
     Schema(schema::Args),
     Completions(completions::Args),
     Sandbox(sandbox::Args),
@@ -75,6 +77,7 @@ impl Command {
             Self::Apply(args) => apply::run(&args).await,
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
+            Self::Import(args) => import::run(&args).await,
             Self::Schema(_) => schema::run(),
             Self::Completions(args) => completions::run(&args),
             Self::Sandbox(args) => sandbox::run(args).await.map(|()| Exit::Done),

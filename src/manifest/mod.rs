@@ -23,6 +23,7 @@ use jiff::civil::Date;
 pub use self::base::load_base;
 pub use self::export::{Export, export};
 use self::files::Folder;
+pub use self::files::ROOT_FILE;
 pub use self::schema::schema;
 pub use self::write::show;
 use crate::model::Desired;

@@ -26,6 +26,14 @@ pub struct LiveTenant {
     pub table_desks: BTreeMap<TableId, Name>,
 }
 
+impl LiveTenant {
+    /// What `--tenant` calls it where no manifest gives it a key.
+    pub fn key(&self) -> TenantKey {
+        let by_id = || format!("id-{}", self.id).into();
+        self.external_id.clone().unwrap_or_else(by_id)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TenantStatus {
     Ready,

@@ -92,7 +92,8 @@ impl Name {
 /// The form in which two spellings of one name are equal: trimmed, accents composed.
 pub fn tidy(text: &str) -> Cow<'_, str> {
     let text = text.trim();
-    if text.is_ascii() {
+    // No character below U+0300 composes, and in UTF-8 those are the bytes below 0xCC.
+    if text.bytes().all(|byte| byte < 0xCC) {
         Cow::Borrowed(text)
     } else {
         Cow::Owned(text.nfc().collect())

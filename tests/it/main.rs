@@ -3,6 +3,7 @@
 
 mod sandbox;
 
+mod import;
 mod manifest;
 mod proof;
 pub mod support;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::cell::{Cell, Use};
 use super::params::{Param, Params};
 use super::placeholder::{Piece, pieces};
 use super::rows::{Row, Rows};
@@ -16,14 +17,6 @@ pub struct Filler<'a> {
     pub params: &'a Params,
     pub row: Option<(&'a Rows, &'a Row)>,
     pub reader: &'a mut Reader,
-}
-
-/// An empty value in a key or a filter would change who sees what.
-#[derive(Clone, Copy, PartialEq)]
-enum Use {
-    Key,
-    Filter,
-    Other,
 }
 
 impl<'a> Filler<'a> {
@@ -96,9 +89,12 @@ impl<'a> Filler<'a> {
         // Problems are told at the placeholder and its row, so the site must not pass for a fault.
         site.value = node.value.clone();
         let value = match pieces(text).exactly_one() {
-            Ok(piece @ (Piece::Param(_) | Piece::Each(_))) if used != Use::Key => {
+            Ok(piece @ Piece::Param(_)) if used != Use::Key => {
                 self.look_up(piece, &mut site, used).cloned()
             }
+            Ok(piece @ Piece::Each(_)) if used != Use::Key => self
+                .look_up(piece, &mut site, used)
+                .map(|cell| placed(cell, &site)),
             _ => self.join(text, &mut site, used),
         };
         let mut filled = Node::new(value.unwrap_or(Value::Fault(Fault::Reported)), site.at);
@@ -163,55 +159,27 @@ impl<'a> Filler<'a> {
 
     fn cell(&mut self, column: &str, site: &mut Node, used: Use) -> Option<&'a Value> {
         let (rows, row) = self.row?;
-        let cell = rows.cell(row, column)?;
+        let value = rows.cell(row, column)?;
         site.withheld |= rows.secret;
-        let called = || match column {
-            "" => "the item".to_owned(),
-            column => format!("the cell under {column}"),
+        let cell = Cell {
+            value,
+            column,
+            row,
+            from_csv: rows.from_csv,
         };
-        let is_blank = |text: &str| text.trim().is_empty() || (rows.from_csv && text == "NULL");
-        if used != Use::Other && super::rows::texts(cell).all(is_blank) {
-            let need = if used == Use::Key {
-                "a login or name"
-            } else {
-                "a filter"
-            };
-            let message = format!("{} is empty in {}, and {need} needs it", called(), row.at);
-            return self.reader.fail(
-                site,
-                "empty-cell",
-                message,
-                "fill it in, or skip the row with where",
-            );
-        }
-        if let Some(mangled) =
-            super::rows::texts(cell).find(|text| rows.from_csv && is_mangled(text))
-        {
-            let shown = if site.withheld { "a value" } else { mangled };
-            let message = format!(
-                "{} in {} holds {shown}, which a spreadsheet has mangled",
-                called(),
-                row.at
-            );
-            let hint = "format the column as text, type the value again and save";
-            return self.reader.fail(site, "mangled-cell", message, hint);
-        }
-        Some(cell)
+        cell.check(site, used, self.reader).map(|()| value)
     }
 }
 
-/// A long number cut to `1,23457E+13`, or a formula's error.
-pub fn is_mangled(text: &str) -> bool {
-    const ERRORS: [&str; 10] = [
-        "#N/A", "#N/D", "#REF!", "#VALUE!", "#VALOR!", "#NAME?", "#NOME?", "#DIV/0!", "#NUM!",
-        "#NÚM!",
-    ];
-    if text.starts_with('#') {
-        return ERRORS.contains(&text) || text.starts_with("####");
+/// The values of a split cell point at the generator and the row, as a whole cell does.
+fn placed(cell: &Value, site: &Node) -> Value {
+    let place = |item: &Node| Node {
+        at: site.at.clone(),
+        withheld: site.withheld,
+        ..item.clone()
+    };
+    match cell {
+        Value::List(items) => Value::List(items.iter().map(place).collect()),
+        other => other.clone(),
     }
-    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    text.split_once('+').is_some_and(|(number, exponent)| {
-        let number = number.trim_start_matches('-').strip_suffix(['E', 'e']);
-        digits(exponent) && number.is_some_and(|number| number.split([',', '.']).all(digits))
-    })
 }

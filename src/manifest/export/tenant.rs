@@ -38,7 +38,7 @@ const ODD_FUNCTIONS: Gap = (
     "nothing on functions",
 );
 const UNREAD: Gap = (
-    "it is inactive or not yet built, and was not read",
+    "it is inactive, and could not be read",
     "nothing on users or groups",
 );
 const SHARED_KEY: Gap = ("its external_id is another tenant's too", "id");

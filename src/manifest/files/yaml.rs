@@ -213,6 +213,10 @@ impl Builder {
             ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName => {
                 (error.info(), "quote a value that starts with * or &")
             }
+            _ if line.contains('\u{a0}') => (
+                error.info(),
+                "retype the line's no-break spaces as plain ones",
+            ),
             _ if line.contains('\t') => (error.info(), "indent with spaces, not tabs"),
             _ => (
                 error.info(),

@@ -47,6 +47,7 @@ fn every_way_to_save_it_means_the_same() {
             .replace("joao@x", "Joao@X")
             .replace("Rep", "REP"),
         CLEAN.replace('ã', "a\u{303}").replace('ó', "o\u{301}"),
+        CLEAN.replace(' ', "\u{a0}"),
         CLEAN.trim_end().to_owned(),
         format!("\u{feff}{CLEAN}"),
         format!("sep=;\n{CLEAN}"),
@@ -95,6 +96,15 @@ fn a_bad_row_stops_the_tenant_and_is_named() {
         assert_eq!(at.excerpt(), row.lines().next());
         assert_eq!(deleted_users(&tenant), ["left@x"], "{row}");
     }
+}
+
+#[test]
+fn a_code_saved_as_a_decimal_is_a_warning() {
+    let tenant = with(CLEAN.replace("01", "1.0"));
+    assert_eq!(
+        (codes(&tenant.problems), codes(&tenant.warnings)),
+        (vec![], vec!["decimal-cell"])
+    );
 }
 
 #[test]

@@ -115,7 +115,7 @@ impl Header {
                 .skip(width)
                 .any(|cell| !clean(cell).is_empty())
         {
-            let message = format!("the row has {} cells, and the header {width}", record.len());
+            let message = format!("the header has {width} cells, and the row {}", record.len());
             let hint = "give every column a cell, and quote a cell that holds the separator";
             return Err(Diagnostic::new("csv-syntax", message).hint(hint).into());
         }

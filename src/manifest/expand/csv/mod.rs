@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use self::header::find_header;
 use self::records::{END, clean, each_record, open_quote};
-use super::fill::is_mangled;
+use super::cell::is_mangled;
 use super::rows::{Row, Rows};
 use crate::manifest::files::redact;
 use crate::manifest::limits::{self, CSV_LINES};
@@ -114,7 +114,11 @@ pub fn parse(text: &str, label: String, wanted: &Wanted, reader: &mut Reader) ->
 }
 
 fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Value {
-    let value = |text| Value::Text(tidy(clean(text)).into());
+    let value = |text| match tidy(clean(text)) {
+        // Pasted from a web page, and not to be told from a space in the spreadsheet.
+        text if text.contains('\u{a0}') => Value::Text(text.replace('\u{a0}', " ").into()),
+        text => Value::Text(text.into()),
+    };
     match split {
         // Split at its comma, a mangled number would pass for two values.
         Some(separator) if !is_mangled(clean(text)) => {

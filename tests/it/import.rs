@@ -1,0 +1,374 @@
+//! `import`: what it writes plans clean, reads as a person's manifests, and holds no secret.
+
+use std::fs;
+
+use horus_sync::sandbox::{Failure, Fault, Forms};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::{Run, World};
+
+const AWKWARD: [&str; 20] = [
+    "01", "no", "null", "~", "Não: #1", "${x}", "$${x}", "1e3", "12", "- a", "<<", "a, b]", "*",
+    "'\"\\", "true", "deleted", "Loja", "LOJA", "a\nb", "../con",
+];
+
+/// Tenants that were made by hand, through the API.
+struct Shop<'a> {
+    world: &'a World,
+    key: String,
+}
+
+impl<'a> Shop<'a> {
+    fn new(world: &'a World, key: &str) -> Self {
+        Self::made(
+            world,
+            key,
+            json!({ "nome": format!("Loja {key}"), "external_id": key }),
+        )
+    }
+
+    fn made(world: &'a World, key: &str, mut body: Value) -> Self {
+        (body["ativo"], body["token"]) = (json!(true), json!("agente"));
+        let (status, reply) =
+            world
+                .sandbox
+                .call(world.sandbox.client_token(), "POST", "/tenants", body);
+        assert!(status < 300, "{reply}");
+        Self {
+            world,
+            key: key.into(),
+        }
+    }
+
+    fn send(&self, method: &str, path: &str, body: Value) -> Value {
+        self.world.by_hand(&self.key, method, path, body)
+    }
+
+    fn group(&self, name: &str, tables: Value) -> Value {
+        let desk = self.world.snapshot(&self.key).desks["Comercial"];
+        self.send(
+            "POST",
+            "/tenant/groups",
+            json!({ "nome": name, "bi_desks": [desk], "tables": tables }),
+        )["id"]
+            .take()
+    }
+
+    fn user(&self, login: &str, groups: &[Value], tables: Value) -> Value {
+        let body = json!({ "login": login, "nome": login, "groups": groups, "tables": tables });
+        self.send("POST", "/tenant/users", body)["id"].take()
+    }
+
+    fn vendas(&self, filters: &[(&str, &str, Value)]) -> Value {
+        let table = &self.world.snapshot(&self.key).tables["Vendas"];
+        let filter = |(column, operator, value): &(&str, &str, Value)| json!({ "column": { "column_id": table.columns[*column] }, "operator": operator, "value": value });
+        json!([{ "tableId": table.id, "filters": filters.iter().map(filter).collect_vec() }])
+    }
+
+    fn store(&self, number: &str) -> Value {
+        let group = self.group(
+            &format!("Loja {number}"),
+            self.vendas(&[("LOJA", "=", json!(number))]),
+        );
+        self.user(
+            &format!("gerente{number}@{}.example", self.key),
+            std::slice::from_ref(&group),
+            json!([]),
+        );
+        group
+    }
+}
+
+/// Imports into the world's folder, and finds nothing to do there.
+#[track_caller]
+fn import(world: &World, arguments: &[&str]) -> Run {
+    let run = world.run(&[&["import", "."], arguments].concat()).code(0);
+    world.assert_converged();
+    assert_eq!(world.writes(), [""; 0]);
+    run
+}
+
+#[test]
+fn a_fleet_reads_as_a_person_would_write_it() {
+    let world = World::new();
+    for key in ["1", "2"] {
+        Shop::new(&world, key).store("01");
+    }
+    Shop::made(&world, "Ótica Sul", json!({ "nome": "Ótica Sul" })).group("Loja 01", json!([]));
+    import(&world, &[]);
+
+    assert!(
+        world
+            .read("horus.yaml")
+            .contains(r#"users: ["*@suaempresa.com.br"]"#)
+    );
+    assert!(
+        world
+            .read("blueprints/common.yaml")
+            .contains(r#"filters: { LOJA: "01" }"#)
+    );
+    assert_eq!(
+        world.read("tenants/1.yaml"),
+        "format: 1\ntenants:\n  \"1\":\n    name: Loja 1\n    extends: [common]\n    users:\n      \
+         gerente01@1.example:\n        name: gerente01@1.example\n        groups: [Loja 01]\n"
+    );
+    let adopted = world.read("tenants/otica-sul.yaml");
+    assert!(
+        adopted.contains("    id: ") && !adopted.contains("extends"),
+        "{adopted}"
+    );
+}
+
+#[test]
+fn awkward_names_and_values_plan_clean() {
+    for seed in 0..8 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let world = World::new();
+        for key in random.choose_multiple(AWKWARD, 3) {
+            let shop = Shop::new(&world, key);
+            let grant = |random: &mut fastrand::Rng| {
+                let filter = |_| {
+                    let [a, b] = [(); 2].map(|()| random.choice(AWKWARD).unwrap());
+                    let (operator, value) = match random.u8(..3) {
+                        0 => (
+                            random.choice(["IN", "NOT IN", "BETWEEN", "NOT BETWEEN"]),
+                            json!([a, b]),
+                        ),
+                        1 => (
+                            random.choice(["=", "!=", ">", "<", ">=", "<=", "LIKE", "NOT LIKE"]),
+                            json!(format!("{a} ")),
+                        ),
+                        _ => (random.choice(["=", "!="]), json!(a)),
+                    };
+                    (
+                        random.choice(["LOJA", "CANAL"]).unwrap(),
+                        operator.unwrap(),
+                        value,
+                    )
+                };
+                let filters = (0..seed % 4).map(filter).collect_vec();
+                let mut tables = shop.vendas(&filters);
+                tables[0]["allow_export"] = json!(random.bool());
+                tables
+            };
+            let names = random.choose_multiple(AWKWARD, 6);
+            let groups = names
+                .iter()
+                .map(|name| shop.group(name, grant(&mut random)))
+                .collect_vec();
+            for (index, login) in ["Ana", "o'neil", "a+${x}", "no"].iter().enumerate() {
+                let login = format!("{login}@{}.example", random.u8(..4));
+                shop.user(
+                    &login,
+                    &groups[index..][..random.usize(..3)],
+                    grant(&mut random),
+                );
+            }
+        }
+        import(&world, &["--with-values", "--with-functions"])
+            .never_says("ignore:")
+            .never_says("keep: [groups]");
+    }
+}
+
+#[test]
+fn it_plans_clean_under_every_form_of_the_api() {
+    for forms in Forms::each() {
+        let world = World::new();
+        Shop::new(&world, "1").store("01");
+        world.sandbox.set_forms(forms);
+        import(&world, &["--with-values"]);
+    }
+}
+
+#[test]
+fn what_no_manifest_can_say_is_left_alone_and_reported() {
+    let world = World::new();
+    let shop = Shop::new(&world, "1");
+    let twins = [
+        shop.group("Vendas", json!([])),
+        shop.group("Vendas", json!([])),
+    ];
+    shop.user("twin@x.example", &twins[..1], json!([]));
+    shop.user(
+        "gone@x.example",
+        &[],
+        shop.vendas(&[("CANAL", "=", json!("Web"))]),
+    );
+    shop.user("admin@x.example", &[], json!([]));
+    world.sandbox.drop_column("1", "Vendas", "CANAL").unwrap();
+    world
+        .sandbox
+        .add_to_admin_group("1", "admin@x.example")
+        .unwrap();
+    Shop::new(&world, "2");
+    world.sandbox.fail_template("2", "tables").unwrap();
+
+    import(&world, &[])
+        .says("keep: [groups]")
+        .says("gone@x.example")
+        .says("tenant 2 is not imported");
+    let file = world.read("tenants/1.yaml");
+    for line in [
+        "keep: [groups]",
+        "ignore: [groups]",
+        "ignore: [tables]",
+        "admin@x.example",
+    ] {
+        assert!(file.contains(line), "no {line} in {file}");
+    }
+    assert!(!file.contains("Administradores"));
+}
+
+#[test]
+fn values_are_written_only_when_asked_for_and_secrets_never() {
+    let world = World::new();
+    let variables = json!([
+        { "key": "CNPJ_EMPRESA", "value": "01234567000190" },
+        { "key": "API_KEY", "value": "marker" },
+        { "key": "PROTEGIDA", "value": "marker", "is_secret": true },
+        { "key": "DSN", "value": "postgres://me:marker@db/erp" },
+        { "key": "OUTRA", "value": "marker0a1b2c3d4e5f6a7b" },
+    ]);
+    let shop = Shop::made(
+        &world,
+        "1",
+        json!({ "nome": "Um", "external_id": "1", "development_variables": variables }),
+    );
+    let credential = format!(
+        "/tenant/credentials/{}",
+        shop.send("GET", "/tenant/credentials", Value::Null)["data"][0]["id"]
+    );
+    shop.send(
+        "PUT",
+        &credential,
+        json!({ "fields": { "hostname": "db.example", "password": "marker" } }),
+    );
+
+    world.run(&["import", ".plain"]).code(0);
+    let plain = world.read(".plain/tenants/1.yaml");
+    assert!(
+        !plain.contains("variables") && !plain.contains("credentials"),
+        "{plain}"
+    );
+    import(&world, &["--with-values"])
+        .says("API_KEY")
+        .never_says("marker");
+    let file = world.read("tenants/1.yaml");
+    assert!(
+        file.contains("01234567000190") && file.contains("db.example"),
+        "{file}"
+    );
+    assert!(
+        file.contains("keep: [variables]") && !file.contains("marker"),
+        "{file}"
+    );
+}
+
+#[test]
+fn datamarts_and_function_rights_come_along() {
+    let world = World::new();
+    let shop = Shop::new(&world, "1");
+    let group = shop.store("01");
+    let table = world.snapshot("1").tables["Vendas"].id;
+    shop.send(
+        "POST",
+        "/tenant/datamart",
+        json!({ "nome": "Comercial", "dm_tables": [{ "tableId": table }], "owners": [] }),
+    );
+    let datamarts = shop.send("GET", "/tenant/datamart", Value::Null);
+    let path = format!("/tenant/datamart/{}/group", datamarts["data"][0]["id"]);
+    let filters = json!([{ "column": "LOJA", "operator": "=", "value": "01" }]);
+    shop.send(
+        "POST",
+        &path,
+        json!({ "groupId": group, "tableId": table, "allowed": true, "allow_export": false, "filters": filters }),
+    );
+    let matrix = json!([{ "alias": "bi_app", "read": true, "update": true }]);
+    shop.send(
+        "POST",
+        "/tenant/groups/functions",
+        json!({ "groupId": group, "suites": [{ "alias": "bi" }], "permissionMatrix": matrix }),
+    );
+
+    import(&world, &["--with-functions"]);
+    let file = world.read("tenants/1.yaml");
+    assert!(file.contains("bi_app: [read, update]"), "{file}");
+    assert!(
+        file.split_once("datamarts:")
+            .unwrap()
+            .1
+            .contains(r#"{ LOJA: "01" }"#),
+        "{file}"
+    );
+}
+
+#[test]
+fn people_groups_and_tables_take_three_requests_a_tenant() {
+    let world = World::new();
+    let shop = Shop::new(&world, "1");
+    for number in ["01", "02", "03"] {
+        shop.store(number);
+    }
+    Shop::new(&world, "2");
+    world
+        .run(&["import", ".", "--tenant", "1"])
+        .code(0)
+        .says("1 tenant");
+    let requests = world
+        .sandbox
+        .log()
+        .into_iter()
+        .map(|request| request.path)
+        .sorted()
+        .collect_vec();
+    assert_eq!(
+        requests,
+        [
+            "/tenant/datamart",
+            "/tenant/groups",
+            "/tenant/tables",
+            "/tenant/users",
+            "/tenants"
+        ]
+    );
+}
+
+#[test]
+fn nothing_is_written_if_any_file_is_in_the_way() {
+    let world = World::new();
+    Shop::new(&world, "1");
+    Shop::new(&world, "2");
+    for (dir, file) in [
+        ("a", "a/tenants/2.yaml"),
+        ("b", "b/tenants"),
+        ("c", "c/horus.yaml"),
+    ] {
+        world.write(file, "mine");
+        world.run(&["import", dir]).code(1).says("already exists");
+        assert_eq!(world.read(file), "mine");
+        assert_eq!(fs::read_dir(world.path().join(dir)).unwrap().count(), 1);
+    }
+    assert!(!world.path().join("a/tenants/1.yaml").exists());
+}
+
+#[test]
+fn a_tenant_that_cannot_be_read_is_an_error_and_gets_no_file() {
+    let world = World::new();
+    Shop::new(&world, "1");
+    Shop::new(&world, "2");
+    world.sandbox.set_faults(|request| {
+        (request.tenant.as_deref() == Some("2")).then(|| Fault::before(Failure::Status(403)))
+    });
+    world.run(&["import", "."]).code(1).says("read tenant 2");
+    assert!(
+        world.path().join("tenants/1.yaml").exists()
+            && !world.path().join("tenants/2.yaml").exists()
+    );
+    world
+        .run(&["import", "other", "--tenant", "3"])
+        .code(1)
+        .says("matches no tenant");
+    assert!(!world.path().join("other").exists());
+}
