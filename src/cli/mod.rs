@@ -7,6 +7,7 @@ mod diff;
 mod exit;
 mod flags;
 mod import;
+mod init;
 mod output;
 mod plan;
 mod progress;
@@ -64,6 +65,7 @@ enum Command {
     Diff(diff::Args),
     Access(access::Args),
     Import(import::Args),
+    Init(init::Args),
     Schema(schema::Args),
     Completions(completions::Args),
     Sandbox(sandbox::Args),
@@ -78,6 +80,7 @@ impl Command {
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
             Self::Import(args) => import::run(&args).await,
+            Self::Init(args) => init::run(&args),
             Self::Schema(_) => schema::run(),
             Self::Completions(args) => completions::run(&args),
             Self::Sandbox(args) => sandbox::run(args).await.map(|()| Exit::Done),

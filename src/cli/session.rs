@@ -12,7 +12,7 @@ use crate::receipts::Receipts;
 use crate::sandbox::{self, Sandbox};
 
 /// Beside the manifests.
-const OWN_FOLDER: &str = ".horus-sync";
+pub const OWN_FOLDER: &str = ".horus-sync";
 
 /// Stands for the sandbox's address, whose port differs in every run.
 const SANDBOX_ADDRESS: &str = "sandbox";

@@ -1,0 +1,211 @@
+//! `horus-sync init`.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::ValueEnum;
+
+use super::exit::Exit;
+use super::flags::today;
+use super::output;
+use super::session::OWN_FOLDER;
+use crate::manifest;
+use crate::render::clean;
+
+const ROOT: &str = "horus.yaml";
+const TENANT: &str = "tenants/1234.yaml";
+const SCRIPT: &str = ".horus/pipeline.sh";
+
+/// Start a repository of manifests, or add a pipeline to one; no file is ever overwritten
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  horus-sync init access && horus-sync apply access --sandbox\n  horus-sync init --ci github"
+)]
+pub struct Args {
+    /// The folder to write in
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Also write a pipeline that reviews, applies and checks for drift
+    #[arg(long, value_enum, value_name = "HOST")]
+    ci: Option<Host>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Host {
+    Github,
+    Gitlab,
+}
+
+impl Host {
+    fn pipeline(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Github => (
+                ".github/workflows/horus-sync.yml",
+                include_str!("../../examples/pipelines/github.yml"),
+            ),
+            Self::Gitlab => (
+                ".gitlab-ci.yml",
+                include_str!("../../examples/pipelines/gitlab.yml"),
+            ),
+        }
+    }
+
+    /// A host reads only the first CODEOWNERS that it finds, so a second would hide one or be hidden.
+    fn owners(self, dir: &Path) -> &'static str {
+        let (own, places) = match self {
+            Self::Github => (
+                ".github/CODEOWNERS",
+                [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"],
+            ),
+            Self::Gitlab => (
+                ".gitlab/CODEOWNERS",
+                ["CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"],
+            ),
+        };
+        let found = places.into_iter().find(|place| dir.join(place).exists());
+        found.unwrap_or(own)
+    }
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let dir = &args.dir;
+    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    // A sample tenant among real ones would be created by the next apply.
+    let is_new = dir.join(ROOT).symlink_metadata().is_err()
+        && manifest::load(dir, today()).tenants.is_empty();
+    let schema = manifest::schema();
+    let mut files = Vec::new();
+    if is_new {
+        files.extend([
+            (ROOT, include_str!("init/horus.yaml")),
+            (TENANT, include_str!("init/tenant.yaml")),
+            ("manifest.schema.json", &schema),
+        ]);
+    }
+    if let Some(host) = args.ci {
+        files.extend([
+            host.pipeline(),
+            (SCRIPT, include_str!("../../examples/pipelines/pipeline.sh")),
+            (
+                host.owners(dir),
+                include_str!("../../examples/pipelines/CODEOWNERS"),
+            ),
+        ]);
+    }
+    for (file, text) in files {
+        step(&dir.join(file), |path| create(path, text))?;
+    }
+    step(&dir.join(".gitignore"), ignore_own_folder)?;
+    output::print(|out| {
+        writeln!(out, "\nNext:")?;
+        let mut steps = next_steps(args, is_new).into_iter().zip(1..);
+        steps.try_for_each(|(step, number)| writeln!(out, "  {number}. {}", clean(&step)))
+    })?;
+    Ok(Exit::Done)
+}
+
+enum Outcome {
+    Created,
+    Extended,
+    Current,
+    Differs,
+}
+
+/// Each file is told as it is done, so that a failure part-way shows what is there.
+fn step(path: &Path, write: impl FnOnce(&Path) -> io::Result<Outcome>) -> anyhow::Result<()> {
+    let shown = path.strip_prefix(".").unwrap_or(path).display().to_string();
+    let shown = clean(&shown);
+    let line = match write(path).with_context(|| format!("cannot write {shown}"))? {
+        Outcome::Created => format!("Created {shown}"),
+        Outcome::Extended => format!("Added {OWN_FOLDER}/ to {shown}"),
+        Outcome::Current => format!("Kept {shown}"),
+        Outcome::Differs => {
+            format!("Kept {shown}, which differs: run init in an empty folder to compare")
+        }
+    };
+    Ok(output::print(|out| writeln!(out, "{line}"))?)
+}
+
+fn create(path: &Path, text: &str) -> io::Result<Outcome> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    // A binary built from a Windows checkout may hold CRLF, which a shell cannot run.
+    let text = text.replace("\r\n", "\n");
+    match File::create_new(path) {
+        Ok(mut file) => file.write_all(text.as_bytes()).map(|()| Outcome::Created),
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        Err(_) if fs::read(path).is_ok_and(|old| old == text.as_bytes()) => Ok(Outcome::Current),
+        Err(_) => Ok(Outcome::Differs),
+    }
+}
+
+/// Receipts and the sandbox's state hold what must not be committed.
+fn ignore_own_folder(path: &Path) -> io::Result<Outcome> {
+    let entry = format!("{OWN_FOLDER}/\n");
+    let old = match fs::read(path) {
+        Ok(old) => old,
+        Err(error) if error.kind() == ErrorKind::NotFound => return create(path, &entry),
+        Err(error) => return Err(error),
+    };
+    let old = String::from_utf8_lossy(&old);
+    if old
+        .lines()
+        .any(|line| line.trim_end().trim_matches('/') == OWN_FOLDER)
+    {
+        return Ok(Outcome::Current);
+    }
+    let gap = if old.is_empty() || old.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
+    write!(OpenOptions::new().append(true).open(path)?, "{gap}{entry}")?;
+    Ok(Outcome::Extended)
+}
+
+fn next_steps(args: &Args, is_new: bool) -> Vec<String> {
+    let dir = &args.dir;
+    let mut steps = Vec::new();
+    if dir != Path::new(".") {
+        steps.push(format!("Go to {}", dir.display()));
+    }
+    if is_new {
+        steps.extend([
+            "Try it, with no account: horus-sync apply --sandbox".into(),
+            "See who sees what: horus-sync access".into(),
+            format!(
+                "Put your staff's domain in {ROOT}, and a customer of yours in place of {TENANT}"
+            ),
+        ]);
+    } else {
+        steps.push("Check the manifests that are already here: horus-sync validate".into());
+    }
+    let Some(host) = args.ci else {
+        steps.push("Add a pipeline: horus-sync init --ci github (or gitlab)".into());
+        return steps;
+    };
+    let (pipeline, owners) = (host.pipeline().0, host.owners(dir));
+    steps.extend([
+        format!("Set HORUS_SYNC_RELEASES_URL and HORUS_SYNC_SHA256 in {SCRIPT}"),
+        format!("Add the secrets that the top of {pipeline} lists"),
+        format!("Name your team in {owners}, and require its approval on the default branch"),
+    ]);
+    if let Some(folder) = below_top(dir) {
+        steps.push(format!(
+            "Move those three files to the same paths at the top of the repository, where the host looks, and set MANIFESTS={} in {SCRIPT}",
+            folder.display()
+        ));
+    }
+    steps
+}
+
+/// The path of `dir` in its Git repository, unless it is the top or in none.
+fn below_top(dir: &Path) -> Option<PathBuf> {
+    let dir = dir.canonicalize().ok()?;
+    let top = dir
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())?;
+    let inside = dir.strip_prefix(top).ok()?;
+    (top != dir).then(|| inside.to_owned())
+}
