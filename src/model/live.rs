@@ -73,6 +73,8 @@ pub struct LiveVariable {
     /// `None` is protected.
     pub value: Option<Secret>,
     pub overrides: BTreeMap<AgentId, Option<Secret>>,
+    /// The API gave the variables as an object, which has no room for overrides.
+    pub overrides_hidden: bool,
 }
 
 #[derive(Clone, Debug, Default)]

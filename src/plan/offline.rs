@@ -183,6 +183,7 @@ fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
     let variables = old.variables.present().map(|(name, spec)| {
         let readable = |value| as_read(value).filter(|_| spec.secrets().next().is_none());
         let variable = LiveVariable {
+            overrides_hidden: false,
             value: readable(&spec.value),
             overrides: spec
                 .overrides
@@ -196,7 +197,14 @@ fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
     for name in head.spec.variables.deleted() {
         if !old.variables.whole && !old.variables.entries.contains_key(name) {
             let (value, overrides) = (Some(Secret::new(assume::UNDECLARED)), BTreeMap::new());
-            variables.insert(name.clone(), LiveVariable { value, overrides });
+            variables.insert(
+                name.clone(),
+                LiveVariable {
+                    value,
+                    overrides,
+                    overrides_hidden: false,
+                },
+            );
         }
     }
     let name = old.name.as_deref().or(head.spec.name.as_deref());

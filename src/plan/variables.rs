@@ -147,10 +147,15 @@ fn is_still_empty(variable: &LiveVariable) -> bool {
             .is_some_and(|v| v.expose().is_empty())
 }
 
-/// A protected variable cannot be compared, but for which agents it shows overrides for.
+/// A protected variable cannot be compared, but for which agents it shows overrides for. Nor can
+/// overrides that the API does not show.
 fn is_resend(old: &LiveVariable, new: &VariableSpec) -> bool {
-    old.value.is_none()
-        && (old.overrides.is_empty() || old.overrides.keys().eq(new.overrides.keys()))
+    match &old.value {
+        None => old.overrides.is_empty() || old.overrides.keys().eq(new.overrides.keys()),
+        Some(value) => {
+            old.overrides_hidden && !new.overrides.is_empty() && is_same(Some(value), &new.value)
+        }
+    }
 }
 
 pub(super) fn is_same(old: Option<&Secret>, new: &ValueSpec) -> bool {

@@ -6,4 +6,6 @@ mod sandbox;
 mod import;
 mod manifest;
 mod proof;
+#[cfg(unix)]
+mod resilience;
 pub mod support;

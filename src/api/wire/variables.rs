@@ -36,34 +36,35 @@ struct Override<V> {
 
 impl Variables {
     pub fn read(self) -> BTreeMap<Name, LiveVariable> {
-        let listed = match self {
-            Self::List(listed) => listed,
-            Self::Object(pairs) => pairs.into_iter().map(Variable::from_pair).collect(),
-        };
-        listed.into_iter().map(Variable::read).collect()
+        match self {
+            Self::List(listed) => listed.into_iter().map(Variable::read).collect(),
+            Self::Object(pairs) => pairs.into_iter().map(from_pair).collect(),
+        }
     }
 }
 
-impl Variable {
-    fn from_pair((key, value): (Name, Value)) -> Self {
-        Self {
-            key,
-            value,
-            is_secret: None,
-            agent_overrides: None,
-        }
-    }
+fn shown(value: &Value) -> Option<Secret> {
+    scalar(value).filter(|text| text != MASK).map(Secret::new)
+}
 
+fn from_pair((key, value): (Name, Value)) -> (Name, LiveVariable) {
+    let variable = LiveVariable {
+        value: shown(&value),
+        overrides: BTreeMap::new(),
+        overrides_hidden: true,
+    };
+    (key, variable)
+}
+
+impl Variable {
     fn read(self) -> (Name, LiveVariable) {
-        let shown = |value: &Value| {
-            let text = scalar(value).filter(|text| text != MASK && self.is_secret != Some(true));
-            text.map(Secret::new)
-        };
+        let shown = |value: &Value| shown(value).filter(|_| self.is_secret != Some(true));
         let overrides = self.agent_overrides.iter().flatten();
         let overrides = overrides.map(|each| (each.agent, each.value.as_ref().and_then(shown)));
         let variable = LiveVariable {
             value: shown(&self.value),
             overrides: overrides.collect(),
+            overrides_hidden: false,
         };
         (self.key, variable)
     }

@@ -7,7 +7,7 @@ use super::{Seen, Sibling, Surveyor};
 use crate::api::Error;
 use crate::apply::off_thread;
 use crate::model::{
-    DeclaredTenant, Diagnostic, Inside, LiveTenant, Template, TenantKey, TenantStatus,
+    DeclaredTenant, Diagnostic, Inside, LiveTenant, RiskKind, Template, TenantKey, TenantStatus,
 };
 use crate::observe::{Evidence, Extras, Reading};
 use crate::plan::{self, NeedsDatamarts, Observed, Stage, TenantPlan};
@@ -104,9 +104,13 @@ impl Surveyor {
         }
         if subject.reading.is_none() && Stage::needs_inside(declared, live) {
             let only_offboards = declared.spec.deleted || !declared.problems.is_empty();
+            let mut extras = Extras::of(&declared.spec);
+            // After a bring-up the people are still to come, and their report needs the datamarts.
+            extras.datamarts |=
+                subject.only_declared && declared.spec.users.present().next().is_some();
             subject.reading = Some(match only_offboards {
                 true => Reading::of_users(reader, tenant).await?,
-                false => Reading::take(reader, tenant, &Extras::of(&declared.spec)).await?,
+                false => Reading::take(reader, tenant, &extras).await?,
             });
         }
         Ok(())
@@ -133,7 +137,13 @@ impl Surveyor {
             fresh: fresh.as_ref(),
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
         };
-        plan::tenant(declared, &observed, &self.rules(subject.only_declared))
+        let mut plan = plan::tenant(declared, &observed, &self.rules(subject.only_declared))?;
+        if subject.only_declared {
+            // The plan before the bring-up had consent for this, or a tenant with no data to lose.
+            plan.risks
+                .retain(|risk| risk.kind != RiskKind::DeactivateTenant);
+        }
+        Ok(plan)
     }
 
     /// Offboarding does not wait for the rest of the tenant to be readable.

@@ -1,0 +1,137 @@
+//! A server that accepts `tables` and ignores it.
+
+use horus_sync::sandbox::{Forms, GrantForm, Quirk, Snapshot};
+use serde_json::json;
+
+use super::scenario::{apply, count, representatives, world};
+use crate::support::World;
+use crate::support::judge::Holdings;
+
+const FORMS: [GrantForm; 3] = [GrantForm::Structured, GrantForm::Sql, GrantForm::Absent];
+
+const OWN_DESKS: &str = "\
+users:
+  ana@x.com: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 1 } } } }
+  bia@x.com: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 2 } } } }";
+
+const STORE: &str = "\
+groups:
+  Loja: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 1 } } } }
+users:
+  ana@x.com: { groups: [Loja] }";
+
+/// The customer's people who have a desk and no filter.
+fn exposed(tenant: &Snapshot) -> Vec<String> {
+    let is_exposed = |login: &&String| {
+        let rights = Holdings::of(tenant, login).rights;
+        let mut grants = rights.iter().flat_map(|rights| rights.grants.values());
+        login.ends_with("@x.com")
+            && rights.iter().any(|rights| !rights.desks.is_empty())
+            && grants.all(|grant| grant.filters.is_empty())
+    };
+    tenant.users.keys().filter(is_exposed).cloned().collect()
+}
+
+fn ever_exposed(world: &World) -> Vec<String> {
+    let history = world.sandbox.history();
+    let steps = history.iter().filter_map(|step| step.tenant.as_ref());
+    steps.flat_map(exposed).collect()
+}
+
+fn dropping(form: GrantForm) -> Forms {
+    Forms::from(form).with(Quirk::DroppedTables)
+}
+
+#[test]
+fn a_first_apply_exposes_no_one_in_any_form() {
+    for form in FORMS {
+        for body in [&representatives(3), OWN_DESKS, STORE] {
+            println!("{form:?}:\n{body}");
+            let world = world(dropping(form));
+            world.sandbox.set_history(true);
+            world.declare(body);
+            for _ in 0..2 {
+                apply(&world, &[]).code(1).says("filters-dropped");
+                assert_eq!(ever_exposed(&world), [""; 0]);
+            }
+            world.sandbox.set_forms(form);
+            world.apply(&[]);
+            assert_eq!(ever_exposed(&world), [""; 0]);
+        }
+    }
+}
+
+#[test]
+fn where_grants_are_text_the_first_filtered_write_has_no_desks_and_is_read_back() {
+    let world = world(GrantForm::Sql);
+    world.declare(OWN_DESKS);
+    apply(&world, &[]).code(0);
+    let log = world.sandbox.log();
+    let first = log
+        .iter()
+        .position(|r| r.body["tables"][0].is_object())
+        .unwrap();
+    assert_eq!(log[first].body["bi_desks"], json!([]));
+    assert_eq!(log[first + 1].to_string(), "GET /tenant/users");
+    world.assert_converged();
+}
+
+#[test]
+fn a_healthy_server_gets_one_write_a_user() {
+    let world = World::new();
+    for (people, new) in [(20, 20), (30, 10)] {
+        world.declare(&representatives(people));
+        apply(&world, &[]).code(0);
+        assert_eq!(count(&world, "POST /tenant/users"), new);
+        assert_eq!(count(&world, "PUT /tenant/users"), 0);
+        world.assert_converged();
+    }
+}
+
+#[test]
+fn whoever_gets_a_desk_without_their_filter_loses_it_and_the_tenant_stops() {
+    let world = World::new();
+    world.declare(&representatives(1));
+    world.apply(&[]);
+    world.sandbox.set_forms(Quirk::DroppedTables);
+    world.declare(&representatives(6));
+    apply(&world, &[])
+        .code(1)
+        .says("taken away from user rep1@x.com");
+    assert_eq!(count(&world, "POST /tenant/users"), 1);
+    assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
+    world.sandbox.set_forms(Forms::default());
+    world.apply(&[]);
+}
+
+#[test]
+fn a_group_that_gets_a_desk_without_its_filter_loses_that_desk() {
+    let world = World::new();
+    world.declare(&format!(
+        "{OWN_DESKS}\n  caio@x.com: {{ groups: [Loja] }}\ngroups:\n  Loja: {{}}"
+    ));
+    world.apply(&[]);
+    world.sandbox.set_forms(Quirk::DroppedTables);
+    let store = "Loja: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 1 } } } }";
+    world.edit("horus.yaml", "Loja: {}", store);
+    apply(&world, &[]).code(1).says("filters-dropped");
+    assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
+    world.sandbox.set_forms(Forms::default());
+    world.apply(&[]);
+}
+
+#[test]
+fn an_edit_of_a_filter_that_is_ignored_is_an_error_and_takes_nothing_away() {
+    for form in [GrantForm::Structured, GrantForm::Sql] {
+        let world = world(form);
+        world.declare(OWN_DESKS);
+        world.apply(&[]);
+        let before = world.snapshot("1234");
+        world.sandbox.set_forms(dropping(form));
+        world.edit("horus.yaml", "LOJA: 2", "LOJA: 3");
+        apply(&world, &[]).code(1).says("filters-dropped");
+        assert_eq!(world.snapshot("1234"), before);
+        world.sandbox.set_forms(form);
+        world.apply(&[]);
+    }
+}

@@ -1,0 +1,14 @@
+//! `apply` against a failing network and every form of the API, with nothing lost or leaked.
+
+#![allow(clippy::print_stdout, reason = "a failing loop shows which of its cases it was at")]
+
+mod faults;
+mod filters;
+mod forms;
+mod interruption;
+mod leaks;
+mod onboarding;
+mod receipts;
+mod requests;
+mod scenario;
+mod tokens;

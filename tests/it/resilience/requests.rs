@@ -1,0 +1,130 @@
+//! How many requests the common jobs take, and how many are in flight.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use horus_sync::sandbox::Fault;
+use serde_json::json;
+
+use super::scenario::{apply, count, representatives};
+use crate::support::{SETTINGS, World, tenant};
+
+fn declare_fleet(world: &World, size: usize, body: &str) {
+    let tenants: String = (0..size).map(|n| tenant(&format!("t{n}"), body)).collect();
+    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+}
+
+fn requests(world: &World, arguments: &[&str]) -> usize {
+    world.sandbox.clear_log();
+    world.plan(arguments).code(0);
+    world.sandbox.log().len()
+}
+
+#[test]
+fn a_plan_takes_three_requests_a_tenant_and_one_a_page() {
+    let world = World::new();
+    declare_fleet(&world, 101, "users: {}");
+    world.apply(&[]);
+    assert_eq!(requests(&world, &[]), 3 * 101 + 2);
+    assert_eq!(requests(&world, &["--tenant", "t100"]), 4);
+}
+
+#[test]
+fn one_changed_user_is_one_write_and_one_read_back() {
+    let world = World::new();
+    world.declare(&representatives(5));
+    world.apply(&[]);
+    world.edit("horus.yaml", "REPRESENTANTE: 3", "REPRESENTANTE: 33");
+    apply(&world, &[]).code(0);
+    let log: Vec<_> = world
+        .sandbox
+        .log()
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    assert_eq!(
+        log[4..],
+        [
+            "GET /tenant/datamart",
+            "PUT /tenant/users",
+            "GET /tenant/users"
+        ]
+    );
+    world.assert_converged();
+}
+
+#[test]
+fn concurrency_bounds_the_whole_run() {
+    let world = World::new();
+    declare_fleet(&world, 4, &representatives(6));
+    world.sandbox.set_latency(Duration::from_millis(5));
+    apply(&world, &["--concurrency", "3"]).code(0);
+    assert!(world.sandbox.most_in_flight() <= 3);
+    world.assert_converged();
+}
+
+#[test]
+fn one_login_is_never_written_in_two_tenants_at_once() {
+    let world = World::new();
+    declare_fleet(&world, 6, "users: { ana@x.com: {} }");
+    let (inside, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let seen = most.clone();
+    world.sandbox.set_faults(move |request| {
+        let (inside, most) = (inside.clone(), most.clone());
+        let linger = move || {
+            most.fetch_max(inside.fetch_add(1, SeqCst) + 1, SeqCst);
+            std::thread::sleep(Duration::from_millis(20));
+            inside.fetch_sub(1, SeqCst);
+        };
+        request.body["login"]
+            .is_string()
+            .then(|| Fault::run_after(linger))
+    });
+    world.apply(&[]);
+    assert_eq!(
+        (seen.load(SeqCst), count(&world, "POST /tenant/users")),
+        (1, 6)
+    );
+}
+
+#[test]
+fn a_suspension_between_the_plan_and_the_write_is_not_undone() {
+    let world = World::new();
+    world.declare("");
+    world.apply(&[]);
+    world.declare("variables: { A: b }");
+    let (sandbox, token) = (
+        world.sandbox.handle(),
+        world.sandbox.client_token().to_owned(),
+    );
+    let body = json!({ "id": world.snapshot("1234").id, "ativo": false });
+    world.sandbox.set_faults(move |request| {
+        let (sandbox, token, body) = (sandbox.clone(), token.clone(), body.clone());
+        let suspend = move || drop(sandbox.call(&token, "PUT", "/tenants", body));
+        (request.number == 1).then(|| Fault::run_after(suspend))
+    });
+    world.apply(&[]);
+    let live = world.snapshot("1234");
+    assert!(!live.active && live.variables["A"].value == "b");
+}
+
+#[test]
+fn two_keys_for_one_tenant_stop_both() {
+    let world = World::new();
+    world.declare("");
+    world.apply(&[]);
+    let id = world.snapshot("1234").id;
+    world.write(
+        "other.yaml",
+        format!("tenants:\n  again: {{ id: {id}, users: {{}} }}"),
+    );
+    let run = apply(&world, &[]).code(1);
+    let codes = run.listed("problems", &["code"]);
+    assert_eq!(codes.len(), 2);
+    assert_eq!(
+        BTreeSet::from_iter(codes),
+        ["duplicate-tenant".to_owned()].into()
+    );
+}
