@@ -1,6 +1,9 @@
 //! `apply` against a failing network and every form of the API, with nothing lost or leaked.
 
-#![allow(clippy::print_stdout, reason = "a failing loop shows which of its cases it was at")]
+#![allow(
+    clippy::print_stdout,
+    reason = "a failing loop shows which of its cases it was at"
+)]
 
 mod faults;
 mod filters;
