@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::text::{BOLD, DIM, Row, heading, table};
 use super::words::{self, clean, count};
-use crate::access::{Sight, TableSight};
+use crate::access::{Path, Sight, TableSight};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
 use crate::plan::FORMAT;
 
@@ -74,24 +74,41 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
     Ok(())
 }
 
+fn desk_names(person: &Sight) -> String {
+    let desks = person.desks.iter().filter_map(|path| match path {
+        Path::Desk { desk, .. } => Some(desk),
+        _ => None,
+    });
+    desks.sorted().dedup().join(", ")
+}
+
 fn row(person: &Sight, about_data: bool, offline: bool) -> Row {
     let mut lines = Vec::new();
     if !about_data {
         let lists = [
             ("groups", person.groups.iter().join(", ")),
-            ("desks", person.desks.iter().join(", ")),
+            ("desks", desk_names(person)),
             ("apps", person.apps.iter().join(", ")),
             ("hidden apps", person.hidden_apps.iter().join(", ")),
         ];
         let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
         lines.extend(lists.map(|(title, list)| format!("{title}: {list}")));
     }
-    let tables = person.tables.iter();
-    lines.extend(
-        tables.map(|table| format!("{}: {} ← {}", table.table, sees(table), through(table))),
-    );
+    // Any desk opens every table, so desks explain only those on which they hold no grant.
+    let is_grant = |path: &&Path| !matches!(path, Path::Desk { .. });
+    let mut open = Vec::new();
+    for table in &person.tables {
+        match table.paths.iter().filter(is_grant).join(", ") {
+            grants if grants.is_empty() => open.push(table.table.as_str()),
+            grants => lines.push(format!("{}: {} ← {grants}", table.table, sees(table))),
+        }
+    }
     if !about_data && offline && !person.desks.is_empty() {
-        lines.push("any other table: ALL ROWS".into());
+        open = vec!["tables with no grant"];
+    }
+    if !open.is_empty() {
+        let (tables, desks) = (open.join(", "), person.desks.iter().format(", "));
+        lines.push(format!("{tables}: ALL ROWS ← {desks}"));
     }
     if person.tables.is_empty() && person.desks.is_empty() {
         lines.push("sees nothing".into());

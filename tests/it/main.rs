@@ -6,6 +6,8 @@ mod sandbox;
 mod import;
 mod manifest;
 mod proof;
+mod reconcile;
 #[cfg(unix)]
 mod resilience;
 pub mod support;
+mod who;

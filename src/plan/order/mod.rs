@@ -8,14 +8,17 @@
 //! 5. Delete groups. The final write of users created shut, and of datamarts.
 
 mod mix;
+mod newcomers;
+mod resends;
 mod timing;
 mod writes;
 
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use self::mix::Mixer;
+use self::newcomers::Newcomers;
 use self::timing::{Scheduler, Timing};
 use self::writes::Writes;
 use super::diff::{Pair, Touched, is_written};
@@ -24,8 +27,8 @@ use super::resolve::Resolved;
 use super::steps::Waves;
 use crate::access::{GrantKey, Swap};
 use crate::model::{
-    Catalogue, Datamart, DatamartGrant, Grants, Group, Holder, Login, Name, Names, Rights, Trust,
-    User, Write,
+    Catalogue, Datamart, DatamartGrant, Grants, Group, Holder, Login, Name, Names, Rights, User,
+    Write,
 };
 
 static NO_RIGHTS: Rights = Rights {
@@ -75,18 +78,18 @@ pub(super) fn arrange<'a>(
         .datamarts
         .iter()
         .for_each(|pair| arranger.datamart(pair));
-    let mut shut = HashMap::<&Login, Vec<&Name>>::default();
+    let mut newcomers = Newcomers::new(resolved, today);
     for pair in &touched.grants {
-        if let Some(login) = arranger.grant(pair) {
-            shut.entry(login).or_default().push(pair.key.table);
+        if !newcomers.take(pair) {
+            arranger.grant(pair);
         }
     }
-    for pair in touched
-        .users
-        .iter()
-        .filter(|pair| is_written(resolved, pair))
-    {
-        arranger.user(pair, shut.get(pair.key).map_or(&[], |tables| tables));
+    let users = touched.users.iter();
+    for pair in users.filter(|pair| is_written(resolved, pair)) {
+        match newcomers.grants_of(pair) {
+            Some((user, grants)) => arranger.newcomer(pair.key, user, grants),
+            None => arranger.user(pair),
+        }
     }
     arranger.order.is_staged =
         touched.regranted_groups().next().is_some() || !touched.grants.is_empty();
@@ -185,111 +188,32 @@ impl<'a> Arranger<'a> {
         }
     }
 
-    /// Returns the holder if they are a new user, who must then be created shut on the table.
-    fn grant(&mut self, pair: &Pair<'a, GrantKey<'a>, DatamartGrant>) -> Option<&'a Login> {
+    fn grant(&mut self, pair: &Pair<'a, GrantKey<'a>, DatamartGrant>) {
         let key = pair.key;
-        let is_new = self.resolved.before.rights(key.holder).is_none();
-        let timing = match key.holder {
-            Holder::Group(_) if is_new => Timing::Early,
-            Holder::User(_) if is_new => Timing::Late,
-            holder => {
-                let (mix, shape) = self.mixer.datamart_grant(key.table, pair.old, pair.new);
-                let swaps = (Swap::Grant(key, pair.old), Swap::Grant(key, pair.new));
-                let timing = self
-                    .scheduler
-                    .decide(holder, shape, swaps, pair.new.is_none());
-                if timing == Timing::Split {
-                    self.push(2, self.writes.grant(key, mix));
-                    self.order.split_datamarts.insert(key.datamart.clone());
-                }
-                timing
+        let timing = if self.resolved.before.rights(key.holder).is_none() {
+            Timing::Early
+        } else {
+            let (mix, shape) = self.mixer.datamart_grant(key.table, pair.old, pair.new);
+            let swaps = (Swap::Grant(key, pair.old), Swap::Grant(key, pair.new));
+            let deletion = pair.new.is_none();
+            let timing = self.scheduler.decide(key.holder, shape, swaps, deletion);
+            if timing == Timing::Split {
+                self.push(2, self.writes.grant(key, mix));
+                self.order.split_datamarts.insert(key.datamart.clone());
             }
+            timing
         };
-        self.push(timing.wave(), self.writes.grant(key, pair.new?.clone()));
-        match key.holder {
-            Holder::User(login) if is_new => Some(login),
-            _ => None,
+        if let Some(new) = pair.new {
+            self.push(timing.wave(), self.writes.grant(key, new.clone()));
         }
     }
 
-    fn user(&mut self, pair: &Pair<&Login, User>, shut_on: &[&Name]) {
+    fn user(&mut self, pair: &Pair<&Login, User>) {
         let login = pair.key;
         match (pair.old, pair.new) {
             (_, None) => self.push(1, Write::RemoveUser(login.clone())),
             (Some(old), Some(new)) => self.push(3, self.writes.update_user(login, old, new)),
-            (None, Some(new)) if shut_on.is_empty() => {
-                self.push(3, self.writes.create_user(login, new))
-            }
-            (None, Some(new)) => {
-                // A shut grant cannot stand in for a block, which also overrides what groups show
-                // of unlinked tables. So they get their groups and desks only at the end.
-                let holder = Holder::User(login.clone());
-                // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
-                let shut_on = shut_on
-                    .iter()
-                    .filter(|_| self.resolved.owns_tables(&holder));
-                let shut = shut_on.filter_map(|table| self.mixer.shut(table));
-                let mut first = User {
-                    name: new.name.clone(),
-                    ..User::default()
-                };
-                first.rights.tables = Grants::Known(shut.collect());
-                self.push(3, self.writes.create_user(login, &first));
-                self.push(5, self.writes.open_user(login, new));
-                self.order.split.insert(holder);
-            }
-        }
-    }
-
-    /// A receipt is a belief. Sending it again makes it true, which the rest of the order needs
-    /// wherever someone gains access through it.
-    fn resends(&mut self, touched: &Touched, gainers: &[&Login]) {
-        let resolved = self.resolved;
-        if !resolved.has_receipts() {
-            return;
-        }
-        let regranted: HashSet<&Name> = touched.regranted_groups().map(|pair| pair.key).collect();
-        let users = touched
-            .users
-            .iter()
-            .filter(|pair| is_written(resolved, pair));
-        let rewritten: HashSet<Holder> = (users.map(|pair| Holder::User(pair.key.clone())))
-            .chain(
-                regranted
-                    .iter()
-                    .map(|label| Holder::Group((*label).clone())),
-            )
-            .collect();
-        let mut relied_on = HashSet::default();
-        for login in gainers {
-            let states = [&*resolved.before, &resolved.after];
-            let groups = states
-                .into_iter()
-                .filter_map(|state| state.users.get(*login));
-            let groups = groups.flat_map(|user| &user.groups);
-            relied_on.extend(groups.clone().cloned().map(Holder::Group));
-            let own = Holder::User((*login).clone());
-            let staged =
-                !touched.grants.is_empty() || groups.clone().any(|g| regranted.contains(g));
-            if staged || !rewritten.contains(&own) {
-                relied_on.insert(own);
-            }
-        }
-        for (holder, rights) in resolved.before.holders() {
-            let due = match resolved.trust(&holder) {
-                None => false,
-                Some(Trust::Unconfirmed) => true,
-                Some(Trust::Stale) if !rewritten.contains(&holder) => true,
-                Some(Trust::Stale | Trust::Fresh) => relied_on.contains(&holder),
-            };
-            let tables = rights
-                .tables
-                .known()
-                .filter(|tables| self.mixer.can_write(tables));
-            if let Some(tables) = tables.filter(|_| due && resolved.owns_tables(&holder)) {
-                self.push(1, self.writes.tables_only(&holder, tables.clone()));
-                self.order.resent.insert(holder);
-            }
+            (None, Some(new)) => self.push(3, self.writes.create_user(login, new)),
         }
     }
 }

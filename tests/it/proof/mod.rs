@@ -1,6 +1,7 @@
 //! The promises about access, on seeded random tenants. `PROOF_CASES=100000` runs more of them.
 
 mod generate;
+mod over_http;
 mod simulate;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,15 +1,17 @@
 //! Runs the real binary in a scratch folder, against a sandbox that the test can inspect.
 
 pub mod judge;
+mod run;
 
-use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 use horus_sync::sandbox::{Options, Sandbox, Snapshot};
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use self::run::Run;
 
 /// A root file's usual start: the sandbox's staff are protected.
 pub const SETTINGS: &str = "settings:\n  protect:\n    users: ['*@suaempresa.com.br']\n";
@@ -46,6 +48,16 @@ impl World {
                 .map(|(name, value)| (name.to_owned(), Some(value)))
                 .into(),
         }
+    }
+
+    /// A world in which tenant `1234` is as [`Self::declare`] says, and the log is empty.
+    #[track_caller]
+    pub fn having(body: &str) -> Self {
+        let world = Self::new();
+        world.declare(body);
+        world.apply(&[]);
+        world.sandbox.clear_log();
+        world
     }
 
     /// A world whose folder is a copy of `examples/NAME`, with every secret that it names set.
@@ -237,98 +249,5 @@ fn copy(from: &Path, to: &Path) {
         } else {
             fs::copy(entry.path(), target).unwrap();
         }
-    }
-}
-
-pub struct Run {
-    /// `None` if a signal ended it.
-    pub status: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl From<Output> for Run {
-    fn from(output: Output) -> Self {
-        Self {
-            status: output.status.code(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
-    }
-}
-
-impl Run {
-    #[track_caller]
-    pub fn code(self, code: i32) -> Self {
-        assert_eq!(self.status, Some(code), "{self}");
-        self
-    }
-
-    /// Asserts that stdout or stderr holds `text`.
-    #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        assert!(
-            self.stdout.contains(text) || self.stderr.contains(text),
-            "no {text:?} in {self}"
-        );
-        self
-    }
-
-    #[track_caller]
-    pub fn never_says(self, text: &str) -> Self {
-        assert!(
-            !self.stdout.contains(text) && !self.stderr.contains(text),
-            "{text:?} in {self}"
-        );
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self}"))
-    }
-
-    /// Every tenant's `list` in a JSON report, each entry as the values of `keys` joined by spaces.
-    #[track_caller]
-    pub fn listed(&self, list: &str, keys: &[&str]) -> Vec<String> {
-        let text = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned)
-        };
-        let report = self.json();
-        let tenants = report["tenants"].as_array().unwrap().iter();
-        let entries = tenants.flat_map(|tenant| tenant[list].as_array().unwrap());
-        entries
-            .map(|entry| {
-                keys.iter()
-                    .map(|key| text(&entry[key]))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            })
-            .collect()
-    }
-
-    /// As `update user ana@x.com`.
-    #[track_caller]
-    pub fn changes(&self) -> Vec<String> {
-        self.listed("changes", &["action", "kind", "name"])
-    }
-
-    #[track_caller]
-    pub fn risks(&self) -> Vec<String> {
-        self.listed("risks", &["token"])
-    }
-}
-
-/// The exit code and both streams, for snapshots and failed assertions.
-impl fmt::Display for Run {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.status.map_or("signal".into(), |code| code.to_string());
-        write!(
-            f,
-            "exit {status}\n--- stdout\n{}--- stderr\n{}",
-            self.stdout, self.stderr
-        )
     }
 }

@@ -1,0 +1,51 @@
+//! Times the release binary against the sandbox, and prints Markdown tables.
+//!
+//! `cargo bench` runs every part; `cargo bench -- peer fleet` runs those named.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stdout
+)]
+
+mod goals;
+mod measure;
+mod peer;
+mod rig;
+mod shape;
+mod sweep;
+
+const PARTS: [(&str, fn()); 6] = [
+    ("peer", goals::beside_the_peer),
+    ("limit", goals::under_a_rate_limit),
+    ("report", goals::report_and_order),
+    ("offline", goals::offline),
+    ("fleet", goals::fleet),
+    ("sweep", sweep::every_command),
+];
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [flag, command @ ..] = &arguments[..]
+        && flag == measure::FLAG
+    {
+        return measure::serve(command);
+    }
+    // Without this flag it is `cargo test --all-targets`, with a debug build.
+    if !arguments.iter().any(|argument| argument == "--bench") {
+        return;
+    }
+    let named: Vec<&String> = arguments.iter().filter(|a| !a.starts_with('-')).collect();
+    let names = PARTS.map(|(name, _)| name);
+    let unknown = named.iter().find(|name| !names.contains(&name.as_str()));
+    assert!(unknown.is_none(), "the parts are {names:?}");
+
+    let cores = std::thread::available_parallelism().unwrap();
+    println!("{cores} cores, shared with the sandbox.");
+    for (name, part) in PARTS {
+        if named.is_empty() || named.iter().any(|wanted| *wanted == name) {
+            println!("\n## {name}\n");
+            part();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The time and peak memory of one command.
+//!
+//! A child's peak starts at its parent's, and this process holds the sandbox. So each command is
+//! run by a fresh copy of this program, which reports on it.
+
+use std::fmt;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+pub const FLAG: &str = "--measure";
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub seconds: f64,
+    pub mebibytes: f64,
+    pub requests: usize,
+    pub writes: usize,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.2} s, {:.0} MiB", self.seconds, self.mebibytes)?;
+        match self.requests {
+            0 => Ok(()),
+            requests => write!(f, ", {requests} requests"),
+        }
+    }
+}
+
+impl std::ops::Add for Cost {
+    type Output = Self;
+
+    /// One after the other.
+    fn add(self, next: Self) -> Self {
+        Self {
+            seconds: self.seconds + next.seconds,
+            mebibytes: self.mebibytes.max(next.mebibytes),
+            requests: self.requests + next.requests,
+            writes: self.writes + next.writes,
+        }
+    }
+}
+
+/// The run with the middle time.
+pub fn median(runs: usize, mut run: impl FnMut() -> Cost) -> Cost {
+    let mut all: Vec<Cost> = (0..runs).map(|_| run()).collect();
+    all.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    all[runs / 2]
+}
+
+/// Add the arguments, then give it to [`run`]. It has none of the caller's environment but `PATH`.
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.arg(FLAG).arg(program).env_clear();
+    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+}
+
+/// A command that fails ends the benchmark, so that no figure is that of an error.
+pub fn run(command: &mut Command) -> Cost {
+    let output = command.output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {errors:.4000}");
+    let (seconds, mebibytes) = serde_json::from_slice(&output.stdout).unwrap();
+    Cost {
+        seconds,
+        mebibytes,
+        ..Cost::default()
+    }
+}
+
+/// The other side of [`run`].
+pub fn serve(arguments: &[String]) {
+    let mut command = Command::new(&arguments[0]);
+    command.args(&arguments[1..]).stdout(Stdio::null());
+    let start = Instant::now();
+    let status = command.status().unwrap();
+    let seconds = start.elapsed().as_secs_f64();
+    assert!(status.success(), "{status}");
+    println!("[{seconds}, {}]", childrens_peak() / f64::from(1 << 20));
+}
+
+/// In bytes.
+#[cfg(unix)]
+fn childrens_peak() -> f64 {
+    use nix::sys::resource::{UsageWho, getrusage};
+    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    (getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() * unit) as f64
+}
+
+#[cfg(not(unix))]
+fn childrens_peak() -> f64 {
+    0.0
+}

@@ -1,0 +1,80 @@
+//! A sandbox, a folder of manifests, and the release binary between them.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use horus_sync::sandbox::{Options, Sandbox};
+use tempfile::TempDir;
+
+use crate::measure::{self, Cost};
+use crate::shape::Shape;
+
+pub const LATENCY: Duration = Duration::from_millis(50);
+
+/// The binary's default.
+pub const CONCURRENCY: usize = 16;
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    folder: TempDir,
+}
+
+impl Rig {
+    /// With no latency, for setting up.
+    pub fn new() -> Self {
+        let options = Options {
+            log: false,
+            ..Options::default()
+        };
+        Self {
+            sandbox: Sandbox::start(options).unwrap(),
+            folder: TempDir::new().unwrap(),
+        }
+    }
+
+    /// With `shape` live and in the folder `base`, and [`LATENCY`] from here on.
+    pub fn having(shape: Shape) -> Self {
+        let rig = Self::new();
+        rig.declare("base", shape);
+        rig.run("apply base --yes");
+        rig.sandbox.set_latency(LATENCY);
+        rig
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn declare(&self, folder: &str, shape: Shape) {
+        shape.write(&self.path(folder));
+    }
+
+    /// `arguments` are split at spaces.
+    pub fn run(&self, arguments: &str) -> Cost {
+        let mut command = measure::command(env!("CARGO_BIN_EXE_horus-sync"));
+        command
+            .args(arguments.split(' '))
+            .current_dir(self.folder.path())
+            .env("HORUS_API_URL", self.sandbox.url())
+            .env("HORUS_CLIENT_TOKEN", self.sandbox.client_token())
+            .env("HORUS_SECRET_AGENT_TOKEN", "the-agent-token");
+        self.counting(&mut command)
+    }
+
+    pub fn counting(&self, command: &mut Command) -> Cost {
+        self.sandbox.clear_log();
+        let cost = measure::run(command);
+        let (requests, writes) = self.sandbox.counts();
+        Cost {
+            requests,
+            writes,
+            ..cost
+        }
+    }
+}
+
+/// The least time in which so many requests can be answered.
+pub fn floor(requests: usize, concurrency: usize) -> f64 {
+    requests as f64 * LATENCY.as_secs_f64() / concurrency as f64
+}

@@ -1,0 +1,131 @@
+//! Manifests of any size: store groups with a filter, and people with a group and their own filter.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub tenants: usize,
+    /// In each tenant, as are the rest.
+    pub people: usize,
+    pub groups: usize,
+    /// Values in each group's filter.
+    pub list: usize,
+    pub in_csv: bool,
+    pub edit: Edit,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edit {
+    None,
+    /// The first person's filter, in the first tenant.
+    OnePerson,
+    /// Every group's filter, which reaches every person.
+    Groups,
+    /// That, and every person's own filter and group.
+    Everything,
+}
+
+const ROOT: &str = "\
+settings: { protect: { users: ['*@suaempresa.com.br'] } }
+blueprints:
+  customer:
+    template: { line: Produto BI }
+    agent: { secret: AGENT_TOKEN }
+  sheet:
+    params: { people: { csv: 'tenants/${tenant}.csv' } }
+    generate:
+      - for_each: people
+        users:
+          ${each.email}:
+            name: ${each.nome}
+            groups: ['Loja ${each.loja}']
+            tables: { Vendas: { filters: { REPRESENTANTE: '${each.codigo}' } } }
+";
+
+pub fn login(tenant: usize, person: usize) -> String {
+    format!("pessoa{person}@cliente{tenant}.example")
+}
+
+impl Shape {
+    pub const fn new(tenants: usize, people: usize, groups: usize) -> Self {
+        Self {
+            tenants,
+            people,
+            groups,
+            list: 1,
+            in_csv: false,
+            edit: Edit::None,
+        }
+    }
+
+    pub fn edited(self, edit: Edit) -> Self {
+        Self { edit, ..self }
+    }
+
+    /// The tenants' keys count from `t0`.
+    pub fn write(&self, folder: &Path) {
+        let tenants = folder.join("tenants");
+        fs::remove_dir_all(&tenants).ok();
+        fs::create_dir_all(&tenants).unwrap();
+        fs::write(folder.join("horus.yaml"), ROOT).unwrap();
+        for tenant in 0..self.tenants {
+            let (extends, users) = if self.in_csv {
+                fs::write(tenants.join(format!("t{tenant}.csv")), self.csv(tenant)).unwrap();
+                ("customer, sheet", String::new())
+            } else {
+                ("customer", self.users(tenant))
+            };
+            let groups = (0..self.groups).map(|group| self.group(group)).join("");
+            let groups = section("groups", &groups);
+            let manifest = format!(
+                "tenants:\n  t{tenant}:\n    name: Cliente {tenant}\n    extends: [{extends}]\n{groups}{users}"
+            );
+            fs::write(tenants.join(format!("t{tenant}.yaml")), manifest).unwrap();
+        }
+    }
+
+    fn group(&self, group: usize) -> String {
+        let first = group + usize::from(matches!(self.edit, Edit::Groups | Edit::Everything));
+        let stores = (first..first + self.list).join(", ");
+        format!(
+            "      Loja {group}:\n        desks: [Comercial]\n        tables:\n          Vendas:\n            filters: {{ LOJA: [{stores}] }}\n"
+        )
+    }
+
+    /// Their group, if there are any, and their filter's value.
+    fn person(&self, tenant: usize, person: usize) -> (Option<usize>, usize) {
+        let all = self.edit == Edit::Everything;
+        let one = self.edit == Edit::OnePerson && tenant + person == 0;
+        let group = (person + usize::from(all)).checked_rem(self.groups);
+        (group, person + usize::from(all || one))
+    }
+
+    fn users(&self, tenant: usize) -> String {
+        let mut users = (0..self.people).map(|person| {
+            let (group, code) = self.person(tenant, person);
+            let reach = group.map_or("desks: [Comercial]".into(), |g| format!("groups: [Loja {g}]"));
+            format!(
+                "      {}:\n        name: Pessoa {person}\n        {reach}\n        tables:\n          Vendas:\n            filters: {{ REPRESENTANTE: {code} }}\n",
+                login(tenant, person)
+            )
+        });
+        section("users", &users.join(""))
+    }
+
+    fn csv(&self, tenant: usize) -> String {
+        let mut rows = (0..self.people).map(|person| {
+            let (group, code) = self.person(tenant, person);
+            let (login, group) = (login(tenant, person), group.unwrap());
+            format!("{login};Pessoa {person};{group};{code}\r\n")
+        });
+        format!("email;nome;loja;codigo\r\n{}", rows.join(""))
+    }
+}
+
+fn section(key: &str, entries: &str) -> String {
+    let empty = if entries.is_empty() { " {}" } else { "" };
+    format!("    {key}:{empty}\n{entries}")
+}

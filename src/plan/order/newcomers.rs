@@ -1,0 +1,101 @@
+//! New users with datamart grants. The API takes those only once the user exists, so the user is
+//! created with nothing but shut grants, and opened when the datamart grants are in place.
+
+use std::cell::OnceCell;
+
+use foldhash::{HashMap, HashSet};
+use jiff::civil::Date;
+
+use super::Arranger;
+use crate::access::{GrantKey, Side};
+use crate::model::{DatamartGrant, Grants, Holder, Login, Name, User};
+use crate::plan::diff::Pair;
+use crate::plan::resolve::Resolved;
+
+pub(super) struct OwnGrant<'a> {
+    key: GrantKey<'a>,
+    held: &'a DatamartGrant,
+    /// A block overrides it in the end. Written before that block reaches the person, it would
+    /// show them unlinked tables.
+    is_overridden: bool,
+}
+
+pub(super) struct Newcomers<'a> {
+    resolved: &'a Resolved<'a>,
+    today: Date,
+    grants: HashMap<&'a Login, Vec<OwnGrant<'a>>>,
+    /// Who is blocked on which table afterwards.
+    blocks: OnceCell<HashSet<(&'a Holder, &'a Name)>>,
+}
+
+impl<'a> Newcomers<'a> {
+    pub fn new(resolved: &'a Resolved<'a>, today: Date) -> Self {
+        Self {
+            resolved,
+            today,
+            grants: HashMap::default(),
+            blocks: OnceCell::new(),
+        }
+    }
+
+    /// Keeps the grant if it is a new user's.
+    pub fn take(&mut self, pair: &Pair<'a, GrantKey<'a>, DatamartGrant>) -> bool {
+        let key = pair.key;
+        let Holder::User(login) = key.holder else {
+            return false;
+        };
+        let is_new = !self.resolved.before.users.contains_key(login);
+        if let Some(held) = pair.new.filter(|_| is_new) {
+            let grant = OwnGrant {
+                key,
+                held,
+                is_overridden: held.allowed && self.is_blocked(login, key.table),
+            };
+            self.grants.entry(login).or_default().push(grant);
+        }
+        is_new
+    }
+
+    pub fn grants_of(&self, pair: &Pair<'a, &Login, User>) -> Option<(&'a User, &[OwnGrant<'a>])> {
+        Some((pair.new?, self.grants.get(pair.key)?))
+    }
+
+    fn is_blocked(&self, login: &Login, table: &Name) -> bool {
+        let after = &self.resolved.after;
+        let blocks = self.blocks.get_or_init(|| {
+            let blocks = Side::datamart_grants(after)
+                .filter(|(_, held)| !held.allowed && held.grant.holds_on(self.today));
+            blocks.map(|(key, _)| (key.holder, key.table)).collect()
+        });
+        let groups = after.users.get(login).into_iter().flat_map(|u| &u.groups);
+        let holders = groups.cloned().map(Holder::Group);
+        let mut holders = holders.chain([Holder::User(login.clone())]);
+        holders.any(|holder| blocks.contains(&(&holder, table)))
+    }
+}
+
+impl Arranger<'_> {
+    /// Waves 3, 4 and 5; or, to leave wave 5 for overridden grants, 2, 3 and 4.
+    pub(super) fn newcomer(&mut self, login: &Login, user: &User, grants: &[OwnGrant]) {
+        let overridden = grants.iter().any(|grant| grant.is_overridden);
+        let created = if overridden { 2 } else { 3 };
+        let holder = Holder::User(login.clone());
+        // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
+        let shut_on = grants.iter().filter(|_| self.resolved.owns_tables(&holder));
+        let shut = shut_on.filter_map(|grant| self.mixer.shut(grant.key.table));
+        // A shut grant cannot stand in for a block, which also overrides what groups show of
+        // unlinked tables. So groups and desks wait too.
+        let mut first = User {
+            name: user.name.clone(),
+            ..User::default()
+        };
+        first.rights.tables = Grants::Known(shut.collect());
+        self.push(created, self.writes.create_user(login, &first));
+        for grant in grants {
+            let wave = if grant.is_overridden { 5 } else { created + 1 };
+            self.push(wave, self.writes.grant(grant.key, grant.held.clone()));
+        }
+        self.push(created + 2, self.writes.open_user(login, user));
+        self.order.split.insert(holder);
+    }
+}

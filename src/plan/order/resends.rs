@@ -1,0 +1,61 @@
+//! Grants that are known only from a receipt, and are sent again before anything relies on them.
+
+use foldhash::HashSet;
+
+use super::Arranger;
+use crate::model::{Holder, Login, Name, Trust};
+use crate::plan::diff::{Touched, is_written};
+
+impl Arranger<'_> {
+    /// A receipt is a belief. Sending it again makes it true, which the rest of the order needs
+    /// wherever someone gains access through it.
+    pub(super) fn resends(&mut self, touched: &Touched, gainers: &[&Login]) {
+        let resolved = self.resolved;
+        if !resolved.has_receipts() {
+            return;
+        }
+        let regranted: HashSet<&Name> = touched.regranted_groups().map(|pair| pair.key).collect();
+        let users = touched
+            .users
+            .iter()
+            .filter(|pair| is_written(resolved, pair));
+        let rewritten: HashSet<Holder> = (users.map(|pair| Holder::User(pair.key.clone())))
+            .chain(
+                regranted
+                    .iter()
+                    .map(|label| Holder::Group((*label).clone())),
+            )
+            .collect();
+        let mut relied_on = HashSet::default();
+        for login in gainers {
+            let states = [&*resolved.before, &resolved.after];
+            let groups = states
+                .into_iter()
+                .filter_map(|state| state.users.get(*login));
+            let groups = groups.flat_map(|user| &user.groups);
+            relied_on.extend(groups.clone().cloned().map(Holder::Group));
+            let own = Holder::User((*login).clone());
+            let staged =
+                !touched.grants.is_empty() || groups.clone().any(|g| regranted.contains(g));
+            if staged || !rewritten.contains(&own) {
+                relied_on.insert(own);
+            }
+        }
+        for (holder, rights) in resolved.before.holders() {
+            let due = match resolved.trust(&holder) {
+                None => false,
+                Some(Trust::Unconfirmed) => true,
+                Some(Trust::Stale) if !rewritten.contains(&holder) => true,
+                Some(Trust::Stale | Trust::Fresh) => relied_on.contains(&holder),
+            };
+            let tables = rights
+                .tables
+                .known()
+                .filter(|tables| self.mixer.can_write(tables));
+            if let Some(tables) = tables.filter(|_| due && resolved.owns_tables(&holder)) {
+                self.push(1, self.writes.tables_only(&holder, tables.clone()));
+                self.order.resent.insert(holder);
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! `plan` and `apply` from the outside: what the manifests own, what holds a tenant, what stops it.
+
+mod command_line;
+mod ownership;
+mod people;
+mod problems;
+mod retail;
+mod risks;
+mod tenants;

@@ -1,0 +1,6 @@
+//! Who sees what: the access report, its warnings, policies and `access`.
+
+mod audit;
+mod policies;
+mod report;
+mod warnings;
