@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Filters, Name};
+use super::{Filter, Filters, Name, Table, Test};
 
 pub type Names = BTreeSet<Name>;
 
@@ -30,6 +30,25 @@ impl Grant {
             hide_columns: Names::new(),
             export: false,
             show_unlinked: true,
+            expires: None,
+        }
+    }
+
+    /// A grant that shows nothing. Its two filters contradict each other on a column of any type.
+    pub fn shut(table: &Table) -> Self {
+        let columns = &table.columns;
+        let stored = columns.iter().min_by_key(|(_, column)| column.expression);
+        let filters = stored.into_iter().flat_map(|(column, _)| {
+            [Test::IsNull, Test::IsNotNull].map(|test| Filter {
+                column: column.clone(),
+                test,
+            })
+        });
+        Self {
+            filters: filters.collect(),
+            hide_columns: columns.labels().cloned().collect(),
+            export: false,
+            show_unlinked: false,
             expires: None,
         }
     }

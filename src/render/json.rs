@@ -184,7 +184,12 @@ impl<'a> Tenant<'a> {
 }
 
 pub fn plan(out: &mut impl Write, plan: &Plan) -> io::Result<()> {
-    let report = Report {
+    document(out, &report(plan))
+}
+
+/// For commands that add keys of their own.
+pub fn report(plan: &Plan) -> impl Serialize + '_ {
+    Report {
         format: FORMAT,
         api: &plan.address,
         summary: plan.summary(),
@@ -192,8 +197,7 @@ pub fn plan(out: &mut impl Write, plan: &Plan) -> io::Result<()> {
         problems: notes(&plan.problems),
         warnings: notes(&plan.warnings),
         tenants: Tenants(plan),
-    };
-    document(out, &report)
+    }
 }
 
 /// Any command's JSON result.

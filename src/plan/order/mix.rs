@@ -143,24 +143,9 @@ impl Mixer<'_> {
         }
     }
 
-    /// A grant that shows nothing. Its two filters contradict each other on a column of any type.
     pub fn shut(&self, label: &Name) -> Option<(Name, Arc<Grant>)> {
-        let columns = &self.catalogue.tables.get(label)?.columns;
-        let stored = columns.iter().min_by_key(|(_, column)| column.expression);
-        let filters = stored.into_iter().flat_map(|(column, _)| {
-            [Test::IsNull, Test::IsNotNull].map(|test| Filter {
-                column: column.clone(),
-                test,
-            })
-        });
-        let grant = Grant {
-            filters: filters.collect(),
-            hide_columns: columns.labels().cloned().collect(),
-            export: false,
-            show_unlinked: false,
-            expires: None,
-        };
-        Some((label.clone(), Arc::new(grant)))
+        let table = self.catalogue.tables.get(label)?;
+        Some((label.clone(), Arc::new(Grant::shut(table))))
     }
 
     /// Whether the API would take these grants back.
