@@ -11,3 +11,4 @@ mod reconcile;
 mod resilience;
 pub mod support;
 mod who;
+mod project;

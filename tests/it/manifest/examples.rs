@@ -10,8 +10,7 @@ const SCHEMA: &str = "schema/manifest.schema.json";
 
 #[test]
 fn the_schema_file_is_current() {
-    let current = fs::read_to_string(SCHEMA).unwrap() == manifest::schema();
-    assert!(current, "run: cargo run -- schema > {SCHEMA}");
+    crate::support::assert_is_current(SCHEMA, &manifest::schema());
 }
 
 /// YAML as an editor reads it, where plain scalars may be numbers, booleans and null.

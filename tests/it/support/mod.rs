@@ -238,7 +238,18 @@ pub fn repository() -> PathBuf {
     env!("CARGO_MANIFEST_DIR").into()
 }
 
-fn copy(from: &Path, to: &Path) {
+/// Holds a generated file of the repository to `contents`. `UPDATE=1` rewrites it.
+#[track_caller]
+pub fn assert_is_current(file: &str, contents: &str) {
+    let path = repository().join(file);
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&path, contents).unwrap();
+    }
+    let is_current = fs::read_to_string(path).is_ok_and(|stored| stored == contents);
+    assert!(is_current, "{file} is stale: run `UPDATE=1 cargo test is_current`");
+}
+
+pub fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         let target = to.join(entry.file_name());
