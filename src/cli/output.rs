@@ -1,8 +1,8 @@
 //! Where output goes: results to stdout, diagnostics to stderr, and a closed pipe ends nothing.
 
 use std::fmt;
+use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::{self, Path};
 
 use super::exit::Exit;
 use super::flags::{Format, today};
@@ -92,16 +92,9 @@ pub fn tell_lists(problems: &[Diagnostic], warnings: &[Diagnostic]) -> io::Resul
 /// An annotation needs the path from the top of the repository, wherever the step runs.
 fn in_workspace(shown: &str) -> String {
     let inside = || {
-        let (file, top) = (
-            path::absolute(shown).ok()?,
-            std::env::var_os("GITHUB_WORKSPACE")?,
-        );
-        Some(
-            file.strip_prefix(Path::new(&top))
-                .ok()?
-                .display()
-                .to_string(),
-        )
+        let top = fs::canonicalize(std::env::var_os("GITHUB_WORKSPACE")?).ok()?;
+        let file = fs::canonicalize(shown).ok()?;
+        Some(file.strip_prefix(top).ok()?.display().to_string())
     };
     inside().unwrap_or_else(|| shown.to_owned())
 }

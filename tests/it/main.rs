@@ -5,10 +5,10 @@ mod sandbox;
 
 mod import;
 mod manifest;
+mod project;
 mod proof;
 mod reconcile;
 #[cfg(unix)]
 mod resilience;
 pub mod support;
 mod who;
-mod project;

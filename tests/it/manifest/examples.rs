@@ -1,48 +1,15 @@
 //! The schema in the repository is current, and the examples agree with it and with the loader.
 
-use granit_parser::{Event, Parser};
 use itertools::Itertools;
-use serde_json::{Value, json};
 
 use super::*;
+use crate::support::yaml::as_json;
 
 const SCHEMA: &str = "schema/manifest.schema.json";
 
 #[test]
 fn the_schema_file_is_current() {
     crate::support::assert_is_current(SCHEMA, &manifest::schema());
-}
-
-/// YAML as an editor reads it, where plain scalars may be numbers, booleans and null.
-fn as_json(yaml: &str) -> Value {
-    let mut open = vec![Vec::new()];
-    for event in Parser::new_from_str(yaml) {
-        let value = match event.unwrap().0 {
-            Event::Scalar { value, style, .. } => {
-                let typed = serde_json::from_str(&value)
-                    .ok()
-                    .filter(|_| style.is_plain());
-                typed.unwrap_or(json!(value))
-            }
-            Event::SequenceStart { .. } | Event::MappingStart { .. } => {
-                open.push(Vec::new());
-                continue;
-            }
-            Event::SequenceEnd { .. } => Value::Array(open.pop().unwrap()),
-            Event::MappingEnd { .. } => {
-                let key = |key: Value| key.as_str().map_or(key.to_string(), str::to_owned);
-                open.pop()
-                    .unwrap()
-                    .into_iter()
-                    .tuples()
-                    .map(|(k, value)| (key(k), value))
-                    .collect()
-            }
-            _ => continue,
-        };
-        open.last_mut().unwrap().push(value);
-    }
-    open.concat().remove(0)
 }
 
 fn validator() -> jsonschema::Validator {

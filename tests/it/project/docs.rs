@@ -28,7 +28,9 @@ impl Page {
                 }
                 Event::Start(Tag::Heading { .. }) => inside.clear(),
                 Event::Text(text) | Event::Code(text) => inside += &text,
-                Event::End(TagEnd::CodeBlock) => page.blocks.push((language.clone(), inside.clone())),
+                Event::End(TagEnd::CodeBlock) => {
+                    page.blocks.push((language.clone(), inside.clone()))
+                }
                 Event::End(TagEnd::Heading(_)) => {
                     let mut anchor = inside.to_lowercase().replace(' ', "-");
                     anchor.retain(|c| c.is_alphanumeric() || "-_".contains(c));
@@ -49,7 +51,9 @@ fn pages() -> impl Iterator<Item = Page> {
 fn blocks(languages: &[&str]) -> Vec<(PathBuf, String)> {
     let mut found = Vec::new();
     for Page { path, blocks, .. } in pages() {
-        let wanted = blocks.into_iter().filter(|(language, _)| languages.contains(&&**language));
+        let wanted = blocks
+            .into_iter()
+            .filter(|(language, _)| languages.contains(&&**language));
         found.extend(wanted.map(|(_, text)| (path.clone(), text)));
     }
     assert!(!found.is_empty());
@@ -68,7 +72,10 @@ fn every_manifest_is_valid() {
         } else {
             // With no tenant, no policy's selector can match.
             let desired = horus_sync::manifest::load(world.path(), today());
-            assert!(desired.fatal.is_empty() && desired.problems.is_empty(), "{desired:?}");
+            assert!(
+                desired.fatal.is_empty() && desired.problems.is_empty(),
+                "{desired:?}"
+            );
         }
     }
 }
@@ -88,7 +95,12 @@ fn every_link_leads_somewhere() {
                 "" => page.path.clone(),
                 file => page.path.parent().unwrap().join(file),
             };
-            let has_anchor = || Page::read(target.clone()).anchors.iter().any(|a| a == anchor);
+            let has_anchor = || {
+                Page::read(target.clone())
+                    .anchors
+                    .iter()
+                    .any(|a| a == anchor)
+            };
             let is_there = target.exists() && (anchor.is_empty() || has_anchor());
             assert!(is_there, "{}: {link}", page.path.display());
         }

@@ -8,7 +8,9 @@ use crate::support::{World, assert_is_current};
 /// The program's help, then each command's.
 fn every_help() -> Vec<(String, String)> {
     let (world, cli) = (World::new(), horus_sync::cli::Cli::command());
-    let commands = cli.get_subcommands().map(|command| vec![command.get_name()]);
+    let commands = cli
+        .get_subcommands()
+        .map(|command| vec![command.get_name()]);
     let all = [Vec::new()].into_iter().chain(commands).map(|command| {
         let help = world.run(&[&command[..], &["--help"]].concat()).code(0);
         let title = command.first().unwrap_or(&"horus-sync");

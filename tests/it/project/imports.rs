@@ -12,8 +12,14 @@ fn imports(source: &str, depth: usize) -> impl Iterator<Item = &str> {
     let roots = ["crate::".to_owned(), "super::".repeat(depth)];
     let code = source.lines().filter(|line| !line.trim().starts_with("//"));
     code.flat_map(move |line| {
-        let paths = roots.iter().flat_map(|root| line.split(root.as_str()).skip(1));
-        let first = |path| str::split(path, |c: char| !c.is_alphanumeric()).next().unwrap();
+        let paths = roots
+            .iter()
+            .flat_map(|root| line.split(root.as_str()).skip(1));
+        let first = |path| {
+            str::split(path, |c: char| !c.is_alphanumeric())
+                .next()
+                .unwrap()
+        };
         paths.map(first).collect_vec()
     })
 }

@@ -31,7 +31,9 @@ fn check_commands(shell: &str) -> usize {
     let commands = commands.filter_map(|line| {
         let words = shlex::split(line)?.into_iter();
         let words = words.skip_while(|word| word == "$" || word.contains('='));
-        let words: Vec<_> = words.take_while(|w| !w.starts_with(['>', '|', '&'])).collect();
+        let words: Vec<_> = words
+            .take_while(|w| !w.starts_with(['>', '|', '&']))
+            .collect();
         (words.first()? == "horus-sync").then_some(words)
     });
     let commands: Vec<_> = commands.collect();

@@ -8,4 +8,3 @@ mod simulate;
 fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("PROOF_CASES").map_or(usual, |cases| cases.parse().unwrap())
 }
-

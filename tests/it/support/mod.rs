@@ -2,6 +2,7 @@
 
 pub mod judge;
 mod run;
+pub mod yaml;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -246,7 +247,10 @@ pub fn assert_is_current(file: &str, contents: &str) {
         fs::write(&path, contents).unwrap();
     }
     let is_current = fs::read_to_string(path).is_ok_and(|stored| stored == contents);
-    assert!(is_current, "{file} is stale: run `UPDATE=1 cargo test is_current`");
+    assert!(
+        is_current,
+        "{file} is stale: run `UPDATE=1 cargo test is_current`"
+    );
 }
 
 pub fn copy(from: &Path, to: &Path) {
