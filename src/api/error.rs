@@ -73,7 +73,12 @@ impl Fault {
 
     /// Whether the server may have acted on the request all the same.
     pub(super) fn leaves_doubt(&self) -> bool {
-        self.is_passing() && !matches!(self, Self::Unreachable(_) | Self::RateLimited)
+        match self {
+            Self::Unreachable(_) | Self::RateLimited => false,
+            // Older versions send every error as HTTP 200, a crash half-way included.
+            Self::Refused(refusal) => refusal.status < 300 && refusal.code.is_none(),
+            _ => self.is_passing(),
+        }
     }
 
     fn code_and_hint(&self) -> (&'static str, String) {

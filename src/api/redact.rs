@@ -28,7 +28,10 @@ impl Redactor<'_> {
         let examined: String = sentence.chars().take(2 * MOST_CHARS).collect();
         let shown: String = examined.chars().take(MOST_CHARS).map(printable).collect();
         let mut words = shown.split(|c: char| !c.is_ascii_alphanumeric());
-        if words.any(|word| word.len() >= OPAQUE_RUN) || self.is_echoed_in(&examined) {
+        if words.any(|word| word.len() >= OPAQUE_RUN)
+            || self.is_echoed_in(&examined)
+            || has_password(&examined)
+        {
             return Some(WITHHELD.to_owned());
         }
         let more = if shown.len() < text.len() { " …" } else { "" };
@@ -56,6 +59,19 @@ impl Redactor<'_> {
             }
         })
     }
+}
+
+/// An agent's error may quote a connection string whose password this run was never given.
+fn has_password(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    let mut names = text.split('=').rev().skip(1).map(str::trim_end);
+    let words = ["password", "pwd", "senha", "secret", "token", "key"];
+    let mut hosts = text
+        .split("://")
+        .skip(1)
+        .filter_map(|rest| rest.split(' ').next());
+    names.any(|name| words.iter().any(|word| name.ends_with(word)))
+        || hosts.any(|host| host.contains('@'))
 }
 
 /// Letters and digits only, which no quoting changes.
@@ -88,6 +104,8 @@ mod tests {
             ("correct-horse-battery", "bad value CORRECT-HOR..."),
             ("a\"b\\cd1", r#"bad value a\"b\\cd1"#),
             ("42", "bad value '42'"),
+            ("other", "cannot open Host=db;Password = hunter2"),
+            ("other", "cannot open postgres://me:hunter2@db/erp"),
             ("пароль", "bad value пароль"),
             ("other", "got Y29ycmVjdC1ob3JzZS1iYXR0ZXJ5LXN0YXBsZQ=="),
         ] {

@@ -2,11 +2,13 @@
 //!
 //! The API states no limit, so it is estimated from what the server accepted in the last second.
 //! As in TCP's CUBIC, the pace starts just under the estimate, lingers near it, then climbs.
+//! The limit may be on requests in flight instead, so those are halved too, and regain one a second.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -17,22 +19,34 @@ const SLOWEST: f64 = 4.0;
 const MARGIN: f64 = 0.08;
 const CLIMB: f64 = 10.0;
 
-#[derive(Default)]
 pub(super) struct Throttle {
     state: Mutex<State>,
     /// Requests wait here in order, so that a change of pace reaches all of them.
     queue: tokio::sync::Mutex<()>,
+    landed: Notify,
 }
 
-#[derive(Default)]
 struct State {
+    concurrency: usize,
+    in_flight: usize,
     accepted: VecDeque<Instant>,
     limit: Option<Limit>,
+}
+
+/// One request's place among those in flight.
+pub(super) struct Turn<'a>(&'a Throttle);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.state().in_flight -= 1;
+        self.0.landed.notify_one();
+    }
 }
 
 #[derive(Clone, Copy)]
 struct Limit {
     per_second: f64,
+    in_flight: usize,
     learned: Instant,
     resumed: Instant,
     next: Instant,
@@ -46,14 +60,23 @@ impl Limit {
 }
 
 impl Throttle {
+    pub fn new(concurrency: usize) -> Self {
+        Self {
+            state: Mutex::new(State::new(concurrency)),
+            queue: tokio::sync::Mutex::default(),
+            landed: Notify::new(),
+        }
+    }
+
     /// Returns when the next request may start.
-    pub async fn turn(&self) {
+    pub async fn turn(&self) -> Turn<'_> {
         let _place = self.queue.lock().await;
         loop {
-            let wait = self.state().start(Instant::now());
+            let wait = self.state().admit(Instant::now());
             match wait {
-                Some(until) => sleep_until(until).await,
-                None => return,
+                Some(Wait::Room) => self.landed.notified().await,
+                Some(Wait::Until(time)) => sleep_until(time).await,
+                None => return Turn(self),
             }
         }
     }
@@ -75,7 +98,38 @@ impl Throttle {
     }
 }
 
+enum Wait {
+    Room,
+    Until(Instant),
+}
+
 impl State {
+    fn new(concurrency: usize) -> Self {
+        Self {
+            concurrency,
+            in_flight: 0,
+            accepted: VecDeque::new(),
+            limit: None,
+        }
+    }
+
+    /// Counts a request in, or says what it waits for.
+    fn admit(&mut self, now: Instant) -> Option<Wait> {
+        if self.in_flight >= self.most_in_flight(now) {
+            return Some(Wait::Room);
+        }
+        let wait = self.start(now).map(Wait::Until);
+        self.in_flight += usize::from(wait.is_none());
+        wait
+    }
+
+    fn most_in_flight(&self, now: Instant) -> usize {
+        self.limit.map_or(self.concurrency, |limit| {
+            let regained = now.duration_since(limit.resumed).as_secs() as usize;
+            self.concurrency.min(limit.in_flight + regained)
+        })
+    }
+
     /// Takes the next start, or says when it comes.
     fn start(&mut self, now: Instant) -> Option<Instant> {
         let limit = self.limit.as_mut()?;
@@ -90,18 +144,22 @@ impl State {
 
     fn refuse(&mut self, sent: Instant, now: Instant, wait: Duration) {
         self.forget_before(now);
-        let (per_second, learned) = match self.limit {
+        let (per_second, in_flight, learned) = match self.limit {
             // The requests that were in flight together tell of one limit, not of several.
-            Some(limit) if sent <= limit.learned => (limit.per_second, limit.learned),
+            Some(limit) if sent <= limit.learned => {
+                (limit.per_second, limit.in_flight, limit.learned)
+            }
             known => {
                 let pace = known.map_or(FIRST_GUESS, |limit| limit.pace(now).min(FIRST_GUESS));
                 let accepted = self.accepted.len() as f64;
-                (accepted.max(pace / 2.0).max(SLOWEST), now)
+                let in_flight = self.most_in_flight(now).div_ceil(2);
+                (accepted.max(pace / 2.0).max(SLOWEST), in_flight, now)
             }
         };
         let resumed = (now + wait).max(self.limit.map_or(now, |limit| limit.resumed));
         self.limit = Some(Limit {
             per_second,
+            in_flight,
             learned,
             resumed,
             next: resumed,
@@ -121,7 +179,7 @@ mod tests {
     /// The simulated seconds that 1,000 requests take against a bucket of `burst` that refills at
     /// 50 a second, and how many are refused.
     fn simulate(burst: f64) -> (f64, u32) {
-        let (mut state, start) = (State::default(), Instant::now());
+        let (mut state, start) = (State::new(16), Instant::now());
         let (mut now, mut filled, mut tokens) = (start, start, burst);
         let (mut done, mut refused) = (0, 0);
         while done < 1000 {
@@ -155,10 +213,12 @@ mod tests {
 
     #[test]
     fn the_pace_recovers_once_refusals_stop() {
-        let (mut state, now) = (State::default(), Instant::now());
+        let (mut state, now) = (State::new(16), Instant::now());
         state.refuse(now, now, SECOND);
         let limit = state.limit.unwrap();
         assert_eq!(state.start(now), Some(now + SECOND));
         assert!(limit.pace(now + 60 * SECOND) > 5.0 * limit.pace(now));
+        let in_flight = [1, 3, 60].map(|seconds| state.most_in_flight(now + seconds * SECOND));
+        assert_eq!(in_flight, [8, 10, 16]);
     }
 }

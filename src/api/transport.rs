@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::{Client, redirect};
 use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::error::{Error, Fault};
@@ -27,7 +26,6 @@ pub(super) struct Transport {
     pub options: Options,
     pub retries: Retries,
     client: Client,
-    in_flight: Semaphore,
     throttle: Throttle,
 }
 
@@ -54,8 +52,7 @@ impl Transport {
         }
         Ok(Self {
             client: client.build().map_err(|e| Fault::Unreachable(cause(e)))?,
-            in_flight: Semaphore::new(options.concurrency),
-            throttle: Throttle::default(),
+            throttle: Throttle::new(options.concurrency),
             retries: Retries::default(),
             options,
         })
@@ -75,12 +72,8 @@ impl Transport {
     }
 
     async fn attempt<T: DeserializeOwned>(&self, request: &Request<'_>) -> Result<T, Fault> {
-        let admission = async {
-            let permit = self.in_flight.acquire().await;
-            self.throttle.turn().await;
-            permit
-        };
-        let permit = match request.cancel {
+        let admission = self.throttle.turn();
+        let turn = match request.cancel {
             Some(cancel) => cancel.unless_set(admission).await.ok_or(Fault::Cancelled)?,
             None => admission.await,
         };
@@ -90,7 +83,7 @@ impl Transport {
 
         let sent = Instant::now();
         let answer = self.exchange(request, sent).await;
-        drop(permit);
+        drop(turn);
         let (line, millis) = (request.line(), sent.elapsed().as_millis());
         match &answer {
             Ok((status, _)) => tracing::debug!("{line} {status} {millis} ms"),

@@ -2,6 +2,7 @@
 //! read first, in [`Writer::settle`].
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -29,6 +30,12 @@ impl Writer {
     /// A writer for what must be sent even after an interruption.
     pub fn regardless(&self) -> Self {
         Self::new(self.transport.clone(), Cancel::default())
+    }
+
+    /// Waits, unless the run is interrupted.
+    pub async fn pause(&self, time: Duration) -> Result<(), Error> {
+        let slept = self.cancel.unless_set(tokio::time::sleep(time)).await;
+        Ok(slept.ok_or(Fault::Cancelled)?)
     }
 
     /// Repeats `attempt` while its answer is lost. From then on it is passed `true`, and must read

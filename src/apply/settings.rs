@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::run::{Run, Site, Stop};
 use super::tally::Step;
-use crate::api::Error;
+use crate::api::{Error, Fault};
 use crate::model::{CredentialWrite, Diagnostic, LiveTenant, Slot, TenantUpdate, VariableWrite};
 use crate::observe;
 use crate::plan::Finish;
@@ -15,8 +15,13 @@ impl Run<'_> {
     /// Every update carries `active`, and a stale one would wipe the warehouse or undo a billing
     /// suspension. So each attempt reads it first.
     pub(super) async fn put(&self, live: &LiveTenant, update: &TenantUpdate) -> Result<(), Error> {
-        let attempt = async |_| {
+        let attempt = async |lost: bool| {
             let now = self.read_again(live).await?;
+            // The list replaces, so it would undo whatever was entered since the plan was made.
+            if update.variables.is_some() && !lost && now.variables != live.variables {
+                let why = "its variables were edited after the plan was made, so none is sent";
+                return Err(Fault::Inconsistent(why.to_owned()).into());
+            }
             self.writer.update_tenant(&now, update).await
         };
         self.writer.settle(attempt).await

@@ -1,5 +1,7 @@
 //! Tenants and templates.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -76,7 +78,7 @@ impl Tenant {
         let tables = self.dw_tables.into_iter().flatten();
         let key = scalar(&self.external_id).filter(|key| !key.trim().is_empty());
         let read =
-            |variables: Option<Variables>| variables.map(Variables::read).unwrap_or_default();
+            |variables: Option<Variables>| variables.map_or(Some(BTreeMap::new()), Variables::read);
         let live = LiveTenant {
             id: self.id,
             external_id: key.map(TenantKey::from),
@@ -85,7 +87,7 @@ impl Tenant {
             active: self.ativo,
             token: Secret::new(self.token.unwrap_or_default()),
             status: TenantStatus::Ready,
-            variables: self.development_variables.map(read),
+            variables: self.development_variables.and_then(read),
             desks: desks.map(|desk| (desk.id, desk.nome)).collect(),
             apps: apps.map(|app| (app.id, app.nome, app.desk)).collect(),
             table_desks: tables.filter_map(desk_of).collect(),

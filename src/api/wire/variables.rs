@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,6 +17,8 @@ use crate::model::{
 pub enum Variables {
     List(Vec<Variable>),
     Object(BTreeMap<Name, Value>),
+    /// One tenant's odd variables must not fail the list of all tenants.
+    Unreadable(IgnoredAny),
 }
 
 #[derive(Deserialize)]
@@ -35,10 +38,11 @@ struct Override<V> {
 }
 
 impl Variables {
-    pub fn read(self) -> BTreeMap<Name, LiveVariable> {
+    pub fn read(self) -> Option<BTreeMap<Name, LiveVariable>> {
         match self {
-            Self::List(listed) => listed.into_iter().map(Variable::read).collect(),
-            Self::Object(pairs) => pairs.into_iter().map(from_pair).collect(),
+            Self::List(listed) => Some(listed.into_iter().map(Variable::read).collect()),
+            Self::Object(pairs) => Some(pairs.into_iter().map(from_pair).collect()),
+            Self::Unreadable(IgnoredAny) => None,
         }
     }
 }
@@ -122,8 +126,10 @@ impl<'a> Values<'a> {
             let value = Some(self.outgoing(value)?);
             overrides.push(Override { agent, value });
         }
+        // A kept variable goes back as it was read: `[]` would remove overrides that are not shown.
+        let is_bare = overrides.is_empty() && matches!(variable.value, Outgoing::Kept(_));
         Ok(VariableBody {
-            agent_overrides: Some(overrides),
+            agent_overrides: (!is_bare).then_some(overrides),
             ..self.initial(variable)?
         })
     }

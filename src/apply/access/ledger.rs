@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Access;
 use super::sending::Sending;
-use crate::api::Error;
+use crate::api::{Error, Fault};
 use crate::apply::run::{Stop, was_not_tried};
 use crate::model::{StoredGrant, Write};
 use crate::observe::GrantForm;
@@ -74,11 +74,19 @@ impl Access<'_, '_> {
 
     /// Puts back the receipts of writes that did not happen. A refused creation may have begun.
     pub(super) fn retract(&self, failures: &[(Sending, Error)]) {
-        let untouched = failures.iter().filter(|(sending, error)| {
+        let retracted = |(sending, error): &(Sending, Error)| {
+            let refused = matches!(error.fault, Fault::Refused(_));
             let creates = sending.earlier == Earlier::Nothing;
-            was_not_tried(error) || !(creates || error.may_have_happened)
-        });
-        let edits = untouched.filter_map(|(s, _)| self.entry(s, || s.receipt.clone()));
+            let untouched =
+                was_not_tried(error) || (!creates && (refused || !error.may_have_happened));
+            // Unconfirmed grants that the API refuses would otherwise be resent, and fail, for ever.
+            let is_disproved = |r: &GrantReceipt| {
+                refused && r.unconfirmed.is_some() && r.grants == sending.grants()
+            };
+            let earlier = || sending.receipt.clone().filter(|r| !is_disproved(r));
+            self.entry(sending, earlier).filter(|_| untouched)
+        };
+        let edits = failures.iter().filter_map(retracted);
         self.run.note(&self.site.live, edits);
     }
 

@@ -1,16 +1,19 @@
 //! Sends the five waves. Each is recorded in the receipts, sent in parallel, and checked before
 //! the next one may rely on it.
 
+mod contain;
 mod ids;
 mod ledger;
 mod probe;
 mod send;
 mod sending;
+mod trial;
+mod twins;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::BuildHasher;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
@@ -22,7 +25,7 @@ use self::sending::Sending;
 use super::run::{Run, Site, Stop, was_not_tried};
 use crate::access::some_of;
 use crate::api::{Error, Fault};
-use crate::model::{Diagnostic, Holder, Login, Write};
+use crate::model::{Diagnostic, GroupWrite, Holder, Login, Write};
 use crate::observe::GrantForm;
 use crate::plan::Steps;
 use crate::receipts::{Edit, Unfinished};
@@ -33,8 +36,9 @@ const LOGIN_LOCKS: usize = 4096;
 /// What the tenants of one run share.
 pub(super) struct Guards {
     logins: Box<[Mutex<()>; LOGIN_LOCKS]>,
-    /// Whether this server stores the filters that it is sent, once that has been seen.
-    keeps_filters: OnceLock<bool>,
+    /// Whether this server has been seen to store the filters that it is sent, and to drop them.
+    stored: AtomicBool,
+    dropped: AtomicBool,
     /// Held by the tenant that is finding that out.
     probing: Mutex<()>,
 }
@@ -43,13 +47,29 @@ impl Default for Guards {
     fn default() -> Self {
         Self {
             logins: Box::new([const { Mutex::const_new(()) }; LOGIN_LOCKS]),
-            keeps_filters: OnceLock::new(),
+            stored: AtomicBool::new(false),
+            dropped: AtomicBool::new(false),
             probing: Mutex::default(),
         }
     }
 }
 
 impl Guards {
+    /// `None` until it is seen. One dropped filter outweighs any that were stored.
+    fn keeps_filters(&self) -> Option<bool> {
+        match self.dropped.load(Relaxed) {
+            true => Some(false),
+            false => self.stored.load(Relaxed).then_some(true),
+        }
+    }
+
+    fn learn(&self, keeps_filters: bool) {
+        match keeps_filters {
+            true => self.stored.store(true, Relaxed),
+            false => self.dropped.store(true, Relaxed),
+        }
+    }
+
     /// An account is platform-wide, so two tenants must not write it at once.
     async fn login(&self, login: &Login) -> MutexGuard<'_, ()> {
         let hash = foldhash::fast::FixedState::default().hash_one(login);
@@ -66,6 +86,8 @@ pub(super) struct Access<'a, 'run> {
     /// For each holder that has been written, how many of its writes are still to come.
     begun: BTreeMap<Holder, usize>,
     planned: HashMap<Holder, usize>,
+    /// Groups whose creation was sent again, after a lost one that seemed not to have happened.
+    created_again: Vec<GroupWrite>,
 }
 
 impl<'a, 'run> Access<'a, 'run> {
@@ -77,6 +99,7 @@ impl<'a, 'run> Access<'a, 'run> {
             left_out: BTreeSet::new(),
             begun: BTreeMap::new(),
             planned: HashMap::new(),
+            created_again: Vec::new(),
         }
     }
 
@@ -98,7 +121,7 @@ impl<'a, 'run> Access<'a, 'run> {
             }
         }
         self.run.note(&self.site.live, [Edit::Unfinished(None)]);
-        Ok(())
+        self.delete_twins().await
     }
 
     /// The removals of a tenant that gets nothing else.
@@ -161,6 +184,7 @@ impl<'a, 'run> Access<'a, 'run> {
             .buffer_unordered(2 * self.run.reader.concurrency())
             .collect()
             .await;
+        self.created_again.extend(sender.created_again.into_inner());
 
         let (mut landed, mut failures) = (Vec::new(), Vec::new());
         for (mut sending, result) in results {

@@ -1,17 +1,17 @@
 //! Finds out, once a run and before anyone depends on it, whether the server stores filters.
 //!
 //! A server that does not know `tables` accepts it and gives the desks without the filters. So one
-//! write goes first, with nothing in it that shows a row, and is read back. Where grants cannot be
-//! read, it is repeated with a false grant, which a server that reads `tables` refuses.
-
-use std::sync::Arc;
+//! write goes first, with nothing in it that shows a row, and is read back. Where that does not
+//! tell, it is repeated with a false grant, which a server that reads `tables` refuses.
 
 use super::Access;
+use super::contain::DROPPED_HINT;
 use super::sending::{Sending, as_update};
-use super::verify::DROPPED_HINT;
+use super::trial::shut;
 use crate::apply::run::{Site, Stop};
-use crate::model::{Diagnostic, Filter, Grant, Names, Tables, Test, Trust, Write};
+use crate::model::{Diagnostic, Tables, Trust, Write};
 use crate::observe::GrantForm;
+use crate::receipts::Earlier;
 
 impl Access<'_, '_> {
     /// Leaves in `wave` what is still to be sent.
@@ -21,13 +21,13 @@ impl Access<'_, '_> {
         later: &[Vec<Write>],
     ) -> Result<(), Stop> {
         let guards = &self.run.applier.guards;
-        let must_probe = guards.keeps_filters.get().is_none() && self.choose(wave, later).is_some();
+        let must_probe = guards.keeps_filters().is_none() && self.choose(wave, later).is_some();
         let _turn = match must_probe {
             true => Some(guards.probing.lock().await),
             false => None,
         };
         // A new user who is refused proves nothing, so another takes their place.
-        while guards.keeps_filters.get().is_none() {
+        while guards.keeps_filters().is_none() {
             let Some((index, trial)) = self.choose(wave, later) else {
                 return Ok(());
             };
@@ -45,7 +45,7 @@ impl Access<'_, '_> {
             {
                 continue;
             }
-            if self.site.reading.grant_form() == GrantForm::Hidden {
+            if guards.keeps_filters().is_none() {
                 self.try_false_grant(&first).await?;
             }
             if !is_whole {
@@ -53,12 +53,16 @@ impl Access<'_, '_> {
                 let what = || planned.what.clone();
                 wave.extend(rest.into_iter().map(|rest| Sending {
                     what: what(),
+                    // All that it does to grants is to lift the trial's, which showed nothing.
+                    is_harmless: self.form == GrantForm::Structured
+                        && planned.earlier == Earlier::Nothing
+                        && rest.grants().is_empty(),
                     ..rest
                 }));
             }
             return Ok(());
         }
-        if guards.keeps_filters.get() == Some(&true) || !wave.iter().any(Sending::adds_filter) {
+        if guards.keeps_filters() == Some(true) || !wave.iter().any(Sending::adds_filter) {
             return Ok(());
         }
         let message = "its filters are not sent, since the API ignored those of another tenant";
@@ -76,7 +80,8 @@ impl Access<'_, '_> {
                 && match self.form {
                     // A new group has no members until its grants have been read back.
                     GrantForm::Structured => sending.moves && !is_new_group(sending),
-                    GrantForm::Text => sending.moves,
+                    // A resend may leave the text as it is, and so prove nothing.
+                    GrantForm::Text => sending.moves || sending.earlier != Earlier::Unknown,
                     GrantForm::Hidden => true,
                 }
         };
@@ -89,7 +94,7 @@ impl Access<'_, '_> {
         });
         let has_precedent = self.form != GrantForm::Text && self.has_precedent();
         match (least_felt, has_precedent) {
-            (Some((index, sending)), false) => Some((*index, harmless(sending))),
+            (Some((index, sending)), false) => Some((*index, self.trial(sending))),
             // One goes alone, so that a server which has changed exposes one person and not all.
             (Some((index, sending)), true) if risky.len() > 1 && self.form != GrantForm::Hidden => {
                 Some((*index, sending.write.clone()))
@@ -97,15 +102,26 @@ impl Access<'_, '_> {
             (None, false)
                 if self.form != GrantForm::Text && !wave.iter().any(Sending::adds_filter) =>
             {
-                let index = wave.iter().position(is_new_group)?;
-                let mut trial = harmless(wave.get(index)?);
+                let index = wave
+                    .iter()
+                    .position(|sending| self.creates_owned_group(sending))?;
+                let mut trial = self.trial(wave.get(index)?);
                 if let Write::CreateGroup(group) = &mut trial {
-                    group.rights.tables = Some(later.iter().flatten().find_map(filtered)?);
+                    group.rights.tables = Some(later.iter().flatten().find_map(shut)?);
                 }
                 Some((index, trial))
             }
             _ => None,
         }
+    }
+
+    /// Under `ignore`, a trial's grant that an interrupted run leaves would stay for good.
+    fn creates_owned_group(&self, sending: &Sending) -> bool {
+        let Write::CreateGroup(group) = &sending.write else {
+            return false;
+        };
+        let spec = self.run.declared.spec.groups.get(&group.label);
+        spec.is_some_and(|spec| spec.rights.tables.is_some())
     }
 
     /// Whether someone here has a filter that the API shows, or that an earlier run saw through.
@@ -128,7 +144,7 @@ impl Access<'_, '_> {
             let refuses = refuses.await;
             let refuses =
                 refuses.map_err(|e| self.run.cannot("test whether filters are stored", &e))?;
-            let _ = self.run.applier.guards.keeps_filters.set(refuses);
+            self.run.applier.guards.learn(refuses);
             if !refuses {
                 let subject = update.subject;
                 self.run.note(
@@ -146,43 +162,4 @@ impl Access<'_, '_> {
         }
         Ok(())
     }
-}
-
-/// The write without what would let anyone see a row through it, stored or not.
-fn harmless(sending: &Sending) -> Write {
-    let mut write = sending.write.clone();
-    match &mut write {
-        _ if !sending.moves => {}
-        Write::CreateGroup(group) | Write::UpdateGroup(group) => {
-            group.rights.desks = Some(Names::new())
-        }
-        // Without their groups' filters, their own grants could show more; so these show nothing.
-        Write::CreateUser(user) | Write::UpdateUser(user) => {
-            if let (Some(groups), Some(desks)) = (&mut user.groups, &mut user.rights.desks) {
-                groups.clear();
-                desks.clear();
-                user.rights.tables = filtered(&sending.write);
-            }
-        }
-        _ => {}
-    }
-    write
-}
-
-/// The write's filtered grants, each with a contradiction added on a column that it filters.
-fn filtered(write: &Write) -> Option<Tables> {
-    let emptied = |grant: &Grant| {
-        let column = &grant.filters.iter().next()?.column;
-        let contradiction = [Test::IsNull, Test::IsNotNull].map(|test| Filter {
-            column: column.clone(),
-            test,
-        });
-        Some(Arc::new(Grant {
-            filters: grant.filters.iter().cloned().chain(contradiction).collect(),
-            ..grant.clone()
-        }))
-    };
-    let tables = write.rights()?.1.tables.iter().flatten();
-    let tables = tables.filter_map(|(label, grant)| Some((label.clone(), emptied(grant)?)));
-    Some(tables.collect()).filter(|tables: &Tables| !tables.is_empty())
 }

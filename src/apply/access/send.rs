@@ -1,7 +1,7 @@
 //! Sends one write. After a lost answer it reads before it tries again, so nothing is made twice.
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 use tokio::sync::Mutex;
@@ -9,12 +9,19 @@ use tokio::sync::Mutex;
 use super::Guards;
 use super::ids::{new_datamart, new_group};
 use super::sending::as_update;
-use crate::api::{Error, GroupRecord, Reader, Writer};
+use crate::api::{Error, Fault, GroupRecord, Reader, Writer};
 use crate::apply::run::{Run, Site};
-use crate::model::{Ids, Login, Write};
+use crate::model::{GroupWrite, Ids, Login, Write};
+
+/// How often to look for a creation that timed out, over one more timeout.
+const LOOKS: u32 = 4;
+
+/// The id of what a write created, where that is known.
+type NewId = Option<u64>;
 
 pub(super) struct Sender<'a> {
     pub writer: Writer,
+    pub created_again: Mutex<Vec<GroupWrite>>,
     reader: &'a Reader,
     guards: &'a Guards,
     site: &'a Site,
@@ -26,6 +33,7 @@ impl<'a> Sender<'a> {
     pub fn new(run: &Run<'a>, site: &'a Site) -> Self {
         Self {
             writer: run.writer.clone(),
+            created_again: Mutex::default(),
             reader: run.reader,
             guards: &run.applier.guards,
             site,
@@ -34,58 +42,96 @@ impl<'a> Sender<'a> {
         }
     }
 
-    /// Returns the id of what it created, where that is known.
-    pub async fn send(&self, write: &Write) -> Result<Option<u64>, Error> {
+    pub async fn send(&self, write: &Write) -> Result<NewId, Error> {
         let _account = match write.login() {
             Some(login) => Some(self.guards.login(login).await),
             None => None,
         };
-        let attempt = async |lost: bool| match lost {
-            true => self.recover(write).await,
-            false => self.write(write, &self.site.inside.ids).await,
+        let timeout = OnceLock::new();
+        let attempt = async |lost: bool| {
+            if lost && let Some(id) = self.look_for(write, timeout.get().copied()).await? {
+                return Ok(id);
+            }
+            if let (true, Write::CreateGroup(group)) = (lost, write) {
+                self.created_again.lock().await.push(group.clone());
+            }
+            let error = match self.write(write, &self.site.inside.ids).await {
+                Ok(id) => return Ok(id),
+                Err(error) => error,
+            };
+            let removes = matches!(write, Write::RemoveUser(_) | Write::DeleteGroup(_));
+            match error.fault {
+                Fault::Timeout(after) => drop(timeout.set(after)),
+                // It may be refused because it is done: late, in part, or by someone else.
+                Fault::Refused(_) if lost || removes || error.may_have_happened => {
+                    return self.finish(write).await.ok().flatten().ok_or(error);
+                }
+                _ => {}
+            }
+            Err(error)
         };
         self.writer.settle(attempt).await
     }
 
-    /// A creation that is found may have stopped half-way, so it is completed by an update.
-    async fn recover(&self, write: &Write) -> Result<Option<u64>, Error> {
+    /// After a timeout the server may still be at work, and nothing there keeps a group or a
+    /// datamart from being made twice. So those get as long again to show up.
+    async fn look_for(
+        &self,
+        write: &Write,
+        timeout: Option<Duration>,
+    ) -> Result<Option<NewId>, Error> {
+        let can_double = matches!(write, Write::CreateGroup(_) | Write::SaveDatamart { .. });
+        if let Some(timeout) = timeout.filter(|_| can_double) {
+            for _ in 0..LOOKS {
+                if let Some(id) = self.finish(write).await? {
+                    return Ok(Some(id));
+                }
+                self.writer.pause(timeout / LOOKS).await?;
+            }
+        }
+        self.finish(write).await
+    }
+
+    /// `None` if the write has not happened. A creation that is found may have stopped half-way,
+    /// so it is completed by an update.
+    async fn finish(&self, write: &Write) -> Result<Option<NewId>, Error> {
         let (live, ids) = (&self.site.live, &self.site.inside.ids);
-        match write {
-            Write::RemoveUser(login) if !self.is_linked(login).await? => return Ok(None),
+        Ok(match write {
+            Write::RemoveUser(login) if !self.is_linked(login).await? => Some(None),
             Write::CreateUser(user) if self.is_linked(&user.login).await? => {
-                return self.write(&as_update(write), ids).await;
+                Some(self.write(&as_update(write), ids).await?)
             }
             Write::CreateGroup(group) => {
-                if let Some(id) = new_group(&self.groups().await?, group, ids) {
-                    let ids = Ids {
-                        groups: [(group.label.clone(), id)].into(),
-                        ..Ids::default()
-                    };
-                    return self
-                        .write(&as_update(write), &ids)
-                        .await
-                        .and(Ok(Some(id.0)));
-                }
+                let Some(id) = new_group(&self.groups().await?, group, ids) else {
+                    return Ok(None);
+                };
+                let ids = Ids {
+                    groups: [(group.label.clone(), id)].into(),
+                    ..Ids::default()
+                };
+                self.write(&as_update(write), &ids).await?;
+                Some(Some(id.0))
             }
             Write::DeleteGroup(label) => {
                 let id = ids.group(label)?;
-                if self.groups().await?.iter().all(|group| group.id != id) {
+                let is_gone = self.groups().await?.iter().all(|group| group.id != id);
+                is_gone.then_some(None)
+            }
+            Write::SaveDatamart { datamart, .. } if ids.datamart(datamart).is_err() => {
+                let listed = self.reader.datamarts(live).await?;
+                let Some(id) = new_datamart(&listed, datamart, ids) else {
                     return Ok(None);
-                }
+                };
+                let mut ids = ids.clone();
+                ids.datamarts.insert(datamart.clone(), id);
+                self.write(write, &ids).await?;
+                Some(Some(id.0))
             }
-            Write::SaveDatamart { datamart, .. } => {
-                if let Some(id) = new_datamart(&self.reader.datamarts(live).await?, datamart, ids) {
-                    let mut ids = ids.clone();
-                    ids.datamarts.insert(datamart.clone(), id);
-                    return self.write(write, &ids).await.and(Ok(Some(id.0)));
-                }
-            }
-            _ => {}
-        }
-        self.write(write, ids).await
+            _ => None,
+        })
     }
 
-    async fn write(&self, write: &Write, ids: &Ids) -> Result<Option<u64>, Error> {
+    async fn write(&self, write: &Write, ids: &Ids) -> Result<NewId, Error> {
         let Site { live, inside, .. } = self.site;
         self.writer.write(live, &inside.catalogue, ids, write).await
     }

@@ -28,6 +28,8 @@ pub(super) struct Sending {
     pub receipt: Option<GrantReceipt>,
     /// Whether it changes the holder's groups or desks.
     pub moves: bool,
+    /// Whether its grants can wait for the final read-back, since ignoring them shows nothing more.
+    pub is_harmless: bool,
 }
 
 impl Sending {
@@ -135,6 +137,7 @@ impl Access<'_, '_> {
                 },
                 text_before: before.and_then(|live| digest(&live.grants)),
                 desks_before: desks,
+                is_harmless: false,
                 receipt: receipt.cloned(),
                 write,
                 rights,

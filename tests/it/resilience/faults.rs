@@ -1,14 +1,16 @@
 //! A fault before and after each request, random faults, and what each kind of failure says.
 
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk};
+use itertools::Itertools;
 
 use super::scenario::{
-    Scenario, apply, assert_no_exposure, contents, count, representatives, world,
+    Scenario, apply, assert_no_exposure, call, contents, count, declare_each, representatives,
+    world,
 };
-use crate::support::{SETTINGS, World, tenant};
+use crate::support::World;
 
 fn passing_failure(choice: usize) -> Failure {
     match choice % 4 {
@@ -135,12 +137,32 @@ fn a_429_pauses_the_run_and_loses_nothing() {
 }
 
 #[test]
+fn after_a_429_nothing_starts_until_retry_after_and_then_fewer_are_in_flight() {
+    let world = World::new();
+    world.declare("users: {}");
+    world.apply(&[]);
+    let users = (0..12).map(|n| format!("u{n}@x.com: {{}}")).join(", ");
+    world.declare(&format!("users: {{ {users} }}"));
+    world.sandbox.set_latency(Duration::from_millis(60));
+    let arrivals = Arc::new(Mutex::new(Vec::new()));
+    let seen = arrivals.clone();
+    world.sandbox.set_faults(move |request| {
+        arrivals.lock().unwrap().push(Instant::now());
+        (request.number == 1).then(|| Fault::before(Failure::TooManyRequests { retry_after: 1 }))
+    });
+    apply(&world, &["--concurrency", "12"]).code(0);
+    let seen = seen.lock().unwrap().clone();
+    assert!(seen[1] - seen[0] >= Duration::from_secs(1));
+    // Half of twelve, and one more for each second since.
+    let regained = (*seen.last().unwrap() - seen[0]).as_secs() as usize;
+    assert!(world.sandbox.most_in_flight() <= 6 + regained);
+    world.assert_converged();
+}
+
+#[test]
 fn a_tenant_that_cannot_be_read_is_offboarded_and_stops_no_other() {
     let world = World::new();
-    let declare = |body: &str| {
-        let tenants = ["a", "b"].map(|key| tenant(key, body)).concat();
-        world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
-    };
+    let declare = |body| declare_each(&world, ["a", "b"], body);
     declare("users: { ana@x.com: {} }");
     world.apply(&[]);
     declare("users: { ana@x.com: { deleted: true }, bia@x.com: {} }");
@@ -180,13 +202,11 @@ fn a_write_that_is_accepted_and_undone_is_an_error() {
     world.declare("users: {}");
     world.apply(&[]);
     world.declare("users: { ana@x.com: { desks: [RH] } }");
-    let (sandbox, token) = (world.sandbox.handle(), world.snapshot("1234").token);
-    world.sandbox.set_faults(move |request| {
-        let (sandbox, token) = (sandbox.clone(), token.clone());
-        let body = serde_json::json!({ "login": "ana@x.com", "bi_desks": [] });
-        let undo = move || drop(sandbox.call(&token, "PUT", "/tenant/users", body));
-        request.is_write().then(|| Fault::run_after(undo))
-    });
+    let body = serde_json::json!({ "login": "ana@x.com", "bi_desks": [] });
+    let undo = call(&world, "PUT /tenant/users", body);
+    world
+        .sandbox
+        .set_faults(move |r| r.is_write().then(|| Fault::run_after(undo.clone())));
     apply(&world, &[])
         .code(1)
         .says("still differ: user ana@x.com (desks)");

@@ -1,9 +1,11 @@
 //! A server that accepts `tables` and ignores it.
 
-use horus_sync::sandbox::{Forms, GrantForm, Quirk, Snapshot};
+use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk, Snapshot};
 use serde_json::json;
 
-use super::scenario::{apply, count, representatives, world};
+use super::scenario::{
+    applied, apply, assert_no_exposure, call, count, declare_each, representatives, world,
+};
 use crate::support::World;
 use crate::support::judge::Holdings;
 
@@ -134,4 +136,104 @@ fn an_edit_of_a_filter_that_is_ignored_is_an_error_and_takes_nothing_away() {
         world.sandbox.set_forms(form);
         world.apply(&[]);
     }
+}
+
+/// Ana's own grant shows every row but for her group's filter.
+const HELD_BY_HER_GROUP: &str = "\
+groups:
+  Loja: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 1 } } } }
+  Outra: { desks: [RH] }
+users:
+  ana@x.com: { groups: [Loja], tables: { Vendas: { export: true } } }";
+
+#[test]
+fn neither_the_probe_nor_an_undoing_takes_someone_out_of_the_group_that_filters_them() {
+    for form in [GrantForm::Structured, GrantForm::Sql] {
+        let world = applied(form, HELD_BY_HER_GROUP);
+        let before = world.snapshot("1234");
+        let moved = "[Outra], tables: { Vendas: { filters: { LOJA: 2 },";
+        world.edit("horus.yaml", "[Loja], tables: { Vendas: {", moved);
+        world.sandbox.set_forms(dropping(form));
+        apply(&world, &[]).code(1).says("filters-dropped");
+        assert_eq!(world.snapshot("1234"), before);
+
+        world.sandbox.set_forms(form);
+        world.sandbox.set_history(true);
+        apply(&world, &[]).code(0);
+        assert_no_exposure(&world, Some(before));
+        world.assert_converged();
+    }
+}
+
+#[test]
+fn a_grant_that_is_stored_without_its_filter_costs_the_desks_that_were_there_before() {
+    for form in [GrantForm::Structured, GrantForm::Sql] {
+        let world = applied(form, OWN_DESKS);
+        let table = world.snapshot("1234").tables["Vendas"].id;
+        let bare = json!({ "login": "bia@x.com", "tables": [{ "tableId": table, "filters": [] }] });
+        let strip = call(&world, "PUT /tenant/users", bare);
+        world
+            .sandbox
+            .set_faults(move |r| r.is_write().then(|| Fault::run_after(strip.clone())));
+        world.edit("horus.yaml", "LOJA: 2", "LOJA: 3");
+        apply(&world, &[])
+            .code(1)
+            .says("taken away from user bia@x.com");
+        assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
+        world.sandbox.clear_faults();
+        world.apply(&["--allow", "blind-write:*"]);
+    }
+}
+
+#[test]
+fn a_creation_that_stops_between_the_desk_and_the_filter_is_completed_or_undone() {
+    for update_works in [true, false] {
+        let world = applied(Forms::default(), OWN_DESKS);
+        let desk = world.snapshot("1234").desks["Comercial"];
+        let half = call(
+            &world,
+            "POST /tenant/users",
+            json!({ "login": "caio@x.com", "bi_desks": [desk] }),
+        );
+        world.sandbox.set_faults(move |r| match r.write_number {
+            Some(1) => Some(Fault::before(Failure::Status(500)).running(half.clone())),
+            Some(2) if !update_works => Some(Fault::before(Failure::Status(400))),
+            _ => None,
+        });
+        let caio =
+            "caio@x.com: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 3 } } } }";
+        world.declare(&format!("{OWN_DESKS}\n  {caio}"));
+        apply(&world, &[]).code(i32::from(!update_works));
+        assert_eq!(count(&world, "POST /tenant/users"), 1);
+        assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
+        world.sandbox.clear_faults();
+        world.apply(&[]);
+    }
+}
+
+#[test]
+fn a_blind_resend_does_not_pass_for_proof_that_filters_are_stored() {
+    let world = applied(GrantForm::Sql, STORE);
+    std::fs::remove_file(world.path().join(".horus-sync/receipts.json")).unwrap();
+    let bia = "bia@x.com: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 2 } } } }";
+    world.declare(&format!("{STORE}\n  {bia}"));
+    world.sandbox.set_forms(dropping(GrantForm::Sql));
+    world.sandbox.set_history(true);
+    apply(&world, &["--allow", "blind-write:*"])
+        .code(1)
+        .says("filters-dropped");
+    assert_eq!(ever_exposed(&world), [""; 0]);
+    world.sandbox.set_forms(GrantForm::Sql);
+    world.apply(&["--allow", "blind-write:*"]);
+}
+
+#[test]
+fn one_tenants_dropped_filter_keeps_the_others_from_sending_theirs() {
+    let world = world(dropping(GrantForm::Sql));
+    declare_each(&world, ["a", "b", "c"], OWN_DESKS);
+    let problems = apply(&world, &[]).code(1).listed("problems", &["code"]);
+    assert_eq!(problems, ["filters-dropped"; 3]);
+    assert_eq!(count(&world, "POST /tenant/users"), 1);
+    world.sandbox.set_forms(GrantForm::Sql);
+    world.apply(&[]);
 }

@@ -2,8 +2,8 @@
 
 use horus_sync::sandbox::{Forms, GrantForm, Options, Quirk};
 
-use super::scenario::{Scenario, apply, count, representatives, world};
-use crate::support::{SETTINGS, World, tenant};
+use super::scenario::{Scenario, apply, count, declare_each, representatives, world};
+use crate::support::World;
 
 #[test]
 fn each_form_converges_and_a_second_apply_writes_nothing() {
@@ -17,8 +17,10 @@ fn each_form_converges_and_a_second_apply_writes_nothing() {
         .with(Quirk::NoIds)
         .with(Quirk::HalfCreatedGroups)
         .with(Quirk::HalfCreatedTenants);
+    let mute = Forms::from(Quirk::LegacyErrors).with(Quirk::HalfCreatedGroups);
+    // A server that drops `tables` cannot converge: see `filters`.
     let each = Forms::each().filter(|forms| !forms.has(Quirk::DroppedTables));
-    let all: Vec<_> = each.chain([oldest, worst]).collect();
+    let all: Vec<_> = each.chain([oldest, worst, mute]).collect();
     for scenario in Scenario::BOTH {
         let (_, expected) = scenario.reference(&Forms::default());
         for forms in &all {
@@ -70,17 +72,13 @@ fn an_inactive_tenant_whose_token_is_refused_is_left_last_and_woken_first() {
 #[test]
 fn an_ignored_filter_never_picks_another_tenant() {
     let world = world(Quirk::IgnoredFilters);
-    let fleet = |body: &str| ["a", "b", "c"].map(|key| tenant(key, body)).concat();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{}", fleet("")));
+    declare_each(&world, ["a", "b", "c"], "");
     world.apply(&[]);
-    let body = representatives(1);
-    world.write(
-        "horus.yaml",
-        format!("{SETTINGS}tenants:\n{}", fleet(&body)),
-    );
+    declare_each(&world, ["a", "b", "c"], &representatives(1));
     apply(&world, &["--tenant", "b"]).code(0);
     let has_user = |key| world.snapshot(key).users.contains_key("rep0@x.com");
     assert_eq!(["a", "b", "c"].map(has_user), [false, true, false]);
+    world.apply(&[]);
 }
 
 #[test]

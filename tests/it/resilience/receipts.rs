@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use horus_sync::sandbox::{Forms, GrantForm};
+use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm};
 use serde_json::{Value, json};
 
-use super::scenario::{Scenario, apply, representatives, world};
-use crate::support::{SETTINGS, World, tenant};
+use super::scenario::{Scenario, apply, declare_each, representatives, world};
+use crate::support::World;
 
 const FILE: &str = ".horus-sync/receipts.json";
 const RESENDS: [&str; 2] = ["PUT /tenants", "PUT /tenant/credentials"];
@@ -134,6 +134,24 @@ fn a_receipt_is_not_believed_against_the_text_that_the_api_shows() {
 }
 
 #[test]
+fn an_unconfirmed_receipt_that_the_api_refuses_is_not_resent_for_ever() {
+    let world = onboarded(GrantForm::Absent);
+    let is_bad = |body: &Value| body["tables"][0]["filters"][0]["value"] == "bad";
+    world.edit("horus.yaml", "REPRESENTANTE: 10", "REPRESENTANTE: bad");
+    // The first answer is lost, which leaves the receipt unconfirmed.
+    let refusal = |write| if write == Some(1) { 500 } else { 400 };
+    world.sandbox.set_faults(move |r| {
+        is_bad(&r.body).then(|| Fault::before(Failure::Status(refusal(r.write_number))))
+    });
+    apply(&world, &[]).code(1);
+    world.edit("horus.yaml", "REPRESENTANTE: bad", "REPRESENTANTE: 10");
+    world
+        .sandbox
+        .set_faults(move |r| is_bad(&r.body).then(|| Fault::before(Failure::Status(400))));
+    world.apply(&[]);
+}
+
+#[test]
 fn a_receipt_outlives_the_rename_of_its_group() {
     let world = world(GrantForm::Absent);
     let group = "desks: [RH], tables: { Vendas: { filters: { LOJA: 1 } } }";
@@ -147,8 +165,7 @@ fn a_receipt_outlives_the_rename_of_its_group() {
 fn runs_that_share_the_file_lose_none_of_each_others_receipts() {
     let world = world(GrantForm::Absent);
     let keys = ["a", "b", "c", "d"];
-    let tenants = keys.map(|key| tenant(key, &representatives(3))).concat();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+    declare_each(&world, keys, &representatives(3));
     let runs = keys.map(|key| {
         let mut command = world.command(&["apply", "--yes", "--tenant", key]);
         command

@@ -6,14 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use horus_sync::sandbox::Fault;
-use serde_json::json;
 
-use super::scenario::{apply, count, representatives};
-use crate::support::{SETTINGS, World, tenant};
+use super::scenario::{apply, count, declare_each, representatives};
+use crate::support::World;
 
 fn declare_fleet(world: &World, size: usize, body: &str) {
-    let tenants: String = (0..size).map(|n| tenant(&format!("t{n}"), body)).collect();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+    declare_each(world, (0..size).map(|n| format!("t{n}")), body);
 }
 
 fn requests(world: &World, arguments: &[&str]) -> usize {
@@ -56,6 +54,16 @@ fn one_changed_user_is_one_write_and_one_read_back() {
 }
 
 #[test]
+fn an_onboarding_costs_one_write_a_user_and_a_fixed_number_of_other_requests() {
+    let world = World::new();
+    world.declare(&representatives(40));
+    apply(&world, &[]).code(0);
+    assert_eq!(count(&world, "POST /tenant/users"), 40);
+    assert_eq!(world.sandbox.counts(), (40 + 13, 40 + 3));
+    world.assert_converged();
+}
+
+#[test]
 fn concurrency_bounds_the_whole_run() {
     let world = World::new();
     declare_fleet(&world, 4, &representatives(6));
@@ -87,27 +95,6 @@ fn one_login_is_never_written_in_two_tenants_at_once() {
         (seen.load(SeqCst), count(&world, "POST /tenant/users")),
         (1, 6)
     );
-}
-
-#[test]
-fn a_suspension_between_the_plan_and_the_write_is_not_undone() {
-    let world = World::new();
-    world.declare("");
-    world.apply(&[]);
-    world.declare("variables: { A: b }");
-    let (sandbox, token) = (
-        world.sandbox.handle(),
-        world.sandbox.client_token().to_owned(),
-    );
-    let body = json!({ "id": world.snapshot("1234").id, "ativo": false });
-    world.sandbox.set_faults(move |request| {
-        let (sandbox, token, body) = (sandbox.clone(), token.clone(), body.clone());
-        let suspend = move || drop(sandbox.call(&token, "PUT", "/tenants", body));
-        (request.number == 1).then(|| Fault::run_after(suspend))
-    });
-    world.apply(&[]);
-    let live = world.snapshot("1234");
-    assert!(!live.active && live.variables["A"].value == "b");
 }
 
 #[test]

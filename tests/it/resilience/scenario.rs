@@ -1,10 +1,11 @@
 //! One tenant's life in two applies, which between them send every kind of write in every wave.
 
-use horus_sync::sandbox::{Forms, Options, RequestInfo, Snapshot};
+use horus_sync::sandbox::{Fault, Forms, Options, RequestInfo, Snapshot};
 use itertools::Itertools;
+use serde_json::Value;
 
 use crate::support::judge::assert_never_over_exposed;
-use crate::support::{Run, World};
+use crate::support::{Run, SETTINGS, World, tenant};
 
 const FIRST: &str = "\
 variables:
@@ -165,6 +166,55 @@ pub fn apply(world: &World, arguments: &[&str]) -> Run {
 }
 
 pub fn count(world: &World, request: &str) -> usize {
-    let log = world.sandbox.log();
-    log.iter().filter(|r| r.to_string() == request).count()
+    bodies(world, request).len()
+}
+
+/// Writes `horus.yaml` with a tenant for each key, all alike.
+pub fn declare_each(world: &World, keys: impl IntoIterator<Item = impl AsRef<str>>, body: &str) {
+    let tenants = keys
+        .into_iter()
+        .map(|key| tenant(key.as_ref(), body))
+        .join("");
+    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+}
+
+/// A world whose tenant 1234 is as `body` says.
+pub fn applied(forms: impl Into<Forms>, body: &str) -> World {
+    let world = world(forms);
+    world.declare(body);
+    world.apply(&[]);
+    world
+}
+
+/// The bodies of the logged requests with this method and path.
+pub fn bodies(world: &World, request: &str) -> Vec<Value> {
+    let log = world.sandbox.log().into_iter();
+    log.filter(|r| r.to_string() == request)
+        .map(|r| r.body)
+        .collect()
+}
+
+/// Someone else's call, such as `PUT /tenants`, which a fault can make while a run is under way.
+pub fn call(
+    world: &World,
+    request: &'static str,
+    body: Value,
+) -> impl Fn() + Clone + Send + Sync + use<> {
+    let (method, path) = request.split_once(' ').unwrap();
+    let token = match path {
+        "/tenants" => world.sandbox.client_token().to_owned(),
+        _ => world.snapshot("1234").token,
+    };
+    let sandbox = world.sandbox.handle();
+    move || {
+        let (status, reply) = sandbox.call(&token, method, path, body.clone());
+        assert!(status < 300, "{request}: {reply}");
+    }
+}
+
+/// Makes `call` once the next run has listed the tenants, and before its first write.
+pub fn meanwhile(world: &World, call: impl Fn() + Clone + Send + Sync + 'static) {
+    world
+        .sandbox
+        .set_faults(move |r| (r.number == 1).then(|| Fault::run_after(call.clone())));
 }

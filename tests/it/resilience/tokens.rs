@@ -1,11 +1,10 @@
 //! A tenant token manages its own tenant's people, and nothing else.
 
-use super::scenario::{apply, representatives};
-use crate::support::{SETTINGS, World, tenant};
+use super::scenario::{apply, declare_each, representatives};
+use crate::support::World;
 
 fn declare(world: &World, body: &str) {
-    let tenants = ["a", "b"].map(|key| tenant(key, body)).concat();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+    declare_each(world, ["a", "b"], body);
 }
 
 /// Two tenants, and only the token of tenant a.
