@@ -1,4 +1,4 @@
-//! YAML text to a [`Node`]. The only module that knows the parser. Scalars stay exactly as typed.
+//! YAML text to a [`Node`]. The only module that knows the parser. Scalars stay text, as typed.
 
 use std::sync::Arc;
 
@@ -10,6 +10,8 @@ use super::redact;
 use crate::manifest::limits::{self, ALIASED_VALUES, FILE_MARKS, NESTING};
 use crate::manifest::node::{Case, Entry, Fault, Node, Value};
 use crate::model::{Diagnostic, Place, Source, Text};
+
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 type Parsed<T> = Result<T, Box<Diagnostic>>;
 
@@ -111,6 +113,10 @@ impl Builder {
     }
 
     fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>, at: &Marker) -> Node {
+        // Pasted text brings them, unseen, and `ne: 01` followed by one would not exclude store 01.
+        if style.is_plain() && !text.is_ascii() && text.contains(NO_BREAK_SPACE) {
+            return self.scalar(text.replace(NO_BREAK_SPACE, " ").trim(), style, tag, at);
+        }
         let is_null = || matches!(text, "" | "~" | "null" | "Null" | "NULL");
         let value = match tag {
             Some(tag) if !tag.is_yaml_core_schema_tag("str") => Value::Fault(Fault::Tag),
@@ -193,8 +199,11 @@ impl Builder {
 
     fn syntax(&self, error: &ScanError, text: &str) -> Box<Diagnostic> {
         let at = self.place(error.marker());
-        let line = text.lines().nth(error.marker().line().saturating_sub(1));
-        let line = line.unwrap_or_default();
+        let above = |lines| {
+            text.lines()
+                .nth(error.marker().line().saturating_sub(lines))
+        };
+        let [line, previous] = [1, 2].map(|lines| above(lines).unwrap_or_default());
         let bare_placeholder = line.match_indices("${").any(|(index, _)| {
             let before = &line[..index];
             before.contains(['[', '{']) && before.matches(['"', '\'']).count().is_multiple_of(2)
@@ -213,9 +222,9 @@ impl Builder {
             ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName => {
                 (error.info(), "quote a value that starts with * or &")
             }
-            _ if line.contains('\u{a0}') => (
+            _ if line.contains(NO_BREAK_SPACE) || previous.contains(NO_BREAK_SPACE) => (
                 error.info(),
-                "retype the line's no-break spaces as plain ones",
+                "this line or the one above has no-break spaces: retype them as plain ones",
             ),
             _ if line.contains('\t') => (error.info(), "indent with spaces, not tabs"),
             _ => (

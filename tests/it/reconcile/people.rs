@@ -44,6 +44,19 @@ fn all_fourteen_operators_arrive_with_their_values_as_typed() {
 }
 
 #[test]
+fn a_pasted_no_break_space_is_a_space_unless_it_is_quoted() {
+    let world = World::having(&with_filters(
+        "{ LOJA: { ne: 01\u{a0} }, REGIAO: Rio\u{a0}Sul, CANAL: 'a\u{a0}b' }",
+    ));
+    assert_eq!(
+        stored_filters(&world),
+        ["CANAL = a\u{a0}b", "LOJA != 01", "REGIAO = Rio Sul"]
+    );
+    world.declare("domain:\u{a0}x.com\nusers: {}");
+    world.run(&["validate"]).code(1).says("no-break spaces");
+}
+
+#[test]
 fn filters_that_mean_the_same_are_no_change() {
     let world = World::having(&with_filters("{ LOJA: 12, REGIAO: [Sul, Norte] }"));
     world.declare(&with_filters(
