@@ -3,7 +3,7 @@
 #
 # Create the environment `horusbi`, limit it to the branch `main`, and keep the secrets there:
 # HORUS_CLIENT_TOKEN, RECEIPTS_KEY and SOPS_AGE_KEY. A repository secret would be within reach of
-# any branch.
+# any branch. If your default branch is not `main`, change it below, in both places.
 name: horus-sync
 
 on:

@@ -6,6 +6,8 @@
 #   COMMENT_TOKEN
 #     Masked. A project access token with the Reporter role and the `api` scope, since a job's own
 #     token cannot comment.
+#
+# Receipts travel in the cache. With runners of your own, use one runner or a distributed cache.
 
 .horus-sync:
   image: alpine:3.22

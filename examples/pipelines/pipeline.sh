@@ -17,7 +17,8 @@ MANIFESTS=.
 # HORUS_SECRET_NAME=value lines, encrypted with SOPS. Without this file, secrets come from the
 # job's environment and SOPS is not downloaded.
 SECRETS=secrets.sops.env
-SOPS_URL=https://github.com/getsops/sops/releases/download/v3.11.0/sops-v3.11.0.linux.amd64
+SOPS_URL=https://github.com/getsops/sops/releases/download/v3.13.1/sops-v3.13.1.linux.amd64
+# That file's line in the checksums of SOPS's release.
 SOPS_SHA256=
 
 work=.horus-sync/job

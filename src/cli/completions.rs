@@ -22,6 +22,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     // The generator panics if it cannot write, which a buffer rules out.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "horus-sync", &mut script);
-    output::print(|out| out.write_all(&script))?;
+    // For Bash it also takes the hyphen in the name for a subcommand, in half of its own labels.
+    let script = String::from_utf8_lossy(&script).replace("horus__subcmd__sync", "horus__sync");
+    output::print(|out| out.write_all(script.as_bytes()))?;
     Ok(Exit::Done)
 }

@@ -73,8 +73,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let dir = &args.dir;
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     // A sample tenant among real ones would be created by the next apply.
+    let found = manifest::load(dir, today());
     let is_new = dir.join(ROOT).symlink_metadata().is_err()
-        && manifest::load(dir, today()).tenants.is_empty();
+        && found.tenants.is_empty()
+        && found.problems.is_empty();
     let schema = manifest::schema();
     let mut files = Vec::new();
     if is_new {

@@ -39,8 +39,9 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         Ok(plan) => (plan, true),
         Err(error) => (output::plan_of(error), false),
     };
-    // A failure is saved too, so that an older plan in that file cannot pass for this one.
-    if let Some(Err(error)) = args.out.as_ref().map(|file| save(&plan, file)) {
+    // A failure makes no file, but it replaces an older plan, which must not pass for this one.
+    let out = args.out.as_ref().filter(|file| got_a_plan || file.exists());
+    if let Some(Err(error)) = out.map(|file| save(&plan, file)) {
         plan.problems.extend(output::plan_of(error).problems);
     }
     match got_a_plan {

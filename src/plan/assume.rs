@@ -131,7 +131,7 @@ fn add_desk(catalogue: &mut Catalogue, desk: &Name) {
         };
         catalogue
             .apps
-            .insert(format!("all of desk {desk}").into(), [], app);
+            .insert(format!("those not hidden in desk {desk}").into(), [], app);
     }
 }
 

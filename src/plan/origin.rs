@@ -1,8 +1,12 @@
 //! Tells the changes that a revision of the manifests makes from drift.
 
-use super::Plan;
+use std::collections::BTreeMap;
+
 use super::change::{Action, Change, Kind, Origin};
-use crate::model::{DeclaredTenant, Desired, Login, Name, Section, TenantSpec};
+use super::{Plan, offline};
+use crate::model::{
+    Consent, DeclaredTenant, Desired, Login, Name, Section, TenantKey, TenantSpec, fold,
+};
 
 /// Whether the tenant's expanded manifest, or what governs it, differs from the base.
 pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> bool {
@@ -11,11 +15,26 @@ pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> 
             || old.spec != declared.spec
             || old.policies != declared.policies
             || base.protect != head.protect
-    })
+    }) || {
+        // The change that a new consent releases may have been merged, and held, earlier.
+        let mut consents = head.allow.iter().filter(|new| !base.allow.contains(new));
+        consents.any(|consent| may_concern(consent, &declared.key))
+    }
+}
+
+/// A token's subject starts with the tenant's key, and a star may stand for any part of it.
+fn may_concern(consent: &Consent, key: &TenantKey) -> bool {
+    let subject = format!("{}:", fold(consent.subject.as_str()));
+    let key = format!("{}:", fold(key.as_str()));
+    let starred = subject.split_once('*');
+    subject.starts_with(&key) || starred.is_some_and(|(start, _)| key.starts_with(start))
 }
 
 impl Plan {
     pub fn mark_origins(&mut self, base: &Desired, head: &Desired) {
+        let dropped = base.tenants.values();
+        self.warnings
+            .extend(dropped.filter_map(|old| offline::no_longer_managed(old, head)));
         let reprotected = base.protect != head.protect;
         for tenant in &mut self.tenants {
             let old = base
@@ -49,13 +68,14 @@ fn is_edited(change: &Change, old: &TenantSpec, new: &TenantSpec) -> bool {
         Kind::Variable => named_differs(&old.variables, &new.variables, name),
         Kind::Group => named_differs(&old.groups, &new.groups, name),
         Kind::User => differs(&old.users, &new.users, &Login::new(name.as_str())),
-        Kind::Credential => old.credentials.get(name) != new.credentials.get(name),
-        Kind::Datamart => {
-            let [old, new] =
-                [old, new].map(|spec| spec.datamarts.iter().find(|(n, _)| n.is_like(name)));
-            old != new
-        }
+        Kind::Credential => like(&old.credentials, name) != like(&new.credentials, name),
+        Kind::Datamart => like(&old.datamarts, name) != like(&new.datamarts, name),
     }
+}
+
+fn like<'a, T>(declared: &'a BTreeMap<Name, T>, live: &Name) -> Option<&'a T> {
+    let spelled = || declared.iter().find(|(name, _)| name.is_like(live));
+    declared.get(live).or_else(|| Some(spelled()?.1))
 }
 
 fn differs<K: Ord, T: PartialEq>(old: &Section<K, T>, new: &Section<K, T>, key: &K) -> bool {

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
 use super::change::{Action, Change, Kind, Value};
@@ -59,6 +61,7 @@ fn tenant_digest<'a>(
 #[derive(Debug, Deserialize)]
 pub struct SavedPlan {
     api: String,
+    problems: Vec<IgnoredAny>,
     tenants: Vec<SavedTenant>,
 }
 
@@ -74,7 +77,56 @@ struct SavedChange {
     action: Action,
     kind: Kind,
     name: Name,
+    fields: Vec<SavedField>,
     digest: String,
+}
+
+/// Its values are only ever compared.
+#[derive(Debug, PartialEq, Deserialize)]
+struct SavedField {
+    field: String,
+    holder: Option<String>,
+    table: Option<String>,
+    old: serde_json::Value,
+    new: serde_json::Value,
+}
+
+impl SavedField {
+    fn label(&self) -> String {
+        let scope = self.holder.iter().chain(&self.table);
+        scope.chain([&self.field]).join(" ")
+    }
+}
+
+/// How a change departs from the one that was saved for the same object, if one was.
+fn departure(change: &Change, saved: Option<&SavedChange>) -> String {
+    let action = change.action.as_str();
+    let object = format!("{} {}", change.kind.as_str(), change.name);
+    let Some(saved) = saved else {
+        return format!("it would also {action} {object}");
+    };
+    if saved.action != change.action {
+        return format!(
+            "it would {action} {object}, not {} it",
+            saved.action.as_str()
+        );
+    }
+    let fields = serde_json::to_value(&change.fields).and_then(serde_json::from_value);
+    let fields: Vec<SavedField> = fields.unwrap_or_default();
+    let moved = fields.iter().filter(|now| !saved.fields.contains(now));
+    let moved = moved.map(|now| {
+        let label = now.label();
+        match saved.fields.iter().find(|then| then.label() == label) {
+            None => format!("{label} would change too"),
+            Some(then) if then.old != now.old => format!("{label} changed in HorusBI"),
+            Some(_) => format!("{label} would get another value"),
+        }
+    });
+    match &moved.collect_vec()[..] {
+        // A value that no plan prints shows in the digest alone.
+        [] => format!("{object} changed in HorusBI"),
+        moved => format!("{object} ({})", some_of(moved.iter())),
+    }
 }
 
 impl SavedPlan {
@@ -99,7 +151,9 @@ impl SavedPlan {
             ));
         }
         let saved: Self = serde_json::from_slice(json).map_err(damaged)?;
-        if saved.api.is_empty() {
+        if saved.api.is_empty() && !saved.problems.is_empty() {
+            return Err("is the report of a run that failed, not a plan".into());
+        } else if saved.api.is_empty() {
             return Err("is an offline diff, not a plan".into());
         } else if saved.api != address {
             return Err(format!("was made for {}, not for {address}", saved.api));
@@ -154,32 +208,22 @@ impl SavedPlan {
             let digests: BTreeSet<&str> = saved.iter().map(|c| c.digest.as_str()).collect();
             let objects: BTreeMap<_, _> = saved
                 .iter()
-                .map(|c| ((c.kind, c.name.as_str()), c.action))
+                .map(|c| ((c.kind, c.name.as_str()), c))
                 .collect();
             let moved = tenant
                 .changes
                 .iter()
                 .filter(|c| !digests.contains(c.digest().as_str()));
             let moved: Vec<String> = moved
-                .map(|change| {
-                    let (action, kind, name) =
-                        (change.action.as_str(), change.kind.as_str(), &change.name);
-                    match objects.get(&(change.kind, name.as_str())) {
-                        None => format!("it would also {action} {kind} {name}"),
-                        Some(_) => {
-                            let fields = change.fields.iter().map(|field| &field.field);
-                            format!(
-                                "{kind} {name} now differs otherwise ({action}: {})",
-                                some_of(fields)
-                            )
-                        }
-                    }
-                })
+                .map(|c| departure(c, objects.get(&(c.kind, c.name.as_str())).copied()))
                 .collect();
             if moved.is_empty() {
                 continue;
             }
-            let reviewed = |login: &_| objects.get(&(Kind::User, login)) == Some(&Action::Delete);
+            let reviewed = |login: &_| {
+                let saved = objects.get(&(Kind::User, login));
+                saved.is_some_and(|change| change.action == Action::Delete)
+            };
             let offboard = std::mem::take(&mut tenant.steps.offboard);
             tenant.steps.offboard = offboard
                 .iter()

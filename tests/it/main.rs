@@ -4,11 +4,13 @@
 mod sandbox;
 
 mod import;
+mod init;
 mod manifest;
 mod project;
 mod proof;
 mod reconcile;
 #[cfg(unix)]
 mod resilience;
+mod review;
 pub mod support;
 mod who;

@@ -1,4 +1,6 @@
-//! Fits a comment into the hosts' size limit, most important part first.
+//! Fits a comment into the hosts' size limit, and folds what would make it long to read.
+
+use itertools::Itertools;
 
 use crate::render::count;
 
@@ -6,19 +8,25 @@ use crate::render::count;
 /// whatever a pipeline puts around the comment.
 const LIMIT: usize = 64_000;
 
-/// Sections are filled in order of importance. Once one is cut, those after it get no room.
-pub struct Budget {
-    left: usize,
-    left_out: Vec<(usize, &'static str, &'static str)>,
-}
+/// Room for a section's own headings and tags.
+const FRAME: usize = 250;
+
+/// The items of a list that show before its fold.
+pub const UNFOLDED: usize = 20;
 
 /// What an item is called when it has to be counted instead of shown.
 pub type Noun = (&'static str, &'static str);
 
+/// Sections are filled in order of importance. Once one is cut, those after it get no room.
+pub struct Budget {
+    left: usize,
+    left_out: Vec<(Noun, usize)>,
+}
+
 impl Budget {
-    pub fn new() -> Self {
+    pub fn after(start: &str) -> Self {
         Self {
-            left: LIMIT,
+            left: LIMIT.saturating_sub(start.len()),
             left_out: Vec::new(),
         }
     }
@@ -33,45 +41,57 @@ impl Budget {
         fits
     }
 
-    pub fn leave_out(&mut self, n: usize, (one, many): Noun) {
-        match self.left_out.iter_mut().find(|(_, noun, _)| *noun == one) {
-            Some((total, ..)) => *total += n,
-            None if n > 0 => self.left_out.push((n, one, many)),
+    pub fn leave_out(&mut self, n: usize, noun: Noun) {
+        match self.left_out.iter_mut().find(|(known, _)| *known == noun) {
+            Some((_, total)) => *total += n,
+            None if n > 0 => self.left_out.push((noun, n)),
             None => {}
         }
     }
 
-    /// The items that fit between `open` and `close`; nothing at all if none does.
-    pub fn section(
+    /// The first items of one section, as far as they fit. `weight` is how many of `noun` each tells.
+    pub fn fit<T>(
         &mut self,
-        (open, close): (&str, &str),
+        items: &[T],
         noun: Noun,
-        items: impl ExactSizeIterator<Item = String>,
-    ) -> String {
-        let total = items.len();
-        let framed = total > 0 && self.take(open.len() + close.len());
-        let shown: Vec<String> = items
-            .take_while(|item| framed && self.take(item.len()))
-            .collect();
-        self.leave_out(total - shown.len(), noun);
-        match shown.is_empty() {
-            true => String::new(),
-            false => format!("{open}{}{close}", shown.concat()),
+        weight: impl Fn(&T) -> usize,
+        show: impl Fn(&T) -> String,
+    ) -> Vec<String> {
+        let mut shown = Vec::new();
+        if !items.is_empty() && self.take(FRAME) {
+            shown.extend(items.iter().map(show).take_while(|s| self.take(s.len())));
         }
+        self.leave_out(items.iter().skip(shown.len()).map(weight).sum(), noun);
+        shown
     }
 
     pub fn closing_note(&self) -> String {
-        let parts = self
-            .left_out
-            .iter()
-            .map(|(n, one, many)| count(*n, one, many));
-        let parts: Vec<String> = parts.collect();
-        match parts.is_empty() {
-            true => String::new(),
-            false => format!(
-                "**Left out, to fit in one comment:** {}. `--format text` and `--format json` show everything.\n",
-                parts.join(", ")
-            ),
+        if self.left_out.is_empty() {
+            return String::new();
         }
+        let parts = self.left_out.iter();
+        let parts = parts.map(|((one, many), n)| count(*n, one, many));
+        format!(
+            "**Left out, to fit in one comment:** {}. `--format text` and `--format json` show everything.\n",
+            parts.format(", ")
+        )
     }
+}
+
+/// Nothing at all, if there is no body.
+pub fn folded(summary: &str, body: &str) -> String {
+    match body {
+        "" => String::new(),
+        _ => format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n\n"),
+    }
+}
+
+/// Bullets under a heading, all but the first ones folded.
+pub fn list(heading: &str, bullets: &[String]) -> String {
+    if bullets.is_empty() {
+        return String::new();
+    }
+    let (first, rest) = bullets.split_at(bullets.len().min(UNFOLDED));
+    let rest = folded(&format!("{} more", rest.len()), &rest.concat());
+    format!("### {heading}\n\n{}\n{rest}", first.concat())
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::model::Place;
 use crate::render::clean;
 
 /// No one name may take the room of a whole comment.
@@ -52,7 +53,7 @@ pub fn prose(text: &str) -> String {
 
 fn word(word: &str) -> String {
     let start = word.trim_start_matches(['(', '"']);
-    let core = start.trim_end_matches([',', '.', ';', ':', ')', '"']);
+    let core = start.trim_end_matches([',', '.', ';', ':', '?', ')', '"']);
     let like_a_commit = core.len() >= 7 && core.chars().all(|c| c.is_ascii_hexdigit());
     let plain = core
         .trim_end_matches('%')
@@ -74,4 +75,16 @@ pub fn html_code(text: &str) -> String {
         "<code>{}</code>",
         shorten(text).chars().map(escape).join("")
     )
+}
+
+/// ` (file:line)`, with the CSV row too for what was generated from one.
+pub fn place(at: Option<&Place>) -> String {
+    let Some(at) = at else {
+        return String::new();
+    };
+    let own = code(&at.to_string());
+    match &at.row {
+        Some(row) => format!(" ({own}, from {})", code(&row.to_string())),
+        None => format!(" ({own})"),
+    }
 }

@@ -1,16 +1,20 @@
 //! Plans with no API: one revision of the manifests stands in for the live state of another.
 
+mod caveats;
+
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use rayon::prelude::*;
 
+use self::caveats::broken_base;
+pub use self::caveats::{NO_LONGER_MANAGED, no_longer_managed};
 pub use super::assume::suppose;
 use super::change::{Action, Kind};
 use super::input::{Mode, Observed, Rules};
 use super::planner::{Job, failed};
 use super::resolve::resolve;
-use super::{Plan, TenantPlan, assume};
+use super::{Plan, Steps, TenantPlan, assume, is_changed};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Inside, LiveCredential, LiveTenant,
     LiveVariable, Name, Protect, Secret, State, TenantId, TenantKey, TenantSpec, TenantStatus,
@@ -45,10 +49,18 @@ pub fn diff(
 ) -> Plan {
     let rules = rules(&head.protect, consents, today);
     let one = |key: &&TenantKey| match (base.tenants.get(*key), head.tenants.get(*key)) {
-        (old, Some(new)) => between(old.map(|old| (old, &base.protect)), new, &rules),
+        (old, Some(new)) => {
+            let mut plan = between(old.map(|old| (old, &base.protect)), new, &rules);
+            // The rest of the fleet's standing warnings would bury those of this change.
+            if !is_changed(base, head, new) {
+                plan.warnings.clear();
+            }
+            plan
+        }
         (old, None) => unmanaged(key, old, head),
     };
     let mut plan = Plan::new(head, keys.par_iter().map(one).collect(), "");
+    plan.warnings.extend(caveats::guards(base, head, keys));
     if let Some(problem) = base.fatal.iter().chain(&base.problems).next() {
         plan.warnings
             .push(broken_base("its tenants may show as new", problem));
@@ -70,22 +82,11 @@ pub fn state(
     (inside.state, inside.catalogue, problems)
 }
 
-fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
-    let message = format!("the base has a mistake, so {effect}: {}", problem.message);
-    Diagnostic::new("base-invalid", message).at(problem.at.as_ref())
-}
-
 fn unmanaged(key: &TenantKey, old: Option<&DeclaredTenant>, head: &Desired) -> TenantPlan {
     let mut plan = TenantPlan::new(key.clone());
     plan.name = old.and_then(|old| old.spec.name.as_deref().cloned());
-    // A file that cannot be read may still hold the tenant, and is reported as such.
-    if head.problems.is_empty() && old.is_some_and(|old| !old.spec.deleted) {
-        let message =
-            format!("tenant {key} is no longer managed: it stays as it is, with all its people");
-        let warning = Diagnostic::new("no-longer-managed", message);
-        plan.warnings
-            .push(warning.hint("to remove it, restore its entry with `deleted: true`"));
-    }
+    plan.warnings
+        .extend(old.and_then(|old| no_longer_managed(old, head)));
     plan
 }
 
@@ -121,23 +122,21 @@ fn between(
     };
     let mut plan = super::tenant(head, &observed, rules)
         .unwrap_or_else(|_| failed(head, Vec::new(), None, rules));
-    if let Some(old) = old {
-        show_edited_secrets(old, &head.spec, &mut plan);
-        plan.warnings.extend(newly_whole(old, head));
-    }
-    if old.is_none() && !head.spec.deleted && head.spec.active == Some(false) {
-        let message = format!(
-            "if tenant {} is live and active, it is deactivated, and its warehouse is wiped overnight",
-            head.key
-        );
-        plan.warnings
-            .push(Diagnostic::new("inactive", message).at(&head.spec.at));
+    match old {
+        Some(old) => {
+            show_edited_secrets(old, &head.spec, &mut plan);
+            plan.warnings.extend(caveats::ownership(old, head));
+        }
+        None => plan.warnings.extend(caveats::maybe_deactivated(head)),
     }
     if head.problems.is_empty() {
         plan.warnings
             .extend(broken.map(|problem| broken_base("this tenant shows as new", problem)));
     }
-    plan.steps = Default::default();
+    plan.steps = Steps {
+        offboard: std::mem::take(&mut plan.steps.offboard),
+        ..Steps::default()
+    };
     plan
 }
 
@@ -238,17 +237,4 @@ fn show_edited_secrets(old: &TenantSpec, new: &TenantSpec, plan: &mut TenantPlan
         }
     }
     plan.changes.sort_by_key(|change| change.kind);
-}
-
-fn newly_whole(old: &TenantSpec, head: &DeclaredTenant) -> impl Iterator<Item = Diagnostic> {
-    let new = &head.spec;
-    let kinds = [
-        ("users", new.users.whole && !old.users.whole),
-        ("groups", new.groups.whole && !old.groups.whole),
-        ("variables", new.variables.whole && !old.variables.whole),
-    ];
-    kinds.into_iter().filter(|(_, newly)| *newly).map(|(kind, _)| {
-        let message = format!("the {kind} of tenant {} are now declared whole, so undeclared live ones will be removed", head.key);
-        Diagnostic::new("now-whole", message).at(&new.at).hint("only `plan` can list them")
-    })
 }

@@ -1,0 +1,110 @@
+//! What a revision changes that no list of changes shows, as warnings for its reviewer.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use crate::model::{DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, TenantSpec};
+
+pub const NO_LONGER_MANAGED: &str = "no-longer-managed";
+
+pub(super) fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
+    let message = format!("the base has a mistake, so {effect}: {}", problem.message);
+    Diagnostic::new("base-invalid", message).at(problem.at.as_ref())
+}
+
+/// For a tenant of the base that `head` lacks.
+pub fn no_longer_managed(old: &DeclaredTenant, head: &Desired) -> Option<Diagnostic> {
+    let key = &old.key;
+    // A file that cannot be read may still hold the tenant, and is reported as such.
+    let dropped = head.problems.is_empty() && !head.tenants.contains_key(key) && !old.spec.deleted;
+    dropped.then(|| {
+        let message =
+            format!("tenant {key} is no longer managed: it stays as it is, with all its people");
+        Diagnostic::new(NO_LONGER_MANAGED, message)
+            .hint("to remove it, restore its entry with `deleted: true`")
+    })
+}
+
+/// For a tenant that the base does not know, and that may still be live.
+pub(super) fn maybe_deactivated(head: &DeclaredTenant) -> Option<Diagnostic> {
+    (!head.spec.deleted && head.spec.active == Some(false)).then(|| {
+        let message = format!(
+            "if tenant {} is live and active, it is deactivated, and its warehouse is wiped overnight",
+            head.key
+        );
+        Diagnostic::new("inactive", message).at(&head.spec.at)
+    })
+}
+
+/// The kinds whose live members come to be removed by omission, or stop being.
+pub(super) fn ownership(old: &TenantSpec, head: &DeclaredTenant) -> Vec<Diagnostic> {
+    let (new, key) = (&head.spec, &head.key);
+    let kinds = [
+        ("users", old.users.whole, new.users.whole),
+        ("groups", old.groups.whole, new.groups.whole),
+        ("variables", old.variables.whole, new.variables.whole),
+    ];
+    let caveat = |(kind, was_whole, is_whole)| {
+        match (was_whole, is_whole) {
+        (false, true) => Some(
+            Diagnostic::new(
+                "now-whole",
+                format!("the {kind} of tenant {key} are now declared whole, so undeclared live ones will be removed"),
+            )
+            .hint("only `plan` can list them"),
+        ),
+        (true, false) if !new.deleted && head.problems.is_empty() => Some(
+            Diagnostic::new(
+                "no-longer-whole",
+                format!("the {kind} of tenant {key} are no longer declared whole, so undeclared live ones will stay"),
+            )
+            .hint("to remove one, write it with `deleted: true`"),
+        ),
+        _ => None,
+    }
+    };
+    let caveats = kinds.into_iter().filter_map(caveat);
+    caveats.map(|caveat| caveat.at(&new.at)).collect()
+}
+
+/// The protections and policies that the root file drops or rewrites, for the tenants of `keys`.
+pub(super) fn guards(base: &Desired, head: &Desired, keys: &[&TenantKey]) -> Vec<Diagnostic> {
+    fn patterns(desired: &Desired) -> impl Iterator<Item = (&'static str, &Pattern)> {
+        let users = desired.protect.users.iter().flatten();
+        let groups = desired.protect.groups.iter().map(|glob| ("groups", glob));
+        users.map(|glob| ("users", glob)).chain(groups)
+    }
+    let unprotected = patterns(base).filter(|old| !patterns(head).contains(old));
+    let unprotected = unprotected.map(|(kind, glob)| {
+        let message = format!("{glob} is no longer in `settings.protect.{kind}`");
+        Diagnostic::new("unprotected", message).hint(format!(
+            "only `plan` can list the live {kind} that this removes"
+        ))
+    });
+
+    let mut rewritten = BTreeSet::new();
+    for key in keys {
+        if let (Some(old), Some(new)) = (base.tenants.get(*key), head.tenants.get(*key))
+            && new.problems.is_empty()
+            && !new.spec.deleted
+        {
+            let gone = old
+                .policies
+                .iter()
+                .filter(|old| !new.policies.contains(old));
+            rewritten.extend(gone.map(|old| {
+                let stays = new.policies.iter().any(|new| new.name == old.name);
+                (old.name.as_str(), stays)
+            }));
+        }
+    }
+    let rewritten = rewritten.into_iter().map(|(name, stays)| {
+        let fate = match stays {
+            true => "asks something else than before",
+            false => "no longer applies where it did",
+        };
+        Diagnostic::new("policy-changed", format!("policy \"{name}\" {fate}"))
+    });
+    unprotected.chain(rewritten).collect()
+}

@@ -1,0 +1,148 @@
+//! Every change, folded, as `diff` blocks. Each is told once, under the tenants that have it.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::budget::{Budget, Noun, folded};
+use super::escape::{html_code, shorten};
+use super::tenants::{Progress, alike, label};
+use crate::access::some_of;
+use crate::model::Login;
+use crate::plan::{Action, Change, Kind, Plan, TenantPlan};
+use crate::render::{Verb, count, words};
+
+const CHANGES: Noun = ("change", "changes");
+
+/// One change, and the tenants in which it reads the same.
+struct Shared<'a> {
+    object: (Kind, &'a str),
+    text: String,
+    progress: Progress,
+    tenants: Vec<&'a TenantPlan>,
+}
+
+pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
+    const HEADING: &str = "### Changes\n\n";
+    if budget.is_spent() {
+        budget.leave_out(plan.summary().changes(), CHANGES);
+        return String::new();
+    }
+    let all = plan.tenants.iter().flat_map(|tenant| {
+        let progress = Progress::of(tenant, verb);
+        tenant.changes.iter().map(move |change| {
+            let progress = match (change.action, change.kind) {
+                (Action::Delete, Kind::User) => {
+                    progress.or_removed(tenant, [&Login::new(change.name.as_str())].into_iter())
+                }
+                _ => progress,
+            };
+            (tenant, change, progress)
+        })
+    });
+    let shared = alike(all, |(_, change, progress)| (lines(change), *progress));
+    let shared = shared.iter().filter_map(|group| {
+        let (_, change, progress) = group.first()?;
+        Some(Shared {
+            object: (change.kind, change.name.as_str()),
+            text: lines(change),
+            progress: *progress,
+            tenants: group.iter().map(|(tenant, ..)| *tenant).collect(),
+        })
+    });
+    let shared = shared.collect_vec();
+    let mut versions = HashMap::<_, Vec<&Shared>>::default();
+    for change in &shared {
+        versions.entry(change.object).or_default().push(change);
+    }
+    let mut blocks = alike(shared.iter(), |change| {
+        let keys = change.tenants.iter().map(|tenant| &tenant.key);
+        (keys.collect_vec(), change.progress)
+    });
+    blocks.sort_by_key(|block| Reverse(block.first().map(|change| change.tenants.len())));
+
+    let mut text = String::new();
+    for block in &blocks {
+        let title = title(block, &versions);
+        budget.take(title.len());
+        let shown = budget.fit(block, CHANGES, |c| c.tenants.len(), |c| c.text.clone());
+        text += &diff_block(&title, &shown);
+    }
+    match text.is_empty() {
+        true => text,
+        false => [HEADING, &text].concat(),
+    }
+}
+
+/// `versions` has every way in which an object changes somewhere.
+fn title(block: &[&Shared], versions: &HashMap<(Kind, &str), Vec<&Shared>>) -> String {
+    let tenants = block.first().map_or(&[][..], |change| &change.tenants);
+    let progress = block.first().map_or("", |change| change.progress.prefix());
+    let changes = count(block.len(), "change", "changes");
+    if let [one] = tenants {
+        return format!("{progress}{changes} in {}", html_code(&label(one)));
+    }
+    let otherwise = block.iter().flat_map(|change| {
+        let all = versions.get(&change.object).into_iter().flatten();
+        all.filter(|other| other.text != change.text)
+    });
+    let differing = otherwise.flat_map(|other| &other.tenants);
+    let differing = differing.map(|t| &t.key).sorted().dedup().collect_vec();
+    let keys = html_code(&some_of(tenants.iter().map(|tenant| &tenant.key)));
+    let same = format!(
+        "{progress}{changes} in {keys}: the same in {} tenants",
+        tenants.len()
+    );
+    match differing.len() {
+        0 => same,
+        n => {
+            let keys = html_code(&some_of(differing.iter()));
+            format!("{same}; {} ({keys})", count(n, "differs", "differ"))
+        }
+    }
+}
+
+/// They come with every plan, so they stay out of the changes' way.
+pub fn resends(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
+    let tenants = plan.tenants.iter().filter(|t| !t.resends.is_empty());
+    let tenants = tenants.filter(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
+    let line = |tenant: &&TenantPlan| {
+        let each = tenant.resends.iter();
+        let objects = each
+            .map(|c| format!("{} {}", c.kind.as_str(), c.name))
+            .join(", ");
+        format!(
+            "# {}\n",
+            shorten(&format!("tenant {}: {objects}", tenant.key))
+        )
+    };
+    let noun = ("resend", "resends");
+    let shown = budget.fit(&tenants.collect_vec(), noun, |t| t.resends.len(), line);
+    diff_block("Sent again, since they cannot be read back", &shown)
+}
+
+fn diff_block(title: &str, lines: &[String]) -> String {
+    match lines {
+        [] => String::new(),
+        _ => folded(title, &format!("```diff\n{}```\n", lines.concat())),
+    }
+}
+
+/// Each line starts with a sign, so none can close the block.
+fn lines(change: &Change) -> String {
+    let sign = match change.action {
+        Action::Create => '+',
+        Action::Update | Action::Resend => '!',
+        Action::Delete => '-',
+    };
+    let head = format!(
+        "{sign} {} {}\n",
+        change.kind.as_str(),
+        shorten(change.name.as_str())
+    );
+    let details = words::details(change).into_iter();
+    details.fold(head, |text, line| {
+        text + &format!("{sign}     {}\n", shorten(&line))
+    })
+}
