@@ -6,6 +6,7 @@ mod assume;
 mod change;
 mod coverage;
 mod credentials;
+mod describe;
 mod diff;
 mod input;
 mod lifecycle;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::change::{Action, Change, Kind};
+use super::describe::describe;
 use super::input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
 use super::resolve::{Resolved, resolve};
 use super::{
@@ -178,7 +179,7 @@ fn people(
 
     let report = report::build(job, resolved, &touched, catalogue);
     let order = order::arrange(job, resolved, &touched, catalogue, &report.gainers);
-    diff::describe(job, resolved, &touched, &order, plan);
+    describe(job, resolved, &touched, &order, plan);
     if order.is_staged || job.observed.unfinished.is_some() {
         plan.steps.target = Some(risks::target(after));
     }

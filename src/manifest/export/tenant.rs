@@ -11,8 +11,11 @@ use super::staff::Staff;
 use crate::model::{
     Catalogue, Declared, Diagnostic, FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec,
     GroupKind, GroupSpec, Index, Inside, LiveTenant, Located, Name, Names, Place, Rights,
-    RightsSpec, Source, State, TenantSpec, Test, User, UserSpec, is_admin_group,
+    RightsSpec, Source, State, TenantSpec, Test, User, UserSpec, fold, is_admin_group,
 };
+
+/// That of a tenant which was given none.
+const DEFAULT_DOMAIN: &str = "dataviz.horusbi.com.br";
 
 /// Why something is left unmanaged, and what the manifest says instead.
 pub type Gap = (&'static str, &'static str);
@@ -74,7 +77,7 @@ pub fn draft(
     let mut spec = TenantSpec {
         id: naming.is_local.then(|| draft.put(live.id)),
         name: written(Some(&live.name)).map(|name| draft.put(name)),
-        domain: written(live.domain.as_ref()),
+        domain: written(live.domain.as_ref()).filter(|domain| domain.as_str() != DEFAULT_DOMAIN),
         active: (!live.active).then_some(false),
         ..TenantSpec::default()
     };
@@ -194,7 +197,7 @@ impl Draft<'_> {
             groups.map(|label| is_declarable(state, label).then(|| self.put(label.clone())));
         let groups = groups.collect();
         UserSpec {
-            name: written(user.name.as_ref()),
+            name: written(user.name.as_ref()).filter(|name| fold(name.as_str()) != login),
             password: None,
             groups: self.or_leave(groups, IN_SUCH_GROUP, login),
             rights: self.rights(&user.rights, &inside.catalogue, login),

@@ -1,84 +1,20 @@
 //! `import`: what it writes plans clean, reads as a person's manifests, and holds no secret.
 
+mod shop;
+
 use std::fs;
 
 use horus_sync::sandbox::{Failure, Fault, Forms};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use self::shop::Shop;
 use crate::support::{Run, World};
 
 const AWKWARD: [&str; 20] = [
     "01", "no", "null", "~", "Não: #1", "${x}", "$${x}", "1e3", "12", "- a", "<<", "a, b]", "*",
     "'\"\\", "true", "deleted", "Loja", "LOJA", "a\nb", "../con",
 ];
-
-/// Tenants that were made by hand, through the API.
-struct Shop<'a> {
-    world: &'a World,
-    key: String,
-}
-
-impl<'a> Shop<'a> {
-    fn new(world: &'a World, key: &str) -> Self {
-        Self::made(
-            world,
-            key,
-            json!({ "nome": format!("Loja {key}"), "external_id": key }),
-        )
-    }
-
-    fn made(world: &'a World, key: &str, mut body: Value) -> Self {
-        (body["ativo"], body["token"]) = (json!(true), json!("agente"));
-        let (status, reply) =
-            world
-                .sandbox
-                .call(world.sandbox.client_token(), "POST", "/tenants", body);
-        assert!(status < 300, "{reply}");
-        Self {
-            world,
-            key: key.into(),
-        }
-    }
-
-    fn send(&self, method: &str, path: &str, body: Value) -> Value {
-        self.world.by_hand(&self.key, method, path, body)
-    }
-
-    fn group(&self, name: &str, tables: Value) -> Value {
-        let desk = self.world.snapshot(&self.key).desks["Comercial"];
-        self.send(
-            "POST",
-            "/tenant/groups",
-            json!({ "nome": name, "bi_desks": [desk], "tables": tables }),
-        )["id"]
-            .take()
-    }
-
-    fn user(&self, login: &str, groups: &[Value], tables: Value) -> Value {
-        let body = json!({ "login": login, "nome": login, "groups": groups, "tables": tables });
-        self.send("POST", "/tenant/users", body)["id"].take()
-    }
-
-    fn vendas(&self, filters: &[(&str, &str, Value)]) -> Value {
-        let table = &self.world.snapshot(&self.key).tables["Vendas"];
-        let filter = |(column, operator, value): &(&str, &str, Value)| json!({ "column": { "column_id": table.columns[*column] }, "operator": operator, "value": value });
-        json!([{ "tableId": table.id, "filters": filters.iter().map(filter).collect_vec() }])
-    }
-
-    fn store(&self, number: &str) -> Value {
-        let group = self.group(
-            &format!("Loja {number}"),
-            self.vendas(&[("LOJA", "=", json!(number))]),
-        );
-        self.user(
-            &format!("gerente{number}@{}.example", self.key),
-            std::slice::from_ref(&group),
-            json!([]),
-        );
-        group
-    }
-}
 
 /// Imports into the world's folder, and finds nothing to do there.
 #[track_caller]
@@ -111,7 +47,7 @@ fn a_fleet_reads_as_a_person_would_write_it() {
     assert_eq!(
         world.read("tenants/1.yaml"),
         "format: 1\ntenants:\n  \"1\":\n    name: Loja 1\n    extends: [common]\n    users:\n      \
-         gerente01@1.example:\n        name: gerente01@1.example\n        groups: [Loja 01]\n"
+         gerente01@1.example:\n        groups: [Loja 01]\n"
     );
     let adopted = world.read("tenants/otica-sul.yaml");
     assert!(
@@ -186,6 +122,7 @@ fn it_plans_clean_under_every_form_of_the_api() {
 fn what_no_manifest_can_say_is_left_alone_and_reported() {
     let world = World::new();
     let shop = Shop::new(&world, "1");
+    shop.store("01");
     let twins = [
         shop.group("Vendas", json!([])),
         shop.group("Vendas", json!([])),

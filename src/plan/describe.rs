@@ -1,0 +1,281 @@
+//! What differs, as changes with each field's old and new value.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::TenantPlan;
+use super::change::{Action, Change, Field, Kind, Value};
+use super::diff::{Pair, Touched, is_written, pairs};
+use super::order::Order;
+use super::planner::Job;
+use super::resolve::Resolved;
+use crate::access::GrantKey;
+use crate::model::{
+    Datamart, DatamartGrant, Functions, Grant, Grants, Group, Holder, Login, Name, Names, Rights,
+    User,
+};
+
+pub(super) fn describe(
+    job: Job,
+    resolved: &Resolved,
+    touched: &Touched,
+    order: &Order,
+    plan: &mut TenantPlan,
+) {
+    let mut add = |holder: Holder, action, fields: Vec<Field>| {
+        let blind = |field: &Field| field.old == Value::Unknown && field.field != "functions";
+        let resend = action == Action::Update && fields.iter().all(blind) && !job.is_offline();
+        let action = if resend { Action::Resend } else { action };
+        let mut change = match &holder {
+            Holder::Group(label) => Change::new(action, Kind::Group, label, fields),
+            Holder::User(login) => Change::new(action, Kind::User, login, fields),
+        };
+        change.split = order.split.contains(&holder);
+        let list = if resend {
+            &mut plan.resends
+        } else {
+            &mut plan.changes
+        };
+        list.push(change.at(resolved.place(&holder)));
+    };
+    for pair in &touched.groups {
+        add(
+            Holder::Group(pair.key.clone()),
+            pair.action(),
+            group(pair.old, pair.new),
+        );
+    }
+    for pair in touched
+        .users
+        .iter()
+        .filter(|pair| is_written(resolved, pair))
+    {
+        let mut fields = user(pair.old, pair.new);
+        let spec = job.spec.users.get(pair.key).filter(|_| pair.old.is_none());
+        if let Some(password) = spec.and_then(|spec| spec.password.clone()) {
+            fields.push(Field::new(
+                "password",
+                Value::Absent,
+                Value::Secret(password),
+            ));
+        }
+        add(Holder::User(pair.key.clone()), pair.action(), fields);
+    }
+    for holder in &order.resent {
+        let mut fields = Fields::default();
+        fields.tables(
+            &Grants::Unknown,
+            resolved.before.rights(holder).map(|r| &r.tables),
+        );
+        add(holder.clone(), Action::Update, fields.0);
+    }
+    let mut grants = touched
+        .grants
+        .iter()
+        .into_group_map_by(|pair| pair.key.datamart);
+    for pair in &touched.datamarts {
+        let fields = datamart(pair, grants.remove(pair.key).unwrap_or_default());
+        if pair.old.is_none() || !fields.is_empty() {
+            let mut change = Change::new(pair.action(), Kind::Datamart, pair.key, fields);
+            change.split = order.split_datamarts.contains(pair.key);
+            plan.changes
+                .push(change.at(resolved.datamart_place(pair.key)));
+        }
+    }
+}
+
+fn group(old: Option<&Group>, new: Option<&Group>) -> Vec<Field> {
+    let mut fields = Fields::default();
+    let Some(Group {
+        name,
+        kind: _,
+        rights,
+        functions,
+    }) = new
+    else {
+        return fields.0;
+    };
+    if let Some(old) = old {
+        fields.text("name", Some(&old.name), Some(name));
+    }
+    fields.rights(old.map(|old| &old.rights), rights);
+    let old_functions = old.and_then(|old| old.functions.as_ref());
+    if let Some(functions) = functions.as_ref().filter(|new| old_functions != Some(new)) {
+        fields.functions(old_functions.unwrap_or(&Functions::default()), functions);
+    }
+    fields.0
+}
+
+fn user(old: Option<&User>, new: Option<&User>) -> Vec<Field> {
+    let mut fields = Fields::default();
+    if let Some(User {
+        name,
+        groups,
+        rights,
+    }) = new
+    {
+        fields.text("name", old.and_then(|old| old.name.as_ref()), name.as_ref());
+        fields.names("groups", old.map(|old| &old.groups), groups);
+        fields.rights(old.map(|old| &old.rights), rights);
+    }
+    fields.0
+}
+
+fn datamart(
+    pair: &Pair<&Name, Datamart>,
+    grants: Vec<&Pair<GrantKey, DatamartGrant>>,
+) -> Vec<Field> {
+    let mut fields = Fields::default();
+    if let Some(Datamart {
+        tables,
+        owners,
+        grants: _,
+    }) = pair.new
+    {
+        let names = |logins: &BTreeSet<Login>| logins.iter().map(|l| l.as_str().into()).collect();
+        fields.names("tables", pair.old.map(|old| &old.tables), tables);
+        fields.names(
+            "owners",
+            pair.old.map(|old| names(&old.owners)).as_ref(),
+            &names(owners),
+        );
+    }
+    // A grant with no new side goes with its group, in that group's change.
+    for Pair { key, old, new } in grants.into_iter().filter(|pair| pair.new.is_some()) {
+        let from = fields.0.len();
+        let value = |held: &Option<&DatamartGrant>| match held {
+            Some(held) if held.allowed => Value::Grant(held.grant.clone()),
+            Some(_) => Value::Blocked,
+            None => Value::Absent,
+        };
+        match (old, new) {
+            (Some(old), Some(new)) if old.allowed == new.allowed => {
+                fields.grant(key.table, &old.grant, &new.grant)
+            }
+            _ => fields.on_table(key.table, Field::new("grant", value(old), value(new))),
+        }
+        for field in fields.0.iter_mut().skip(from) {
+            field.holder = Some(key.holder.clone());
+        }
+    }
+    fields.0
+}
+
+/// Collects the fields that differ.
+#[derive(Default)]
+struct Fields(Vec<Field>);
+
+impl Fields {
+    fn text(&mut self, field: &'static str, old: Option<&Name>, new: Option<&Name>) {
+        if old != new {
+            self.0
+                .push(Field::new(field, Value::text(old), Value::text(new)));
+        }
+    }
+
+    fn names(
+        &mut self,
+        field: impl Into<std::borrow::Cow<'static, str>>,
+        old: Option<&Names>,
+        new: &Names,
+    ) {
+        if old.map_or(!new.is_empty(), |old| old != new) {
+            self.0.push(Field::new(
+                field,
+                old.map_or(Value::Absent, list),
+                list(new),
+            ));
+        }
+    }
+
+    fn on_table(&mut self, table: &Name, field: Field) {
+        let table = Some(table.clone());
+        self.0.push(Field { table, ..field });
+    }
+
+    fn rights(&mut self, old: Option<&Rights>, new: &Rights) {
+        let Rights {
+            desks,
+            hide_apps,
+            tables,
+        } = new;
+        self.names("desks", old.map(|old| &old.desks), desks);
+        self.names("hide_apps", old.map(|old| &old.hide_apps), hide_apps);
+        self.tables(
+            old.map_or(&Grants::default(), |old| &old.tables),
+            Some(tables),
+        );
+    }
+
+    fn tables(&mut self, old: &Grants, new: Option<&Grants>) {
+        let Some(new) = new.and_then(Grants::known) else {
+            return;
+        };
+        let (old, missing) = match old {
+            Grants::Known(old) => (old, Value::Absent),
+            Grants::Unknown => (&BTreeMap::new(), Value::Unknown),
+        };
+        if missing == Value::Unknown && new.is_empty() {
+            self.0.push(Field::new(
+                "tables",
+                Value::Unknown,
+                Value::Names(Vec::new()),
+            ));
+        }
+        for Pair { key, old, new } in pairs(old, new).filter(Pair::differs) {
+            let value =
+                |grant: Option<&Arc<Grant>>| grant.cloned().map_or(missing.clone(), Value::Grant);
+            match (old, new) {
+                (Some(old), Some(new)) => self.grant(key, old, new),
+                _ => self.on_table(key, Field::new("grant", value(old), value(new))),
+            }
+        }
+    }
+
+    fn grant(&mut self, table: &Name, old: &Grant, new: &Grant) {
+        let values = |grant: &Grant| {
+            let Grant {
+                filters,
+                hide_columns,
+                export,
+                show_unlinked,
+                expires,
+            } = grant;
+            [
+                ("filters", Value::Filters(filters.clone())),
+                ("hide_columns", list(hide_columns)),
+                ("export", Value::Flag(*export)),
+                ("show_unlinked", Value::Flag(*show_unlinked)),
+                ("expires", Value::text(*expires)),
+            ]
+        };
+        for ((field, old), (_, new)) in values(old).into_iter().zip(values(new)) {
+            if old != new {
+                self.on_table(table, Field::new(field, old, new));
+            }
+        }
+    }
+
+    fn functions(&mut self, old: &Functions, new: &Functions) {
+        let Functions {
+            suites,
+            allow,
+            block,
+        } = new;
+        self.names("functions.suites", Some(&old.suites), suites);
+        for Pair { key, old, new } in pairs(&old.allow, allow) {
+            let [old, new] = [old, new].map(|rights| {
+                let rights = rights.into_iter().flatten();
+                rights.map(|right| right.as_str().into()).collect()
+            });
+            self.names(format!("functions.allow.{key}"), Some(&old), &new);
+        }
+        self.names("functions.block", Some(&old.block), block);
+    }
+}
+
+fn list(names: &Names) -> Value {
+    Value::Names(names.iter().cloned().collect())
+}

@@ -1,0 +1,106 @@
+//! What a person gains and loses, and why.
+
+use itertools::Itertools;
+
+use super::count;
+use super::lists::{LIST_SHOWN, filters, list_edit};
+use crate::access::{Difference, Rows, Verdict, some_of};
+use crate::plan::{AccessChange, Cause};
+
+pub fn symbol(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Wider => "▲",
+        Verdict::Mixed => "◆",
+        Verdict::Unknown => "?",
+        Verdict::Narrower => "▼",
+    }
+}
+
+/// With `whole`, no list is shortened.
+pub fn rows(rows: &Rows, whole: bool) -> String {
+    match rows {
+        Rows::NoAccess => "no access".into(),
+        Rows::None => "no rows".into(),
+        Rows::All => "ALL ROWS".into(),
+        Rows::Where(all) => filters(all.iter(), (!whole).then_some(LIST_SHOWN)),
+    }
+}
+
+fn switch(on: bool) -> &'static str {
+    if on { "off → on" } else { "on → off" }
+}
+
+pub fn difference(difference: &Difference) -> String {
+    match difference {
+        Difference::Rows {
+            table,
+            before,
+            after,
+        } => {
+            let edit = match (before, after) {
+                (Rows::Where(old), Rows::Where(new)) => {
+                    list_edit(old.iter(), new.iter(), Some(LIST_SHOWN))
+                }
+                _ => None,
+            };
+            let edit =
+                edit.unwrap_or_else(|| format!("{} → {}", rows(before, false), rows(after, false)));
+            format!("{table}: {edit}")
+        }
+        Difference::Columns { table, columns, on } => {
+            let change = if *on {
+                "hidden → shown"
+            } else {
+                "shown → hidden"
+            };
+            format!("{table}: {} {change}", columns.iter().format(", "))
+        }
+        Difference::Export { table, on } => format!("{table}: export {}", switch(*on)),
+        Difference::Unlinked { table, on } => format!("{table}: unlinked tables {}", switch(*on)),
+        Difference::OtherTables { on: true } => "tables with no grant: no access → ALL ROWS".into(),
+        Difference::OtherTables { on: false } => {
+            "tables with no grant: ALL ROWS → no access".into()
+        }
+        Difference::Apps { apps, on } => {
+            format!(
+                "{} apps: {}",
+                if *on { "gains" } else { "loses" },
+                apps.iter().format(", ")
+            )
+        }
+        Difference::Unreadable { group: None } => "their own grants are not known".into(),
+        Difference::Unreadable { group: Some(group) } => {
+            format!("the grants of {group} are not known")
+        }
+    }
+}
+
+pub fn causes(causes: &[Cause]) -> String {
+    let each = causes.iter().map(|cause| match cause {
+        Cause::Added => "is added".into(),
+        Cause::Removed => "is removed".into(),
+        Cause::Joins(group) => format!("joins group {group}"),
+        Cause::Leaves(group) => format!("leaves group {group}"),
+        Cause::OwnRights => "own access changes".into(),
+        Cause::GroupChanges(group) => format!("group {group} changes"),
+        Cause::GroupDeleted(group) => format!("group {group} is deleted"),
+        Cause::DatamartChanges(datamart) => format!("datamart {datamart} changes"),
+        Cause::KeepsDesk(desk) => format!("keeps desk {desk}"),
+    });
+    each.format(", ").to_string()
+}
+
+/// "12 people in Loja 02".
+pub fn crowd(people: usize, causes: &[Cause]) -> String {
+    let people = count(people, "person", "people");
+    match causes.first() {
+        Some(Cause::GroupChanges(group) | Cause::GroupDeleted(group)) => {
+            format!("{people} in {group}")
+        }
+        _ => people,
+    }
+}
+
+pub fn logins(line: &AccessChange) -> String {
+    some_of(line.people.iter().map(|person| &person.login))
+}

@@ -1,0 +1,89 @@
+//! What closes a report: the consent to paste, and the totals.
+
+use itertools::Itertools;
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::{clean, count};
+use crate::access::Verdict;
+use crate::plan::{Plan, Risk, Status};
+
+/// How long the consent that a report proposes lasts: time enough for a review.
+const CONSENT_DAYS: i32 = 7;
+
+/// One line of `allow:`, indented, that accepts the risk for a week.
+pub fn consent_line(risk: &Risk, today: Date) -> String {
+    let token = risk.token();
+    let plain = token
+        .chars()
+        .all(|c| c.is_alphanumeric() || " :@._-+/".contains(c))
+        && !token.contains(": ")
+        && !token.ends_with([':', ' ']);
+    let key = if plain {
+        token
+    } else {
+        serde_json::Value::from(token).to_string()
+    };
+    format!(
+        "  {}: {}",
+        clean(&key),
+        today.saturating_add(CONSENT_DAYS.days())
+    )
+}
+
+/// "2 to create, 1 to update, 0 to delete", and the resends if there are any.
+pub fn totals(plan: &Plan) -> String {
+    let summary = plan.summary();
+    let (create, update, delete) = (summary.create, summary.update, summary.delete);
+    let changes = match summary.changes() {
+        0 => "no changes".into(),
+        _ => format!("{create} to create, {update} to update, {delete} to delete"),
+    };
+    match summary.resend {
+        0 => changes,
+        resend => format!("{changes}; {resend} to resend"),
+    }
+}
+
+/// "1 applied, 2 unchanged".
+pub fn statuses(plan: &Plan) -> String {
+    let all = [
+        Status::Failed,
+        Status::Held,
+        Status::Pending,
+        Status::Applied,
+        Status::Unchanged,
+    ];
+    let counts = all
+        .into_iter()
+        .map(|status| (plan.count(status), status.as_str()));
+    let counts = counts.chain(plan.unmanaged.map(|n| (n, "unmanaged")));
+    let counts = counts
+        .filter(|(n, _)| *n > 0)
+        .map(|(n, word)| format!("{n} {word}"))
+        .join(", ");
+    if counts.is_empty() {
+        "none".into()
+    } else {
+        counts
+    }
+}
+
+/// "1 person sees more, 12 see less"; `None` where nobody's access changes.
+pub fn effect(plan: &Plan) -> Option<String> {
+    let lines = plan.tenants.iter().flat_map(|tenant| &tenant.access);
+    let people = lines
+        .map(|line| (line.comparison.verdict, line.people.len()))
+        .into_grouping_map()
+        .sum();
+    let parts = people.into_iter().sorted().map(|(verdict, n)| {
+        let (one, many) = match verdict {
+            Verdict::Wider => ("person sees more", "people see more"),
+            Verdict::Mixed => ("person gains and loses", "people gain and lose"),
+            Verdict::Unknown => ("person may see more", "people may see more"),
+            Verdict::Narrower => ("person sees less", "people see less"),
+        };
+        count(n, one, many)
+    });
+    Some(parts.format(", ").to_string()).filter(|text| !text.is_empty())
+}
