@@ -11,7 +11,7 @@ use super::scenario::{Scenario, representatives};
 use crate::support::{Run, World};
 
 /// Runs the program, and sends it `signal` between the effect of its nth write and the answer.
-fn signal_at(world: &World, arguments: &[&str], write: usize, signal: &'static str) -> Run {
+pub fn signal_at(world: &World, arguments: &[&str], write: usize, signal: &'static str) -> Run {
     let (sender, receiver) = mpsc::channel::<u32>();
     let receiver = Arc::new(Mutex::new(receiver));
     world.sandbox.set_faults(move |request| {

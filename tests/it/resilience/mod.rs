@@ -8,7 +8,7 @@
 mod faults;
 mod filters;
 mod forms;
-mod interruption;
+pub mod interruption;
 mod leaks;
 mod receipts;
 mod requests;
