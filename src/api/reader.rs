@@ -20,7 +20,7 @@ use crate::model::{
 pub const PAGE_SIZE: usize = 100;
 
 #[derive(Clone)]
-pub struct Reader(Arc<Transport>);
+pub struct Reader(pub(super) Arc<Transport>);
 
 impl Reader {
     pub(super) fn new(transport: Arc<Transport>) -> Self {
@@ -166,11 +166,11 @@ impl Reader {
         live
     }
 
-    async fn data<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+    pub(super) async fn data<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
         Ok(self.0.send::<Data<T>>(request).await?.data)
     }
 
-    async fn list<W: DeserializeOwned + Into<T>, T>(
+    pub(super) async fn list<W: DeserializeOwned + Into<T>, T>(
         &self,
         request: Request<'_>,
     ) -> Result<Vec<T>, Error> {

@@ -13,7 +13,7 @@ use super::wire::{ById, Created, credential, datamart, functions, people, tenant
 use super::{Cancel, CreatedTenant, Error, Fault};
 use crate::model::{
     Catalogue, CredentialWrite, Holder, Ids, Inside, LiveTenant, NewTenant, StoredGrant,
-    StoredRights, TableId, TemplateId, TenantKey, TenantUpdate, Write,
+    StoredRights, TableId, TenantKey, TenantUpdate, Write,
 };
 
 #[derive(Clone)]
@@ -75,12 +75,6 @@ impl Writer {
     pub async fn delete_tenant(&self, tenant: &LiveTenant) -> Result<(), Error> {
         let request = Request::post("/tenants/delete", Effect::Once, &ById { id: tenant.id });
         self.order(tenant, request).await
-    }
-
-    pub async fn apply_template(&self, tenant: &LiveTenant, id: TemplateId) -> Result<(), Error> {
-        let body = tenant::ApplyTemplate { template_id: id };
-        let request = Request::post("/tenant/templates/apply", Effect::Once, &body);
-        self.order(tenant, request.slow()).await
     }
 
     pub async fn fill_credential(
@@ -214,7 +208,7 @@ impl Writer {
         self.send(request.about(tenant)).await.map(|IgnoredAny| ())
     }
 
-    async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+    pub(super) async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
         let cancel = Some(&self.cancel);
         self.transport.send(Request { cancel, ..request }).await
     }

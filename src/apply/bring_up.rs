@@ -1,19 +1,21 @@
 //! Creates, reactivates, waits for or repairs a tenant, then plans it with the names it now has.
 
-use std::time::{Duration, Instant};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use super::Seen;
 use super::agent_token::TokenFile;
+use super::patience::{GaveUp, Patience};
 use super::run::{Run, Stop};
 use super::secrets::check_tenant;
 use super::survey::Subject;
 use super::tally::Step;
-use crate::api::{CreatedTenant, Error, Fault};
+use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader};
 use crate::model::{
     Agent, Diagnostic, LiveTenant, NewTenant, Secret, Slot, TemplateId, TenantStatus, TenantUpdate,
 };
 use crate::observe;
-use crate::plan::{BringUp, Steps, TenantPlan};
+use crate::plan::{BringUp, Risk, Steps, TenantPlan};
 use crate::receipts::Edit;
 
 /// Enough to create a tenant, wait for it, repair it and wait again.
@@ -57,10 +59,7 @@ impl Run<'_> {
     /// Takes the steps of the plan that follows a bring-up, and whatever stops them.
     fn adopt(&mut self, mut next: TenantPlan) -> Steps {
         check_tenant(&mut next, self.reader.secrets());
-        for risk in &mut next.risks {
-            let mut accepted = self.plan.risks.iter().filter(|shown| shown.allowed);
-            risk.allowed |= accepted.any(|shown| shown.token() == risk.token());
-        }
+        carry_consent(self.plan, &mut next);
         if !next.is_stopped() {
             self.tally.replan(&next, self.meter);
         }
@@ -103,7 +102,7 @@ impl Run<'_> {
             let declared = self.declared.spec.variables.present();
             let whole = declared.filter(|(_, variable)| variable.overrides.is_empty());
             self.sign(&live, whole.map(|(name, _)| Slot::Variable(name.clone())));
-            let built = new.template.filter(|_| live.status.is_built());
+            let built = new.template.filter(|_| !has_failed(&live));
             self.note(&live, [Edit::Template(built)]);
         }
         Ok(live)
@@ -131,7 +130,9 @@ impl Run<'_> {
     /// Returns the tenant as it is after `step`.
     async fn advance(&self, step: &BringUp, live: &LiveTenant) -> Result<LiveTenant, Error> {
         match step {
-            BringUp::Create(_) | BringUp::Await => self.wait_until_built(live).await,
+            BringUp::Create(_) | BringUp::Await => {
+                wait_until_built(self.reader, &self.applier.options.cancel, live.clone()).await
+            }
             BringUp::Repair(template) => self.install(live, *template).await,
             BringUp::Reactivate => {
                 let update = TenantUpdate {
@@ -147,48 +148,63 @@ impl Run<'_> {
     async fn install(&self, live: &LiveTenant, template: TemplateId) -> Result<LiveTenant, Error> {
         let attempt = async |lost: bool| {
             // It overwrites, so it is sent again only if the tenant is still as broken.
-            if lost
-                && !matches!(
-                    self.read_again(live).await?.status,
-                    TenantStatus::BuildFailed(_)
-                )
-            {
+            if lost && !has_failed(&self.read_again(live).await?) {
                 return Ok(());
             }
-            self.writer.apply_template(live, template).await
+            let installed = self.writer.install_template(live, template, false);
+            installed.await.map(drop)
         };
         self.writer.settle(attempt).await?;
         let live = self.read_again(live).await?;
         self.note(
             &live,
-            [Edit::Template(live.status.is_built().then_some(template))],
+            [Edit::Template((!has_failed(&live)).then_some(template))],
         );
         Ok(live)
     }
 
-    async fn wait_until_built(&self, live: &LiveTenant) -> Result<LiveTenant, Error> {
-        let start = Instant::now();
-        loop {
-            let live = self.read_again(live).await?;
-            if !matches!(live.status, TenantStatus::Provisioning { .. }) {
-                return Ok(live);
-            } else if start.elapsed() > PROVISIONING_DEADLINE {
-                let why = "the tenant is still provisioning after 10 minutes";
-                return Err(Fault::Inconsistent(why.to_owned()).into());
-            }
-            let pause =
-                (start.elapsed() / 2).clamp(Duration::from_millis(100), Duration::from_secs(10));
-            let cancel = &self.applier.options.cancel;
-            cancel
-                .unless_set(tokio::time::sleep(pause))
-                .await
-                .ok_or(Fault::Cancelled)?;
-        }
-    }
-
     pub(super) async fn read_again(&self, live: &LiveTenant) -> Result<LiveTenant, Error> {
-        present(observe::read_again(self.reader, live).await?)
+        read_again(self.reader, live).await
     }
+}
+
+/// A risk that was accepted in the plan that was shown is accepted in the one that follows it.
+pub(super) fn carry_consent(shown: &TenantPlan, next: &mut TenantPlan) {
+    let accepted = shown.risks.iter().filter(|risk| risk.allowed);
+    let accepted: HashSet<String> = accepted.map(Risk::token).collect();
+    for risk in &mut next.risks {
+        risk.allowed |= accepted.contains(&risk.token());
+    }
+}
+
+/// Returns the tenant once it is no longer `provisioning`, whether it is whole or has failed.
+pub(super) async fn wait_until_built(
+    reader: &Reader,
+    cancel: &Cancel,
+    live: LiveTenant,
+) -> Result<LiveTenant, Error> {
+    let is_over = |live: &LiveTenant| !matches!(live.status, TenantStatus::Provisioning { .. });
+    if is_over(&live) {
+        return Ok(live);
+    }
+    let ask = async || Ok(Some(read_again(reader, &live).await?).filter(is_over));
+    let waited = Patience::new(PROVISIONING_DEADLINE, cancel).poll(ask).await;
+    waited.map_err(|why| match why {
+        GaveUp::Error(error) => error,
+        GaveUp::Deadline => {
+            let why = "the tenant is still provisioning after 10 minutes";
+            Fault::Inconsistent(why.to_owned()).into()
+        }
+    })
+}
+
+pub(super) async fn read_again(reader: &Reader, live: &LiveTenant) -> Result<LiveTenant, Error> {
+    present(observe::read_again(reader, live).await?)
+}
+
+/// One that is still provisioning is getting the template that it was sent.
+fn has_failed(live: &LiveTenant) -> bool {
+    matches!(live.status, TenantStatus::BuildFailed(_))
 }
 
 fn present(live: Option<LiveTenant>) -> Result<LiveTenant, Error> {

@@ -1,21 +1,31 @@
 //! From manifests to the platform: [`Surveyor`] reads and plans, and [`Applier`] sends the plan.
 //!
 //! The order is `survey`, [`check_secrets`], consent, `apply`. A survey has no way to write.
+//! [`Loader`] and [`Upgrader`] build on both.
 
 mod access;
 mod agent_token;
 mod applier;
 mod bring_up;
+mod condition;
+mod load;
+mod login;
+mod patience;
 mod read_back;
 mod run;
 mod secrets;
 mod settings;
 mod survey;
 mod tally;
+mod upgrade;
 
 pub use applier::{Applier, ApplyOptions};
+pub use condition::condition;
+pub use load::{Loader, Wanted};
+pub use login::{Landing, login_url};
 pub use secrets::check_secrets;
-pub use survey::{Seen, Selection, Survey, SurveyOptions, Surveyor};
+pub use survey::{Found, Seen, Selection, Survey, SurveyOptions, Surveyor};
+pub use upgrade::{Upgrader, Upgrades};
 
 /// Told how many of how many are done: tenants in a survey, writes in an apply.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);

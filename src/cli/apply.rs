@@ -8,11 +8,12 @@ use anyhow::Context;
 
 use super::exit::Exit;
 use super::flags::Format;
+use super::load::Deadline;
 use super::progress::Bar;
 use super::survey::{Scope, Surveyed};
 use super::{output, prompt, signal};
-use crate::apply::{Applier, ApplyOptions, check_secrets};
-use crate::model::Diagnostic;
+use crate::apply::{Applier, ApplyOptions, Loader, check_secrets};
+use crate::model::{Diagnostic, Loads, TenantLoads};
 use crate::plan::{Plan, SavedPlan};
 use crate::render::diagnostics::{self, Told};
 use crate::render::{self, Verb, count};
@@ -22,7 +23,9 @@ use crate::render::{self, Verb, count};
 #[command(after_help = "\
 Examples:
   horus-sync apply examples/retail --sandbox --yes
-  horus-sync apply --plan plan.json")]
+  horus-sync apply --plan plan.json
+  horus-sync apply --tenant 1234 --load")]
+#[command(mut_arg("deadline", |deadline| deadline.requires("load")))]
 pub struct Args {
     /// Do not ask. This accepts no risk
     #[arg(short, long)]
@@ -33,6 +36,11 @@ pub struct Args {
     /// Keep each new dedicated agent's token in this folder
     #[arg(long, value_name = "DIR")]
     agent_tokens: Option<PathBuf>,
+    /// Then load the tenants that are ready and were never loaded, or were just reactivated
+    #[arg(long)]
+    load: bool,
+    #[command(flatten)]
+    deadline: Deadline,
     /// How to print the result
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
@@ -61,26 +69,70 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     if args.format == Format::Text || asks {
         shown.plan(&survey.plan, args.format)?;
     }
-    let mut plan = if asks && !confirm(&mut survey.plan)? {
-        let declined = Diagnostic::new("declined", "nothing was written: the answer was no");
-        survey.plan.problems.push(declined);
+    let mut loads = Loads::default();
+    let mut plan = if asks && !confirm(&mut survey.plan, args.load)? {
+        survey.plan.problems.push(declined());
         survey.plan
     } else {
+        let cancel = signal::cancel_on_stop()?;
         let options = ApplyOptions {
             agent_tokens: args.agent_tokens.clone(),
-            cancel: signal::cancel_on_stop()?,
+            cancel: cancel.clone(),
         };
-        let applier = Applier::new(&session.api, surveyor, options);
+        let applier = Applier::new(&session.api, surveyor.clone(), options);
         let bar = Bar::new("Applying", "writes");
-        applier
+        let plan = applier
             .apply(survey, &|done, total| bar.set(done, total))
-            .await
+            .await;
+        drop(bar);
+        if args.load {
+            // A load can take hours, and a new agent's token must not wait for it.
+            shown.tell(&plan)?;
+            let loader = Loader::new(&session.api, surveyor, cancel, args.deadline.get());
+            let bar = Bar::new("Loading", "loads");
+            loads = loader
+                .first_loads(&plan, &|done, total| bar.set(done, total))
+                .await;
+        }
+        plan
     };
+    plan.problems.extend(loads.problems);
+    plan.warnings.extend(loads.warnings);
     if let Err(error) = session.close() {
         plan.problems.extend(output::plan_of(error).problems);
     }
-    shown.outcome(&plan, args.format)?;
+    shown.tell(&plan)?;
+    let loads = args.load.then_some(&loads.tenants[..]);
+    print_outcome(&plan, loads, args.format)?;
     Ok(Exit::of(&plan, false))
+}
+
+fn print_outcome(
+    plan: &Plan,
+    loads: Option<&[TenantLoads]>,
+    format: Format,
+) -> std::io::Result<()> {
+    let wrote = plan.tenants.iter().any(|tenant| tenant.outcome.is_some());
+    match (format, loads) {
+        (Format::Json, Some(loads)) => {
+            return output::print(|out| render::loads::json_with_plan(out, plan, loads));
+        }
+        (Format::Text, _) if wrote => output::print(|out| render::text::outcome(out, plan))?,
+        (Format::Text, _) => {}
+        (Format::Json | Format::Markdown, _) => output::print_plan(plan, format, Verb::Apply)?,
+    }
+    match (format, loads) {
+        (_, None) => Ok(()),
+        (Format::Text, Some(loads)) => output::print(|out| {
+            writeln!(out)?;
+            render::loads::text(out, loads)
+        }),
+        (_, Some(loads)) => render::loads::text(&mut output::stderr(), loads),
+    }
+}
+
+pub fn declined() -> Diagnostic {
+    Diagnostic::new("declined", "nothing was written: the answer was no")
 }
 
 fn read_saved(file: &Path, scope: &Scope) -> anyhow::Result<SavedPlan> {
@@ -94,7 +146,7 @@ fn read_saved(file: &Path, scope: &Scope) -> anyhow::Result<SavedPlan> {
 }
 
 /// Asks about the risks, then about the writes if there are any.
-fn confirm(plan: &mut Plan) -> std::io::Result<bool> {
+fn confirm(plan: &mut Plan, loads: bool) -> std::io::Result<bool> {
     writeln!(output::stderr())?;
     prompt::ask_risks(plan)?;
     match plan
@@ -103,6 +155,7 @@ fn confirm(plan: &mut Plan) -> std::io::Result<bool> {
         .filter(|tenant| tenant.has_writes())
         .count()
     {
+        0 if loads => prompt::ask("Load the tenants that were never loaded?"),
         0 => Ok(true),
         tenants => prompt::ask(&format!(
             "Apply to {}?",
@@ -113,7 +166,7 @@ fn confirm(plan: &mut Plan) -> std::io::Result<bool> {
 
 /// The warnings and problems told so far, so that those of the plan are not told again at the end.
 #[derive(Default)]
-struct Shown(HashSet<String>);
+pub struct Shown(HashSet<String>);
 
 impl Shown {
     /// Unless the result is text, stdout is kept for the result alone.
@@ -128,17 +181,7 @@ impl Shown {
         }
     }
 
-    fn outcome(&mut self, plan: &Plan, format: Format) -> std::io::Result<()> {
-        self.tell(plan)?;
-        let wrote = plan.tenants.iter().any(|tenant| tenant.outcome.is_some());
-        match format {
-            Format::Text if wrote => output::print(|out| render::text::outcome(out, plan)),
-            Format::Text => Ok(()),
-            Format::Json | Format::Markdown => output::print_plan(plan, format, Verb::Apply),
-        }
-    }
-
-    fn tell(&mut self, plan: &Plan) -> std::io::Result<()> {
+    pub fn tell(&mut self, plan: &Plan) -> std::io::Result<()> {
         let identity = |told: &Told| format!("{} {:?}", told.message(), told.diagnostic.at);
         let mut told = diagnostics::of_plan(plan);
         told.retain(|told| !self.0.contains(&identity(told)));

@@ -6,8 +6,11 @@ mod completions;
 mod diff;
 mod exit;
 mod flags;
+mod fleet;
 mod import;
 mod init;
+mod load;
+mod login_url;
 mod output;
 mod plan;
 mod progress;
@@ -16,7 +19,9 @@ mod sandbox;
 mod schema;
 mod session;
 mod signal;
+mod status;
 mod survey;
+mod upgrade;
 mod validate;
 
 use std::process::ExitCode;
@@ -65,6 +70,10 @@ enum Command {
     Diff(diff::Args),
     Access(access::Args),
     Import(import::Args),
+    Status(status::Args),
+    Load(load::Args),
+    Upgrade(upgrade::Args),
+    LoginUrl(login_url::Args),
     Init(init::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -80,6 +89,10 @@ impl Command {
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
             Self::Import(args) => import::run(&args).await,
+            Self::Status(args) => status::run(&args).await,
+            Self::Load(args) => load::run(&args).await,
+            Self::Upgrade(args) => upgrade::run(&args).await,
+            Self::LoginUrl(args) => login_url::run(&args).await,
             Self::Init(args) => init::run(&args),
             Self::Schema(_) => schema::run(),
             Self::Completions(args) => completions::run(&args),
@@ -95,6 +108,10 @@ impl Command {
             Self::Apply(args) => (args.format, Verb::Apply),
             Self::Diff(args) => (args.format, Verb::Diff),
             Self::Access(args) => (args.format.into(), Verb::Plan),
+            Self::Status(args) => (args.format.into(), Verb::Apply),
+            Self::Load(args) => (args.format.into(), Verb::Apply),
+            Self::Upgrade(args) => (args.format.into(), Verb::Apply),
+            Self::LoginUrl(args) => (args.format.into(), Verb::Apply),
             _ => (Format::Text, Verb::Plan),
         }
     }

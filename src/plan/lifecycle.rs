@@ -8,8 +8,8 @@ use super::input::{Mode, Stage};
 use super::planner::Job;
 use super::steps::{BringUp, Finish};
 use crate::model::{
-    Agent, Diagnostic, Failure, LiveTenant, Located, Name, NewTenant, RiskKind, Template,
-    TemplateRef, TenantStatus, TenantUpdate, did_you_mean, fold,
+    Agent, DeclaredTenant, Diagnostic, Failure, LiveTenant, Located, Name, NewTenant, Place,
+    RiskKind, Template, TemplateRef, TenantStatus, TenantUpdate, did_you_mean, fold,
 };
 
 pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
@@ -232,6 +232,40 @@ fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {
         plan.risk(RiskKind::Overwrite, None, message);
     }
     Field::new("template", Value::text(Some(failed)), shown)
+}
+
+impl TenantPlan {
+    /// Shows, among the tenant's own changes, that it moves to another template.
+    pub fn show_upgrade(
+        &mut self,
+        declared: &DeclaredTenant,
+        from: Option<&Template>,
+        to: &Template,
+    ) {
+        let old = from.map_or(Value::Unknown, |from| Value::text(Some(from)));
+        let field = Field::new("template", old, Value::text(Some(to)));
+        let at = declared.spec.template.as_ref().map(|template| &template.at);
+        self.add_to_own_change(field, at);
+    }
+
+    /// The same, for a plan that takes the place of `shown`.
+    pub fn keep_upgrade_of(&mut self, shown: &Self) {
+        for change in shown.changes.iter().filter(|c| c.kind == Kind::Tenant) {
+            for field in change.fields.iter().filter(|f| f.field == "template") {
+                self.add_to_own_change(field.clone(), change.at.as_ref());
+            }
+        }
+    }
+
+    fn add_to_own_change(&mut self, field: Field, at: Option<&Place>) {
+        match self.changes.iter_mut().find(|c| c.kind == Kind::Tenant) {
+            Some(change) => change.fields.insert(0, field),
+            None => {
+                let change = Change::new(Action::Update, Kind::Tenant, &self.key, vec![field]);
+                self.changes.insert(0, change.at(at));
+            }
+        }
+    }
 }
 
 /// The version to send, and how to show it.

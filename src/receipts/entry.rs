@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{GroupId, Login, Name, Slot, StoredGrant, StoredLists, TemplateId};
+use crate::model::{GroupId, Login, Name, Slot, StoredGrant, StoredLists, TemplateId, Upgrading};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TenantReceipts {
     pub template: Option<TemplateId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrading: Option<Upgrading>,
     unfinished: Option<Unfinished>,
     variables: BTreeMap<Name, Signature>,
     credentials: BTreeMap<Name, Signature>,
@@ -82,6 +84,7 @@ pub enum Edit {
     Grants(Subject, Option<GrantReceipt>),
     Slot(Slot, Option<Signature>),
     Template(Option<TemplateId>),
+    Upgrading(Option<Upgrading>),
     Unfinished(Option<Unfinished>),
     /// The tenant is deleted.
     Forget,
@@ -93,6 +96,7 @@ impl Edit {
             Self::Grants(subject, receipt) => receipts.grants(subject) != receipt.as_ref(),
             Self::Slot(slot, signature) => receipts.slot(slot) != signature.as_ref(),
             Self::Template(id) => receipts.template != *id,
+            Self::Upgrading(new) => receipts.upgrading != *new,
             Self::Unfinished(new) => receipts.unfinished != *new,
             Self::Forget => *receipts != TenantReceipts::default(),
         }
@@ -132,6 +136,7 @@ impl TenantReceipts {
             Edit::Slot(Slot::Variable(name), new) => set(&mut self.variables, name, new),
             Edit::Slot(Slot::Credential(name), new) => set(&mut self.credentials, name, new),
             Edit::Template(id) => self.template = *id,
+            Edit::Upgrading(new) => self.upgrading.clone_from(new),
             Edit::Unfinished(new) => self.unfinished.clone_from(new),
             Edit::Forget => *self = Self::default(),
         }

@@ -4,9 +4,14 @@
 
 pub mod audit;
 pub mod diagnostics;
+mod grid;
 pub mod json;
+mod listing;
+pub mod loads;
 pub mod markdown;
+pub mod status;
 pub mod text;
+pub mod upgrades;
 mod words;
 
 pub use words::{clean, count};

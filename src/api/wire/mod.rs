@@ -6,9 +6,12 @@ pub mod credential;
 pub mod datamart;
 pub mod filter;
 pub mod functions;
+pub mod loads;
+pub mod login;
 pub mod people;
 pub mod status;
 pub mod table;
+pub mod template;
 pub mod tenant;
 pub mod variables;
 

@@ -181,12 +181,6 @@ impl<'a> Update<'a> {
     }
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ApplyTemplate {
-    pub template_id: TemplateId,
-}
-
 #[derive(Deserialize)]
 pub struct Template {
     id: TemplateId,

@@ -1,5 +1,6 @@
 //! Reads and plans the selected tenants, several at a time. It holds only a reader.
 
+mod locate;
 mod matching;
 mod one;
 
@@ -22,6 +23,7 @@ use crate::observe::{self, Reading};
 use crate::plan::{self, Mode, Plan, Rules};
 use crate::receipts::Receipts;
 
+pub use locate::Found;
 pub(super) use one::Subject;
 
 /// Up to so many selected tenants are looked up one by one, whatever the fleet's size.

@@ -1,0 +1,56 @@
+//! Listing what can be loaded, starting it and reading how it goes.
+
+use super::request::{Effect, Request};
+use super::wire::loads as wire;
+use super::{Error, Reader, Writer};
+use crate::model::{Execution, ExecutionId, Flow, Job, LiveTenant, Schedule, Started, TableId};
+
+impl Reader {
+    pub async fn schedules(&self, tenant: &LiveTenant) -> Result<Vec<Schedule>, Error> {
+        let request = Request::get("/tenant/etl-schedules").about(tenant);
+        self.list::<wire::Schedule, _>(request).await
+    }
+
+    pub async fn flows(&self, tenant: &LiveTenant) -> Result<Vec<Flow>, Error> {
+        let request = Request::get("/tenant/flows").about(tenant);
+        self.list::<wire::Flow, _>(request).await
+    }
+
+    pub async fn execution(
+        &self,
+        tenant: &LiveTenant,
+        id: &ExecutionId,
+    ) -> Result<Execution, Error> {
+        let request = Request::get(format!("/tenant/executions/{id}")).about(tenant);
+        let execution: wire::Execution = self.data(request).await?;
+        Ok(execution.read(&self.0.redactor(Some(tenant), &[])))
+    }
+
+    /// The tables that are not known to hold a row. Counting is slow.
+    pub async fn empty_tables(&self, tenant: &LiveTenant) -> Result<Vec<TableId>, Error> {
+        let request = Request::get("/tenant/tables").query("linhas", true).slow();
+        let counts: Vec<(TableId, Option<u64>)> = self
+            .list::<wire::CountedTable, _>(request.about(tenant))
+            .await?;
+        let empty = counts.into_iter().filter(|(_, n)| n.is_none_or(|n| n == 0));
+        Ok(empty.map(|(table, _)| table).collect())
+    }
+}
+
+impl Writer {
+    /// It is safe to repeat: a job that is running is not started again.
+    pub async fn start(&self, tenant: &LiveTenant, job: &Job) -> Result<Started, Error> {
+        let request = match *job {
+            Job::Schedule(schedule_id) => {
+                let body = wire::RunSchedule { schedule_id };
+                Request::post("/tenant/etl-schedules/run", Effect::Replace, &body)
+            }
+            Job::Flow(flow_id, ref context) => {
+                let body = wire::RunFlow { flow_id, context };
+                Request::post("/tenant/flows/run", Effect::Replace, &body)
+            }
+        };
+        let answer: wire::RunAnswer = self.send(request.about(tenant)).await?;
+        Ok(answer.into())
+    }
+}

@@ -1,0 +1,179 @@
+//! Starts loads and follows them to their end, all tenants together.
+
+mod choose;
+mod explain;
+mod first;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::patience::Patience;
+use super::{Progress, Surveyor};
+use crate::api::{Api, Cancel, Writer};
+use crate::model::{
+    Diagnostic, ExecutionId, Flow, FlowLoad, Job, LiveTenant, Load, LoadKind, LoadStatus, Loads,
+    TenantKey, TenantLoads,
+};
+
+pub use choose::Wanted;
+pub(super) use explain::{failure, gave_up};
+
+pub struct Loader {
+    surveyor: Surveyor,
+    pub(super) writer: Writer,
+    cancel: Cancel,
+    deadline: Duration,
+}
+
+/// What to load in one tenant, one job after another since they may share flows.
+pub(super) struct Order {
+    pub key: TenantKey,
+    pub live: LiveTenant,
+    /// For their names.
+    pub flows: Vec<Flow>,
+    /// With no job, the load's `execution` is followed.
+    pub jobs: Vec<(Load, Option<Job>)>,
+}
+
+impl Loader {
+    /// Loads are followed for `deadline`, and go on after it.
+    pub fn new(api: &Api, surveyor: Surveyor, cancel: Cancel, deadline: Duration) -> Self {
+        Self {
+            surveyor,
+            writer: api.writer(cancel.clone()),
+            cancel,
+            deadline,
+        }
+    }
+
+    pub(super) fn patience(&self) -> Patience<'_> {
+        Patience::new(self.deadline, &self.cancel)
+    }
+
+    /// Adds what became of `orders` to `report`. Waiting takes no slot, so none waits for another.
+    pub(super) async fn run(&self, orders: Vec<Order>, report: &mut Loads, progress: Progress<'_>) {
+        let total = orders.iter().map(|order| order.jobs.len()).sum();
+        let (done, patience) = (AtomicUsize::new(0), self.patience());
+        progress(0, total);
+        let tick = || progress(done.fetch_add(1, Relaxed) + 1, total);
+        let runs = orders.into_iter().map(async |mut order| {
+            let problem = self.tenant(&mut order, patience, &tick).await.err();
+            (order, problem)
+        });
+        for (order, problem) in join_all(runs).await {
+            let loads: Vec<Load> = order.jobs.into_iter().map(|(load, _)| load).collect();
+            let unseen = loads
+                .iter()
+                .filter(|l| l.course.status == LoadStatus::Started);
+            let unseen = unseen.map(|load| explain::unfollowed(&order.key, load));
+            report.warnings.extend(unseen);
+            report.problems.extend(problem.map(|problem| *problem));
+            report.tenants.push(TenantLoads {
+                tenant: order.key,
+                name: order.live.name,
+                loads,
+            });
+        }
+    }
+
+    async fn tenant(
+        &self,
+        order: &mut Order,
+        patience: Patience<'_>,
+        tick: &impl Fn(),
+    ) -> Result<(), Box<Diagnostic>> {
+        let (key, live) = (&order.key, &order.live);
+        for (position, (load, job)) in order.jobs.iter_mut().enumerate() {
+            if position > 0 && patience.is_spent() {
+                return Err(explain::too_late(key, load));
+            }
+            if let Some(job) = job {
+                self.start(key, live, job, load, patience).await?;
+            }
+            self.follow(key, live, &order.flows, load, patience).await?;
+            tick();
+            if load.course.status == LoadStatus::Failed {
+                return Err(failure(key, load));
+            }
+        }
+        Ok(())
+    }
+
+    /// A run that was already going may have read the old credentials or variables, so it is waited
+    /// out and the job is started again.
+    async fn start(
+        &self,
+        key: &TenantKey,
+        live: &LiveTenant,
+        job: &Job,
+        load: &mut Load,
+        patience: Patience<'_>,
+    ) -> Result<(), Box<Diagnostic>> {
+        loop {
+            let started = self.writer.start(live, job).await;
+            let cannot = format!("start {load} in tenant {key}");
+            let started = started.map_err(|error| error.cannot(cannot))?;
+            match started.execution {
+                Some(earlier) if started.already_running && !patience.is_spent() => {
+                    if self.wait_out(key, live, earlier, patience).await.is_err() {
+                        return Err(explain::behind_another(key, load));
+                    }
+                }
+                _ if started.already_running => return Err(explain::behind_another(key, load)),
+                execution => {
+                    load.course.status = LoadStatus::Started;
+                    load.execution = execution;
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Returns once the execution has ended, well or badly.
+    pub(super) async fn wait_out(
+        &self,
+        key: &TenantKey,
+        live: &LiveTenant,
+        execution: ExecutionId,
+        patience: Patience<'_>,
+    ) -> Result<(), Box<Diagnostic>> {
+        self.follow(key, live, &[], &mut of_execution(execution), patience)
+            .await
+    }
+
+    async fn follow(
+        &self,
+        key: &TenantKey,
+        live: &LiveTenant,
+        flows: &[Flow],
+        load: &mut Load,
+        patience: Patience<'_>,
+    ) -> Result<(), Box<Diagnostic>> {
+        let Some(id) = load.execution.clone() else {
+            return Ok(());
+        };
+        if load.course.status == LoadStatus::Started {
+            load.course.status = LoadStatus::Running;
+        }
+        let ended = patience.poll(async || {
+            let execution = self.surveyor.reader().execution(live, &id).await?;
+            let named = execution.flows.into_iter().map(|(id, course)| {
+                let flow = flows.iter().find(|flow| flow.id == id);
+                let name = flow.map_or_else(|| format!("with id {id}").into(), |f| f.name.clone());
+                FlowLoad { name, course }
+            });
+            (load.flows, load.course) = (named.collect(), execution.course);
+            Ok((load.course.status != LoadStatus::Running).then_some(()))
+        });
+        ended.await.map_err(|why| gave_up(key, load, why))
+    }
+}
+
+fn of_execution(id: ExecutionId) -> Load {
+    Load {
+        execution: Some(id.clone()),
+        ..Load::new(LoadKind::Execution, id.to_string().into())
+    }
+}

@@ -1,0 +1,97 @@
+//! `horus-sync load`.
+
+use std::time::Duration;
+
+use super::exit::Exit;
+use super::flags::{Manifests, PlainFormat};
+use super::fleet::Fleet;
+use super::progress::Bar;
+use super::session::Connection;
+use super::{output, signal};
+use crate::apply::{Loader, Wanted};
+use crate::model::{Diagnostic, ExecutionId, LoadContext, Name};
+use crate::render;
+
+/// Start the tenants' active schedules, or one flow, and follow them to the end
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  horus-sync load --tenant 1234
+  horus-sync load --schedule 'Carga Histórica' --deadline 7200
+  horus-sync load --flow 'Carga Vendas' --context Temporal:Days:30")]
+pub struct Args {
+    #[command(flatten)]
+    manifests: Manifests,
+    /// Run this schedule, active or not; repeatable, and run in that order
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["flow", "context"])]
+    schedule: Vec<Name>,
+    /// Run this flow alone
+    #[arg(long, value_name = "NAME", requires = "context")]
+    flow: Option<Name>,
+    /// What the flow loads: Total, Incremental, Temporal:Days:N, Temporal:Future:N,
+    /// Temporal:Year:YYYY or Temporal:Month:MM-YYYY
+    #[arg(long, requires = "flow")]
+    context: Option<LoadContext>,
+    /// Start nothing, and follow this execution of one tenant
+    #[arg(long, value_name = "ID", conflicts_with_all = ["schedule", "flow", "context"])]
+    execution: Option<ExecutionId>,
+    #[command(flatten)]
+    deadline: Deadline,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = PlainFormat::Text)]
+    pub format: PlainFormat,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Deadline {
+    /// How long to follow loads. They go on after it, and the command fails
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u64).range(1..=604_800))]
+    deadline: u64,
+}
+
+impl Deadline {
+    pub fn get(&self) -> Duration {
+        Duration::from_secs(self.deadline)
+    }
+}
+
+impl Args {
+    fn wanted(&self) -> Wanted {
+        match (&self.execution, &self.flow, &self.context) {
+            (Some(id), ..) => Wanted::Execution(id.clone()),
+            (_, Some(flow), Some(context)) => Wanted::Flow(flow.clone(), context.clone()),
+            _ if self.schedule.is_empty() => Wanted::ActiveSchedules,
+            _ => Wanted::Schedules(self.schedule.clone()),
+        }
+    }
+}
+
+pub async fn run(args: &Args) -> anyhow::Result<Exit> {
+    let fleet = Fleet::open(&args.manifests, &args.connection, None)?;
+    let (session, surveyor) = (fleet.session, fleet.surveyor);
+    let tenants = surveyor.locate(&fleet.selection).await?;
+    if args.execution.is_some() && tenants.len() != 1 {
+        let problem = Diagnostic::new("usage", "an execution belongs to one tenant");
+        return Err(problem.hint("choose it with --tenant KEY").into());
+    }
+    let cancel = signal::cancel_on_stop()?;
+    let loader = Loader::new(&session.api, surveyor.clone(), cancel, args.deadline.get());
+    let bar = Bar::new("Loading", "loads");
+    let progress = |done, total| bar.set(done, total);
+    let mut loads = loader.load(tenants, &args.wanted(), &progress).await;
+    drop(bar);
+
+    loads.problems.extend(surveyor.desired().problems.clone());
+    loads.warnings.extend(session.warnings.clone());
+    if let Err(error) = session.close() {
+        loads.problems.extend(output::plan_of(error).problems);
+    }
+    output::print(|out| match args.format {
+        PlainFormat::Text => render::loads::text(out, &loads.tenants),
+        PlainFormat::Json => render::loads::json(out, &loads),
+    })?;
+    output::tell_lists(&loads.problems, &loads.warnings)?;
+    Ok(Exit::unless(!loads.problems.is_empty()))
+}

@@ -1,0 +1,105 @@
+//! `horus-sync upgrade`.
+
+use std::io::{self, Write};
+
+use super::apply::{Shown, declined};
+use super::exit::Exit;
+use super::flags::{Consents, Manifests, PlainFormat};
+use super::fleet::Fleet;
+use super::load::Deadline;
+use super::progress::Bar;
+use super::session::Connection;
+use super::{output, prompt, signal};
+use crate::apply::{Upgrader, Upgrades};
+use crate::render::{self, Verb, count};
+
+/// Move tenants to their manifest's template version: template, then access, then reload
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  horus-sync upgrade --dry-run
+  horus-sync upgrade --tenant 1234
+  horus-sync upgrade --mirror")]
+pub struct Args {
+    #[command(flatten)]
+    manifests: Manifests,
+    /// Also remove the apps, tables and other product content that the template lacks
+    #[arg(long)]
+    mirror: bool,
+    /// Show what would be done, and stop
+    #[arg(long, conflicts_with = "yes")]
+    dry_run: bool,
+    /// Do not ask. This accepts no risk
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    consents: Consents,
+    #[command(flatten)]
+    deadline: Deadline,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = PlainFormat::Text)]
+    pub format: PlainFormat,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(args: &Args) -> anyhow::Result<Exit> {
+    let asks = !args.yes && !args.dry_run;
+    if asks {
+        prompt::require_terminal("upgrade")?;
+    }
+    let fleet = Fleet::open(&args.manifests, &args.connection, Some(&args.consents))?;
+    let (session, surveyor) = (fleet.session, fleet.surveyor);
+    let upgrader = Upgrader::new(&session.api, surveyor.clone(), args.mirror);
+    let bar = Bar::new("Reading", "tenants");
+    let tenants = surveyor.locate(&fleet.selection).await?;
+    let mut upgrades = upgrader
+        .preview(tenants, &|done, total| bar.set(done, total))
+        .await?;
+    drop(bar);
+    upgrades.plan.warnings.extend(session.warnings.clone());
+
+    let mut shown = Shown::default();
+    shown.tell(&upgrades.plan)?;
+    match args.format {
+        PlainFormat::Text => output::print(|out| preview(out, &upgrades))?,
+        PlainFormat::Json if asks => preview(&mut output::stderr(), &upgrades)?,
+        PlainFormat::Json => {}
+    }
+    if asks && !confirm(&mut upgrades)? {
+        upgrades.plan.problems.push(declined());
+    } else if !args.dry_run {
+        let (cancel, bar) = (signal::cancel_on_stop()?, Bar::new("Upgrading", "tenants"));
+        let progress = |done, total| bar.set(done, total);
+        upgrader
+            .run(&mut upgrades, cancel, args.deadline.get(), &progress)
+            .await;
+    }
+    let Upgrades {
+        mut plan, tenants, ..
+    } = upgrades;
+    if let Err(error) = session.close() {
+        plan.problems.extend(output::plan_of(error).problems);
+    }
+    shown.tell(&plan)?;
+    output::print(|out| match args.format {
+        PlainFormat::Text => render::upgrades::outcome(out, &plan, &tenants),
+        PlainFormat::Json => render::upgrades::json(out, &plan, &tenants),
+    })?;
+    Ok(Exit::of(&plan, false))
+}
+
+fn preview(out: &mut impl Write, upgrades: &Upgrades) -> io::Result<()> {
+    render::text::plan(out, &upgrades.plan, output::context(Verb::Plan))?;
+    render::upgrades::preview(out, &upgrades.tenants)
+}
+
+/// Asks about the risks, then about the tenants if there are any.
+fn confirm(upgrades: &mut Upgrades) -> io::Result<bool> {
+    writeln!(output::stderr())?;
+    prompt::ask_risks(&mut upgrades.plan)?;
+    match upgrades.due() {
+        0 => Ok(true),
+        due => prompt::ask(&format!("Upgrade {}?", count(due, "tenant", "tenants"))),
+    }
+}

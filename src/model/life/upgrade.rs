@@ -1,0 +1,99 @@
+//! What applying a template does to a tenant, how far an upgrade has come, and its report.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Load;
+use crate::model::{AgentId, FlowId, Name, TableId, TemplateId, TenantKey};
+
+/// A table that a template left empty, and the flow that fills it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reload {
+    pub table: TableId,
+    pub flow: FlowId,
+    /// Only the template's own answer names it.
+    pub agent: Option<AgentId>,
+    /// Once the reload is sent: the time of the table's last load before it, or nothing for none.
+    pub sent_after: Option<String>,
+}
+
+/// Kept with the receipts from before the template is sent until the last table is reloaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Upgrading {
+    pub template: TemplateId,
+    pub reached: UpgradeStep,
+    /// Those still to do, in order of dependency.
+    pub reloads: Vec<Reload>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UpgradeStep {
+    /// The template may be in place, in whole or in part.
+    Sent,
+    Installed,
+    /// Access is as the manifest says, so the tables may be loaded.
+    Filtered,
+}
+
+/// Something that mirroring a template removes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Pruned {
+    pub kind: Name,
+    pub name: Name,
+    pub id: Option<u64>,
+}
+
+impl fmt::Display for Pruned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}
+
+/// One tenant's upgrade, as it is reported.
+#[derive(Clone, Debug, Serialize)]
+pub struct Upgrade {
+    pub tenant: TenantKey,
+    pub status: UpgradeStatus,
+    /// By the receipts.
+    pub from: Option<TemplateId>,
+    pub to: Option<TemplateId>,
+    /// An earlier run began it.
+    pub resumed: bool,
+    /// What the manifest names and the tenant lacks, such as "table Devolucoes".
+    pub expected: Vec<String>,
+    pub pruned: Vec<Pruned>,
+    /// "Vendas for group Loja 12": closed to them until their filter can be written.
+    pub shut: Vec<String>,
+    pub loads: Vec<Load>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UpgradeStatus {
+    Upgraded,
+    /// Its template was sent, and its access or its reload is still to do.
+    Unfinished,
+    NotStarted,
+    /// Its receipt has this version.
+    Current,
+    /// It is absent or inactive, or its manifest names no version.
+    Skipped,
+}
+
+impl Upgrade {
+    pub fn new(tenant: TenantKey, status: UpgradeStatus) -> Self {
+        Self {
+            tenant,
+            status,
+            from: None,
+            to: None,
+            resumed: false,
+            expected: Vec::new(),
+            pruned: Vec::new(),
+            shut: Vec::new(),
+            loads: Vec::new(),
+        }
+    }
+}

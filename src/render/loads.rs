@@ -1,0 +1,93 @@
+//! What became of a run's loads.
+
+use std::io::{Result, Write};
+
+use serde::Serialize;
+
+use super::grid::{BAD, GOOD, WAITING, grid, tally};
+use super::json;
+use super::listing::Listing;
+use super::text::BOLD;
+use crate::model::{Course, Load, LoadStatus, Loads, TenantKey, TenantLoads};
+use crate::plan::Plan;
+
+pub fn text(out: &mut impl Write, tenants: &[TenantLoads]) -> Result<()> {
+    let all = || {
+        tenants
+            .iter()
+            .flat_map(|t| t.loads.iter().map(|load| (&t.tenant, load)))
+    };
+    table(out, all())?;
+    let courses = || all().map(|(_, load)| &load.course);
+    let statuses = tally(courses().map(|course| word(course.status)), "none");
+    match courses()
+        .filter_map(|course| course.rows)
+        .reduce(u64::saturating_add)
+    {
+        Some(rows) => writeln!(out, "{BOLD}Loads:{BOLD:#} {statuses}; {rows} rows."),
+        None => writeln!(out, "{BOLD}Loads:{BOLD:#} {statuses}."),
+    }
+}
+
+/// A schedule's flows are listed under it only where there is one tenant.
+pub(super) fn table<'a>(
+    out: &mut impl Write,
+    loads: impl Iterator<Item = (&'a TenantKey, &'a Load)>,
+) -> Result<()> {
+    let loads: Vec<_> = loads.collect();
+    let is_one_tenant = loads.windows(2).all(|pair| pair[0].0 == pair[1].0);
+    let rows = loads.iter().flat_map(|(key, load)| {
+        let flows = load
+            .flows
+            .iter()
+            .filter(move |_| is_one_tenant && load.flows.len() > 1);
+        let flows = flows.map(|flow| row(String::new(), format!("  {}", flow.name), &flow.course));
+        [row(key.to_string(), load.name.to_string(), &load.course)]
+            .into_iter()
+            .chain(flows)
+    });
+    grid(out, ["TENANT", "LOAD", "RESULT", "ROWS"], rows)
+}
+
+fn row(tenant: String, name: String, course: &Course) -> (anstyle::Style, [String; 4]) {
+    let style = match course.status {
+        LoadStatus::Succeeded => GOOD,
+        LoadStatus::Failed => BAD,
+        LoadStatus::Running | LoadStatus::Started | LoadStatus::NotStarted => WAITING,
+    };
+    let result = match &course.error_code {
+        Some(code) => format!("{} ({code})", word(course.status)),
+        None => word(course.status).to_owned(),
+    };
+    let rows = course.rows.map(|rows| rows.to_string()).unwrap_or_default();
+    (style, [tenant, name, result, rows])
+}
+
+fn word(status: LoadStatus) -> &'static str {
+    match status {
+        LoadStatus::Succeeded => "succeeded",
+        LoadStatus::Failed => "failed",
+        LoadStatus::Running => "still running",
+        LoadStatus::Started => "started",
+        LoadStatus::NotStarted => "not started",
+    }
+}
+
+pub fn json(out: &mut impl Write, loads: &Loads) -> Result<()> {
+    json::document(
+        out,
+        &Listing::new(&loads.tenants, &loads.problems, &loads.warnings),
+    )
+}
+
+/// The report of `apply`, and its loads.
+pub fn json_with_plan(out: &mut impl Write, plan: &Plan, loads: &[TenantLoads]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Report<'a, P> {
+        #[serde(flatten)]
+        plan: P,
+        loads: &'a [TenantLoads],
+    }
+    let plan = json::report(plan);
+    json::document(out, &Report { plan, loads })
+}

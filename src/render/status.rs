@@ -1,0 +1,130 @@
+//! How the fleet stands: a line a tenant.
+
+use std::io::{Result, Write};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::grid::{BAD, GOOD, WAITING, grid, tally};
+use super::json;
+use super::listing::Listing;
+use super::text::BOLD;
+use super::words::clean;
+use crate::model::{Condition, Diagnostic, TableLoad};
+
+/// With one tenant, its tables follow.
+pub fn text(out: &mut impl Write, tenants: &[Condition]) -> Result<()> {
+    let heads = [
+        "TENANT",
+        "NAME",
+        "STATE",
+        "LAST LOAD",
+        "TABLES",
+        "WAITS FOR",
+    ];
+    grid(out, heads, tenants.iter().map(row))?;
+    if let [
+        Condition {
+            tables: Some(tables),
+            ..
+        },
+    ] = tenants
+    {
+        let rows = tables.iter().map(|table| {
+            let (style, rows) = match table.failed {
+                true => (BAD, "failed".to_owned()),
+                false => (GOOD, table.rows.map(|n| n.to_string()).unwrap_or_default()),
+            };
+            (
+                style,
+                [
+                    table.table.to_string(),
+                    when(table.loaded_at.as_deref()),
+                    rows,
+                ],
+            )
+        });
+        grid(out, ["TABLE", "LAST LOAD", "ROWS"], rows)?;
+    }
+    for tenant in tenants {
+        let execution = tenant.execution.iter().map(|id| format!("execution {id}"));
+        let notes = execution.chain(tenant.message.clone()).join(": ");
+        if !notes.is_empty() {
+            writeln!(
+                out,
+                "{}",
+                clean(&format!("Tenant {}, {notes}", tenant.tenant))
+            )?;
+        }
+    }
+    let states = tally(tenants.iter().map(|tenant| tenant.state.as_str()), "none");
+    writeln!(out, "{BOLD}Tenants:{BOLD:#} {}.", states.replace('_', " "))
+}
+
+fn row(tenant: &Condition) -> (anstyle::Style, [String; 6]) {
+    let key = match tenant.managed {
+        true => tenant.tenant.to_string(),
+        false => format!("{} (unmanaged)", tenant.tenant),
+    };
+    let name = tenant.name.iter().join("");
+    let mut state = tenant.state.replace('_', " ");
+    let step = tenant.step.as_ref().filter(|step| *step != "load");
+    if let Some(detail) = step.or(tenant.error_code.as_ref()) {
+        state += &format!(" ({detail})");
+    }
+    let waits = (tenant
+        .upgrading
+        .iter()
+        .map(|id| format!("upgrade to template {id}")))
+    .chain(
+        tenant
+            .empty_credentials
+            .iter()
+            .map(|name| format!("credential {name}")),
+    )
+    .chain(
+        tenant
+            .empty_variables
+            .iter()
+            .map(|name| format!("variable {name}")),
+    )
+    .join(", ");
+    let (last, tables) = tenant.tables.as_deref().map(loads).unwrap_or_default();
+    let style = match tenant.state.as_str() {
+        "template_failed" | "load_failed" => BAD,
+        "ready" if waits.is_empty() => GOOD,
+        _ => WAITING,
+    };
+    (style, [key, name, state, last, tables, waits])
+}
+
+/// The latest load, and "4/5 loaded, 1 failed".
+fn loads(tables: &[TableLoad]) -> (String, String) {
+    let times = tables.iter().filter_map(|table| table.loaded_at.as_deref());
+    let failed = tables.iter().filter(|table| table.failed).count();
+    let mut counts = format!("{}/{} loaded", times.clone().count() - failed, tables.len());
+    if failed > 0 {
+        counts += &format!(", {failed} failed");
+    }
+    (
+        when(times.max_by_key(|at| (at.parse::<Timestamp>().ok(), *at))),
+        counts,
+    )
+}
+
+fn when(at: Option<&str>) -> String {
+    match at.map(|at| (at, at.parse::<Timestamp>())) {
+        None => "never".into(),
+        Some((_, Ok(time))) => time.strftime("%Y-%m-%d %H:%M UTC").to_string(),
+        Some((text, Err(_))) => text.into(),
+    }
+}
+
+pub fn json(
+    out: &mut impl Write,
+    tenants: &[Condition],
+    problems: &[Diagnostic],
+    warnings: &[Diagnostic],
+) -> Result<()> {
+    json::document(out, &Listing::new(tenants, problems, warnings))
+}

@@ -1,0 +1,107 @@
+//! What an upgrade adds to a plan: what the template brings and removes, and how far each tenant got.
+
+use std::io::{Result, Write};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::grid::{BAD, tally};
+use super::text::BOLD;
+use super::words::{clean, count};
+use super::{json, loads};
+use crate::access::some_of;
+use crate::model::{Upgrade, UpgradeStatus};
+use crate::plan::Plan;
+
+/// Follows the plan, and stands before the question.
+pub fn preview(out: &mut impl Write, tenants: &[Upgrade]) -> Result<()> {
+    let resumed = tenants.iter().filter(|tenant| tenant.resumed);
+    let lists = [
+        (
+            "Left unfinished by an earlier run",
+            shared(resumed, |_| ["goes first"].iter()),
+        ),
+        (
+            "Expected from the template",
+            shared(tenants.iter(), |t| t.expected.iter()),
+        ),
+        (
+            "Removed for good by --mirror",
+            shared(tenants.iter(), |t| t.pruned.iter()),
+        ),
+    ];
+    for (title, lines) in lists.iter().filter(|(_, lines)| !lines.is_empty()) {
+        writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
+        lines
+            .iter()
+            .try_for_each(|line| writeln!(out, "  {}", clean(line)))?;
+    }
+    if tenants
+        .iter()
+        .any(|tenant| is_due(tenant) && !tenant.resumed)
+    {
+        let overwrites = "The template overwrites its content, and the tables that it rebuilds are \
+                          empty until they are reloaded.";
+        writeln!(out, "\n{overwrites}")?;
+    }
+    Ok(())
+}
+
+fn is_due(tenant: &Upgrade) -> bool {
+    tenant.status == UpgradeStatus::NotStarted && tenant.to.is_some()
+}
+
+/// One line for all the tenants that have the same list.
+fn shared<'a, I: Iterator<Item: std::fmt::Display>>(
+    tenants: impl Iterator<Item = &'a Upgrade>,
+    list: impl Fn(&'a Upgrade) -> I,
+) -> Vec<String> {
+    let lists = tenants.map(|tenant| (list(tenant).join(", "), &tenant.tenant));
+    let by_list = lists.filter(|(list, _)| !list.is_empty()).into_group_map();
+    let lines = by_list
+        .into_iter()
+        .map(|(list, keys)| format!("{}: {list}", some_of(keys.iter())));
+    lines.sorted().collect()
+}
+
+pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result<()> {
+    writeln!(out)?;
+    let reloads = tenants
+        .iter()
+        .flat_map(|t| t.loads.iter().map(|load| (&t.tenant, load)));
+    loads::table(out, reloads)?;
+    for tenant in tenants.iter().filter(|tenant| !tenant.shut.is_empty()) {
+        let grants = count(tenant.shut.len(), "holder", "holders");
+        let title = clean(tenant.tenant.as_str());
+        writeln!(
+            out,
+            "{BAD}Shut in tenant {title}{BAD:#}, for {grants}, until upgrade is run again:"
+        )?;
+        writeln!(out, "  {}\n", clean(&some_of(tenant.shut.iter())))?;
+    }
+    // A risk may show only once the template has given the tenant its new names.
+    for risk in plan.tenants.iter().flat_map(|tenant| tenant.held_by()) {
+        let (token, message) = (risk.token(), clean(&risk.message));
+        writeln!(out, "{BAD}Held by {}:{BAD:#} {message}.", clean(&token))?;
+    }
+    let word = |tenant: &Upgrade| match tenant.status {
+        UpgradeStatus::Upgraded => "upgraded",
+        UpgradeStatus::Unfinished => "unfinished",
+        UpgradeStatus::NotStarted => "not started",
+        UpgradeStatus::Current => "already current",
+        UpgradeStatus::Skipped => "skipped",
+    };
+    let statuses = tally(tenants.iter().map(word), "no tenant");
+    writeln!(out, "{BOLD}Upgrade:{BOLD:#} {statuses}.")
+}
+
+pub fn json(out: &mut impl Write, plan: &Plan, upgrades: &[Upgrade]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Report<'a, P> {
+        #[serde(flatten)]
+        plan: P,
+        upgrades: &'a [Upgrade],
+    }
+    let plan = json::report(plan);
+    json::document(out, &Report { plan, upgrades })
+}
