@@ -92,8 +92,8 @@ impl Upgrader {
         let failed = AtomicBool::new(upgrades.plan.has_problems());
         progress(0, total);
         let one = async |mut tenant: Passage<'_>| {
-            let is_new = !tenant.report.resumed;
-            if !tools.cancel.is_set() && !(is_new && failed.load(Relaxed)) {
+            let may_start = tenant.report.resumed || !failed.load(Relaxed);
+            if may_start && !tools.cancel.is_set() {
                 Box::pin(tenant.finish()).await;
                 failed.fetch_or(tenant.report.status != UpgradeStatus::Upgraded, Relaxed);
                 progress(done.fetch_add(1, Relaxed) + 1, total);
