@@ -17,8 +17,8 @@ pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> 
             || base.protect != head.protect
     }) || {
         // The change that a new consent releases may have been merged, and held, earlier.
-        let mut consents = head.allow.iter().filter(|new| !base.allow.contains(new));
-        consents.any(|consent| may_concern(consent, &declared.key))
+        let mut consents = head.allow.iter();
+        consents.any(|new| may_concern(new, &declared.key) && !base.allow.contains(new))
     }
 }
 

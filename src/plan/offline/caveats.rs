@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use jiff::civil::Date;
 
 use crate::model::{DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, TenantSpec};
+use crate::plan::Plan;
 
 pub const NO_LONGER_MANAGED: &str = "no-longer-managed";
 
@@ -35,6 +37,52 @@ pub(super) fn maybe_deactivated(head: &DeclaredTenant) -> Option<Diagnostic> {
         );
         Diagnostic::new("inactive", message).at(&head.spec.at)
     })
+}
+
+/// Edits to what a live tenant is, as opposed to what it holds.
+pub(super) fn identity(old: &TenantSpec, head: &DeclaredTenant) -> Vec<Diagnostic> {
+    let (new, key) = (&head.spec, &head.key);
+    let stays = !old.deleted && !new.deleted && head.problems.is_empty();
+    let repointed = (stays && old.id != new.id).then(|| {
+        let message =
+            format!("the `id` of tenant {key} changes, so this may be another live tenant");
+        Diagnostic::new("id-changed", message)
+            .at(new.id.as_ref().map_or(&new.at, |id| &id.at))
+            .hint("only `plan` can show what changes there")
+    });
+    let template = new.template.as_ref();
+    let template = template.filter(|_| stays && old.template != new.template);
+    let template = template.map(|template| {
+        let message = format!("the template of tenant {key} is now {}", **template);
+        Diagnostic::new("template-changed", message)
+            .at(&template.at)
+            .hint("`apply` does not install it in a tenant that exists; `upgrade` does")
+    });
+    repointed.into_iter().chain(template).collect()
+}
+
+/// The entries added to `allow:` that accept no risk of `plan`, and so wait for some other.
+pub(super) fn spare_consents(
+    base: &Desired,
+    head: &Desired,
+    plan: &Plan,
+    today: Date,
+) -> Vec<Diagnostic> {
+    let added = head.allow.iter().filter(|new| !base.allow.contains(new));
+    let spare = added.filter(|consent| {
+        let mut risks = plan.tenants.iter().flat_map(|tenant| &tenant.risks);
+        !risks.any(|risk| consent.covers(risk.kind, &risk.subject, today))
+    });
+    let warnings = spare.map(|consent| {
+        let message = format!(
+            "{}:{} is now allowed, and no change shown here needs it",
+            consent.kind, consent.subject
+        );
+        Diagnostic::new("spare-consent", message)
+            .at(&consent.at)
+            .hint("it accepts whatever fits at the next `apply`; `plan` shows what that is")
+    });
+    warnings.collect()
 }
 
 /// The kinds whose live members come to be removed by omission, or stop being.

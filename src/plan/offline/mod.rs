@@ -61,6 +61,8 @@ pub fn diff(
     };
     let mut plan = Plan::new(head, keys.par_iter().map(one).collect(), "");
     plan.warnings.extend(caveats::guards(base, head, keys));
+    let spare = caveats::spare_consents(base, head, &plan, today);
+    plan.warnings.extend(spare);
     if let Some(problem) = base.fatal.iter().chain(&base.problems).next() {
         plan.warnings
             .push(broken_base("its tenants may show as new", problem));
@@ -125,6 +127,7 @@ fn between(
     match old {
         Some(old) => {
             show_edited_secrets(old, &head.spec, &mut plan);
+            plan.warnings.extend(caveats::identity(old, head));
             plan.warnings.extend(caveats::ownership(old, head));
         }
         None => plan.warnings.extend(caveats::maybe_deactivated(head)),

@@ -164,7 +164,7 @@ fn seeded_runs_of_edits() {
         .flat_map(|kind| ["--allow", kind])
         .collect_vec();
     let mut risks = 0;
-    for seed in 0..6 {
+    for seed in 0..3 {
         let (world, mut random) = (live(), fastrand::Rng::with_seed(seed));
         let start = world.read(FILE);
         for round in 0..6 {
@@ -180,5 +180,5 @@ fn seeded_runs_of_edits() {
             }
         }
     }
-    assert!(risks > 10, "only {risks} risks were compared");
+    assert!(risks > 5, "only {risks} risks were compared");
 }

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::*;
+use crate::support::today;
 
 #[test]
 fn it_needs_no_token_secret_or_network_and_leaves_no_trace() {
@@ -161,12 +162,31 @@ fn no_consent_gets_past_a_policy() {
 }
 
 #[test]
-fn a_guard_that_is_dropped_is_not_no_change() {
+fn an_edit_whose_effect_it_cannot_list_gets_a_warning() {
     let world = store();
     let root = format!("{SETTINGS}{POLICY}");
     world.write("horus.yaml", &root);
     world.commit();
+    let consent = format!("allow: {{ 'unfilter:*': {} }}\npolicies:", today());
     let cases = [
+        (
+            "horus.yaml",
+            "policies:",
+            &*consent,
+            "unfilter:* is now allowed",
+        ),
+        (
+            FILE,
+            "Produto BI",
+            "Produto BI, version: 4",
+            "`upgrade` does",
+        ),
+        (
+            FILE,
+            "    users:",
+            "    id: 7\n    users:",
+            "may be another live tenant",
+        ),
         ("horus.yaml", POLICY, "", "no longer applies"),
         ("horus.yaml", "carla@", "bia@", "asks something else"),
         (

@@ -7,6 +7,7 @@ mod completions;
 mod diff;
 mod forge;
 mod markdown;
+mod names;
 mod pipelines;
 mod runner;
 mod saved;
@@ -79,4 +80,12 @@ fn ungroup_by_hand(world: &World, login: &str) {
 fn lines_to_paste(comment: &str) -> &str {
     let block = comment.split_once("```yaml\n").unwrap().1;
     block.split_once("\n```\n").unwrap().0
+}
+
+/// Adds the comment's lines to paste to the root file.
+fn paste(world: &World, comment: &str) {
+    world.write(
+        "horus.yaml",
+        format!("{SETTINGS}{}", lines_to_paste(comment)),
+    );
 }
