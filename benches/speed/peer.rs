@@ -10,7 +10,6 @@ use crate::shape::Shape;
 /// Names a conda prefix that has `opentofu` and `terraform-provider-restapi`.
 pub const PREFIX: &str = "TOFU_PREFIX";
 
-/// It is spared the comparison with what it reads, which the API's envelope would always fail.
 const CONFIGURATION: &str = r#"
 terraform {
   required_providers {
@@ -37,7 +36,7 @@ resource "restapi_object" "user" {
   path                      = "/tenant/users"
   read_path                 = "/tenant/users?id={id}"
   update_path               = "/tenant/users"
-  ignore_all_server_changes = true
+  ignore_server_additions   = true
   data = jsonencode({
     login     = "pessoa${count.index}@cliente0.example"
     nome      = "Pessoa ${count.index}"
