@@ -8,7 +8,7 @@ use super::run::{Run, Site, Stop};
 use super::survey::Subject;
 use crate::access::some_of;
 use crate::api::Error;
-use crate::model::{Diagnostic, LiveTenant, TenantStatus, fold};
+use crate::model::{Diagnostic, LiveTenant, Name, TenantStatus, fold};
 use crate::observe::{Extras, Reading};
 use crate::plan::{Action, Change, Kind, Stage};
 
@@ -107,15 +107,9 @@ impl Run<'_> {
             let unfilled = names.iter().filter(|n| !filled.contains(&fold(n.as_str())));
             empty.extend(unfilled.map(|name| format!("credential {name}")));
         }
-        for (name, variable) in live.variables.iter().flatten() {
-            let blank = variable
-                .value
-                .as_ref()
-                .is_some_and(|v| v.expose().is_empty());
-            if blank && !spec.variables.entries.contains_key(name) {
-                empty.push(format!("variable {name}"));
-            }
-        }
+        let undeclared = |name: &&Name| !spec.variables.entries.contains_key(*name);
+        let variables = live.empty_variables().filter(undeclared);
+        empty.extend(variables.map(|name| format!("variable {name}")));
         if !empty.is_empty() {
             let message = format!("still empty: {}", empty.join(", "));
             let hint = "declare them in the manifest, or fill them in HorusETL, before a load";

@@ -39,7 +39,9 @@ impl Signer<'_> {
             };
             parts.extend([Secret::new(field), Secret::new(form), value]);
         }
-        Some(self.key.sign(parts.iter().map(Secret::expose)))
+        // Without a key, anyone who has the file could test guesses against it.
+        let has_key = !self.key.expose().is_empty();
+        has_key.then(|| self.key.sign(parts.iter().map(Secret::expose)))
     }
 
     pub fn fresh(&self, receipts: &TenantReceipts, now: Timestamp) -> FreshSlots {

@@ -42,6 +42,11 @@ impl Access<'_, '_> {
             let Some(holder) = holder(dropped) else {
                 continue;
             };
+            // A trial stands for its planned write, and one that is ignored has shut no one out.
+            if dropped.sending.what.is_none() {
+                self.run.tally.failed(dropped.sending.write.to_string());
+                self.begun.remove(&holder);
+            }
             let stripping = self.stripping(&holder).filter(|_| dropped.unfiltered);
             // A group's members may have desks from elsewhere.
             if dropped.unfiltered && (stripping.is_none() || holder.group().is_some()) {

@@ -1,8 +1,9 @@
 //! Finds out, once a run and before anyone depends on it, whether the server stores filters.
 //!
 //! A server that does not know `tables` accepts it and gives the desks without the filters. So one
-//! write goes first, with nothing in it that shows a row, and is read back. Where that does not
-//! tell, it is repeated with a false grant, which a server that reads `tables` refuses.
+//! write goes first and is read back. Unless reads show `tables`, it is a trial, with nothing in it
+//! that shows a row. Where that does not tell, it is repeated with a false grant, which a server
+//! that reads `tables` refuses.
 
 use super::Access;
 use super::contain::DROPPED_HINT;
@@ -53,10 +54,6 @@ impl Access<'_, '_> {
                 let what = || planned.what.clone();
                 wave.extend(rest.into_iter().map(|rest| Sending {
                     what: what(),
-                    // All that it does to grants is to lift the trial's, which showed nothing.
-                    is_harmless: self.form == GrantForm::Structured
-                        && planned.earlier == Earlier::Nothing
-                        && rest.grants().is_empty(),
                     ..rest
                 }));
             }
@@ -71,48 +68,44 @@ impl Access<'_, '_> {
             .fail(Diagnostic::new("filters-dropped", message).hint(DROPPED_HINT)))
     }
 
-    /// The write to send first, and in what form. It costs an extra write only where nothing yet
-    /// shows that the server knows `tables`, and then a new group's rather than a person's.
+    /// The write to send first, and in what form.
     fn choose(&self, wave: &[Sending], later: &[Vec<Write>]) -> Option<(usize, Write)> {
-        let is_new_group = |sending: &Sending| matches!(sending.write, Write::CreateGroup(_));
-        let at_risk = |(_, sending): &(usize, &Sending)| {
-            sending.adds_filter()
-                && match self.form {
-                    // A new group has no members until its grants have been read back.
-                    GrantForm::Structured => sending.moves && !is_new_group(sending),
-                    // A resend may leave the text as it is, and so prove nothing.
-                    GrantForm::Text => sending.moves || sending.earlier != Earlier::Unknown,
-                    GrantForm::Hidden => true,
-                }
-        };
-        let risky: Vec<_> = wave.iter().enumerate().filter(at_risk).collect();
-        let least_felt = risky.iter().min_by_key(|(_, sending)| match sending.write {
+        let filtering = wave.iter().enumerate().filter(|(_, s)| s.adds_filter());
+        let least_felt = |(_, sending): &(usize, &Sending)| match sending.write {
             Write::CreateGroup(_) => 0,
-            Write::CreateUser(_) => 1,
-            _ if !sending.moves => 2,
+            _ if !sending.moves => 1,
+            Write::CreateUser(_) => 2,
             _ => 3,
-        });
-        let has_precedent = self.form != GrantForm::Text && self.has_precedent();
-        match (least_felt, has_precedent) {
-            (Some((index, sending)), false) => Some((*index, self.trial(sending))),
-            // One goes alone, so that a server which has changed exposes one person and not all.
-            (Some((index, sending)), true) if risky.len() > 1 && self.form != GrantForm::Hidden => {
-                Some((*index, sending.write.clone()))
+        };
+        let trial = |(index, sending)| (index, self.trial(sending));
+        match self.form {
+            // This server knows `tables`, so no write is spent on it. One still goes alone, so that
+            // at worst one person has to be undone, and not all.
+            GrantForm::Structured => {
+                let can_expose = |each| least_felt(&each) > 1;
+                let is_needed = filtering.clone().any(can_expose) && filtering.clone().count() > 1;
+                let (index, first) = filtering.min_by_key(least_felt).filter(|_| is_needed)?;
+                Some((index, first.write.clone()))
             }
-            (None, false)
-                if self.form != GrantForm::Text && !wave.iter().any(Sending::adds_filter) =>
-            {
-                let index = wave
-                    .iter()
-                    .position(|sending| self.creates_owned_group(sending))?;
-                let mut trial = self.trial(wave.get(index)?);
-                if let Write::CreateGroup(group) = &mut trial {
-                    group.rights.tables = Some(later.iter().flatten().find_map(shut)?);
-                }
-                Some((index, trial))
-            }
-            _ => None,
+            // A blind resend may leave the text as it is, and so prove nothing.
+            GrantForm::Text => filtering
+                .filter(|(_, sending)| sending.moves || sending.earlier != Earlier::Unknown)
+                .min_by_key(least_felt)
+                .map(trial),
+            GrantForm::Hidden if self.has_precedent() => None,
+            GrantForm::Hidden => (filtering.min_by_key(least_felt).map(trial))
+                .or_else(|| self.on_new_group(wave, later)),
         }
+    }
+
+    /// A new group can try the filter of a later wave, and spare a person the trial.
+    fn on_new_group(&self, wave: &[Sending], later: &[Vec<Write>]) -> Option<(usize, Write)> {
+        let index = wave.iter().position(|s| self.creates_owned_group(s))?;
+        let mut trial = self.trial(wave.get(index)?);
+        if let Write::CreateGroup(group) = &mut trial {
+            group.rights.tables = Some(later.iter().flatten().find_map(shut)?);
+        }
+        Some((index, trial))
     }
 
     /// Under `ignore`, a trial's grant that an interrupted run leaves would stay for good.
@@ -124,7 +117,7 @@ impl Access<'_, '_> {
         spec.is_some_and(|spec| spec.rights.tables.is_some())
     }
 
-    /// Whether someone here has a filter that the API shows, or that an earlier run saw through.
+    /// Whether someone here has a filter that an earlier run saw through.
     fn has_precedent(&self) -> bool {
         let inside = &self.site.inside;
         inside.state.holders().any(|(holder, rights)| {

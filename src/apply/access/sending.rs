@@ -28,8 +28,6 @@ pub(super) struct Sending {
     pub receipt: Option<GrantReceipt>,
     /// Whether it changes the holder's groups or desks.
     pub moves: bool,
-    /// Whether its grants can wait for the final read-back, since ignoring them shows nothing more.
-    pub is_harmless: bool,
 }
 
 impl Sending {
@@ -137,7 +135,6 @@ impl Access<'_, '_> {
                 },
                 text_before: before.and_then(|live| digest(&live.grants)),
                 desks_before: desks,
-                is_harmless: false,
                 receipt: receipt.cloned(),
                 write,
                 rights,

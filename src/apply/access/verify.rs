@@ -19,7 +19,6 @@ impl Sending {
         self.rights
             .grants
             .as_ref()
-            .filter(|_| !self.is_harmless)
             .is_some_and(|sent| match &self.earlier {
                 Earlier::Nothing => !sent.is_empty(),
                 Earlier::Grants(earlier) => !(sent.is_empty() && earlier.is_empty()),

@@ -1,7 +1,7 @@
 //! A server that accepts `tables` and ignores it.
 
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk, Snapshot};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::scenario::{
     applied, apply, assert_no_exposure, call, count, declare_each, representatives, world,
@@ -45,22 +45,37 @@ fn dropping(form: GrantForm) -> Forms {
 }
 
 #[test]
-fn a_first_apply_exposes_no_one_in_any_form() {
+fn a_first_apply_exposes_no_one_but_for_one_person_and_one_write_where_reads_show_tables() {
     for form in FORMS {
         for body in [&representatives(3), OWN_DESKS, STORE] {
             println!("{form:?}:\n{body}");
             let world = world(dropping(form));
             world.sandbox.set_history(true);
             world.declare(body);
+            let moments = usize::from(form == GrantForm::Structured && body != STORE);
             for _ in 0..2 {
                 apply(&world, &[]).code(1).says("filters-dropped");
-                assert_eq!(ever_exposed(&world), [""; 0]);
+                assert_eq!(ever_exposed(&world).len(), moments);
+                assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
             }
             world.sandbox.set_forms(form);
-            world.apply(&[]);
+            apply(&world, &[]).code(0);
             assert_eq!(ever_exposed(&world), [""; 0]);
+            world.assert_converged();
         }
     }
+}
+
+#[test]
+fn where_reads_show_tables_a_write_that_can_expose_no_one_goes_first() {
+    let world = world(Quirk::DroppedTables);
+    world.sandbox.set_history(true);
+    let no_desk = "caio@x.com: { tables: { Vendas: { filters: { LOJA: 3 } } } }";
+    world.declare(&format!("{OWN_DESKS}\n  {no_desk}"));
+    apply(&world, &[]).code(1).says("filters-dropped");
+    assert_eq!(ever_exposed(&world), [""; 0]);
+    world.sandbox.set_forms(Forms::default());
+    world.apply(&[]);
 }
 
 #[test]
@@ -80,6 +95,10 @@ fn where_grants_are_text_the_first_filtered_write_has_no_desks_and_is_read_back(
 
 #[test]
 fn a_healthy_server_gets_one_write_a_user() {
+    let ungrouped = applied(Forms::default(), OWN_DESKS);
+    let create = "POST /tenant/users";
+    assert_eq!(ungrouped.writes(), ["POST /tenants", create, create]);
+
     let world = World::new();
     for (people, new) in [(20, 20), (30, 10)] {
         world.declare(&representatives(people));
@@ -102,6 +121,27 @@ fn whoever_gets_a_desk_without_their_filter_loses_it_and_the_tenant_stops() {
         .says("taken away from user rep1@x.com");
     assert_eq!(count(&world, "POST /tenant/users"), 1);
     assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
+    world.sandbox.set_forms(Forms::default());
+    world.apply(&[]);
+}
+
+#[test]
+fn an_exposure_that_cannot_be_undone_is_named() {
+    let world = applied(Forms::default(), &representatives(1));
+    world.sandbox.set_forms(Quirk::DroppedTables);
+    world
+        .sandbox
+        .set_faults(|r| (r.method == "PUT").then(|| Fault::before(Failure::Status(400))));
+    world.declare(&representatives(2));
+    let problems = apply(&world, &[])
+        .code(1)
+        .listed("problems", &["code", "message"]);
+    let last = problems.last().unwrap();
+    assert!(
+        last.starts_with("exposed") && last.ends_with("user rep1@x.com"),
+        "{last}"
+    );
+    world.sandbox.clear_faults();
     world.sandbox.set_forms(Forms::default());
     world.apply(&[]);
 }
@@ -231,8 +271,11 @@ fn a_blind_resend_does_not_pass_for_proof_that_filters_are_stored() {
 fn one_tenants_dropped_filter_keeps_the_others_from_sending_theirs() {
     let world = world(dropping(GrantForm::Sql));
     declare_each(&world, ["a", "b", "c"], OWN_DESKS);
-    let problems = apply(&world, &[]).code(1).listed("problems", &["code"]);
-    assert_eq!(problems, ["filters-dropped"; 3]);
+    let run = apply(&world, &[]).code(1).never_says("left-shut");
+    assert_eq!(run.listed("problems", &["code"]), ["filters-dropped"; 3]);
+    let tenants = run.json()["tenants"].as_array().unwrap().clone();
+    let failed = |tenant: &&Value| tenant["writes"]["failed"] == json!(["create user ana@x.com"]);
+    assert_eq!(tenants.iter().filter(failed).count(), 1, "{run}");
     assert_eq!(count(&world, "POST /tenant/users"), 1);
     world.sandbox.set_forms(GrantForm::Sql);
     world.apply(&[]);

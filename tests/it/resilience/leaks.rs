@@ -1,13 +1,17 @@
 //! A marker in every token, secret and live value reaches no output and no file.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::io::Read;
 use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Options, Quirk};
 use serde_json::json;
 
-use super::scenario::Scenario;
-use crate::support::World;
+use super::scenario::{Scenario, call};
+use crate::support::{Run, World};
 
 const MARKER: &str = "zq7marker";
 
@@ -24,8 +28,8 @@ users:
     desks: [Comercial]
     tables: { Vendas: { filters: { LOJA: 1 } } }";
 
-/// Every command that reads manifests or the API. The test fails if another is added.
-const COMMANDS: [&[&str]; 11] = [
+/// Every command but `sandbox`, which has a test of its own. A test fails if another is added.
+const COMMANDS: [&[&str]; 19] = [
     &["validate"],
     &["plan", "--out", "plan.json"],
     &["plan", "--base", "HEAD"],
@@ -33,26 +37,25 @@ const COMMANDS: [&[&str]; 11] = [
     &["access"],
     &["access", "--live"],
     &["status"],
-    &["import", ".imported"],
-    &["apply", "--yes", "--resend"],
+    &["import", ".scratch"],
+    &["apply", "--plan", "plan.json"],
+    &["apply", "--yes", "--resend", "--load"],
+    &["apply", "--yes", "--sandbox"],
     &["load"],
     &["upgrade", "--yes"],
-];
-
-/// These print a token on purpose, or touch neither tokens nor secrets.
-const EXEMPT: [&str; 6] = [
-    "login-url",
-    "sandbox",
-    "schema",
-    "completions",
-    "init",
-    "help",
+    &["upgrade", "--dry-run", "--mirror"],
+    &["login-url", "--tenant", "1234", "--user", "ana@x.com"],
+    &["init", ".scratch", "--ci", "github"],
+    &["schema"],
+    &["completions", "bash"],
+    &["help"],
 ];
 
 fn marked_world() -> World {
     let mut world = World::with(Options {
         client_token: format!("client-{MARKER}"),
         token_prefix: format!("{MARKER}-"),
+        load_time: Duration::ZERO,
         forms: Forms::from(GrantForm::Absent).with(Quirk::EchoingErrors),
         ..Options::default()
     });
@@ -75,10 +78,7 @@ fn edit_by_hand(world: &World) {
     ]);
     let id = world.snapshot("1234").id;
     let body = json!({ "id": id, "ativo": true, "development_variables": variables });
-    let (status, _) = world
-        .sandbox
-        .call(world.sandbox.client_token(), "PUT", "/tenants", body);
-    assert_eq!(status, 200);
+    call(world, "PUT /tenants", body)();
     let credentials = world.by_hand("1234", "GET", "/tenant/credentials", json!(null));
     let path = format!("/tenant/credentials/{}", credentials["data"][0]["id"]);
     let fields =
@@ -86,15 +86,21 @@ fn edit_by_hand(world: &World) {
     world.by_hand("1234", "PUT", &path, json!({ "fields": fields }));
 }
 
-/// The values after `--format` in a command's help.
-fn formats(world: &World, command: &str) -> Vec<Vec<&'static str>> {
-    let help = world.run(&[command, "--help"]).stdout;
-    let offered = |format: &&str| help.contains("--format") && help.contains(*format);
-    let others = ["json", "markdown", "csv"].into_iter().filter(offered);
-    others
-        .map(|format| vec!["--format", format])
-        .chain([Vec::new()])
-        .collect()
+/// `--format` with each value that the command's help offers, or nothing if it has no such flag.
+fn formats(world: &World, command: &str) -> Vec<Option<String>> {
+    let help = world.run(&[command, "-h"]).stdout;
+    let Some((_, flag)) = help.split_once("--format <") else {
+        return vec![None];
+    };
+    let values = flag
+        .split_once("values:")
+        .unwrap()
+        .1
+        .split(']')
+        .next()
+        .unwrap();
+    let flag = |value: &str| Some(format!("--format={}", value.trim()));
+    values.split(',').map(flag).collect()
 }
 
 fn assert_no_marker_in(folder: &Path) {
@@ -115,17 +121,33 @@ fn assert_no_marker_in(folder: &Path) {
     }
 }
 
-fn run_everything(world: &World, before_each: impl Fn()) {
+/// Returns each command's words with its run.
+fn run_everything(world: &World) -> Vec<(String, Run)> {
+    let mut runs = Vec::new();
+    let mut versions = [4, 3].into_iter().cycle();
     for command in COMMANDS {
         for format in formats(world, command[0]) {
-            before_each();
-            world
-                .run(&[command, &format, &["-vvv"]].concat())
-                .never_says(MARKER);
+            edit_by_hand(world);
+            if command[0] == "upgrade" {
+                // Another version each time, so that none of these runs has nothing to do.
+                world
+                    .sandbox
+                    .set_current_version(versions.next().unwrap())
+                    .unwrap();
+            }
+            let words: Vec<_> = ["-vvv"]
+                .iter()
+                .chain(command)
+                .copied()
+                .chain(format.as_deref())
+                .collect();
+            let run = world.run(&words).never_says(MARKER);
+            runs.push((words.join(" "), run));
             assert_no_marker_in(world.path());
-            let _ = fs::remove_dir_all(world.path().join(".imported"));
+            let _ = fs::remove_dir_all(world.path().join(".scratch"));
         }
     }
+    runs
 }
 
 #[test]
@@ -141,13 +163,9 @@ fn every_command_is_covered() {
         .unwrap()
         .lines()
         .filter(|line| !line.starts_with("   "));
-    for name in lines.filter_map(|line| line.split_whitespace().next()) {
-        let covered = COMMANDS.iter().any(|command| command[0] == name);
-        assert!(
-            covered || EXEMPT.contains(&name),
-            "add {name} to the marker test"
-        );
-    }
+    let listed = lines.filter_map(|line| line.split_whitespace().next());
+    let covered = COMMANDS.iter().map(|command| command[0]).chain(["sandbox"]);
+    assert_eq!(BTreeSet::from_iter(listed), BTreeSet::from_iter(covered));
 }
 
 #[test]
@@ -157,8 +175,52 @@ fn no_command_shows_a_marker_when_all_goes_well() {
         .apply(&["-vvv"])
         .says("POST /tenants 20")
         .never_says(MARKER);
-    run_everything(&world, || edit_by_hand(&world));
+    let runs = run_everything(&world);
+    assert!(
+        runs.iter()
+            .any(|(words, _)| words.ends_with("--format=csv"))
+    );
+    for (words, run) in runs {
+        assert_eq!(run.status, Some(0), "{words}: {run}");
+    }
     world.apply(&[]);
+}
+
+#[test]
+fn no_command_shows_a_marker_with_a_tenant_token() {
+    let mut world = marked_world();
+    world.apply(&[]);
+    world.unset_env("HORUS_CLIENT_TOKEN");
+    world.set_env("HORUS_TENANT_TOKEN", &world.snapshot("1234").token);
+    let runs = run_everything(&world);
+    assert!(
+        runs.iter()
+            .any(|(_, run)| run.stderr.contains("GET /tenant 200"))
+    );
+}
+
+#[test]
+fn the_served_sandbox_shows_no_marker_of_its_environment() {
+    let world = marked_world();
+    let mut command = world.command(&["sandbox", "-vvv", "--state", "state.json"]);
+    let mut server = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // It prints once it is serving.
+    server
+        .stdout
+        .as_mut()
+        .unwrap()
+        .read_exact(&mut [0])
+        .unwrap();
+    let kill = format!("kill -TERM {}", server.id());
+    Command::new("sh").args(["-c", &kill]).status().unwrap();
+    Run::from(server.wait_with_output().unwrap())
+        .says("HORUS_CLIENT_TOKEN=")
+        .never_says(MARKER);
+    assert_no_marker_in(world.path());
 }
 
 #[test]
@@ -170,7 +232,15 @@ fn no_command_shows_a_marker_when_the_server_echoes_it() {
         world
             .sandbox
             .set_faults(move |r| (r.is_write() || !only_writes).then(refuse));
-        run_everything(&world, || edit_by_hand(&world));
+        let runs = run_everything(&world);
+        let refused = runs
+            .iter()
+            .filter(|(_, run)| run.to_string().contains("HTTP 400"));
+        let refused: BTreeSet<_> = refused
+            .filter_map(|(words, _)| words.split(' ').nth(1))
+            .collect();
+        let writers = BTreeSet::from(["apply", "load", "login-url", "upgrade"]);
+        assert!(refused.is_superset(&writers), "{refused:?}");
     }
 }
 
@@ -180,10 +250,14 @@ fn no_refused_request_of_an_onboarding_shows_a_marker() {
     clean.run(&Scenario::APPLY).code(0);
     for number in 1..=clean.sandbox.log().len() {
         let world = marked_world();
-        let refuse = || Fault::before(Failure::Status(400));
+        // The web page is tried again, and the error that follows is final.
         world
             .sandbox
-            .set_faults(move |r| (r.number == number).then(refuse));
+            .set_faults(move |r| match r.number.checked_sub(number) {
+                Some(0) => Some(Fault::before(Failure::Html(502))),
+                Some(1) => Some(Fault::before(Failure::Status(400))),
+                _ => None,
+            });
         world
             .run(&[&Scenario::APPLY[..], &["-vvv"]].concat())
             .never_says(MARKER);

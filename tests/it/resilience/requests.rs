@@ -59,7 +59,7 @@ fn an_onboarding_costs_one_write_a_user_and_a_fixed_number_of_other_requests() {
     world.declare(&representatives(40));
     apply(&world, &[]).code(0);
     assert_eq!(count(&world, "POST /tenant/users"), 40);
-    assert_eq!(world.sandbox.counts(), (40 + 13, 40 + 3));
+    assert_eq!(world.sandbox.counts(), (40 + 12, 40 + 2));
     world.assert_converged();
 }
 
