@@ -1,6 +1,6 @@
 //! The promises about access, on seeded random tenants. `PROOF_CASES=100000` runs more of them.
 
-mod generate;
+pub mod generate;
 mod in_memory;
 mod over_http;
 mod simulate;
