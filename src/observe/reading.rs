@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::future::{try_join, try_join_all};
 
 use crate::api::{
-    DatamartGrantRecord, DatamartRecord, Error, FunctionsRecord, GroupRecord, Reader, RightsRecord,
-    ShownGrants, TableRecord, UserRecord,
+    DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, Reader,
+    RightsRecord, ShownGrants, TableRecord, UserRecord,
 };
 use crate::model::{GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec, is_admin_group};
 
@@ -152,7 +152,11 @@ impl Reading {
         if !suites.into_iter().flatten().all(is_listed)
             && let Some(admin) = groups.iter().find(|group| is_admin_group(&group.name))
         {
-            functions.extend([read(admin.id).await?]);
+            match read(admin.id).await {
+                // The API may guard that group. The read-back then catches a wrong alias.
+                Err(error) if matches!(error.fault, Fault::Refused(_)) => {}
+                listing => functions.extend([listing?]),
+            }
         }
         Ok((groups, functions))
     }

@@ -1,8 +1,9 @@
 //! Every reading of the vendor's pages leads to the same tenant.
 
-use horus_sync::sandbox::{Forms, GrantForm, Options, Quirk};
+use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Options, Quirk};
+use serde_json::Value;
 
-use super::scenario::{Scenario, apply, count, declare_each, representatives, world};
+use super::scenario::{Scenario, applied, apply, count, declare_each, representatives, world};
 use crate::support::World;
 
 #[test]
@@ -125,4 +126,17 @@ fn a_full_tenant_gets_its_removals_and_edits_and_names_who_is_left_out() {
         world.sandbox.set_seats(None);
         world.apply(&[]);
     }
+}
+
+#[test]
+fn function_rights_do_not_depend_on_the_admin_groups_listing() {
+    let world = applied(Forms::default(), "");
+    let admin = world.snapshot("1234").group("Administradores").unwrap().id;
+    let asks_for_admin = move |body: &Value| body["groupId"] == admin;
+    world
+        .sandbox
+        .set_faults(move |r| asks_for_admin(&r.body).then(|| Fault::before(Failure::Status(403))));
+    world.declare("groups:\n  Loja: { functions: { suites: [bi], allow: { bi_app: [read] } } }");
+    world.apply(&[]);
+    assert!(world.sandbox.log().iter().any(|r| asks_for_admin(&r.body)));
 }
