@@ -10,6 +10,7 @@ mod filters;
 mod forms;
 pub mod interruption;
 mod leaks;
+mod random;
 mod receipts;
 mod requests;
 mod scenario;
