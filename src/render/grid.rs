@@ -3,6 +3,7 @@
 use std::io::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 
 use super::text::BOLD;
 use super::words::clean;
@@ -45,7 +46,6 @@ pub(super) fn grid<const N: usize>(
 
 /// "2 ready, 1 loading": each word that occurs, the commonest first; or `none`.
 pub(super) fn tally<'a>(words: impl Iterator<Item = &'a str>, none: &str) -> String {
-    use itertools::Itertools;
     let counts = words.counts().into_iter();
     let counts = counts.sorted_by_key(|&(word, n)| (std::cmp::Reverse(n), word));
     let text = counts

@@ -46,16 +46,14 @@ pub fn text(out: &mut impl Write, tenants: &[Condition]) -> Result<()> {
         });
         grid(out, ["TABLE", "LAST LOAD", "ROWS"], rows)?;
     }
-    for tenant in tenants {
+    let notes = tenants.iter().filter_map(|tenant| {
         let execution = tenant.execution.iter().map(|id| format!("execution {id}"));
         let notes = execution.chain(tenant.message.clone()).join(": ");
-        if !notes.is_empty() {
-            writeln!(
-                out,
-                "{}",
-                clean(&format!("Tenant {}, {notes}", tenant.tenant))
-            )?;
-        }
+        (!notes.is_empty()).then(|| format!("Tenant {}: {notes}", tenant.tenant))
+    });
+    let notes = notes.map(|note| clean(&note).into_owned()).join("\n");
+    if !notes.is_empty() {
+        writeln!(out, "{notes}\n")?;
     }
     let states = tally(tenants.iter().map(|tenant| tenant.state.as_str()), "none");
     writeln!(out, "{BOLD}Tenants:{BOLD:#} {}.", states.replace('_', " "))

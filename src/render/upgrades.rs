@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::grid::{BAD, tally};
 use super::text::BOLD;
-use super::words::{clean, count};
+use super::words::clean;
 use super::{json, loads};
 use crate::access::some_of;
 use crate::model::{Upgrade, UpgradeStatus};
@@ -71,11 +71,10 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
         .flat_map(|t| t.loads.iter().map(|load| (&t.tenant, load)));
     loads::table(out, reloads)?;
     for tenant in tenants.iter().filter(|tenant| !tenant.shut.is_empty()) {
-        let grants = count(tenant.shut.len(), "holder", "holders");
         let title = clean(tenant.tenant.as_str());
         writeln!(
             out,
-            "{BAD}Shut in tenant {title}{BAD:#}, for {grants}, until upgrade is run again:"
+            "{BAD}Shut in tenant {title}{BAD:#} until its upgrade is finished:"
         )?;
         writeln!(out, "  {}\n", clean(&some_of(tenant.shut.iter())))?;
     }

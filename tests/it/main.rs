@@ -4,6 +4,7 @@
 mod sandbox;
 
 mod import;
+mod life;
 mod init;
 mod manifest;
 mod project;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::access::{Side, some_of};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, Grant, Holder, Inside, Name, State, TenantSpec,
+    Catalogue, DeclaredTenant, Diagnostic, Grant, Holder, Inside, Name, State, TenantSpec, User,
 };
 use crate::plan::{Action, Kind, TenantPlan};
 
@@ -139,7 +139,7 @@ pub(super) fn open_to_the_filtered(
     table: &Name,
 ) -> Option<Diagnostic> {
     let columns = &catalogue.tables.get(table)?.columns;
-    let is_exposed = |login, user: &crate::model::User| {
+    let is_exposed = |login, user: &User| {
         let groups = user.groups.iter().filter_map(|name| state.groups.get(name));
         let mut rights = groups.map(|group| &group.rights).chain([&user.rights]);
         let (here, elsewhere): (Vec<_>, Vec<_>) = (held(state, &Holder::User(login)).into_iter())

@@ -4,6 +4,7 @@
 
 mod filters;
 mod foresee;
+mod install;
 mod preview;
 mod reload;
 mod shut;

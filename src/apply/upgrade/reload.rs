@@ -112,26 +112,37 @@ impl Passage<'_> {
         let (reader, live, reloads) = (self.reader, &self.live, &self.record.reloads);
         let loads = &mut self.report.loads;
         let with = |loads: &[Load], status| loads.iter().position(|l| l.course.status == status);
+        let mut was_busy = false;
         let ended = loader.patience().poll(async || {
-            let (tables, now) =
-                futures_util::try_join!(reader.tables(live), read_again(reader, live))?;
+            // In this order, so that the tables show whatever had ended when the status was read.
+            let now = read_again(reader, live).await?;
+            let tables = reader.tables(live).await?;
             for (reload, load) in reloads.iter().zip(&mut *loads) {
                 if load.course.status == LoadStatus::Running {
                     load.course = course(reload, &tables);
                 }
             }
-            if let TenantStatus::LoadFailed(failure) = &now.status
-                && now.status != live.status
-                && let Some(first) =
-                    with(loads, LoadStatus::Failed).or(with(loads, LoadStatus::Running))
-            {
-                let course = &mut loads[first].course;
-                course.status = LoadStatus::Failed;
-                (course.error_code, course.message) =
-                    (failure.code.clone(), failure.message.clone());
+            let is_busy = matches!(now.status, TenantStatus::Loading { .. });
+            was_busy |= is_busy;
+            let unloaded = with(loads, LoadStatus::Failed).or(with(loads, LoadStatus::Running));
+            let Some(first) = unloaded else {
+                return Ok(Some(()));
+            };
+            // An agent takes its flows in order, and one that it refuses leaves no mark on its table.
+            let is_passed = (reloads.iter().zip(&*loads).skip(first)).any(|(later, load)| {
+                later.agent == reloads[first].agent && load.course.status == LoadStatus::Succeeded
+            });
+            let course = &mut loads[first].course;
+            match &now.status {
+                TenantStatus::LoadFailed(failure) if now.status != live.status => {
+                    course.status = LoadStatus::Failed;
+                    course.error_code.clone_from(&failure.code);
+                    course.message.clone_from(&failure.message);
+                }
+                _ if !is_busy && (was_busy || is_passed) => course.status = LoadStatus::Failed,
+                _ => {}
             }
-            let has_failed = with(loads, LoadStatus::Failed).is_some();
-            Ok((has_failed || with(loads, LoadStatus::Running).is_none()).then_some(()))
+            Ok((course.status == LoadStatus::Failed).then_some(()))
         });
         let ended = ended.await;
         let problem = match (

@@ -12,7 +12,7 @@ use crate::api::Error;
 use crate::apply::{Applier, ApplyOptions, Seen};
 use crate::model::{
     Catalogue, DeclaredTenant, Desired, Diagnostic, Grant, Grants, GroupWrite, Holder, Located,
-    Name, RightsWrite, State, TableId, Tables, TenantSpec, UserWrite, Write,
+    Name, RightsWrite, State, TableId, Tables, TenantSpec, TenantStatus, UserWrite, Write,
 };
 use crate::observe::{Extras, Reading};
 use crate::plan::TenantPlan;
@@ -86,7 +86,7 @@ impl Passage<'_> {
             .map(|(write, _)| write.clone())
             .collect();
         let mut live = self.live.clone();
-        live.status = crate::model::TenantStatus::Ready;
+        live.status = TenantStatus::Ready;
         let seen = Seen {
             live: Some(live),
             reading: Some(reading),

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::mem::{replace, take};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::filters::open_to_the_filtered;
 use super::{Tools, Upgrader};
@@ -11,9 +10,10 @@ use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
 use crate::apply::condition::catalogue;
 use crate::apply::run::{Stop, was_not_tried};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, LiveTenant, State, TableId, TemplateId, TenantStatus,
+    Catalogue, DeclaredTenant, Diagnostic, LiveTenant, State, TemplateId,
     Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
+use crate::observe::Reading;
 use crate::plan::{Outcome, TenantPlan, offline};
 use crate::receipts::Edit;
 
@@ -27,7 +27,7 @@ pub(super) struct Passage<'a> {
     /// What the receipts are to say.
     pub record: Upgrading,
     pub outcome: Outcome,
-    template: TemplateId,
+    pub template: TemplateId,
 }
 
 impl Upgrader {
@@ -95,18 +95,17 @@ impl<'a> Passage<'a> {
         if self.plan.is_stopped() {
             return Err(Stop);
         }
-        let mut old_tables = None;
+        let mut before = None;
         if upgrader.needs_template(&self.live, self.template, &self.report.pruned) {
-            old_tables = Some(self.check_again().await?);
+            let before = before.insert(self.check_again().await?);
             self.install().await?;
+            self.follow_shown_grants(before).await;
         }
         let catalogue = self.access().await?;
         let state = upgrader.declared_state(self.declared).0;
         for (label, table) in catalogue.tables.iter() {
-            if old_tables
-                .as_ref()
-                .is_some_and(|old| !old.contains(&table.id))
-            {
+            let is_new = |before: &Reading| before.tables.iter().all(|old| old.id != table.id);
+ if before.as_ref().is_some_and(is_new) {
                 let warning = open_to_the_filtered(self.declared, &state, &catalogue, label);
                 self.plan.warnings.extend(warning);
             }
@@ -116,109 +115,6 @@ impl<'a> Passage<'a> {
         self.reload(&catalogue).await?;
         upgrader.examples().insert(self.template, catalogue.into());
         Ok(())
-    }
-
-    /// The last look before the template, which cannot be taken back. The preview may be hours old,
-    /// and another tenant may have shown since what the template holds. Returns the tables' ids.
-    async fn check_again(&mut self) -> Result<Vec<TableId>, Stop> {
-        let (upgrader, loader) = (self.tools.upgrader, &self.tools.loader);
-        let (declared, template) = (self.declared, self.template);
-        let live = read_again(self.reader, &self.live).await;
-        self.live = live.map_err(|error| self.cannot("read it", &error))?;
-        // A load that is under way would fill the new tables before they have their filters.
-        if let TenantStatus::Loading { execution } = &self.live.status
-            && let Some(id) = execution.as_ref().and_then(|id| id.parse().ok())
-        {
-            let waited = loader.wait_out(&declared.key, &self.live, id, loader.patience());
-            waited.await.map_err(|problem| self.fail(*problem))?;
-        }
-        let coming = Some((template, &self.report.pruned[..]));
-        let assessed = upgrader.assess(declared, &self.live, coming).await;
-        let assessed = assessed.map_err(|error| self.cannot("read it", &error))?;
-        self.adopt(assessed.plan)?;
-        if !self.report.pruned.is_empty() {
-            let pruned = upgrader.pruned(declared, &self.live, template).await;
-            let pruned = pruned.map_err(|problem| self.fail(*problem))?;
-            if !pruned.iter().all(|gone| self.report.pruned.contains(gone)) {
-                let key = &declared.key;
-                let message =
-                    format!("tenant {key}: --mirror would now remove more than was shown");
-                let hint = "run upgrade again, to see what";
-                return Err(self.fail(Diagnostic::new("stale-plan", message).hint(hint)));
-            }
-        }
-        let tables = assessed.seen.reading.unwrap_or_default().tables;
-        Ok(tables.iter().map(|table| table.id).collect())
-    }
-
-    async fn install(&mut self) -> Result<(), Stop> {
-        let (reader, template) = (self.reader, self.template);
-        let begun = self.report.resumed.then(|| self.record.clone());
-        let answer_was_lost = begun
-            .as_ref()
-            .is_some_and(|r| r.reached == UpgradeStep::Sent);
-        (self.record.template, self.record.reached) = (template, UpgradeStep::Sent);
-        self.keep().await?;
-
-        // With nothing shown to go, nothing may go.
-        let mirror = !self.report.pruned.is_empty();
-        let (writer, live) = (&self.tools.loader.writer, &self.live);
-        let in_doubt = AtomicBool::new(answer_was_lost);
-        let attempt = async |lost: bool| {
-            if lost {
-                in_doubt.store(true, Relaxed);
-                let now = read_again(reader, live).await?;
-                let now = wait_until_built(reader, &Cancel::default(), now).await?;
-                if let TenantStatus::BuildFailed(failure) = now.status {
-                    let step = failure.step.as_deref().unwrap_or("unknown");
-                    return Err(Fault::Inconsistent(format!("it failed at step {step}")).into());
-                }
-            }
-            writer.install_template(live, template, mirror).await
-        };
-        let (what, result) = (
-            format!("apply template {template}"),
-            writer.settle(attempt).await,
-        );
-        let in_doubt = in_doubt.into_inner();
-        if let Err(error) = &result
-            && !in_doubt
-            && !error.may_have_happened
-            && (was_not_tried(error)
-                || !matches!(error.fault, Fault::Refused(_))
-                || self.is_whole().await)
-        {
-            if let Some(begun) = &begun {
-                self.record = begun.clone();
-            }
-            let _ = self.save([Edit::Upgrading(begun)]).await;
-        } else {
-            self.report.status = UpgradeStatus::Unfinished;
-        }
-        let reloads = self.count(what, result)?;
-
-        // A template that was there already empties nothing, and does not say what is still empty.
-        let may_be_old = self.report.from.is_none() && reloads.as_ref().is_some_and(Vec::is_empty);
-        let is_told = reloads.is_some() && !in_doubt && !may_be_old;
-        for reload in reloads.into_iter().flatten() {
-            self.record.reloads.retain(|old| old.flow != reload.flow);
-            self.record.reloads.push(reload);
-        }
-        if !is_told {
-            self.find_emptied().await?;
-        }
-        self.record.reached = UpgradeStep::Installed;
-        // The filters are written even if this cannot be, and the reload then waits.
-        let _ = self
-            .save([Edit::Upgrading(Some(self.record.clone()))])
-            .await;
-        Ok(())
-    }
-
-    /// Older versions of the API word a template that failed part-way as a refusal.
-    async fn is_whole(&self) -> bool {
-        let live = read_again(self.reader, &self.live).await;
-        live.is_ok_and(|live| live.status.is_built())
     }
 
     /// Resolves the manifest against the names that the template left, and applies it.
@@ -264,7 +160,7 @@ impl<'a> Passage<'a> {
     }
 
     /// Takes a newer plan for the one that was shown, with the consent that was given.
-    fn adopt(&mut self, mut next: TenantPlan) -> Result<(), Stop> {
+    pub fn adopt(&mut self, mut next: TenantPlan) -> Result<(), Stop> {
         carry_consent(self.plan, &mut next);
         let shown = replace(self.plan, next);
         self.plan.keep_upgrade_of(&shown);
@@ -282,7 +178,7 @@ impl<'a> Passage<'a> {
         saved.map_err(|problem| self.fail(*problem))
     }
 
-    async fn save(&self, edits: impl IntoIterator<Item = Edit>) -> Result<(), Box<Diagnostic>> {
+    pub async fn save(&self, edits: impl IntoIterator<Item = Edit>) -> Result<(), Box<Diagnostic>> {
         self.tools
             .upgrader
             .surveyor

@@ -61,7 +61,12 @@ pub fn save(scope: Scope, body: Save) -> Outcome {
 }
 
 pub fn list(scope: Scope, body: List) -> Outcome {
+    let is_admin = body.group_id == scope.tenant.admin_group;
     let group = groups::editable(scope.tenant, body.group_id)?;
+    if is_admin {
+        // Administrators reach every suite, whatever was saved for them.
+        group.suites = SUITES.map(String::from).into();
+    }
     let permissions = available(group).map(|(suite, alias, name)| {
         let mut view = json!(group.functions.get(alias).copied().unwrap_or_default());
         view["alias"] = alias.into();
