@@ -4,8 +4,8 @@
 mod sandbox;
 
 mod import;
-mod life;
 mod init;
+mod life;
 mod manifest;
 mod project;
 mod proof;

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use crate::access::{Side, some_of};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, Grant, Holder, Inside, Name, State, TenantSpec, User,
+    Catalogue, DeclaredTenant, Diagnostic, Grant, GroupKind, Holder, Inside, Name, State,
+    TenantSpec, User,
 };
 use crate::plan::{Action, Kind, TenantPlan};
 
@@ -128,6 +129,46 @@ pub(super) fn broken_filters(
     };
     let by_table = broken.into_iter().into_group_map();
     by_table.into_iter().sorted().map(explain).collect()
+}
+
+/// Grants that the API does not show, and that the manifest does not replace, may filter on a column
+/// that the template has dropped. `before` is the tenant as it was.
+pub(super) fn unchecked(
+    declared: &DeclaredTenant,
+    before: &Inside,
+    now: &Catalogue,
+) -> Option<Diagnostic> {
+    let lost = before.catalogue.tables.iter().flat_map(|(label, old)| {
+        let new = now.tables.iter().find(|(_, new)| new.id == old.id);
+        let is_lost =
+            move |column: &&Name| new.is_some_and(|(_, t)| t.columns.get(column).is_none());
+        let columns = old.columns.labels().filter(is_lost);
+        columns.map(move |column| format!("{label}.{column}"))
+    });
+    let is_built_in = |holder: &Holder| {
+        let group = holder
+            .group()
+            .and_then(|label| before.state.groups.get(label));
+        group.is_some_and(|group| group.kind != GroupKind::Ordinary)
+    };
+    let unseen = before.state.holders().filter(|(holder, rights)| {
+        rights.tables.known().is_none()
+            && !is_built_in(holder)
+            && owner(&declared.spec, holder).is_none()
+    });
+    let (lost, unseen) = (
+        lost.collect_vec(),
+        unseen.map(|(holder, _)| holder).collect_vec(),
+    );
+    (!lost.is_empty() && !unseen.is_empty()).then(|| {
+        let message = format!(
+            "tenant {}: the template dropped {}, and the API does not show whether that filtered {}",
+            declared.key,
+            some_of(lost.iter()),
+            some_of(unseen.iter())
+        );
+        Diagnostic::new("filters-unchecked", message).hint("check their grants in HorusBI's console")
+    })
 }
 
 /// A desk shows every table. So someone who is filtered by a column elsewhere, and not on a new

@@ -138,7 +138,13 @@ impl Passage<'_> {
 }
 
 fn shown(reading: &Reading) -> HashMap<Subject, &ShownGrants> {
-    let groups = reading.groups.iter().map(|g| (Subject::Group(g.id), &g.rights.grants));
-    let users = reading.users.iter().map(|u| (Subject::User(Login::new(&u.login)), &u.rights.grants));
+    let groups = reading
+        .groups
+        .iter()
+        .map(|g| (Subject::Group(g.id), &g.rights.grants));
+    let users = reading
+        .users
+        .iter()
+        .map(|u| (Subject::User(Login::new(&u.login)), &u.rights.grants));
     groups.chain(users).collect()
 }

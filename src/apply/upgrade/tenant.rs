@@ -3,17 +3,16 @@
 use std::fmt::Display;
 use std::mem::{replace, take};
 
-use super::filters::open_to_the_filtered;
+use super::filters::{open_to_the_filtered, unchecked};
 use super::{Tools, Upgrader};
 use crate::api::{Cancel, Error, Fault, Reader};
 use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
 use crate::apply::condition::catalogue;
 use crate::apply::run::{Stop, was_not_tried};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, LiveTenant, State, TemplateId,
-    Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
+    Catalogue, DeclaredTenant, Diagnostic, Inside, LiveTenant, State, TemplateId, Upgrade,
+    UpgradeStatus, UpgradeStep, Upgrading,
 };
-use crate::observe::Reading;
 use crate::plan::{Outcome, TenantPlan, offline};
 use crate::receipts::Edit;
 
@@ -97,24 +96,32 @@ impl<'a> Passage<'a> {
         }
         let mut before = None;
         if upgrader.needs_template(&self.live, self.template, &self.report.pruned) {
-            let before = before.insert(self.check_again().await?);
+            let reading = self.check_again().await?;
+            before = Some(reading.inside(&self.live, &upgrader.surveyor.evidence(&self.live)));
             self.install().await?;
-            self.follow_shown_grants(before).await;
+            self.follow_shown_grants(&reading).await;
         }
         let catalogue = self.access().await?;
-        let state = upgrader.declared_state(self.declared).0;
-        for (label, table) in catalogue.tables.iter() {
-            let is_new = |before: &Reading| before.tables.iter().all(|old| old.id != table.id);
- if before.as_ref().is_some_and(is_new) {
-                let warning = open_to_the_filtered(self.declared, &state, &catalogue, label);
-                self.plan.warnings.extend(warning);
-            }
+        if let Some(before) = before {
+            self.warn_of_gaps(&before, &catalogue);
         }
         self.record.reached = UpgradeStep::Filtered;
         self.keep().await?;
         self.reload(&catalogue).await?;
         upgrader.examples().insert(self.template, catalogue.into());
         Ok(())
+    }
+
+    /// What the template may have opened, and the manifest does not speak of.
+    fn warn_of_gaps(&mut self, before: &Inside, now: &Catalogue) {
+        let (declared, old) = (self.declared, &before.catalogue.tables);
+        let state = self.tools.upgrader.declared_state(declared).0;
+        let tables = now.tables.iter();
+        let new = tables.filter(|(_, table)| old.iter().all(|(_, old)| old.id != table.id));
+        let open = new.filter_map(|(label, _)| open_to_the_filtered(declared, &state, now, label));
+        self.plan
+            .warnings
+            .extend(open.chain(unchecked(declared, before, now)));
     }
 
     /// Resolves the manifest against the names that the template left, and applies it.

@@ -30,11 +30,20 @@ fn one_is_created_with_its_people_and_nobody_sees_too_much_meanwhile() {
     world.declare(&whole());
     world.apply(&[]);
     let (after, history) = (world.snapshot("1234"), world.sandbox.history());
-    assert_never_over_exposed(&before, history.iter().flat_map(|step| &step.tenant), &after);
+    assert_never_over_exposed(
+        &before,
+        history.iter().flat_map(|step| &step.tenant),
+        &after,
+    );
 
     let datamart = after.datamart("Comercial").unwrap();
-    assert!(datamart.tables.iter().eq(["Metas", "Vendas"]) && datamart.owners.iter().eq(["bia@x.com"]));
-    let (sales, goals) = (&datamart.groups["Sul"]["Vendas"], &datamart.users["bia@x.com"]["Metas"]);
+    assert!(
+        datamart.tables.iter().eq(["Metas", "Vendas"]) && datamart.owners.iter().eq(["bia@x.com"])
+    );
+    let (sales, goals) = (
+        &datamart.groups["Sul"]["Vendas"],
+        &datamart.users["bia@x.com"]["Metas"],
+    );
     assert_eq!(sales.filters[0].to_string(), "REGIAO = Sul");
     assert!(sales.hidden_columns.iter().eq(["MARGEM"]));
     assert_eq!(goals.filters[0].to_string(), "LOJA IN 01, 02");
@@ -44,10 +53,18 @@ fn one_is_created_with_its_people_and_nobody_sees_too_much_meanwhile() {
 #[test]
 fn a_grant_that_is_dropped_becomes_a_block_and_can_come_back() {
     let world = World::having(&whole());
-    world.edit("horus.yaml", "{ Sul: { Vendas: { filters: { REGIAO: Sul }, hide_columns: [MARGEM] } } }", "{}");
-    assert_eq!(world.plan(&[]).listed("access", &["user", "verdict"]), ["ana@x.com narrower"]);
+    world.edit(
+        "horus.yaml",
+        "{ Sul: { Vendas: { filters: { REGIAO: Sul }, hide_columns: [MARGEM] } } }",
+        "{}",
+    );
+    assert_eq!(
+        world.plan(&[]).listed("access", &["user", "verdict"]),
+        ["ana@x.com narrower"]
+    );
     world.apply(&[]).says("Vendas: REGIAO = Sul → no access");
-    let grant = || world.snapshot("1234").datamart("Comercial").unwrap().groups["Sul"]["Vendas"].clone();
+    let grant =
+        || world.snapshot("1234").datamart("Comercial").unwrap().groups["Sul"]["Vendas"].clone();
     assert!(!grant().allowed);
     world.declare(&whole());
     world.apply(&[]);
@@ -60,7 +77,9 @@ fn grants_that_no_manifest_declares_count_in_the_access_report() {
     world.declare(PEOPLE);
     world.assert_converged();
     assert!(sent(&world, "/tenant/datamart").is_empty());
-    let audit = world.run(&["access", "--live", "--user", "ana@x.com"]).code(0);
+    let audit = world
+        .run(&["access", "--live", "--user", "ana@x.com"])
+        .code(0);
     audit.says("REGIAO = Sul").says("datamart Comercial");
 
     world.edit("horus.yaml", "{ groups: [Sul] }", "{ desks: [Comercial] }");
@@ -71,7 +90,10 @@ fn grants_that_no_manifest_declares_count_in_the_access_report() {
 fn access_reads_them_from_the_manifest_and_import_writes_them_back() {
     let world = World::having(&whole());
     let audit = world.run(&["access", "--user", "bia@x.com", "--table", "Metas"]);
-    audit.code(0).says("LOJA IN (01, 02)").says("datamart Comercial");
+    audit
+        .code(0)
+        .says("LOJA IN (01, 02)")
+        .says("datamart Comercial");
     world.run(&["import", ".in"]).code(0);
     assert!(world.read(".in/tenants/1234.yaml").contains("REGIAO: Sul"));
     world.run(&["plan", ".in", "--detailed-exitcode"]).code(0);
@@ -82,7 +104,9 @@ fn a_lost_answer_does_not_make_a_second_datamart() {
     let world = World::having(PEOPLE);
     world.declare(&whole());
     let lose = || Fault::after(Failure::Drop);
-    world.sandbox.set_faults(move |r| (r.write_number == Some(1)).then(lose));
+    world
+        .sandbox
+        .set_faults(move |r| (r.write_number == Some(1)).then(lose));
     world.apply(&[]);
     assert_eq!(world.writes()[0], "POST /tenant/datamart");
     assert_eq!(world.snapshot("1234").datamarts.len(), 1);
@@ -92,24 +116,49 @@ fn a_lost_answer_does_not_make_a_second_datamart() {
 fn an_owner_who_leaves_and_a_group_that_is_renamed_converge() {
     let world = World::having(&whole());
     let renamed = whole().replace("Sul: { desks", "Sudeste: { previously: [Sul], desks");
-    let renamed = renamed.replace("groups: [Sul]", "groups: [Sudeste]").replace("{ Sul: {", "{ Sudeste: {");
-    let kept = renamed.lines().filter(|line| !line.starts_with("    users"));
+    let renamed = renamed
+        .replace("groups: [Sul]", "groups: [Sudeste]")
+        .replace("{ Sul: {", "{ Sudeste: {");
+    let kept = renamed
+        .lines()
+        .filter(|line| !line.starts_with("    users"));
     let body = itertools::join(kept, "\n").replace("[bia@x.com]", "[ana@x.com]");
-    world.declare(&body.replace("bia@x.com: { desks: [Comercial] }", "bia@x.com: { deleted: true }"));
+    world.declare(&body.replace(
+        "bia@x.com: { desks: [Comercial] }",
+        "bia@x.com: { deleted: true }",
+    ));
     world.apply(&[]);
     let tenant = world.snapshot("1234");
     let datamart = tenant.datamart("Comercial").unwrap();
-    assert!(datamart.owners.iter().eq(["ana@x.com"]) && datamart.groups["Sudeste"]["Vendas"].allowed);
+    assert!(
+        datamart.owners.iter().eq(["ana@x.com"]) && datamart.groups["Sudeste"]["Vendas"].allowed
+    );
 }
 
 #[test]
 fn what_the_datamart_api_cannot_express_is_a_validation_error() {
     let world = World::new();
     for (old, new, words) in [
-        ("REGIAO: Sul", "REGIAO: { like: S% }", "a datamart cannot filter with LIKE"),
-        ("REGIAO: Sul", "REGIAO: { not_in: [a, b] }", "cannot filter with NOT IN"),
-        ("REGIAO: Sul", "REGIAO: { is_null: true }", "cannot filter with IS NULL"),
-        ("hide_columns: [MARGEM]", "show_unlinked: false", "show_unlinked"),
+        (
+            "REGIAO: Sul",
+            "REGIAO: { like: S% }",
+            "a datamart cannot filter with LIKE",
+        ),
+        (
+            "REGIAO: Sul",
+            "REGIAO: { not_in: [a, b] }",
+            "cannot filter with NOT IN",
+        ),
+        (
+            "REGIAO: Sul",
+            "REGIAO: { is_null: true }",
+            "cannot filter with IS NULL",
+        ),
+        (
+            "hide_columns: [MARGEM]",
+            "show_unlinked: false",
+            "show_unlinked",
+        ),
         ("[Vendas, Metas]", "[Metas]", "does not hold table Vendas"),
         ("[bia@x.com]", "[bya@x.com]", "did you mean bia@x.com"),
     ] {

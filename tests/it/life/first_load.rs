@@ -13,7 +13,10 @@ fn a_new_tenant_is_loaded_last_and_only_once() {
     let report = world.apply(&["--load", "--format", "json"]).json();
     assert_eq!(report["tenants"][0]["status"], "applied");
     assert_eq!(report["loads"][0]["loads"][0]["rows"], ALL_ROWS);
-    assert_eq!(world.writes().last().unwrap(), "POST /tenant/etl-schedules/run");
+    assert_eq!(
+        world.writes().last().unwrap(),
+        "POST /tenant/etl-schedules/run"
+    );
 
     world.sandbox.clear_log();
     world.apply(&["--load"]).says("Loads: none.");
@@ -24,7 +27,10 @@ fn a_new_tenant_is_loaded_last_and_only_once() {
 fn a_first_load_that_failed_fails_the_apply_and_is_tried_again() {
     let world = World::having(STORE);
     world.sandbox.fail_next_load("1234", "FLOW_FAILED").unwrap();
-    world.run(&["apply", "--yes", "--load"]).code(1).says("a flow failed");
+    world
+        .run(&["apply", "--yes", "--load"])
+        .code(1)
+        .says("a flow failed");
     world.apply(&["--load"]);
     assert_eq!(world.snapshot("1234").rows(), ALL_ROWS);
 }
@@ -51,7 +57,10 @@ fn a_tenant_that_is_not_ready_is_not_loaded() {
         tenant("empty", ""),
         tenant("typo", &STORE.replace("LOJA", "LOJAS")),
     ];
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{}", tenants.concat()));
+    world.write(
+        "horus.yaml",
+        format!("{SETTINGS}tenants:\n{}", tenants.concat()),
+    );
     world
         .run(&["apply", "--yes", "--load"])
         .code(1)
@@ -66,7 +75,11 @@ fn a_load_from_before_the_change_does_not_count() {
     let world = World::having(STORE);
     let earlier = start_hanging_load(&world, "1234");
     world.apply(&["--load"]).says("already running");
-    world.edit("horus.yaml", "hostname: db", "hostname: db, database: other");
+    world.edit(
+        "horus.yaml",
+        "hostname: db",
+        "hostname: db, database: other",
+    );
     finish_when_asked(&world, "1234", earlier.clone());
     let report = world.apply(&["--load", "--format", "json"]).json();
     let load = &report["loads"][0]["loads"][0];
@@ -85,7 +98,12 @@ fn a_tenant_that_declares_none_of_this_costs_no_request_for_it() {
     let world = World::having("users: { ana@x.com: { name: Ana, desks: [Comercial] } }");
     world.edit("horus.yaml", "name: Ana", "name: Ana Souza");
     world.run(&["apply", "--yes"]).code(0);
-    let mut requests: Vec<_> = world.sandbox.log().iter().map(ToString::to_string).collect();
+    let mut requests: Vec<_> = world
+        .sandbox
+        .log()
+        .iter()
+        .map(ToString::to_string)
+        .collect();
     requests.sort();
     assert_eq!(
         requests,

@@ -23,7 +23,11 @@ fn held(world: &World) -> String {
         let on = flags.iter().filter(|(_, on)| *on).map(|(word, _)| word);
         format!("{alias} {}", on.format(" "))
     });
-    format!("{}: {}", group.suites.iter().format(" "), functions.format(", "))
+    format!(
+        "{}: {}",
+        group.suites.iter().format(" "),
+        functions.format(", ")
+    )
 }
 
 #[test]
@@ -34,8 +38,15 @@ fn they_are_written_changed_and_emptied_and_cost_a_request_only_where_declared()
     assert_eq!(sent(&world, "/tenant/groups/functions").len(), 1);
 
     world.sandbox.clear_log();
-    world.edit("horus.yaml", "[read, update] }, block: [dw_table]", "[read] }");
-    world.apply(&[]).says("functions.allow.bi_app: - update").says("functions.block: - dw_table");
+    world.edit(
+        "horus.yaml",
+        "[read, update] }, block: [dw_table]",
+        "[read] }",
+    );
+    world
+        .apply(&[])
+        .says("functions.allow.bi_app: - update")
+        .says("functions.block: - dw_table");
     // It takes a right away and lifts a block, so it is split.
     assert_eq!(world.writes(), ["POST /tenant/groups/functions"; 2]);
     assert_eq!(held(&world), "bi dw: bi_app read");
@@ -78,7 +89,10 @@ fn a_wrong_alias_or_suite_is_an_error_before_any_write() {
 fn a_wrong_alias_in_a_new_tenant_stops_it_before_its_groups() {
     let world = World::new();
     world.declare(&ANALYSTS.replace("bi_app", "bi_ap"));
-    world.run(&["apply", "--yes"]).code(1).says("did you mean bi_app");
+    world
+        .run(&["apply", "--yes"])
+        .code(1)
+        .says("did you mean bi_app");
     assert_eq!(world.writes(), ["POST /tenants"]);
 }
 
@@ -86,6 +100,10 @@ fn a_wrong_alias_in_a_new_tenant_stops_it_before_its_groups() {
 fn import_writes_them_when_asked_and_they_plan_clean() {
     let world = World::having(ANALYSTS);
     world.run(&["import", ".in", "--with-functions"]).code(0);
-    assert!(world.read(".in/tenants/1234.yaml").contains("bi_app: [read, update]"));
+    assert!(
+        world
+            .read(".in/tenants/1234.yaml")
+            .contains("bi_app: [read, update]")
+    );
     world.run(&["plan", ".in", "--detailed-exitcode"]).code(0);
 }

@@ -29,11 +29,21 @@ fn marked() -> World {
 
 #[test]
 fn nothing_shows_whichever_request_is_refused_with_an_echo() {
-    let paths = ["none", "/run", "/executions", "/apply", "/reload", "/tables", "/login"];
+    let paths = [
+        "none",
+        "/run",
+        "/executions",
+        "/apply",
+        "/reload",
+        "/tables",
+        "/login",
+    ];
     for (path, format) in paths.into_iter().zip(["text", "json"].into_iter().cycle()) {
         let world = marked();
         let refuse = || Fault::before(Failure::Status(400));
-        world.sandbox.set_faults(move |r| r.path.contains(path).then(refuse));
+        world
+            .sandbox
+            .set_faults(move |r| r.path.contains(path).then(refuse));
         let runs = COMMANDS.map(|command| {
             let run = world.run(&[command, &["--format", format, "-vv"]].concat());
             run.never_says(MARKER).status
@@ -49,12 +59,22 @@ fn an_agents_error_that_repeats_a_secret_is_withheld() {
     let code = format!("{MARKER}-password");
     world.sandbox.fail_next_load("1234", &code).unwrap();
     json(&world, &["load"]).code(1).never_says(MARKER);
-    json(&world, &["status"]).code(0).says("load_failed").never_says(MARKER);
+    json(&world, &["status"])
+        .code(0)
+        .says("load_failed")
+        .never_says(MARKER);
 }
 
 #[test]
 fn the_link_goes_to_stdout_alone() {
     let run = marked().run(&[COMMANDS[3], &["-vv"]].concat()).code(0);
-    let token = run.stdout.rsplit('/').next().unwrap().split('?').next().unwrap();
+    let token = run
+        .stdout
+        .rsplit('/')
+        .next()
+        .unwrap()
+        .split('?')
+        .next()
+        .unwrap();
     assert!(run.stderr.contains("POST /tenant/login") && !run.stderr.contains(token));
 }

@@ -22,15 +22,38 @@ fn the_active_schedules_run_to_their_end_and_report_rows() {
 #[test]
 fn named_schedules_run_in_order_and_a_flow_gets_its_context() {
     let world = World::having(ERP);
-    let both = ["load", "--schedule", "carga histórica", "--schedule", "Carga Diária"];
+    let both = [
+        "load",
+        "--schedule",
+        "carga histórica",
+        "--schedule",
+        "Carga Diária",
+    ];
     assert_eq!(
-        json(&world, &both).code(0).listed("loads", &["kind", "name", "status", "rows"]),
-        ["schedule Carga Histórica succeeded 18721", "schedule Carga Diária succeeded 18721"]
+        json(&world, &both)
+            .code(0)
+            .listed("loads", &["kind", "name", "status", "rows"]),
+        [
+            "schedule Carga Histórica succeeded 18721",
+            "schedule Carga Diária succeeded 18721"
+        ]
     );
-    let flow = ["load", "--flow", "Carga Metas", "--context", "temporal:month:01-2024"];
+    let flow = [
+        "load",
+        "--flow",
+        "Carga Metas",
+        "--context",
+        "temporal:month:01-2024",
+    ];
     let run = json(&world, &flow).code(0);
-    assert_eq!(run.listed("loads", &["kind", "name", "rows"]), ["flow Carga Metas 360"]);
-    assert_eq!(sent(&world, "/tenant/flows/run")[0]["context"], "Temporal:Month:01-2024");
+    assert_eq!(
+        run.listed("loads", &["kind", "name", "rows"]),
+        ["flow Carga Metas 360"]
+    );
+    assert_eq!(
+        sent(&world, "/tenant/flows/run")[0]["context"],
+        "Temporal:Month:01-2024"
+    );
 }
 
 #[test]
@@ -45,8 +68,14 @@ fn each_error_code_is_explained_and_fails_the_run() {
         ("SOMETHING_NEW", "no known reason"),
     ] {
         world.sandbox.fail_next_load("1234", code).unwrap();
-        let run = json(&world, &["load"]).code(1).says(words).says("Falha simulada");
-        assert_eq!(run.listed("loads", &["status", "error_code"]), [format!("failed {code}")]);
+        let run = json(&world, &["load"])
+            .code(1)
+            .says(words)
+            .says("Falha simulada");
+        assert_eq!(
+            run.listed("loads", &["status", "error_code"]),
+            [format!("failed {code}")]
+        );
     }
 }
 
@@ -56,7 +85,10 @@ fn an_offline_agent_fails_its_tenant_alone_although_the_api_answers_200() {
     world.sandbox.set_agent_online("1", false).unwrap();
     let run = world.run(&["load"]).code(1);
     run.says("tenant 1: schedule Carga Diária failed: no ETL agent is online");
-    assert_eq!(["1", "2"].map(|key| world.snapshot(key).rows()), [0, ALL_ROWS]);
+    assert_eq!(
+        ["1", "2"].map(|key| world.snapshot(key).rows()),
+        [0, ALL_ROWS]
+    );
 }
 
 #[test]
@@ -64,7 +96,11 @@ fn a_run_that_was_already_going_is_waited_out_and_does_not_count() {
     let world = World::having(ERP);
     let earlier = start_hanging_load(&world, "1234");
     let run = json(&world, &["load", "--deadline", "1"]).code(1);
-    assert_eq!(run.says("an earlier run of it").listed("loads", &["status"]), ["not_started"]);
+    assert_eq!(
+        run.says("an earlier run of it")
+            .listed("loads", &["status"]),
+        ["not_started"]
+    );
 
     world.sandbox.clear_log();
     finish_when_asked(&world, "1234", earlier.clone());
@@ -112,9 +148,18 @@ fn bad_input_is_an_error_before_anything_starts() {
     let world = fleet(&["1", "2"], ERP);
     let context = |context| ["--flow", "Carga Metas", "--context", context];
     for (arguments, words) in [
-        (&["--schedule", "Carga Diaria"][..], "did you mean Carga Diária"),
-        (&["--schedule", "Carga Diária", "--schedule", "X"], "no schedule X"),
-        (&["--flow", "Carga Meta", "--context", "Total"], "did you mean Carga Metas"),
+        (
+            &["--schedule", "Carga Diaria"][..],
+            "did you mean Carga Diária",
+        ),
+        (
+            &["--schedule", "Carga Diária", "--schedule", "X"],
+            "no schedule X",
+        ),
+        (
+            &["--flow", "Carga Meta", "--context", "Total"],
+            "did you mean Carga Metas",
+        ),
         (&["--flow", "Carga Metas"], "--context"),
         (&["--context", "Total"], "--flow"),
         (&context("Full"), "write Total, Incremental"),
@@ -123,11 +168,17 @@ fn bad_input_is_an_error_before_anything_starts() {
         (&context("Temporal:Year:24"), "write Total"),
         (&["--execution", "../users"], "an execution id is"),
         (&["--execution", "abc"], "belongs to one tenant"),
-        (&["--execution", "abc", "--tenant", "1"], "EXECUTION_NOT_FOUND"),
+        (
+            &["--execution", "abc", "--tenant", "1"],
+            "EXECUTION_NOT_FOUND",
+        ),
         (&["--deadline", "0"], "--deadline"),
         (&["--tenant", "3"], "matches no tenant"),
     ] {
-        world.run(&[&["load"], arguments].concat()).code(1).says(words);
+        world
+            .run(&[&["load"], arguments].concat())
+            .code(1)
+            .says(words);
     }
     assert!(world.writes().is_empty());
 }
@@ -149,7 +200,8 @@ fn a_tenant_that_cannot_load_stops_no_other() {
     declare(&world, &["1", "2", "3"], ERP);
     let run = json(&world, &["load"]).code(1);
     assert_eq!(run.listed("loads", &["status"]), ["succeeded"]);
-    run.says("tenant 2 is not loaded: its template").says("tenant 3 does not exist");
+    run.says("tenant 2 is not loaded: its template")
+        .says("tenant 3 does not exist");
 }
 
 #[test]
@@ -163,7 +215,9 @@ fn a_hundred_tenants_are_followed_together_with_polling_that_backs_off() {
     // None has ended, so none can have waited for another.
     assert_eq!(run.listed("loads", &["status"]), ["running"; 100]);
     let log = world.sandbox.log();
-    let polls = log.iter().filter(|r| r.path.starts_with("/tenant/executions"));
+    let polls = log
+        .iter()
+        .filter(|r| r.path.starts_with("/tenant/executions"));
     let polls = polls.counts_by(|request| &request.tenant);
     assert_eq!(polls.len(), 100);
     // At the first pause of 200 ms throughout, there would be 25.

@@ -43,7 +43,9 @@ fn json(world: &World, arguments: &[&str]) -> Run {
 /// The bodies of the requests to `path` since the log was cleared.
 fn sent(world: &World, path: &str) -> Vec<Value> {
     let log = world.sandbox.log().into_iter();
-    log.filter(|r| r.path.starts_with(path)).map(|r| r.body).collect()
+    log.filter(|r| r.path.starts_with(path))
+        .map(|r| r.body)
+        .collect()
 }
 
 /// Starts the tenant's daily schedule as another client would. It runs until it is finished by hand.
@@ -51,7 +53,9 @@ fn start_hanging_load(world: &World, key: &str) -> String {
     world.sandbox.hang_next_load(key).unwrap();
     let listed = world.by_hand(key, "GET", "/tenant/etl-schedules", Value::Null);
     let mut schedules = listed["data"].as_array().unwrap().iter();
-    let daily = schedules.find(|schedule| schedule["ativo"] == true).unwrap();
+    let daily = schedules
+        .find(|schedule| schedule["ativo"] == true)
+        .unwrap();
     let body = serde_json::json!({ "scheduleId": daily["id"] });
     let started = world.by_hand(key, "POST", "/tenant/etl-schedules/run", body);
     started["executionId"].as_str().unwrap().to_owned()

@@ -7,7 +7,10 @@ use super::*;
 #[test]
 fn one_tenant_goes_the_whole_way_before_the_rest_and_none_is_done_twice() {
     let world = behind(&["1", "2", "3"], STORE);
-    world.run(&["upgrade", "--dry-run"]).code(0).says("1, 2, 3: table Devolucoes");
+    world
+        .run(&["upgrade", "--dry-run"])
+        .code(0)
+        .says("1, 2, 3: table Devolucoes");
     world.run(&["upgrade"]).code(1).says("pass --yes");
     assert!(world.writes().is_empty());
 
@@ -15,12 +18,20 @@ fn one_tenant_goes_the_whole_way_before_the_rest_and_none_is_done_twice() {
     assert_eq!(upgrades(&run), ["1 upgraded", "2 upgraded", "3 upgraded"]);
     assert_eq!(run.statuses(), ["1 applied", "2 applied", "3 applied"]);
     let writes = world.sandbox.writes();
-    let first = writes.iter().take_while(|r| r.tenant.as_deref() == Some("1"));
+    let first = writes
+        .iter()
+        .take_while(|r| r.tenant.as_deref() == Some("1"));
     assert_eq!(
         first.map(ToString::to_string).collect::<Vec<_>>(),
-        ["POST /tenant/templates/apply", "PUT /tenant/groups", "POST /tenant/templates/reload"]
+        [
+            "POST /tenant/templates/apply",
+            "PUT /tenant/groups",
+            "POST /tenant/templates/reload"
+        ]
     );
-    ["1", "2", "3"].iter().for_each(|key| assert_upgraded(&world, key));
+    ["1", "2", "3"]
+        .iter()
+        .for_each(|key| assert_upgraded(&world, key));
     world.assert_converged();
 
     world.sandbox.clear_log();
@@ -33,13 +44,24 @@ fn it_stops_at_a_failure_and_goes_on_from_there() {
     let world = behind(&["1", "2", "3"], STORE);
     world.sandbox.fail_next_load("2", "AGENT_REJECTED").unwrap();
     let run = json(&world, &[&UPGRADE[..], &["--concurrency", "1"]].concat()).code(1);
-    assert_eq!(upgrades(&run), ["1 upgraded", "2 unfinished", "3 not_started"]);
+    assert_eq!(
+        upgrades(&run),
+        ["1 upgraded", "2 unfinished", "3 not_started"]
+    );
     run.says("the reload of table Vendas failed");
-    world.run(&["status"]).code(0).says("upgrade to template 560");
+    world
+        .run(&["status"])
+        .code(0)
+        .says("upgrade to template 560");
 
-    world.run(&UPGRADE).code(0).says("2 upgraded, 1 already current");
+    world
+        .run(&UPGRADE)
+        .code(0)
+        .says("2 upgraded, 1 already current");
     assert_eq!(templated(&world), ["1", "2", "3"]);
-    ["1", "2", "3"].iter().for_each(|key| assert_upgraded(&world, key));
+    ["1", "2", "3"]
+        .iter()
+        .for_each(|key| assert_upgraded(&world, key));
 }
 
 #[test]
@@ -72,11 +94,23 @@ fn an_unknown_version_or_a_missing_secret_is_an_error_before_anything_starts() {
     let manifest = world.read("horus.yaml");
     let (first, second) = manifest.split_at(manifest.find("\"2\"").unwrap());
     for (old, new, words) in [
-        ("Produto BI }", "Produto BI, version: 9 }", "there is no template Produto BI version 9"),
-        ("hostname: db", "hostname: new, password: { secret: GONE }", "secret GONE is not set"),
+        (
+            "Produto BI }",
+            "Produto BI, version: 9 }",
+            "there is no template Produto BI version 9",
+        ),
+        (
+            "hostname: db",
+            "hostname: new, password: { secret: GONE }",
+            "secret GONE is not set",
+        ),
     ] {
         world.write("horus.yaml", format!("{first}{}", second.replace(old, new)));
-        world.run(&UPGRADE).code(1).says(words).says("2 not started");
+        world
+            .run(&UPGRADE)
+            .code(1)
+            .says(words)
+            .says("2 not started");
     }
     assert!(world.writes().is_empty());
 }
@@ -84,17 +118,30 @@ fn an_unknown_version_or_a_missing_secret_is_an_error_before_anything_starts() {
 #[test]
 fn a_risk_holds_the_tenant_before_its_template() {
     let world = behind(&["1"], STORE);
-    world.edit("horus.yaml", "Vendas: { filters: { LOJA: 12 } }", "Vendas: {}");
-    assert_eq!(json(&world, &UPGRADE).code(3).risks(), ["unfilter:1:ana@x.com"]);
+    world.edit(
+        "horus.yaml",
+        "Vendas: { filters: { LOJA: 12 } }",
+        "Vendas: {}",
+    );
+    assert_eq!(
+        json(&world, &UPGRADE).code(3).risks(),
+        ["unfilter:1:ana@x.com"]
+    );
     assert!(world.writes().is_empty());
-    world.run(&[&UPGRADE[..], &["--allow", "unfilter:*"]].concat()).code(0);
+    world
+        .run(&[&UPGRADE[..], &["--allow", "unfilter:*"]].concat())
+        .code(0);
     assert_upgraded(&world, "1");
 }
 
 #[test]
 fn a_tenant_with_no_credentials_is_upgraded_and_not_reloaded() {
     let world = behind(&["1"], "");
-    world.run(&UPGRADE).code(0).says("credential ERP is empty").says("1 upgraded");
+    world
+        .run(&UPGRADE)
+        .code(0)
+        .says("credential ERP is empty")
+        .says("1 upgraded");
     assert_eq!(world.writes(), ["POST /tenant/templates/apply"]);
 }
 
@@ -112,8 +159,15 @@ fn mirror_shows_what_it_prunes_first_and_only_it_prunes() {
     let world = of_version_2(STORE);
     let has_old = || world.snapshot("1234").tables.contains_key("Estoque");
     let pruned = "1234: app Painel Antigo, table Estoque";
-    world.run(&["upgrade", "--mirror", "--dry-run"]).code(0).says(pruned);
-    world.run(&UPGRADE).code(0).says("1 upgraded").never_says("Estoque");
+    world
+        .run(&["upgrade", "--mirror", "--dry-run"])
+        .code(0)
+        .says(pruned);
+    world
+        .run(&UPGRADE)
+        .code(0)
+        .says("1 upgraded")
+        .never_says("Estoque");
     assert!(has_old());
 
     let mirror = [&UPGRADE[..], &["--mirror"]].concat();
@@ -126,6 +180,9 @@ fn mirror_shows_what_it_prunes_first_and_only_it_prunes() {
 #[test]
 fn mirror_refuses_to_prune_what_the_manifest_names() {
     let world = of_version_2("groups: { Loja: { tables: { Estoque: { filters: { LOJA: 1 } } } } }");
-    world.run(&[&UPGRADE[..], &["--mirror"]].concat()).code(1).says("no table Estoque");
+    world
+        .run(&[&UPGRADE[..], &["--mirror"]].concat())
+        .code(1)
+        .says("no table Estoque");
     assert!(templated(&world).is_empty());
 }

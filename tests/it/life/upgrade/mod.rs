@@ -40,7 +40,12 @@ fn behind_with(options: Options, keys: &[&str], body: &str) -> World {
 fn upgrades(run: &Run) -> Vec<String> {
     let report = run.json();
     let all = report["upgrades"].as_array().unwrap().iter();
-    all.map(|u| ["tenant", "status"].map(|key| u[key].as_str().unwrap()).join(" ")).collect()
+    all.map(|u| {
+        ["tenant", "status"]
+            .map(|key| u[key].as_str().unwrap())
+            .join(" ")
+    })
+    .collect()
 }
 
 /// The filters of the group on the table, in words.
@@ -52,7 +57,10 @@ fn filters(tenant: &Snapshot, group: &str, table: &str) -> String {
 #[track_caller]
 fn assert_upgraded(world: &World, key: &str) {
     let tenant = world.snapshot(key);
-    assert_eq!((tenant.template, tenant.rows()), (Some(560), ALL_ROWS + 410));
+    assert_eq!(
+        (tenant.template, tenant.rows()),
+        (Some(560), ALL_ROWS + 410)
+    );
     assert_eq!(filters(&tenant, "Loja", "Devolucoes"), "LOJA = 12");
 }
 

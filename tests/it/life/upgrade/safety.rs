@@ -7,7 +7,10 @@ use super::*;
 const SHUT: &str = "LOJA IS NULL AND LOJA IS NOT NULL";
 
 fn by_channel() -> String {
-    STORE.replace("Vendas: { filters: { LOJA: 12 } }", "Vendas: { filters: { CANAL: Web } }")
+    STORE.replace(
+        "Vendas: { filters: { LOJA: 12 } }",
+        "Vendas: { filters: { CANAL: Web } }",
+    )
 }
 
 fn is_shut(tenant: &Snapshot, group: &str, table: &str) -> bool {
@@ -23,12 +26,18 @@ fn a_filter_whose_column_is_gone_shuts_the_table_and_stops_the_fleet() {
             ..Options::default()
         };
         let world = behind_with(options, &["1", "2"], &by_channel());
-        let run = world.run(&UPGRADE).code(1).says("no column CANAL in table Vendas of tenant 1");
+        let run = world
+            .run(&UPGRADE)
+            .code(1)
+            .says("no column CANAL in table Vendas of tenant 1");
         run.says("Devolucoes and Vendas for group Loja");
         let tenant = world.snapshot("1");
         assert!(is_shut(&tenant, "Loja", "Vendas") && is_shut(&tenant, "Loja", "Devolucoes"));
         assert!(tenant.group("Diretoria").unwrap().rights.grants.is_empty());
-        world.run(&["load", "--tenant", "1"]).code(1).says("its upgrade stopped");
+        world
+            .run(&["load", "--tenant", "1"])
+            .code(1)
+            .says("its upgrade stopped");
         world.run(&UPGRADE).code(1).says("no column CANAL");
         assert_eq!(world.snapshot("1").tables["Vendas"].rows, 0);
         assert_eq!(templated(&world), ["1"]);
@@ -36,7 +45,9 @@ fn a_filter_whose_column_is_gone_shuts_the_table_and_stops_the_fleet() {
         declare(&world, &["1", "2"], &STORE.replace("# ", ""));
         world.run(&UPGRADE).code(0);
         assert_eq!(templated(&world), ["1", "2"]);
-        ["1", "2"].iter().for_each(|key| assert_upgraded(&world, key));
+        ["1", "2"]
+            .iter()
+            .for_each(|key| assert_upgraded(&world, key));
         world.assert_converged();
     }
 }
@@ -45,9 +56,14 @@ fn a_filter_whose_column_is_gone_shuts_the_table_and_stops_the_fleet() {
 fn the_first_tenant_shows_what_would_break_in_the_next() {
     let world = behind(&["1", "2"], STORE);
     let tenants = [tenant("1", STORE), tenant("2", &by_channel())].concat();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{}", tenants.replace("# ", "")));
+    world.write(
+        "horus.yaml",
+        format!("{SETTINGS}tenants:\n{}", tenants.replace("# ", "")),
+    );
     for _ in 0..2 {
-        let run = json(&world, &UPGRADE).code(1).says("no column CANAL in table Vendas of tenant 2");
+        let run = json(&world, &UPGRADE)
+            .code(1)
+            .says("no column CANAL in table Vendas of tenant 2");
         assert_eq!(upgrades(&run)[1], "2 not_started");
     }
     assert_eq!(templated(&world), ["1"]);
@@ -62,15 +78,25 @@ datamarts:
     for body in [by_channel(), format!("{STORE}{datamart}")] {
         let world = behind(&["1"], &body);
         declare(&world, &["1"], &format!("{ERP}{people}"));
-        let run = world.run(&UPGRADE).code(1).says("leaves Vendas without a column");
+        let run = world
+            .run(&UPGRADE)
+            .code(1)
+            .says("leaves Vendas without a column");
         run.says("Vendas for user ana@x.com");
         let tenant = world.snapshot("1");
-        assert_eq!(tenant.users["ana@x.com"].rights.grants["Vendas"].filters.len(), 2);
+        assert_eq!(
+            tenant.users["ana@x.com"].rights.grants["Vendas"]
+                .filters
+                .len(),
+            2
+        );
         assert_eq!(tenant.tables["Vendas"].rows, 0);
 
         let mended = body.replace("CANAL: Web", "LOJA: 12").replace("# ", "");
         declare(&world, &["1"], &mended);
-        world.run(&[&UPGRADE[..], &["--allow", "unfilter:1:ana@x.com"]].concat()).code(0);
+        world
+            .run(&[&UPGRADE[..], &["--allow", "unfilter:1:ana@x.com"]].concat())
+            .code(0);
         assert_upgraded(&world, "1");
         world.assert_converged();
     }
@@ -88,7 +114,10 @@ fn a_filter_moves_to_another_column_in_every_form_of_the_api() {
         world.edit("horus.yaml", "CANAL: Web", "REGIAO: Sul");
         world.run(&UPGRADE).code(0);
         assert_upgraded(&world, "1");
-        assert_eq!(filters(&world.snapshot("1"), "Loja", "Vendas"), "REGIAO = Sul");
+        assert_eq!(
+            filters(&world.snapshot("1"), "Loja", "Vendas"),
+            "REGIAO = Sul"
+        );
         world.assert_converged();
     }
 }
@@ -97,8 +126,13 @@ fn a_filter_moves_to_another_column_in_every_form_of_the_api() {
 fn a_write_that_fails_after_the_template_shuts_the_new_table() {
     let world = behind(&["1"], STORE);
     let refuse = || Fault::before(Failure::Status(400));
-    world.sandbox.set_faults(move |r| (r.write_number == Some(2)).then(refuse));
-    world.run(&UPGRADE).code(1).says("Devolucoes for group Loja");
+    world
+        .sandbox
+        .set_faults(move |r| (r.write_number == Some(2)).then(refuse));
+    world
+        .run(&UPGRADE)
+        .code(1)
+        .says("Devolucoes for group Loja");
     let tenant = world.snapshot("1");
     assert_eq!(filters(&tenant, "Loja", "Devolucoes"), SHUT);
     assert_eq!(filters(&tenant, "Loja", "Vendas"), "LOJA = 12");
@@ -111,8 +145,13 @@ fn a_write_that_fails_after_the_template_shuts_the_new_table() {
 fn a_table_that_cannot_even_be_shut_is_said_to_be_open() {
     let world = behind(&["1"], STORE);
     let refuse = || Fault::before(Failure::Status(400));
-    world.sandbox.set_faults(move |r| (r.method == "PUT").then(refuse));
-    let run = world.run(&UPGRADE).code(1).says("could not be shut for group Loja");
+    world
+        .sandbox
+        .set_faults(move |r| (r.method == "PUT").then(refuse));
+    let run = world
+        .run(&UPGRADE)
+        .code(1)
+        .says("could not be shut for group Loja");
     run.says("pause its schedules").never_says("Shut in tenant");
 }
 
@@ -128,7 +167,10 @@ fn a_server_that_drops_filters_gets_no_reload() {
 fn a_load_that_is_running_ends_before_the_template_is_sent() {
     let world = behind(&["1"], STORE);
     let earlier = start_hanging_load(&world, "1");
-    world.run(&[&UPGRADE[..], &["--deadline", "1"]].concat()).code(1).says("still running");
+    world
+        .run(&[&UPGRADE[..], &["--deadline", "1"]].concat())
+        .code(1)
+        .says("still running");
     assert!(world.writes().is_empty());
     finish_when_asked(&world, "1", earlier);
     world.run(&UPGRADE).code(0);
@@ -148,4 +190,22 @@ fn a_new_table_that_the_manifest_forgets_is_a_warning_and_with_a_policy_an_error
     world.write("horus.yaml", manifest);
     let run = world.run(&UPGRADE).code(0);
     run.says("the new table Devolucoes shows all its rows to ana@x.com,");
+}
+
+#[test]
+fn grants_that_cannot_be_read_are_said_to_be_unchecked() {
+    let options = Options {
+        forms: GrantForm::Absent.into(),
+        ..Options::default()
+    };
+    let world = behind_with(options, &["1"], &format!("{STORE}\nkeep: [groups]"));
+    world.by_hand(
+        "1",
+        "POST",
+        "/tenant/groups",
+        serde_json::json!({ "nome": "Antigo" }),
+    );
+    let run = world.run(&UPGRADE).code(0);
+    run.says("dropped Vendas.CANAL")
+        .says("filtered group Antigo");
 }
