@@ -1,10 +1,13 @@
-//! The JSON of a command whose result is a list of tenants and not a plan.
+//! The JSON of a command whose result is a list of tenants, alone or beside a plan.
+
+use std::collections::BTreeMap;
+use std::io::{Result, Write};
 
 use serde::Serialize;
 
-use super::json::{Note, notes};
+use super::json::{self, Note, notes};
 use crate::model::Diagnostic;
-use crate::plan::FORMAT;
+use crate::plan::{FORMAT, Plan};
 
 #[derive(Serialize)]
 pub(super) struct Listing<'a, T> {
@@ -23,4 +26,17 @@ impl<'a, T> Listing<'a, T> {
             tenants,
         }
     }
+}
+
+/// A plan's report, with one more key.
+pub(super) fn plan_with(out: &mut impl Write, plan: &Plan, key: &str, list: &[impl Serialize]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Joined<A, B> {
+        #[serde(flatten)]
+        plan: A,
+        #[serde(flatten)]
+        more: B,
+    }
+    let (plan, more) = (json::report(plan), BTreeMap::from([(key, list)]));
+    json::document(out, &Joined { plan, more })
 }

@@ -2,11 +2,10 @@
 
 use std::io::{Result, Write};
 
-use serde::Serialize;
 
 use super::grid::{BAD, GOOD, WAITING, grid, tally};
 use super::json;
-use super::listing::Listing;
+use super::listing::{Listing, plan_with};
 use super::text::BOLD;
 use crate::model::{Course, Load, LoadStatus, Loads, TenantKey, TenantLoads};
 use crate::plan::Plan;
@@ -82,12 +81,5 @@ pub fn json(out: &mut impl Write, loads: &Loads) -> Result<()> {
 
 /// The report of `apply`, and its loads.
 pub fn json_with_plan(out: &mut impl Write, plan: &Plan, loads: &[TenantLoads]) -> Result<()> {
-    #[derive(Serialize)]
-    struct Report<'a, P> {
-        #[serde(flatten)]
-        plan: P,
-        loads: &'a [TenantLoads],
-    }
-    let plan = json::report(plan);
-    json::document(out, &Report { plan, loads })
+    plan_with(out, plan, "loads", loads)
 }

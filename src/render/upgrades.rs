@@ -3,12 +3,12 @@
 use std::io::{Result, Write};
 
 use itertools::Itertools;
-use serde::Serialize;
 
 use super::grid::{BAD, tally};
 use super::text::BOLD;
 use super::words::clean;
-use super::{json, loads};
+use super::listing::plan_with;
+use super::loads;
 use crate::access::some_of;
 use crate::model::{Upgrade, UpgradeStatus};
 use crate::plan::Plan;
@@ -95,12 +95,5 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
 }
 
 pub fn json(out: &mut impl Write, plan: &Plan, upgrades: &[Upgrade]) -> Result<()> {
-    #[derive(Serialize)]
-    struct Report<'a, P> {
-        #[serde(flatten)]
-        plan: P,
-        upgrades: &'a [Upgrade],
-    }
-    let plan = json::report(plan);
-    json::document(out, &Report { plan, upgrades })
+    plan_with(out, plan, "upgrades", upgrades)
 }

@@ -11,7 +11,7 @@ use super::*;
 fn varied() -> World {
     let world = World::new();
     let full = format!("{ERP}variables: {{ API_KEY: a, CNPJ_EMPRESA: b }}");
-    let mut tenants = vec![
+    let mut tenants = [
         tenant("empty", ""),
         tenant("failed", ""),
         tenant("half", &full),
