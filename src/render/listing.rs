@@ -29,7 +29,12 @@ impl<'a, T> Listing<'a, T> {
 }
 
 /// A plan's report, with one more key.
-pub(super) fn plan_with(out: &mut impl Write, plan: &Plan, key: &str, list: &[impl Serialize]) -> Result<()> {
+pub(super) fn plan_with(
+    out: &mut impl Write,
+    plan: &Plan,
+    key: &str,
+    list: &[impl Serialize],
+) -> Result<()> {
     #[derive(Serialize)]
     struct Joined<A, B> {
         #[serde(flatten)]

@@ -2,7 +2,6 @@
 
 use std::io::{Result, Write};
 
-
 use super::grid::{BAD, GOOD, WAITING, grid, tally};
 use super::json;
 use super::listing::{Listing, plan_with};

@@ -5,10 +5,10 @@ use std::io::{Result, Write};
 use itertools::Itertools;
 
 use super::grid::{BAD, tally};
-use super::text::BOLD;
-use super::words::clean;
 use super::listing::plan_with;
 use super::loads;
+use super::text::BOLD;
+use super::words::clean;
 use crate::access::some_of;
 use crate::model::{Upgrade, UpgradeStatus};
 use crate::plan::Plan;
