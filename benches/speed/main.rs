@@ -15,6 +15,10 @@ mod rig;
 mod shape;
 mod sweep;
 
+/// As in the binary, for the planner and the sandbox that run in this process.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const PARTS: [(&str, fn()); 6] = [
     ("peer", goals::beside_the_peer),
     ("limit", goals::under_a_rate_limit),

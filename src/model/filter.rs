@@ -1,32 +1,37 @@
 //! Row filters: the fourteen operators, and when two lists of filters mean the same.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Text};
+use super::{Name, Text, digest};
 
 /// The values of `IN` or `NOT IN`, sorted and distinct. A list of thousands reaches many people,
-/// so it is shared, and hashed once.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// so it is shared, and compared by a digest that is computed once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "Vec<Text>", into = "Vec<Text>")]
-pub struct Values(Arc<(u64, Vec<Text>)>);
+pub struct Values(Arc<([u8; 32], Vec<Text>)>);
 
 impl Values {
     pub fn as_slice(&self) -> &[Text] {
         &self.0.1
+    }
+
+    fn digest(&self) -> &[u8; 32] {
+        &self.0.0
     }
 }
 
 impl FromIterator<Text> for Values {
     fn from_iter<I: IntoIterator<Item = Text>>(values: I) -> Self {
         let values: Vec<Text> = values.into_iter().sorted().dedup().collect();
-        let hash = foldhash::quality::FixedState::default().hash_one(&values);
-        Self(Arc::new((hash, values)))
+        let digest = digest(&values);
+        Self(Arc::new((digest, values)))
     }
 }
 
@@ -42,9 +47,29 @@ impl From<Values> for Vec<Text> {
     }
 }
 
+impl PartialEq for Values {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest() == other.digest()
+    }
+}
+
+impl Eq for Values {}
+
+impl PartialOrd for Values {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Values {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.digest().cmp(other.digest())
+    }
+}
+
 impl Hash for Values {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.0.hash(state);
+        self.digest().hash(state);
     }
 }
 

@@ -44,11 +44,11 @@ pub(super) fn plan(job: Job, inside: &Inside, plan: &mut TenantPlan) {
         let (differing, unreadable) = compare(live, spec, token);
         let change =
             |action, fields| Change::new(action, Kind::Credential, name, fields).at(&spec.at);
+        plan.problems
+            .extend(check_password(job, name, spec, &differing));
         let slot = Slot::Credential(name.clone());
         // A connection whose only field is its password may never show as filled.
         if !differing.is_empty() || (!live.filled && spec.keys().any(|f| f.as_str() != PASSWORD)) {
-            plan.problems
-                .extend(check_password(job, name, spec, &differing));
             plan.changes
                 .push(change(Action::Update, [differing, unreadable].concat()));
             plan.steps.credentials.push(write);
@@ -105,10 +105,23 @@ fn check_password(
     let moved = differing
         .iter()
         .filter(is_address)
-        .find(|field| had_address(field))?;
+        .find(|field| had_address(field));
+    // A plan has no secrets at hand, so it cannot tell whether such a host moves.
+    let is_host = |field: &Name| {
+        ["host", "server"]
+            .iter()
+            .any(|word| fold(field.as_str()).contains(word))
+    };
+    let unseen = spec
+        .iter()
+        .find(|(field, value)| is_host(field) && value.secret().is_some());
+    let what = match (moved, unseen) {
+        (Some(moved), _) => format!("changes its {}", moved.field),
+        (None, unseen) => format!("takes its {} from a secret", unseen?.0),
+    };
     (!spec.contains_key(PASSWORD)).then(|| {
-        let (key, field) = (&job.declared.key, &moved.field);
-        let message = format!("credential {name} of tenant {key} changes its {field} and declares no password, so the stored one would go to the new address");
+        let key = &job.declared.key;
+        let message = format!("credential {name} of tenant {key} {what} and declares no password, so the stored one could go to a new address");
         Diagnostic::new("host-without-password", message)
             .at(&spec.at)
             .hint("add `password: { secret: NAME }`")

@@ -1,7 +1,8 @@
 //! What holds a tenant until someone consents.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
-use sha2::{Digest, Sha256};
 
 use super::TenantPlan;
 use super::diff::pairs;
@@ -9,7 +10,7 @@ use super::planner::Job;
 use super::report::Report;
 use super::resolve::Resolved;
 use crate::access::{Side, some_of};
-use crate::model::{Grant, Grants, Holder, Name, RiskKind, State};
+use crate::model::{Grant, Grants, Holder, Name, RiskKind, State, digest};
 
 /// More people than this losing everything at once is a mass removal in a tenant of any size.
 const MASS_COUNT: usize = 20;
@@ -123,34 +124,30 @@ pub(super) fn of_people(job: Job, resolved: &Resolved, report: &Report, plan: &m
 
 /// A digest of which columns filter whom in `state`.
 pub(super) fn target(state: &State) -> String {
-    let mut digest = Sha256::new();
-    let mut add = |text: &str| {
-        digest.update(text);
-        digest.update([0]);
-    };
-    fn grant(add: &mut impl FnMut(&str), table: &Name, grant: &Grant) {
-        add(table.as_str());
-        let columns = grant.filters.iter().map(|filter| filter.column.as_str());
-        columns.dedup().for_each(&mut *add);
-        add(&grant.expires.map(|day| day.to_string()).unwrap_or_default());
+    fn grant<'a>(table: &'a Name, grant: &'a Grant) -> impl Iterator<Item = Cow<'a, str>> {
+        let columns = grant.filters.iter().map(|filter| &filter.column).dedup();
+        let names = [table].into_iter().chain(columns);
+        let expires = grant.expires.map(|day| day.to_string()).unwrap_or_default();
+        names
+            .map(|name| name.as_str().into())
+            .chain([expires.into()])
     }
-    let groups = state
-        .groups
-        .values()
-        .map(|group| (group.name.as_str(), None, &group.rights));
+    let groups = state.groups.values();
+    let groups = groups.map(|group| (group.name.as_str(), None, &group.rights));
     let users = state.users.iter();
     let users = users.map(|(login, user)| (login.as_str(), Some(&user.groups), &user.rights));
-    for (name, member_of, rights) in groups.chain(users) {
-        add(name);
+    let holders = groups.chain(users).flat_map(|(name, member_of, rights)| {
         let names = member_of.into_iter().flatten().chain(&rights.desks);
-        names.for_each(|name| add(name.as_str()));
-        for (table, held) in rights.tables.known().into_iter().flatten() {
-            grant(&mut add, table, held);
-        }
-    }
-    for (key, held) in Side::datamart_grants(state) {
-        add(&format!("{} {}", key.holder, held.allowed));
-        grant(&mut add, key.table, &held.grant);
-    }
-    hex::encode(digest.finalize())
+        let names = [name].into_iter().chain(names.map(Name::as_str));
+        let grants = rights.tables.known().into_iter().flatten();
+        let grants = grants.flat_map(|(table, held)| grant(table, held));
+        names.map(Cow::from).chain(grants)
+    });
+    let in_datamarts = Side::datamart_grants(state).flat_map(|(key, held)| {
+        let holder = format!("{} {}", key.holder, held.allowed);
+        [holder.into()]
+            .into_iter()
+            .chain(grant(key.table, &held.grant))
+    });
+    hex::encode(digest(holders.chain(in_datamarts)))
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use sha2::{Digest, Sha256};
 
 use super::change::{Action, Change, Kind, Value};
 use super::{Plan, TenantPlan};
@@ -16,12 +15,7 @@ use crate::model::{Desired, Diagnostic, Name, TenantKey};
 pub const FORMAT: u64 = 1;
 
 fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let mut digest = Sha256::new();
-    for part in parts {
-        digest.update((part.len() as u64).to_be_bytes());
-        digest.update(part);
-    }
-    hex::encode(digest.finalize())
+    hex::encode(crate::model::digest(parts))
 }
 
 impl Change {

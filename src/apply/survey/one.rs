@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::matching::Fleet;
 use super::{Seen, Sibling, Surveyor};
 use crate::api::Error;
-use crate::apply::off_thread;
+use crate::apply::compute;
 use crate::model::{
     DeclaredTenant, Diagnostic, Inside, LiveTenant, RiskKind, Template, TenantKey, TenantStatus,
 };
@@ -73,7 +73,7 @@ impl Surveyor {
         loop {
             let surveyor = self.clone();
             let planned;
-            (planned, subject) = off_thread(move || (surveyor.plan(&subject), subject)).await;
+            (planned, subject) = compute(move || (surveyor.plan(&subject), subject)).await;
             let (live, reading) = match (planned, &subject.live, &mut subject.reading) {
                 (Ok(plan), ..) => return (plan, subject.seen()),
                 (_, Some(live), Some(reading)) if reading.datamarts.is_none() => (live, reading),

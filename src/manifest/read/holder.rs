@@ -72,8 +72,14 @@ impl Reader {
     fn functions(&mut self, node: &Node) -> FunctionsSpec {
         let [suites, allow, block] = self.fields(node, &keys::FUNCTIONS);
         let known = FunctionRight::ALL.map(FunctionRight::as_str);
+        let suites = self.choices(suites, "there is no suite", &["bi", "dw", "etl", "hec"]);
         let mut spec = FunctionsSpec {
-            suites: self.names(suites).into_iter().map(|s| s.value).collect(),
+            suites: suites
+                .into_iter()
+                .sorted()
+                .dedup()
+                .map(Into::into)
+                .collect(),
             allow: Vec::new(),
             block: self.names(block),
         };

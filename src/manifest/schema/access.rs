@@ -132,13 +132,22 @@ map! {
 map! {
     /// What the group may do in the platform's suites. Managed only where written.
     struct Functions {
-        /// Suite aliases: bi, dw, etl, hec.
-        suites: List<Text>,
+        /// The areas of the platform that the group may open.
+        suites: Words<Suite>,
         /// Rights by function alias. Any other right needs read.
         allow: Map<Words<Right>>,
         /// Function aliases that are blocked outright.
         block: List<Text>,
     }
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+enum Suite {
+    Bi,
+    Dw,
+    Etl,
+    Hec,
 }
 
 #[derive(JsonSchema)]

@@ -107,6 +107,14 @@ fn a_credential_gets_all_its_fields_and_keeps_a_password_that_is_left_out() {
 }
 
 #[test]
+fn a_host_that_is_a_secret_needs_the_password_declared() {
+    let world = World::having(ERP);
+    world.edit("horus.yaml", "db-one", "{ secret: AGENT_TOKEN }");
+    apply(&world, &[]).code(1).says("host-without-password");
+    assert_eq!(world.writes(), [""; 0]);
+}
+
+#[test]
 fn a_new_host_is_not_given_the_stored_password() {
     let world = with_stored_password();
     world.edit("horus.yaml", "db-one", "db-two");
