@@ -1,6 +1,6 @@
 //! `horus-sync access`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use clap::ValueEnum;
 use futures_util::{StreamExt, stream};
@@ -8,12 +8,11 @@ use rayon::prelude::*;
 
 use super::exit::Exit;
 use super::flags::{Format, Manifests, today};
+use super::fleet::keyed;
 use super::output;
 use super::session::Connection;
 use crate::access::{Question, audit};
-use crate::model::{
-    Catalogue, DeclaredTenant, Desired, Diagnostic, Name, Pattern, TenantKey, did_you_mean,
-};
+use crate::model::{Catalogue, DeclaredTenant, Desired, Diagnostic, Name, Pattern, did_you_mean};
 use crate::observe::{self, Extras};
 use crate::plan::offline;
 use crate::render::audit::{self as render, TenantAudit};
@@ -226,16 +225,7 @@ async fn from_platform(
     let listed = observe::all_tenants(&reader)
         .await
         .map_err(|e| e.cannot("list the tenants"))?;
-    let adopted = desired
-        .tenants
-        .values()
-        .filter_map(|t| Some((**t.spec.id.as_ref()?, &t.key)));
-    let adopted: BTreeMap<_, _> = adopted.collect();
-    let keyed = listed.iter().map(|live| {
-        let key = adopted.get(&live.id).copied().cloned();
-        (key.unwrap_or_else(|| live.key()), live)
-    });
-    let keyed: Vec<(TenantKey, _)> = keyed.collect();
+    let keyed = keyed(desired, &listed);
     let selection = &args.manifests.selection;
     let mut answer = Answer {
         problems: selection.unmatched(keyed.iter().map(|(key, _)| key)),

@@ -1,10 +1,12 @@
-//! What `load`, `upgrade` and `login-url` share: from the command line to the selected tenants.
+//! From the command line to tenants, for the commands that do not start with a plan.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::flags::{Consents, Manifests, today};
+use super::flags::{Consents, Manifests};
 use super::session::{Connection, Session};
-use crate::apply::{Selection, SurveyOptions, Surveyor};
+use crate::apply::{Selection, Surveyor};
+use crate::model::{Desired, LiveTenant, TenantKey};
 
 pub struct Fleet {
     pub session: Session,
@@ -25,20 +27,26 @@ impl Fleet {
             true => Selection::Only(selected.iter().map(|t| t.key.clone()).collect()),
             false => Selection::All,
         };
+        let consents = consents.map(|given| given.with(&desired));
         let session = connection.open(manifests.folder())?;
-        let options = SurveyOptions {
-            address: connection.address()?,
-            consents: consents
-                .map(|given| given.with(&desired))
-                .unwrap_or_default(),
-            today: today(),
-            resend: false,
-        };
-        let receipts = session.receipts.clone();
         Ok(Self {
-            surveyor: Surveyor::new(session.api.reader(), receipts, desired, options),
+            surveyor: session.surveyor(desired, consents.unwrap_or_default(), false),
             session,
             selection,
         })
     }
+}
+
+/// Each live tenant under its key in the manifests, or else its own.
+pub fn keyed<'a>(desired: &Desired, listed: &'a [LiveTenant]) -> Vec<(TenantKey, &'a LiveTenant)> {
+    let declared = desired.tenants.values();
+    let adopted: BTreeMap<_, _> = declared
+        .filter_map(|tenant| Some((**tenant.spec.id.as_ref()?, &tenant.key)))
+        .collect();
+    let key = |live: &LiveTenant| {
+        adopted
+            .get(&live.id)
+            .map_or_else(|| live.key(), |&key| key.clone())
+    };
+    listed.iter().map(|live| (key(live), live)).collect()
 }

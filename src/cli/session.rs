@@ -2,12 +2,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 
+use super::flags::today;
 use crate::api::{self, Address, Api, DEFAULT_ADDRESS, Token};
-use crate::model::{Diagnostic, Secret, Secrets};
+use crate::apply::{SurveyOptions, Surveyor};
+use crate::model::{Consent, Desired, Diagnostic, Secret, Secrets};
 use crate::receipts::Receipts;
 use crate::sandbox::{self, Sandbox};
 
@@ -42,6 +45,7 @@ pub struct Session {
     pub receipts: Receipts,
     /// What went wrong with the receipts, for the command's report.
     pub warnings: Vec<Diagnostic>,
+    address: String,
     sandbox: Option<Sandbox>,
 }
 
@@ -83,12 +87,28 @@ impl Connection {
             api,
             receipts,
             warnings: warning.into_iter().collect(),
+            address,
             sandbox,
         })
     }
 }
 
 impl Session {
+    pub fn surveyor(
+        &self,
+        desired: Arc<Desired>,
+        consents: Vec<Consent>,
+        resend: bool,
+    ) -> Surveyor {
+        let options = SurveyOptions {
+            address: self.address.clone(),
+            consents,
+            today: today(),
+            resend,
+        };
+        Surveyor::new(self.api.reader(), self.receipts.clone(), desired, options)
+    }
+
     /// Saves the sandbox's state, if that is what the session talks to.
     pub fn close(self) -> anyhow::Result<()> {
         Ok(self.sandbox.map(Sandbox::stop).transpose().map(drop)?)

@@ -1,16 +1,17 @@
 //! `horus-sync status`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
 
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
+use super::fleet::keyed;
 use super::output;
 use super::progress::Bar;
 use super::session::Connection;
 use crate::apply::condition;
-use crate::model::{Condition, Desired, LiveTenant, TenantKey};
+use crate::model::Condition;
 use crate::{observe, render};
 
 /// Show each tenant's state, what it waits for, and its last loads
@@ -84,18 +85,4 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     })?;
     output::tell_lists(&problems, &warnings)?;
     Ok(Exit::unless(!problems.is_empty()))
-}
-
-/// Each live tenant under its key in the manifests, or else its own.
-pub fn keyed<'a>(desired: &Desired, listed: &'a [LiveTenant]) -> Vec<(TenantKey, &'a LiveTenant)> {
-    let declared = desired.tenants.values();
-    let adopted: BTreeMap<_, _> = declared
-        .filter_map(|tenant| Some((**tenant.spec.id.as_ref()?, &tenant.key)))
-        .collect();
-    let key = |live: &LiveTenant| {
-        adopted
-            .get(&live.id)
-            .map_or_else(|| live.key(), |&key| key.clone())
-    };
-    listed.iter().map(|live| (key(live), live)).collect()
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::flags::{Consents, Manifests, today};
+use super::flags::{Consents, Manifests};
 use super::progress::Bar;
 use super::session::{Connection, Session};
-use crate::apply::{Selection, Survey, SurveyOptions, Surveyor};
+use crate::apply::{Selection, Survey, Surveyor};
 use crate::model::{DeclaredTenant, Desired};
 use crate::plan::{self, Plan, SavedPlan};
 
@@ -57,18 +57,8 @@ impl Scope {
         let selection = self.selection(&desired, base.as_ref(), saved)?;
 
         let session = self.connection.open(manifests.folder())?;
-        let options = SurveyOptions {
-            address: self.connection.address()?,
-            consents: self.consents.with(&desired),
-            today: today(),
-            resend: self.resend,
-        };
-        let surveyor = Surveyor::new(
-            session.api.reader(),
-            session.receipts.clone(),
-            desired.clone(),
-            options,
-        );
+        let consents = self.consents.with(&desired);
+        let surveyor = session.surveyor(desired.clone(), consents, self.resend);
         let bar = Bar::new("Reading", "tenants");
         let mut survey = surveyor
             .survey(&selection, &|done, total| bar.set(done, total))

@@ -64,6 +64,28 @@ pub struct GroupWrite {
 }
 
 impl Write {
+    /// Replaces a holder's grants, and nothing else.
+    pub fn tables(holder: Holder, tables: Tables) -> Self {
+        let rights = RightsWrite {
+            tables: Some(tables),
+            ..RightsWrite::default()
+        };
+        match holder {
+            Holder::Group(label) => Self::UpdateGroup(GroupWrite {
+                label,
+                name: None,
+                rights,
+            }),
+            Holder::User(login) => Self::UpdateUser(UserWrite {
+                login,
+                name: None,
+                password: None,
+                groups: None,
+                rights,
+            }),
+        }
+    }
+
     /// The person whom this write is about, if it is about one.
     pub fn login(&self) -> Option<&Login> {
         match self {

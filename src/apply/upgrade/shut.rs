@@ -11,8 +11,8 @@ use crate::access::some_of;
 use crate::api::Error;
 use crate::apply::{Applier, ApplyOptions, Seen};
 use crate::model::{
-    Catalogue, DeclaredTenant, Desired, Diagnostic, Grant, Grants, GroupWrite, Holder, Located,
-    Name, RightsWrite, State, TableId, Tables, TenantSpec, TenantStatus, UserWrite, Write,
+    Catalogue, DeclaredTenant, Desired, Diagnostic, Grant, Grants, Holder, Located, Name, State,
+    TableId, Tables, TenantSpec, TenantStatus, Write,
 };
 use crate::observe::{Extras, Reading};
 use crate::plan::TenantPlan;
@@ -152,7 +152,9 @@ fn closure(
             Some(Grants::Known(tables)) => {
                 *tables = with_shut(tables, &lacking, catalogue);
                 let what = format!("{} for {holder}", itertools::join(lacking, " and "));
-                closure.writes.push((write(holder, tables.clone()), what));
+                closure
+                    .writes
+                    .push((Write::tables(holder, tables.clone()), what));
             }
             // Its members are looked at one by one.
             _ if holder.group().is_some() => {}
@@ -193,25 +195,4 @@ fn with_shut(tables: &Tables, lacking: &[&Name], catalogue: &Catalogue) -> Table
         Some((label.clone(), Arc::new(grant)))
     });
     grants.collect()
-}
-
-fn write(holder: Holder, tables: Tables) -> Write {
-    let rights = RightsWrite {
-        tables: Some(tables),
-        ..RightsWrite::default()
-    };
-    match holder {
-        Holder::Group(label) => Write::UpdateGroup(GroupWrite {
-            label,
-            name: None,
-            rights,
-        }),
-        Holder::User(login) => Write::UpdateUser(UserWrite {
-            login,
-            name: None,
-            password: None,
-            groups: None,
-            rights,
-        }),
-    }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Arranger;
-use crate::model::{Holder, Login, Name, Trust};
+use crate::model::{Holder, Login, Name, Trust, Write};
 use crate::plan::diff::{Touched, is_written};
 
 impl Arranger<'_> {
@@ -53,7 +53,10 @@ impl Arranger<'_> {
                 .known()
                 .filter(|tables| self.mixer.can_write(tables));
             if let Some(tables) = tables.filter(|_| due && resolved.owns_tables(&holder)) {
-                self.push(1, self.writes.tables_only(&holder, tables.clone()));
+                self.push(
+                    1,
+                    Write::tables(resolved.live_holder(&holder), tables.clone()),
+                );
                 self.order.resent.insert(holder);
             }
         }

@@ -2,8 +2,8 @@
 
 use crate::access::GrantKey;
 use crate::model::{
-    DatamartGrant, Functions, Group, GroupKind, GroupWrite, Holder, Login, Name, Names, Rights,
-    RightsSpec, RightsWrite, Tables, User, UserWrite, Write,
+    DatamartGrant, Functions, Group, GroupKind, GroupWrite, Login, Name, Names, Rights, RightsSpec,
+    RightsWrite, User, UserWrite, Write,
 };
 use crate::plan::planner::Job;
 use crate::plan::resolve::Resolved;
@@ -99,27 +99,6 @@ impl Writes<'_> {
                 .then(|| self.membership(new)),
             rights: lists(&new.rights, spec.map(|spec| &spec.rights)),
         })
-    }
-
-    pub fn tables_only(&self, holder: &Holder, tables: Tables) -> Write {
-        let rights = RightsWrite {
-            tables: Some(tables),
-            ..RightsWrite::default()
-        };
-        match self.resolved.live_holder(holder) {
-            Holder::Group(label) => Write::UpdateGroup(GroupWrite {
-                label,
-                name: None,
-                rights,
-            }),
-            Holder::User(login) => Write::UpdateUser(UserWrite {
-                login,
-                name: None,
-                password: None,
-                groups: None,
-                rights,
-            }),
-        }
     }
 
     /// The API keeps the admin group and the provider's by itself, and refuses to be sent them.

@@ -76,6 +76,7 @@ fn a_wrong_alias_or_suite_is_an_error_before_any_write() {
         ("bi_app", "bi_ap", "did you mean bi_app"),
         ("dw_table", "dw_tables", "did you mean dw_table"),
         ("[bi, dw]", "[bi]", "add dw to `suites`"),
+        ("[bi, dw]", "[bi, dw, hecc]", "did you mean hec"),
         ("[read, update]", "[update]", "read"),
         ("[read, update]", "[read, updat]", "update"),
     ] {
