@@ -1,13 +1,10 @@
 //! The work for which the project has a goal. Each row says whether it is met.
 
 use std::fmt::Display;
-use std::time::Instant;
-
-use horus_sync::plan::offline;
-use horus_sync::{manifest, model::Desired};
 
 use crate::measure::{Cost, median};
 use crate::peer::{self, Peer};
+use crate::planner;
 use crate::rig::{CONCURRENCY, Rig, floor};
 use crate::shape::{Edit, Shape};
 
@@ -120,31 +117,8 @@ pub fn under_a_rate_limit() {
     row(work, cost, "26 s", cost.seconds <= 26.0);
 }
 
-/// In this process, so that reading files and printing are left out. It times the whole planner,
-/// which also resolves both sides.
 pub fn report_and_order() {
-    let plan = |people: usize, edit| {
-        let (rig, shape) = (Rig::new(), Shape::new(1, people, people / 100));
-        let today = jiff::civil::date(2027, 1, 1);
-        let load = |shape| -> Desired {
-            rig.declare("any", shape);
-            manifest::load(&rig.path("any"), today)
-        };
-        let (base, head) = (load(shape), load(shape.edited(edit)));
-        let keys: Vec<_> = head.tenants.keys().collect();
-        let cost = median(3, || {
-            let start = Instant::now();
-            let plan = offline::diff(&base, &head, &keys, &[], today);
-            let seconds = start.elapsed().as_secs_f64();
-            let lines = plan.tenants[0].access.iter();
-            assert_eq!(lines.map(|line| line.people.len()).sum::<usize>(), people);
-            Cost {
-                seconds,
-                ..Cost::default()
-            }
-        });
-        cost.seconds
-    };
+    let plan = |people, edit| planner::seconds(Shape::new(1, people, people / 100), edit);
     head();
     for (edit, what) in [
         (Edit::Groups, "every group changes"),

@@ -11,6 +11,7 @@
 mod goals;
 mod measure;
 mod peer;
+mod planner;
 mod rig;
 mod shape;
 mod sweep;

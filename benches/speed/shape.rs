@@ -17,7 +17,7 @@ pub struct Shape {
     pub edit: Edit,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Edit {
     None,
     /// The first person's filter, in the first tenant.
@@ -26,6 +26,8 @@ pub enum Edit {
     Groups,
     /// That, and every person's own filter and group.
     Everything,
+    /// That, with a filled credential and the template's next version.
+    NextVersion,
 }
 
 const ROOT: &str = "\
@@ -34,6 +36,9 @@ blueprints:
   customer:
     template: { line: Produto BI }
     agent: { secret: AGENT_TOKEN }
+  next:
+    template: { line: Produto BI, version: 4 }
+    credentials: { ERP: { hostname: db, database: erp } }
   sheet:
     params: { people: { csv: 'tenants/${tenant}.csv' } }
     generate:
@@ -75,6 +80,8 @@ impl Shape {
             let (extends, users) = if self.in_csv {
                 fs::write(tenants.join(format!("t{tenant}.csv")), self.csv(tenant)).unwrap();
                 ("customer, sheet", String::new())
+            } else if self.edit == Edit::NextVersion {
+                ("customer, next", self.users(tenant))
             } else {
                 ("customer", self.users(tenant))
             };
@@ -88,7 +95,7 @@ impl Shape {
     }
 
     fn group(&self, group: usize) -> String {
-        let first = group + usize::from(matches!(self.edit, Edit::Groups | Edit::Everything));
+        let first = group + usize::from(self.edit >= Edit::Groups);
         let stores = (first..first + self.list).join(", ");
         format!(
             "      Loja {group}:\n        desks: [Comercial]\n        tables:\n          Vendas:\n            filters: {{ LOJA: [{stores}] }}\n"
@@ -97,7 +104,7 @@ impl Shape {
 
     /// Their group, if there are any, and their filter's value.
     fn person(&self, tenant: usize, person: usize) -> (Option<usize>, usize) {
-        let all = self.edit == Edit::Everything;
+        let all = self.edit >= Edit::Everything;
         let one = self.edit == Edit::OnePerson && tenant + person == 0;
         let group = (person + usize::from(all)).checked_rem(self.groups);
         (group, person + usize::from(all || one))

@@ -22,7 +22,7 @@ const SHAPES: [(&str, Shape); 6] = [
     ),
 ];
 
-/// `head` changes every group and person of `base`.
+/// `head` changes every group and person of `base`, and `next` also its template.
 const COMMANDS: [&str; 21] = [
     "validate base",
     "apply base --yes",
@@ -42,8 +42,8 @@ const COMMANDS: [&str; 21] = [
     "import imported",
     "status head",
     "status head --format json",
-    "upgrade head --yes",
-    "load head --tenant t0 --flow Carga_Vendas",
+    "upgrade next --yes",
+    "load next",
     "login-url head --tenant t0 --user LOGIN",
 ];
 
@@ -52,6 +52,7 @@ pub fn every_command() {
         let rig = Rig::new();
         rig.declare("base", shape);
         rig.declare("head", shape.edited(Edit::Everything));
+        rig.declare("next", shape.edited(Edit::NextVersion));
         rig
     });
     println!(
@@ -59,7 +60,7 @@ pub fn every_command() {
         SHAPES.map(|(name, _)| name).join(" | ")
     );
     println!("|---|{}", "---|".repeat(SHAPES.len()));
-    for command in &COMMANDS[..16] {
+    for command in COMMANDS {
         let costs = rigs.each_ref().map(|rig| {
             let cost = rig.run(&command.replace("LOGIN", &login(0, 0)));
             format!("{:.2}, {:.0}", cost.seconds, cost.mebibytes)

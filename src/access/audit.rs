@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::civil::Date;
 
-use super::compare::Rows;
+use super::difference::Rows;
 use super::side::Side;
 use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
@@ -113,6 +113,7 @@ pub struct Sight {
     pub certain: bool,
     pub groups: Vec<Name>,
     pub desks: Vec<Path>,
+    /// Empty for manifests, which do not list a desk's apps.
     pub apps: Vec<Name>,
     pub hidden_apps: Vec<Name>,
     pub tables: Vec<TableSight>,
@@ -169,6 +170,7 @@ pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: D
             groups: listed.map(|(label, _)| label.clone()).collect(),
             desks: side.desk_paths(user).collect(),
             apps: match admin {
+                _ if catalogue.assumed => Vec::new(),
                 true => catalogue.apps.labels().cloned().collect(),
                 false => viewer.apps(&view).cloned().collect(),
             },

@@ -2,103 +2,10 @@
 
 use itertools::Itertools;
 
+use super::difference::{Comparison, Difference, Rows, Verdict};
 use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
-use crate::model::{Filter, Name, Table};
-
-/// In the order in which a reviewer should read them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Verdict {
-    Wider,
-    Mixed,
-    Unknown,
-    Narrower,
-}
-
-impl Verdict {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Wider => "wider",
-            Self::Mixed => "mixed",
-            Self::Unknown => "unknown",
-            Self::Narrower => "narrower",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Rows {
-    /// The table is out of reach.
-    NoAccess,
-    /// The filters contradict each other.
-    None,
-    Where(Vec<Filter>),
-    All,
-}
-
-impl Rows {
-    pub(super) fn of(table: Option<&TableView>) -> Self {
-        match table {
-            None => Self::NoAccess,
-            Some(table) if table.any_row == Truth::No => Self::None,
-            Some(table) if table.filters.is_empty() => Self::All,
-            Some(table) => Self::Where(table.filters.iter().copied().cloned().collect()),
-        }
-    }
-}
-
-/// One thing gained (`on`) or lost.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Difference {
-    Rows {
-        table: Name,
-        before: Rows,
-        after: Rows,
-    },
-    Columns {
-        table: Name,
-        columns: Vec<Name>,
-        on: bool,
-    },
-    Export {
-        table: Name,
-        on: bool,
-    },
-    Unlinked {
-        table: Name,
-        on: bool,
-    },
-    /// Every table that they hold no grant on, which comes and goes with the first desk.
-    OtherTables {
-        on: bool,
-    },
-    Apps {
-        apps: Vec<Name>,
-        on: bool,
-    },
-    /// Grants that cannot be read reach them: their own (`None`) or a group's.
-    Unreadable {
-        group: Option<Name>,
-    },
-}
-
-impl Difference {
-    pub fn table(&self) -> Option<&Name> {
-        match self {
-            Self::Rows { table, .. }
-            | Self::Columns { table, .. }
-            | Self::Export { table, .. }
-            | Self::Unlinked { table, .. } => Some(table),
-            Self::OtherTables { .. } | Self::Apps { .. } | Self::Unreadable { .. } => None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Comparison {
-    pub verdict: Verdict,
-    pub differences: Vec<Difference>,
-}
+use crate::model::{Catalogue, Filter, Name, Table};
 
 struct Tally {
     gains: Truth,
@@ -145,6 +52,11 @@ impl<'a> Viewer<'a> {
             let apps = self.apps_gained(from, to);
             if !apps.is_empty() {
                 tally.add(on, Truth::Yes, Difference::Apps { apps, on });
+            }
+            let desks = self.unread_desks_gained(from, to);
+            if !desks.is_empty() {
+                let hidden = to.hidden_apps.iter().copied().cloned().collect();
+                tally.add(on, Truth::Yes, Difference::Desks { desks, hidden, on });
             }
         }
         let unknown = before.unknown.iter().chain(&after.unknown).unique();
@@ -240,6 +152,7 @@ impl<'a> Viewer<'a> {
             && limit.is_certain()
             && (limit.has_desk() || !view.has_desk())
             && self.apps_gained(limit, view).is_empty()
+            && self.unread_desks_gained(limit, view).is_empty()
             && self.tables_of(view, limit).all(|(label, table)| {
                 match (view.table(label), limit.table(label)) {
                     (None, _) => true,
@@ -291,8 +204,17 @@ impl<'a> Viewer<'a> {
         self.catalogue.assumed || all.nth(self.tables_of(a, b).count()).is_some()
     }
 
+    fn unread_desks_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {
+        let Catalogue { desks, assumed, .. } = self.catalogue;
+        let is_new =
+            |desk: &&Name| *assumed && desks.get(desk).is_some() && !from.desks.contains(desk);
+        to.desks.iter().copied().filter(is_new).cloned().collect()
+    }
+
     fn apps_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {
-        if from.desks == to.desks && from.hidden_apps == to.hidden_apps {
+        // Manifests do not say which desk an app is on, so a first desk is told as a desk.
+        let is_first_desk = self.catalogue.assumed && !from.has_desk();
+        if is_first_desk || (from.desks == to.desks && from.hidden_apps == to.hidden_apps) {
             return Vec::new();
         }
         let both = self.apps(to).merge_join_by(self.apps(from), Ord::cmp);

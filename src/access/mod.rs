@@ -4,6 +4,7 @@
 
 mod audit;
 mod compare;
+mod difference;
 mod lint;
 mod policy;
 mod rows;
@@ -12,7 +13,7 @@ mod truth;
 mod view;
 
 pub use audit::{Path, Question, Sight, TableSight, audit};
-pub use compare::{Comparison, Difference, Rows, Verdict};
+pub use difference::{Comparison, Difference, Rows, Verdict};
 pub use lint::warnings;
 pub use policy::{Unknowns, check_policies};
 pub use side::{GrantKey, Side, Swap};

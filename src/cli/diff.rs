@@ -37,5 +37,5 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let keys = manifests.select_keys(&head, keys)?;
     let plan = offline::diff(&base, &head, &keys, &args.consents.with(&head), today());
     output::report(&plan, args.format, Verb::Diff)?;
-    Ok(Exit::of(&plan, args.detailed_exitcode))
+    Ok(Exit::of(&plan, args.detailed_exitcode).leaving((head, base, plan)))
 }

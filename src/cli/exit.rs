@@ -27,6 +27,12 @@ impl Exit {
         }
     }
 
+    /// The process is about to end, which frees a fleet's data faster than dropping it does.
+    pub fn leaving<T>(self, data: T) -> Self {
+        std::mem::forget(data);
+        self
+    }
+
     pub fn unless(failed: bool) -> Self {
         if failed { Self::Error } else { Self::Done }
     }

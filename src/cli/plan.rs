@@ -48,7 +48,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         true => output::report(&plan, args.format, Verb::Plan)?,
         false => output::report_failure(&plan, args.format, Verb::Plan)?,
     }
-    Ok(Exit::of(&plan, args.detailed_exitcode))
+    Ok(Exit::of(&plan, args.detailed_exitcode).leaving(plan))
 }
 
 fn save(plan: &Plan, file: &Path) -> anyhow::Result<()> {

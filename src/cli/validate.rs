@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             ),
         })?;
     }
-    Ok(Exit::unless(plan.has_problems()))
+    Ok(Exit::unless(plan.has_problems()).leaving((desired, plan)))
 }
 
 fn the_one<'a>(selected: &[&'a DeclaredTenant]) -> Result<&'a DeclaredTenant, Diagnostic> {

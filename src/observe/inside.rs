@@ -89,7 +89,7 @@ impl Builder<'_> {
     /// The label of a user's group. One that the group list lacks is the provider's.
     fn membership(&mut self, id: GroupId) -> Name {
         let provider = || {
-            let label = Name::from(format!("provider group {id}"));
+            let label = Name::from(format!("(the provider's, id {id})"));
             let group = Group {
                 name: label.clone(),
                 kind: GroupKind::Provider,

@@ -96,7 +96,11 @@ pub(super) fn mentioned<'s>(specs: impl IntoIterator<Item = &'s TenantSpec>) -> 
     for spec in specs {
         for rights in rights_specs(spec) {
             for desk in rights.desks.iter().flatten() {
-                add_desk(&mut catalogue, desk);
+                if catalogue.desks.find(desk).is_err() {
+                    catalogue
+                        .desks
+                        .insert(desk.value.clone(), [], DeskId::default());
+                }
             }
             for app in rights.hide_apps.iter().flatten() {
                 add(&mut catalogue.apps, app, App::default);
@@ -119,20 +123,6 @@ pub(super) fn mentioned<'s>(specs: impl IntoIterator<Item = &'s TenantSpec>) -> 
         }
     }
     catalogue
-}
-
-/// A desk's apps are unknown, so one entry stands for them all.
-fn add_desk(catalogue: &mut Catalogue, desk: &Name) {
-    if catalogue.desks.find(desk).is_err() {
-        catalogue.desks.insert(desk.clone(), [], DeskId::default());
-        let app = App {
-            desk: Some(desk.clone()),
-            ..App::default()
-        };
-        catalogue
-            .apps
-            .insert(format!("those not hidden in desk {desk}").into(), [], app);
-    }
 }
 
 /// One catalogue for all these versions of a tenant. It has the policies' tables too, since a

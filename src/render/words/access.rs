@@ -68,6 +68,15 @@ pub fn difference(difference: &Difference) -> String {
                 apps.iter().format(", ")
             )
         }
+        Difference::Desks { desks, hidden, on } => {
+            let verb = if *on { "gains" } else { "loses" };
+            let noun = if desks.len() == 1 { "desk" } else { "desks" };
+            let all = format!("{verb} the apps of {noun} {}", desks.iter().format(", "));
+            match hidden.is_empty() {
+                true => all,
+                false => format!("{all}, but not {}", hidden.iter().format(", ")),
+            }
+        }
         Difference::Unreadable { group: None } => "their own grants are not known".into(),
         Difference::Unreadable { group: Some(group) } => {
             format!("the grants of {group} are not known")

@@ -3,6 +3,7 @@
 mod docs;
 mod help;
 mod imports;
+mod stored;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,63 @@
+//! The planner alone, in this process: names, diff, access report and order of one tenant.
+
+use std::time::Instant;
+
+use horus_sync::manifest;
+use horus_sync::model::{Inside, LiveTenant, Secret, TenantId, TenantStatus};
+use horus_sync::plan::{self, Mode, Observed, Rules, offline};
+
+use crate::measure::{Cost, median};
+use crate::shape::{Edit, Shape};
+
+/// From `shape` to its `edit`, which must change everyone's access.
+pub fn seconds(shape: Shape, edit: Edit) -> f64 {
+    let (folder, today) = (tempfile::tempdir().unwrap(), jiff::civil::date(2027, 1, 1));
+    let [base, head] = [shape, shape.edited(edit)].map(|shape| {
+        shape.write(folder.path());
+        manifest::load(folder.path(), today)
+    });
+    let (state, catalogue, _) = offline::state(&base.tenants["t0"], &base.protect, today);
+    let inside = Inside {
+        state,
+        catalogue,
+        has_datamarts: true,
+        ..Inside::default()
+    };
+    let live = LiveTenant {
+        id: TenantId(1),
+        external_id: Some("t0".into()),
+        name: "Cliente 0".into(),
+        domain: None,
+        active: true,
+        token: Secret::new("token"),
+        status: TenantStatus::Ready,
+        variables: None,
+        desks: Vec::new(),
+        apps: Vec::new(),
+        table_desks: Default::default(),
+    };
+    let observed = Observed {
+        live: Some(&live),
+        inside: Some(&inside),
+        ..Observed::default()
+    };
+    let rules = Rules {
+        protect: &head.protect,
+        consents: &[],
+        today,
+        mode: Mode::ClientToken,
+        only_declared: false,
+    };
+    let run = || {
+        let start = Instant::now();
+        let plan = plan::tenant(&head.tenants["t0"], &observed, &rules).unwrap();
+        let seconds = start.elapsed().as_secs_f64();
+        let reported: usize = plan.access.iter().map(|line| line.people.len()).sum();
+        assert!(reported == shape.people && !plan.steps.is_empty());
+        Cost {
+            seconds,
+            ..Cost::default()
+        }
+    };
+    median(5, run).seconds
+}

@@ -1,0 +1,108 @@
+//! What a comparison finds: a verdict, and each thing gained or lost.
+
+use super::truth::Truth;
+use super::view::TableView;
+use crate::model::{Filter, Name};
+
+/// In the order in which a reviewer should read them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    Wider,
+    Mixed,
+    Unknown,
+    Narrower,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Wider => "wider",
+            Self::Mixed => "mixed",
+            Self::Unknown => "unknown",
+            Self::Narrower => "narrower",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Rows {
+    /// The table is out of reach.
+    NoAccess,
+    /// The filters contradict each other.
+    None,
+    Where(Vec<Filter>),
+    All,
+}
+
+impl Rows {
+    pub(super) fn of(table: Option<&TableView>) -> Self {
+        match table {
+            None => Self::NoAccess,
+            Some(table) if table.any_row == Truth::No => Self::None,
+            Some(table) if table.filters.is_empty() => Self::All,
+            Some(table) => Self::Where(table.filters.iter().copied().cloned().collect()),
+        }
+    }
+}
+
+/// One thing gained (`on`) or lost.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Difference {
+    Rows {
+        table: Name,
+        before: Rows,
+        after: Rows,
+    },
+    Columns {
+        table: Name,
+        columns: Vec<Name>,
+        on: bool,
+    },
+    Export {
+        table: Name,
+        on: bool,
+    },
+    Unlinked {
+        table: Name,
+        on: bool,
+    },
+    /// Every table that they hold no grant on, which comes and goes with the first desk.
+    OtherTables {
+        on: bool,
+    },
+    Apps {
+        apps: Vec<Name>,
+        on: bool,
+    },
+    /// Whatever apps these desks have, where that is not known, less the `hidden` ones.
+    Desks {
+        desks: Vec<Name>,
+        hidden: Vec<Name>,
+        on: bool,
+    },
+    /// Grants that cannot be read reach them: their own (`None`) or a group's.
+    Unreadable {
+        group: Option<Name>,
+    },
+}
+
+impl Difference {
+    pub fn table(&self) -> Option<&Name> {
+        match self {
+            Self::Rows { table, .. }
+            | Self::Columns { table, .. }
+            | Self::Export { table, .. }
+            | Self::Unlinked { table, .. } => Some(table),
+            Self::OtherTables { .. }
+            | Self::Apps { .. }
+            | Self::Desks { .. }
+            | Self::Unreadable { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Comparison {
+    pub verdict: Verdict,
+    pub differences: Vec<Difference>,
+}
