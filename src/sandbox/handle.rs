@@ -128,6 +128,11 @@ impl Handle {
         traffic.hook = Some(Arc::new(hook));
     }
 
+    /// Lets `rewrite` edit the JSON of each reply, for a form of the API that has no switch.
+    pub fn set_rewrite(&self, rewrite: impl Fn(&RequestInfo, &mut Value) + Send + Sync + 'static) {
+        self.lock().traffic.rewrite = Some(Arc::new(rewrite));
+    }
+
     pub fn clear_faults(&self) {
         self.lock().traffic.hook = None;
     }

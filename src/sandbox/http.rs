@@ -102,10 +102,14 @@ async fn respond(handle: Handle, parts: Parts, body: Bytes) -> (Response, Durati
             return (response, latency);
         }
     }
-    (
-        json(reply.unwrap_or_else(|| take_effect(&handle, &request, &info))),
-        latency,
-    )
+    let mut reply = reply.unwrap_or_else(|| take_effect(&handle, &request, &info));
+    let rewrite = handle.lock().traffic.rewrite.clone();
+    if let Some(rewrite) = rewrite {
+        let mut value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        rewrite(&info, &mut value);
+        reply.body = value.to_string().into();
+    }
+    (json(reply), latency)
 }
 
 fn admit(

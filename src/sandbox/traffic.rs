@@ -44,10 +44,13 @@ impl std::fmt::Display for RequestInfo {
 
 pub type Hook = Arc<dyn Fn(&RequestInfo) -> Option<Fault> + Send + Sync>;
 
+pub type Rewrite = Arc<dyn Fn(&RequestInfo, &mut Value) + Send + Sync>;
+
 #[derive(Default)]
 pub struct Traffic {
     pub log: Vec<RequestInfo>,
     pub hook: Option<Hook>,
+    pub rewrite: Option<Rewrite>,
     pub tenant_latency: HashMap<String, Duration>,
     pub requests: usize,
     pub writes: usize,
