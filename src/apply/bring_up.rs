@@ -39,7 +39,8 @@ impl Run<'_> {
                 };
                 seen.live = Some(live);
             }
-            if steps.bring_up.is_empty() {
+            // A tenant that could be read while inactive was planned with its real names.
+            if steps.bring_up.is_empty() || !self.plan.preview {
                 return Ok(steps);
             }
             self.brought_up = true;

@@ -8,7 +8,7 @@ use super::{Applier, Seen};
 use crate::api::{Error, Fault, Reader, Writer};
 use crate::model::{DeclaredTenant, Diagnostic, Inside, LiveTenant, Write};
 use crate::observe::Reading;
-use crate::plan::{Steps, TenantPlan};
+use crate::plan::{Steps, TenantPlan, USERS_LEFT};
 use crate::receipts::{Edit, TenantReceipts};
 
 /// The tenant gets no further write. The reason is already in its problems, or is an interruption.
@@ -68,6 +68,12 @@ impl<'a> Run<'a> {
 
     pub async fn finish(mut self, seen: Seen) {
         let _ = self.steps(seen).await;
+        // They stop no write, but a run that leaves them their access is not done.
+        let left = self
+            .plan
+            .warnings
+            .extract_if(.., |warning| warning.code == USERS_LEFT);
+        self.plan.problems.extend(left);
         self.plan.outcome = Some(self.tally.outcome());
     }
 

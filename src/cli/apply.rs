@@ -4,8 +4,6 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-
 use super::exit::Exit;
 use super::flags::Format;
 use super::load::Deadline;
@@ -117,7 +115,9 @@ fn print_outcome(
         (Format::Json, Some(loads)) => {
             return output::print(|out| render::loads::json_with_plan(out, plan, loads));
         }
-        (Format::Text, _) if wrote => output::print(|out| render::text::outcome(out, plan))?,
+        (Format::Text, _) if wrote => {
+            output::print(|out| render::text::outcome(out, plan, output::context(Verb::Apply)))?
+        }
         (Format::Text, _) => {}
         (Format::Json | Format::Markdown, _) => output::print_plan(plan, format, Verb::Apply)?,
     }
@@ -137,7 +137,9 @@ pub fn declined() -> Diagnostic {
 
 fn read_saved(file: &Path, scope: &Scope) -> anyhow::Result<SavedPlan> {
     let name = file.display();
-    let json = std::fs::read(file).with_context(|| format!("cannot read the plan {name}"))?;
+    let json = std::fs::read(file).map_err(|error| {
+        Diagnostic::new("bad-plan", format!("cannot read the plan {name}: {error}"))
+    })?;
     let saved = SavedPlan::parse(&json, &scope.connection.address()?).map_err(|fault| {
         Diagnostic::new("bad-plan", format!("{name} {fault}"))
             .hint("save a new one with `plan --out`")

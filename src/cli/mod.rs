@@ -156,11 +156,11 @@ fn usage(error: &clap::Error) -> Exit {
             .any(|pair| pair == ["--format", "json"]);
     if wants_json {
         let text = error.to_string();
-        let message = text
+        let first_paragraph = text
             .lines()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("error: ");
+            .map(str::trim)
+            .take_while(|line| !line.is_empty());
+        let message = itertools::join(first_paragraph, " ").replacen("error: ", "", 1);
         return output::failure(
             Diagnostic::new("usage", message).into(),
             Format::Json,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::flags::{Consents, Manifests};
+use super::flags::{Consents, Manifests, today};
 use super::progress::Bar;
 use super::session::{Connection, Session};
 use crate::apply::{Selection, Survey, Surveyor};
@@ -66,7 +66,7 @@ impl Scope {
         let plan = &mut survey.plan;
         plan.warnings.extend(session.warnings.clone());
         if let Some(base) = &base {
-            plan.mark_origins(base, &desired);
+            plan.mark_origins(base, &desired, today());
         }
         if let Some(saved) = saved {
             plan.problems.extend(saved.undeclared(&desired));

@@ -1,4 +1,5 @@
-//! What is wrong only between tenants: one `id` for two of them, or two names for one person.
+//! What is wrong only between tenants: one `id` for two of them, two names for one person, or two
+//! secrets that read one environment variable.
 
 use std::collections::BTreeMap;
 
@@ -6,19 +7,20 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::limits::PROBLEMS;
-use crate::model::{DeclaredTenant, Diagnostic, Login, Name, Place, TenantKey};
+use crate::model::{DeclaredTenant, Diagnostic, Login, Name, Place, SecretRef, TenantKey, fold};
 
 type Tenants = BTreeMap<TenantKey, DeclaredTenant>;
 
 pub fn check(tenants: &mut Tenants) {
     let (ids, names) = (shared_ids(tenants), differing_names(tenants));
+    let secrets = shared_variables(tenants);
     for (key, _) in &ids {
         if let Some(tenant) = tenants.get_mut(key) {
             // Nobody is removed from a tenant whose identity is in doubt.
             tenant.spec.value.users.entries.clear();
         }
     }
-    for (key, problem) in ids.into_iter().chain(names) {
+    for (key, problem) in ids.into_iter().chain(names).chain(secrets) {
         if let Some(tenant) = tenants
             .get_mut(&key)
             .filter(|t| t.problems.len() < PROBLEMS)
@@ -42,6 +44,38 @@ fn shared_ids(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
                 problems.push((
                     (*key).clone(),
                     problem.hint("declare each live tenant once"),
+                ));
+            }
+        }
+    }
+    problems
+}
+
+/// With `K_${tenant}`, tenants `a-b` and `a_b` would be given the same secret.
+fn shared_variables(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
+    let uses = tenants
+        .values()
+        .flat_map(|tenant| tenant.spec.secrets().map(move |secret| (tenant, secret)));
+    let mut problems = Vec::new();
+    for (variable, uses) in uses.into_group_map_by(|(_, secret)| secret.env_var()) {
+        let spellings = uses
+            .iter()
+            .unique_by(|(_, secret)| fold(secret.0.as_str()))
+            .take(2)
+            .collect_vec();
+        for (tenant, secret) in uses.iter().unique_by(|(tenant, _)| &tenant.key) {
+            let differs = |(owner, other): &&&(&DeclaredTenant, &SecretRef)| {
+                owner.key != tenant.key && !other.0.is_like(&secret.0)
+            };
+            if let Some((owner, other)) = spellings.iter().find(differs) {
+                let message = format!(
+                    "secret {secret}, and secret {other} of tenant {}, both read {variable}",
+                    owner.key
+                );
+                let problem = Diagnostic::new("secret-conflict", message).at(&tenant.spec.at);
+                problems.push((
+                    tenant.key.clone(),
+                    problem.hint("if they are one secret, spell it one way; if not, rename one"),
                 ));
             }
         }

@@ -13,6 +13,8 @@ use crate::model::Diagnostic;
 /// The newest `format` that this program reads, and the one that it writes.
 pub const FORMAT: u64 = 1;
 
+pub const ROOT_ONLY: &str = "root-only";
+
 #[derive(Default)]
 pub struct Document {
     pub is_root: bool,
@@ -75,7 +77,7 @@ impl Document {
                 "settings" | "policies" | "allow" if !self.is_root => {
                     let message = format!("only the root file may hold {}", key.as_str());
                     let hint = format!("move it to {ROOT_FILE}, at the top of the folder");
-                    reader.reject(key, "root-only", message, hint);
+                    reader.reject(key, ROOT_ONLY, message, hint);
                 }
                 "tenants" | "blueprints" => {
                     reader.faults(key, node);

@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use super::conflicts;
-use super::document::Document;
+use super::document::{Document, ROOT_ONLY};
 use super::expand::{Blueprints, Context, Layer, Pending, Policies, Sheets, ancestry};
 use super::files::Folder;
 use super::limits::Budget;
@@ -35,15 +35,23 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
     let mut desired = Desired::default();
     let mut policies = Policies::default();
     let (mut blueprints, mut tenants) = (Blueprints::new(), BTreeMap::new());
+    let has_root = documents.iter().any(|document| document.is_root);
     for mut document in documents {
+        let is_bare = document.tenants.is_empty() && document.blueprints.is_empty();
+        let is_misplaced = document.problems.iter().any(|p| p.code == ROOT_ONLY);
         if document.is_root {
             let mut reader = Reader::default();
             desired.protect = reader.settings(document.settings.as_ref());
             desired.allow = reader.allow(document.allow.as_ref(), today, at_base);
             policies = Policies::read(document.policies.as_ref(), &mut reader);
-            desired.fatal = [document.problems, reader.problems].concat();
+            desired
+                .fatal
+                .extend([document.problems, reader.problems].concat());
             desired.warnings = reader.warnings;
-        } else if document.tenants.is_empty() && document.blueprints.is_empty() {
+        } else if is_misplaced && (is_bare || !has_root) {
+            // It was meant to guard every tenant, as with a root file called horus.yml.
+            desired.fatal.extend(document.problems);
+        } else if is_bare {
             desired.problems.extend(document.problems);
         } else {
             // A stray key at the top may be a part of one of them that lost its indentation.

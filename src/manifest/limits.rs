@@ -14,6 +14,8 @@ pub const NESTING: usize = 32;
 /// Values that the aliases of one file stand for.
 pub const ALIASED_VALUES: u64 = 12_000_000;
 pub const CSV_LINES: usize = 2_000_000;
+pub const CSV_LINE_BYTES: usize = 4 << 20;
+pub const CSV_CELLS: usize = 40_000_000;
 pub const TENANT_VALUES: u64 = 30_000_000;
 pub const FLEET_VALUES: u64 = 60_000_000;
 /// Problems listed for one tenant or file.

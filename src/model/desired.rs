@@ -133,6 +133,25 @@ pub struct TenantSpec {
     pub datamarts: BTreeMap<Name, Located<DatamartSpec>>,
 }
 
+impl TenantSpec {
+    /// Every secret that it names.
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+        let agent = self.agent.iter().filter_map(|agent| match agent {
+            Agent::Shared(token) => Some(token),
+            Agent::Dedicated => None,
+        });
+        let fields = self.credentials.values().flat_map(|fields| fields.values());
+        agent
+            .chain(
+                self.variables
+                    .present()
+                    .flat_map(|(_, spec)| spec.secrets()),
+            )
+            .chain(fields.filter_map(ValueSpec::secret))
+            .chain(self.users.present().flat_map(|(_, user)| &user.password))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TemplateRef {
     Default,

@@ -190,7 +190,9 @@ pub(super) fn check(desired: &Desired, plan: &mut Plan) {
             !policy.require.filter_on.is_empty() || !policy.require.hidden.is_empty();
         let certain = match *part {
             Part::Column(table, _) if table_is_open(table) => continue,
-            Part::Desk(_) if !all.read && hint.is_none() => continue,
+            Part::Desk(name) if !all.read && hint.is_none() && !name.as_str().contains('*') => {
+                continue;
+            }
             Part::Table(_) if !all.read => needs_a_grant || hint.is_some(),
             _ => true,
         };

@@ -83,6 +83,13 @@ impl Stage {
         matches!(self, Self::New | Self::Unready)
     }
 
+    /// Whether it is whole, and only has to be made active.
+    pub fn is_reactivated(declared: &DeclaredTenant, live: &LiveTenant) -> bool {
+        declared.problems.is_empty()
+            && live.status.is_built()
+            && Self::of(declared, Some(live)) == Self::Unready
+    }
+
     pub fn needs_inside(declared: &DeclaredTenant, live: Option<&LiveTenant>) -> bool {
         let spec = &declared.spec;
         let offboards = spec.users.deleted().next().is_some();

@@ -178,7 +178,10 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
             let message = format!("tenant {key} is deactivated, and its warehouse is wiped overnight");
             plan.risk(RiskKind::DeactivateTenant, None, message);
         }
-        (false, Some(true)) => plan.steps.bring_up.push(BringUp::Reactivate),
+        (false, Some(true)) => {
+            plan.steps.bring_up.push(BringUp::Reactivate);
+            plan.warnings.push(reactivation(job));
+        }
         (false, None) => plan.warnings.push(
             Diagnostic::new("inactive", format!("tenant {key} is inactive, so its groups, users and credentials are left alone"))
                 .at(&job.declared.spec.at)
@@ -204,6 +207,20 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
         _ => {}
     }
     fields
+}
+
+fn reactivation(job: Job) -> Diagnostic {
+    let key = &job.declared.key;
+    let message = format!("tenant {key} is reactivated, so its people can sign in again");
+    let hint = match job.observed.inside {
+        Some(_) => "`horus-sync access` says what each of them sees",
+        None => {
+            "it cannot be read while inactive: whoever is in it and undeclared stays until the next apply"
+        }
+    };
+    Diagnostic::new("reactivated", message)
+        .at(&job.declared.spec.at)
+        .hint(hint)
 }
 
 fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {

@@ -35,6 +35,9 @@ use jiff::civil::Date;
 
 use crate::model::{Consent, Desired, Diagnostic, Name, TenantKey};
 
+/// The code of the warning that [`Rules::only_declared`] has spared someone.
+pub const USERS_LEFT: &str = "users-left";
+
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// The API address, `sandbox`, or nothing for an offline diff. Part of every digest.

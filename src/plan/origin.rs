@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::change::{Action, Change, Kind, Origin};
+use foldhash::HashMap;
+use itertools::Itertools;
+use jiff::civil::Date;
+
+use super::change::{Action, Change, Field, Kind, Origin, Value};
 use super::{Plan, offline};
 use crate::model::{
-    Consent, DeclaredTenant, Desired, Login, Name, Section, TenantKey, TenantSpec, fold,
+    Consent, DeclaredTenant, Desired, Diagnostic, Login, Name, Section, TenantKey, TenantSpec, fold,
 };
 
 /// Whether the tenant's expanded manifest, or what governs it, differs from the base.
@@ -31,7 +35,7 @@ fn may_concern(consent: &Consent, key: &TenantKey) -> bool {
 }
 
 impl Plan {
-    pub fn mark_origins(&mut self, base: &Desired, head: &Desired) {
+    pub fn mark_origins(&mut self, base: &Desired, head: &Desired, today: Date) {
         let dropped = base.tenants.values();
         self.warnings
             .extend(dropped.filter_map(|old| offline::no_longer_managed(old, head)));
@@ -54,8 +58,70 @@ impl Plan {
                     Origin::Drift
                 });
             }
+            if specs.is_some() && tenant.changes.iter().any(is_edited_holder) {
+                let meant = offline::diff(base, head, &[&tenant.key], &[], today);
+                let meant = meant.tenants.iter().flat_map(|tenant| &tenant.changes);
+                tenant.warnings.extend(drift_within(&tenant.changes, meant));
+            }
         }
     }
+}
+
+fn is_edited_holder(change: &Change) -> bool {
+    matches!(change.kind, Kind::Group | Kind::User)
+        && (change.action, change.origin) == (Action::Update, Some(Origin::Change))
+}
+
+/// The fields of edited groups and users that the revision itself does not change.
+fn drift_within<'a>(
+    changes: &[Change],
+    meant: impl Iterator<Item = &'a Change>,
+) -> Vec<Diagnostic> {
+    let meant = meant.filter(|change| change.action == Action::Update);
+    let meant: HashMap<_, _> = meant
+        .map(|change| ((change.kind, &change.name), &change.fields))
+        .collect();
+    // A table may be written with or without its desk.
+    let table = |field: &Field| {
+        field
+            .table
+            .as_ref()
+            .and_then(|t| t.as_str().rsplit('/').next().map(fold))
+    };
+    let warnings = changes
+        .iter()
+        .filter(|change| is_edited_holder(change))
+        .filter_map(|change| {
+            let meant = meant.get(&(change.kind, &change.name))?;
+            let is_meant = |field: &Field| {
+                meant.iter().any(|own| {
+                    own.old == Value::Unknown
+                        || (table(own) == table(field)
+                            && (own.field == field.field || own.field == "grant"))
+                })
+            };
+            let drifted = change
+                .fields
+                .iter()
+                .filter(|field| field.old != Value::Unknown && !is_meant(field));
+            let drifted = drifted
+                .map(|field| {
+                    field
+                        .table
+                        .iter()
+                        .map(Name::as_str)
+                        .chain([&*field.field])
+                        .join(" ")
+                })
+                .join(", ");
+            (!drifted.is_empty()).then(|| {
+                let (kind, name) = (change.kind.as_str(), &change.name);
+                let message =
+                    format!("{kind} {name} also has drift, which apply undoes: {drifted}");
+                Diagnostic::new("drift", message).at(change.at.as_ref())
+            })
+        });
+    warnings.collect()
 }
 
 fn is_edited(change: &Change, old: &TenantSpec, new: &TenantSpec) -> bool {

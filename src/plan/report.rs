@@ -47,7 +47,7 @@ pub(super) struct Report<'a> {
     pub unfiltered: Vec<(&'a Login, Vec<&'a Name>)>,
     /// Who leaves which groups whose grants are unknown, and may so lose a filter.
     pub unsure: Vec<(&'a Login, Vec<&'a Name>)>,
-    /// Those who stay in the tenant and are left with nothing to see.
+    /// Those who stay in the tenant and are left with nothing to see, staff aside.
     pub emptied: usize,
 }
 
@@ -118,8 +118,8 @@ pub(super) fn build<'a>(
         } else if !unsure.is_empty() {
             report.unsure.push((login, unsure));
         }
-        report.emptied +=
-            usize::from(pair.new.is_some() && new.sees_nothing() && !old.sees_nothing());
+        let is_emptied = pair.new.is_some() && new.sees_nothing() && !old.sees_nothing();
+        report.emptied += usize::from(is_emptied && !job.rules.protect.user(login));
         let person = Person {
             login: login.clone(),
             at: place(job, resolved, login, &causes, &comparison).cloned(),

@@ -63,7 +63,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
     let written: BTreeMap<&Name, &Name> =
         labels.iter().map(|(name, label)| (*label, *name)).collect();
     // What is sent after a bring-up removes nothing by omission, so neither does its preview.
-    let spares = job.rules.only_declared || (job.stage == Stage::Unready && !job.is_offline());
+    let spares = job.rules.only_declared
+        || (job.stage == Stage::Unready && job.observed.inside.is_none() && !job.is_offline());
     let (mut stuck, mut spared) = (Vec::new(), 0);
     for (label, old) in live {
         let entry = written

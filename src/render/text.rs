@@ -126,22 +126,7 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
     for risk in tenant.risks.iter().filter(|risk| risk.allowed) {
         writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}.", clean(&risk.message))?;
     }
-    let held: Vec<_> = tenant.held_by().collect();
-    for (position, risk) in held.iter().enumerate() {
-        let next = if position + 1 == held.len() {
-            " To accept, add to horus.yaml:\n  allow:"
-        } else {
-            ""
-        };
-        writeln!(
-            out,
-            "{RED}{BOLD}Held:{BOLD:#} {}.{next}",
-            clean(&risk.message)
-        )?;
-    }
-    for risk in &held {
-        writeln!(out, "  {}", words::consent_line(risk, context.today))?;
-    }
+    held(out, tenant, context)?;
     let failed = tenant.status() == Status::Failed;
     if failed {
         let problems = match tenant.problems.len() {
@@ -160,6 +145,26 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
     }
     if failed || !tenant.risks.is_empty() {
         writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn held(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Result<()> {
+    let held: Vec<_> = tenant.held_by().collect();
+    for (position, risk) in held.iter().enumerate() {
+        let next = if position + 1 == held.len() {
+            " To accept, add to horus.yaml:\n  allow:"
+        } else {
+            ""
+        };
+        writeln!(
+            out,
+            "{RED}{BOLD}Held:{BOLD:#} {}.{next}",
+            clean(&risk.message)
+        )?;
+    }
+    for risk in &held {
+        writeln!(out, "  {}", words::consent_line(risk, context.today))?;
     }
     Ok(())
 }
@@ -221,7 +226,7 @@ fn changes(changes: &[Change]) -> impl Iterator<Item = Row> {
 }
 
 /// What `apply` did, after the plan that it showed.
-pub fn outcome(out: &mut impl Write, plan: &Plan) -> Result<()> {
+pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
     let outcomes = || {
         plan.tenants
             .iter()
@@ -253,6 +258,8 @@ pub fn outcome(out: &mut impl Write, plan: &Plan) -> Result<()> {
             note: None,
         });
         table(out, &rows.collect_vec())?;
+        // A tenant that had to be brought up first can be held by what was found in it.
+        held(out, tenant, context)?;
         writeln!(out)?;
     }
     writeln!(

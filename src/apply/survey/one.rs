@@ -102,7 +102,14 @@ impl Surveyor {
             subject.never_loaded =
                 tables.is_ok_and(|all| all.iter().all(|t| t.last_load.is_none()));
         }
-        if subject.reading.is_none() && Stage::needs_inside(declared, live) {
+        if Stage::is_reactivated(declared, tenant) {
+            // Its token may be refused until it is active. Its plan is then a preview.
+            let extras = Extras {
+                datamarts: true,
+                ..Extras::of(&declared.spec)
+            };
+            subject.reading = Reading::take(reader, tenant, &extras).await.ok();
+        } else if subject.reading.is_none() && Stage::needs_inside(declared, live) {
             let only_offboards = declared.spec.deleted || !declared.problems.is_empty();
             let mut extras = Extras::of(&declared.spec);
             // After a bring-up the people are still to come, and their report needs the datamarts.

@@ -7,7 +7,7 @@ use super::params::{Param, Params};
 use super::placeholder::{Piece, pieces};
 use super::rows::{Row, Rows};
 use crate::manifest::node::{Entry, Fault, Node, Value};
-use crate::manifest::read::Reader;
+use crate::manifest::read::{Reader, is_deleted};
 use crate::model::Place;
 
 /// Keys that an empty cell leaves out.
@@ -26,7 +26,20 @@ impl<'a> Filler<'a> {
 
     /// An entry of a generator's section. Its key points at the row, whatever it is made of.
     pub fn generated(&mut self, entry: &Entry) -> Option<Entry> {
-        let (mut key, value) = self.entry(entry, Use::Other)?;
+        let (key, template) = entry;
+        // The other cells of someone who has left are often cleared.
+        let deletion = template
+            .entries()
+            .iter()
+            .filter(|(key, _)| key.as_str() == "deleted");
+        let deletion: Vec<_> = deletion
+            .filter_map(|entry| self.entry(entry, Use::Other))
+            .collect();
+        let deletion = (!deletion.is_empty()).then(|| template.with_entries(deletion));
+        let (mut key, value) = match deletion.filter(is_deleted) {
+            Some(deletion) => self.entry(&(key.clone(), deletion), Use::Other)?,
+            None => self.entry(entry, Use::Other)?,
+        };
         key.at = self.place(&key);
         Some((key, value))
     }

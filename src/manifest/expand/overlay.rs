@@ -18,6 +18,10 @@ pub fn overlay(lower: &Node, upper: &Node, shape: Shape, reader: &mut Reader) ->
         Shape::Variable if !lower.is_map() => {
             &lower.with_entries(vec![(lower.with_text("value"), lower.clone())])
         }
+        Shape::Holder if has(upper, "ignore") => {
+            let ignored = upper.all("ignore").flat_map(Node::items).map(Node::as_str);
+            &lower.without(&ignored.collect::<Vec<_>>())
+        }
         _ if lower.entries().is_empty() => return upper.clone(),
         _ => lower,
     };

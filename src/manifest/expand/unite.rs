@@ -59,10 +59,15 @@ fn value(versions: &Versions, shape: Shape, reader: &mut Reader) -> Node {
     if shape == Shape::List {
         return first.with_items(nodes().flat_map(Node::items).cloned().collect());
     }
-    // One row that deletes a person and one that gives them a store cannot both be meant.
-    let undecided = versions
-        .iter()
-        .find(|(_, node)| is_deleted(node) != is_deleted(first));
+    // One row that deletes a person and one that gives them a store cannot both be meant. Nor can
+    // a row's date end another row's filter.
+    let end = |node| {
+        (
+            is_deleted(node),
+            shape == Shape::Grant && Node::get(node, "expires").is_some(),
+        )
+    };
+    let undecided = versions.iter().find(|(_, node)| end(node) != end(first));
     if shape != Shape::Value && nodes().all(Node::is_map) && undecided.is_none() {
         return first.with_entries(unite(nodes().flat_map(Node::entries), shape, reader));
     }

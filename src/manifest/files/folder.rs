@@ -109,7 +109,10 @@ impl Folder {
             let most = FOLDER_BYTES / MIB;
             return Err(limits::exceeded(format!("the manifests are over {most} MiB")).into());
         }
+        // Ignoring it would switch off every policy and protection.
+        files.extend(self.top.join(ROOT_FILE).is_file().then(|| ROOT_FILE.into()));
         files.sort();
+        files.dedup();
         Ok(files)
     }
 

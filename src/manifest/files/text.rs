@@ -41,6 +41,13 @@ fn decode(bytes: Vec<u8>) -> Option<String> {
     };
     let encoding = match Encoding::for_bom(&bytes) {
         Some(_) => UTF_8,
+        // Read in any one encoding, some of its accents would turn into other letters.
+        None if bytes
+            .utf8_chunks()
+            .any(|chunk| chunk.valid().contains(|c| ('À'..='ÿ').contains(&c))) =>
+        {
+            return None;
+        }
         None => {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             // Detection is slow, and the first accents settle it.

@@ -109,7 +109,14 @@ impl Reader {
     }
 
     /// Each former name must lead to one group, and must not be in use.
-    pub(super) fn check_renames(&mut self, groups: &Section<Name, GroupSpec>) {
+    pub(super) fn check_renames(&mut self, groups: &mut Section<Name, GroupSpec>) {
+        // To rename an inherited group, a tenant drops it with `deleted: true`.
+        let former = groups.present().flat_map(|(_, group)| &group.previously);
+        let former: foldhash::HashSet<Name> = former.map(|name| name.value.clone()).collect();
+        groups
+            .entries
+            .retain(|name, entry| entry.present().is_some() || !former.contains(name));
+
         let mut claimed = foldhash::HashMap::<String, (&Name, &Located<Name>)>::default();
         for (name, group) in groups.present() {
             for former in group

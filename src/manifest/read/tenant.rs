@@ -46,7 +46,7 @@ impl Reader {
         spec.groups.whole &= !keep.contains(&"groups");
         spec.users.whole &= !keep.contains(&"users");
         if !self.partial {
-            self.check_renames(&spec.groups);
+            self.check_renames(&mut spec.groups);
         }
         spec
     }

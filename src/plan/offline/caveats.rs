@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use jiff::civil::Date;
 
+use crate::access::some_of;
 use crate::model::{DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, TenantSpec};
-use crate::plan::Plan;
+use crate::plan::{Action, Change, Field, Kind, Plan};
 
 pub const NO_LONGER_MANAGED: &str = "no-longer-managed";
 
@@ -59,6 +60,35 @@ pub(super) fn identity(old: &TenantSpec, head: &DeclaredTenant) -> Vec<Diagnosti
             .hint("`apply` does not install it in a tenant that exists; `upgrade` does")
     });
     repointed.into_iter().chain(template).collect()
+}
+
+/// Changes that reach whoever is in a group, where the manifests do not say who that is.
+pub(super) fn undeclared_members(head: &DeclaredTenant, changes: &[Change]) -> Option<Diagnostic> {
+    let users = &head.spec.users;
+    let is_known = users.whole && users.present().all(|(_, user)| user.groups.is_some());
+    let is_access = |field: &Field| field.field != "name" && !field.field.starts_with("functions");
+    let reaching = changes
+        .iter()
+        .filter(|change| match (change.kind, change.action) {
+            (Kind::Group, Action::Update) => change.fields.iter().any(is_access),
+            (Kind::Group, Action::Delete) | (Kind::Datamart, _) => true,
+            _ => false,
+        });
+    let reaching = reaching.filter(|_| !is_known).collect_vec();
+    let place = reaching.first()?.at.as_ref();
+    let names = reaching
+        .iter()
+        .map(|c| format!("{} {}", c.kind.as_str(), c.name));
+    let message = format!(
+        "the change to {} may also reach people whose groups no manifest declares",
+        some_of(names)
+    );
+    let hint = "only `plan` can show what they will see, and whether that needs consent";
+    Some(
+        Diagnostic::new("undeclared-members", message)
+            .at(place)
+            .hint(hint),
+    )
 }
 
 /// The entries added to `allow:` that accept no risk of `plan`, and so wait for some other.

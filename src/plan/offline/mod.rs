@@ -129,6 +129,8 @@ fn between(
             show_edited_secrets(old, &head.spec, &mut plan);
             plan.warnings.extend(caveats::identity(old, head));
             plan.warnings.extend(caveats::ownership(old, head));
+            plan.warnings
+                .extend(caveats::undeclared_members(head, &plan.changes));
         }
         None => plan.warnings.extend(caveats::maybe_deactivated(head)),
     }

@@ -62,6 +62,9 @@ pub(super) fn resolve<'a>(
         let renamed = spec.and_then(|spec| previous(names, spec, found, &live_index));
         let old = renamed.or(found).and_then(|label| live.groups.get(label));
         if protect.group(name) || old.is_some_and(|old| is_protected(protect, old)) {
+            let name = old
+                .filter(|_| !protect.group(name))
+                .map_or(name, |old| &old.name);
             let message =
                 format!("group {name} is protected, so no manifest may change or remove it");
             let problem = Diagnostic::new("protected", message).at(&entry.at);

@@ -1,10 +1,11 @@
 //! Who will be in the tenant, and in which groups.
 
+use super::Resolved;
 use super::groups::Groups;
 use super::names::Names;
-use super::{Resolved, left_for_next_run};
 use crate::access::some_of;
 use crate::model::{self, Diagnostic, GroupKind, Located, Login, Name, State, User, UserSpec};
+use crate::plan::USERS_LEFT;
 
 pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolved) {
     let job = names.job;
@@ -63,7 +64,13 @@ pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolve
         ));
     }
     if job.rules.only_declared {
-        warnings.extend(left_for_next_run(job, removed.len(), "users"));
+        warnings.extend((!removed.is_empty()).then(|| {
+            let people = some_of(removed.iter());
+            let message = format!(
+                "tenant {key} still has {people}: undeclared, and not in the plan that was shown"
+            );
+            Diagnostic::new(USERS_LEFT, message).hint("apply again to remove them")
+        }));
     } else if !removed.is_empty() && protect.users.is_none() {
         let people = some_of(removed.iter());
         let message = format!(

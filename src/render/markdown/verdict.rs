@@ -54,8 +54,10 @@ fn facts(plan: &Plan, verb: Verb, warnings: &[&Told]) -> Vec<String> {
     let all_happens = tenants().all(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
     let effect = match all_happens {
         true => words::effect(plan).or_else(|| {
-            // Where people go with their tenant, its risk says so.
-            let is_sure = !plan.has_problems() && tenants().all(|t| t.risks.is_empty());
+            // A risk or a warning may be about people whom the report cannot list.
+            let is_sure = !plan.has_problems()
+                && warnings.is_empty()
+                && tenants().all(|t| t.risks.is_empty());
             (is_sure && plan.summary().changes() > 0).then(|| "nobody's access changes".into())
         }),
         false => {

@@ -82,7 +82,7 @@ fn other_files_may_not_hold_them() {
         "allow: { 'unfilter:*': 2027-01-03 }",
     ] {
         let desired = load(&[("sub/horus.yaml", key)]);
-        assert_eq!(codes(&desired.problems), ["root-only"]);
+        assert_eq!(codes(&desired.fatal), ["root-only"]);
         assert!(desired.allow.is_empty());
     }
 }

@@ -23,6 +23,8 @@ fn a_usage_error_is_not_changes_pending() {
     }
     let report = world.plan(&["--no-such-flag"]).code(1).json();
     assert_eq!(report["problems"][0]["code"], "usage");
+    let missing = world.run(&["diff", "--format", "json"]).code(1);
+    assert!(missing.stdout.contains("--base"), "{missing}");
     world.run(&["--help"]).code(0);
     world.run(&["--version"]).code(0);
 }

@@ -6,4 +6,5 @@ mod people;
 mod problems;
 mod retail;
 mod risks;
+mod slips;
 mod tenants;

@@ -1,5 +1,6 @@
 //! The tenant itself: adoption, renaming and reactivation.
 
+use horus_sync::sandbox::Quirk;
 use serde_json::json;
 
 use crate::support::World;
@@ -64,4 +65,48 @@ fn an_inactive_tenant_stays_so_until_active_is_written() {
     world.apply(&[]);
     let tenant = world.snapshot("1234");
     assert!(tenant.active && tenant.users.contains_key("ana@x.com"));
+}
+
+/// An inactive tenant with Ana and Bia, whose manifest reactivates it without Bia.
+fn reactivating() -> World {
+    let store = "groups: { G: { tables: { Vendas: { filters: { LOJA: 12 } } } } }";
+    let ana = "ana@x.com: { desks: [RH], groups: [G] }";
+    let world = World::having(&format!("{store}\nusers: {{ {ana}, bia@x.com: {{}} }}"));
+    world.declare("active: false");
+    world.apply(&["--allow", "deactivate-tenant:1234"]);
+    world.declare(&format!("active: true\n{store}\nusers: {{ {ana} }}"));
+    world
+}
+
+#[test]
+fn a_reactivation_shows_whom_it_removes() {
+    let world = reactivating();
+    let plan = world.plan(&[]).code(0);
+    assert_eq!(
+        plan.changes(),
+        ["update tenant 1234", "delete user bia@x.com"]
+    );
+    assert_eq!(plan.listed("warnings", &["code"]), ["reactivated"]);
+    world.apply(&[]);
+}
+
+#[test]
+fn a_reactivation_that_could_not_show_someone_is_not_done_until_they_are_gone() {
+    let world = reactivating();
+    world.sandbox.set_forms(Quirk::InactiveTokenRefused);
+    world
+        .run(&["apply", "--yes"])
+        .code(1)
+        .says("still has bia@x.com");
+    world.apply(&[]);
+}
+
+#[test]
+fn a_risk_that_is_found_only_after_a_reactivation_is_told() {
+    let world = reactivating();
+    world.sandbox.set_forms(Quirk::InactiveTokenRefused);
+    world.edit("horus.yaml", ", groups: [G] }", " }, bia@x.com: {}");
+    let token = "unfilter:1234:ana@x.com";
+    world.run(&["apply", "--yes"]).code(3).says(token);
+    world.apply(&["--allow", token]);
 }

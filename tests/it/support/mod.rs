@@ -70,13 +70,7 @@ impl World {
             .tenants
             .values()
         {
-            let spec = &declared.spec;
-            let variables = spec.variables.present().flat_map(|(_, v)| v.secrets());
-            let fields = spec
-                .credentials
-                .values()
-                .flat_map(|c| c.values().filter_map(|v| v.secret()));
-            for secret in variables.chain(fields) {
+            for secret in declared.spec.secrets() {
                 world.set_env(&secret.env_var(), &format!("value-of-{secret}"));
             }
         }

@@ -10,6 +10,8 @@ use crate::model::{Diagnostic, did_you_mean, fold};
 const DELIMITERS: [u8; 3] = [b';', b',', b'\t'];
 /// How many rows may stand above the header.
 const TITLE_ROWS: usize = 100;
+/// As many as a spreadsheet has.
+const COLUMNS: usize = 16_384;
 
 pub struct Header {
     pub delimiter: u8,
@@ -32,7 +34,8 @@ pub fn find_header(text: &str, columns: &[String]) -> Option<Header> {
     for delimiter in DELIMITERS {
         let mut seen = 0;
         each_record(text, delimiter, |line, record| {
-            let mut names = record.iter().map(|name| fold(clean(name))).collect_vec();
+            let names = record.iter().take(COLUMNS);
+            let mut names = names.map(|name| fold(clean(name))).collect_vec();
             names.truncate(
                 names
                     .iter()
@@ -85,6 +88,17 @@ impl Header {
             })
         };
         columns.iter().map(position).collect()
+    }
+
+    /// Whether a row above the header is data, as after sorting a sheet together with its header.
+    pub fn is_data(&self, record: &StringRecord, positions: &[usize]) -> bool {
+        let mut cells = positions
+            .iter()
+            .map(|at| clean(record.get(*at).unwrap_or_default()));
+        let is_login = |cell: &str| cell.contains('@') && !cell.contains([' ', ':']);
+        record.len() >= self.names.len()
+            && (cells.clone().any(is_login)
+                || (positions.len() > 2 && cells.all(|cell| !cell.is_empty())))
     }
 
     /// A blank row, or the header again, as where two exports were joined.

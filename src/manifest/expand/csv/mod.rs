@@ -14,7 +14,7 @@ use self::records::{END, clean, each_record, open_quote};
 use super::cell::is_mangled;
 use super::rows::{Row, Rows};
 use crate::manifest::files::redact;
-use crate::manifest::limits::{self, CSV_LINES};
+use crate::manifest::limits::{self, CSV_CELLS, CSV_LINE_BYTES, CSV_LINES};
 use crate::manifest::node::{Node, Value};
 use crate::manifest::read::Reader;
 use crate::model::{Diagnostic, Place, Source, Text, tidy};
@@ -33,10 +33,8 @@ pub fn parse(text: &str, label: String, wanted: &Wanted, reader: &mut Reader) ->
         from_csv: true,
         ..Rows::default()
     };
-    if text.bytes().filter(|byte| *byte == b'\n').count() > CSV_LINES {
-        reader.report(limits::exceeded(format!(
-            "{label} has more than {CSV_LINES} lines"
-        )));
+    if let Some(excess) = excess(text) {
+        reader.report(limits::exceeded(format!("{label} has {excess}")));
         return rows;
     }
     let header = find_header(text, &rows.columns);
@@ -84,6 +82,17 @@ pub fn parse(text: &str, label: String, wanted: &Wanted, reader: &mut Reader) ->
     let mut last = (header.line, false);
     each_record(text, header.delimiter, |line, record| {
         last = (line, record.iter().eq([&END[1..]]));
+        if line < header.line && header.is_data(record, &positions) {
+            let problem = Diagnostic::new(
+                "csv-syntax",
+                "this row looks like data, and is above the header",
+            );
+            reader.report(
+                problem
+                    .at(&place(line))
+                    .hint("move the header to the top, or delete the row"),
+            );
+        }
         if line <= header.line || last.1 || header.is_filler(record) {
             return true;
         }
@@ -111,6 +120,18 @@ pub fn parse(text: &str, label: String, wanted: &Wanted, reader: &mut Reader) ->
         reader.report(empty(header.line));
     }
     rows
+}
+
+fn excess(text: &str) -> Option<String> {
+    let count = |wanted: &[u8]| text.bytes().filter(|byte| wanted.contains(byte)).count();
+    if text.lines().count() > CSV_LINES {
+        Some(format!("more than {CSV_LINES} lines"))
+    } else if text.lines().any(|line| line.len() > CSV_LINE_BYTES) {
+        Some(format!("a line of more than {CSV_LINE_BYTES} bytes"))
+    } else {
+        let is_over = text.len() > CSV_CELLS && count(b";,\t") > CSV_CELLS;
+        is_over.then(|| format!("more than {CSV_CELLS} cells"))
+    }
 }
 
 fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Value {
