@@ -171,18 +171,31 @@ fn people(
         return Err(NeedsDatamarts);
     }
     plan.problems.extend(breaches);
-    plan.warnings
-        .extend(access::warnings(after, catalogue, today, place_of));
     if !catalogue.assumed {
         plan.matched = coverage::in_live(policies, after, catalogue);
     }
 
-    let report = report::build(job, resolved, &touched, catalogue);
-    let order = order::arrange(job, resolved, &touched, catalogue, &report.gainers);
-    describe(job, resolved, &touched, &order, plan);
-    if order.is_staged || job.observed.unfinished.is_some() {
-        plan.steps.target = Some(risks::target(after));
-    }
+    let report = || report::build(job, resolved, &touched, catalogue);
+    let order = |gainers: &[&Login]| order::arrange(job, resolved, &touched, catalogue, gainers);
+    // Who gains matters to the order only where grants are known from receipts.
+    let (order, report) = if resolved.has_receipts() {
+        let report = report();
+        (order(&report.gainers), report)
+    } else {
+        rayon::join(|| order(&[]), report)
+    };
+    let has_target = order.is_staged || job.observed.unfinished.is_some();
+    let (warnings, (target, ())) = rayon::join(
+        || access::warnings(after, catalogue, today, place_of),
+        || {
+            rayon::join(
+                || has_target.then(|| risks::target(after)),
+                || describe(job, resolved, &touched, &order, plan),
+            )
+        },
+    );
+    plan.warnings.extend(warnings);
+    plan.steps.target = target;
     risks::of_people(job, resolved, &report, plan);
     plan.access = report.lines;
     plan.steps.waves = order.waves;
