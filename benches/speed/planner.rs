@@ -35,6 +35,7 @@ pub fn seconds(shape: Shape, edit: Edit) -> f64 {
         desks: Vec::new(),
         apps: Vec::new(),
         table_desks: Default::default(),
+        gap: None,
     };
     let observed = Observed {
         live: Some(&live),

@@ -1,9 +1,9 @@
 //! Tells success from failure. The status code alone does not: errors have come as HTTP 200.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::error::Category;
+use serde_json::value::RawValue;
 
 use super::error::{Fault, Refusal};
 use super::redact::Redactor;
@@ -11,12 +11,23 @@ use super::redact::Redactor;
 /// These fields have been text, objects and absent, so none may fail the parse.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Envelope {
+struct Envelope<'a> {
     status: Value,
     success: Value,
     code: Value,
     message: Value,
     error: Value,
+    #[serde(borrow)]
+    data: Option<&'a RawValue>,
+}
+
+impl Envelope<'_> {
+    /// Some endpoints put a second envelope in `data`, and report a failure only there.
+    fn inner_failure(&self) -> Option<Self> {
+        let data = self.data?.get();
+        let inner: Self = serde_json::from_str(data.starts_with('{').then_some(data)?).ok()?;
+        (inner.success == false).then_some(inner)
+    }
 }
 
 /// Passes only a 2xx whose body also says that it succeeded.
@@ -35,6 +46,7 @@ pub(super) fn check<'a>(
         (401 | 500.., Err(_)) => Envelope::default(),
         (_, Err(fault)) => return Err(fault),
     };
+    let envelope = envelope.inner_failure().unwrap_or(envelope);
     let says_success = envelope.status == "success" || envelope.success == true;
     let says_failure = envelope.status == "error" || envelope.success == false;
     if (200..300).contains(&status) && says_success && !says_failure {
@@ -64,7 +76,7 @@ pub(super) fn check<'a>(
         }
         401 => Fault::TokenRefused(refusal),
         408 | 500.. => Fault::Server(refusal),
-        200..300 if !says_failure && text.is_none() => Fault::Unreadable {
+        200..300 if !says_failure && text.is_none() => Fault::Misshapen {
             status,
             why: "it says neither success nor failure".to_owned(),
         },
@@ -72,21 +84,37 @@ pub(super) fn check<'a>(
     })
 }
 
-/// Serde's messages quote the value that they stumble on, so only a field's name is passed on.
-pub(super) fn parse<T: DeserializeOwned>(status: u16, body: &[u8]) -> Result<T, Fault> {
-    serde_json::from_slice(body).map_err(|error| {
-        let why = match error.classify() {
-            Category::Eof | Category::Io if status < 400 => return Fault::Cut,
-            Category::Data if error.to_string().starts_with("missing field") => error.to_string(),
-            Category::Data => format!(
-                "a value of an unexpected type at line {} column {}",
-                error.line(),
-                error.column()
-            ),
-            _ => "it is not JSON".to_owned(),
-        };
-        Fault::Unreadable { status, why }
+pub(super) fn parse<'a, T: Deserialize<'a>>(status: u16, body: &'a [u8]) -> Result<T, Fault> {
+    serde_json::from_slice(body).map_err(|error| match error.classify() {
+        Category::Eof | Category::Io if status < 400 => Fault::Cut,
+        Category::Data => Fault::Misshapen {
+            status,
+            why: misfit::<T>(body),
+        },
+        _ => Fault::Unreadable {
+            status,
+            why: "it is not JSON".to_owned(),
+        },
     })
+}
+
+/// Where `json` is not a `T`. Serde's messages quote the value that they stumble on, so only the
+/// path and a field's name are passed on. Tracking the path is slow, hence this second pass.
+pub(super) fn misfit<'a, T: Deserialize<'a>>(json: &'a [u8]) -> String {
+    let mut json = serde_json::Deserializer::from_slice(json);
+    let Err(error) = serde_path_to_error::deserialize::<_, T>(&mut json) else {
+        return "it has an unexpected form".to_owned();
+    };
+    let place = match error.path().iter().next() {
+        Some(_) => format!("`{}`", error.path()),
+        None => "it".to_owned(),
+    };
+    let message = error.inner().to_string();
+    let missing = message.strip_prefix("missing field `");
+    match missing.and_then(|rest| rest.split_once('`')) {
+        Some((field, _)) => format!("{place} lacks `{field}`"),
+        None => format!("{place} has an unexpected type"),
+    }
 }
 
 #[cfg(test)]

@@ -19,6 +19,9 @@ pub enum Fault {
     WebPage(u16),
     #[error("the answer (HTTP {status}) cannot be read: {why}")]
     Unreadable { status: u16, why: String },
+    /// Well-formed JSON, which would be the same if it were asked for again.
+    #[error("the answer (HTTP {status}) cannot be read: {why}")]
+    Misshapen { status: u16, why: String },
     #[error("the token was refused ({0})")]
     TokenRefused(Refusal),
     #[error("the API keeps asking for fewer requests (HTTP 429)")]
@@ -77,6 +80,7 @@ impl Fault {
             Self::Unreachable(_) | Self::RateLimited => false,
             // Older versions send every error as HTTP 200, a crash half-way included.
             Self::Refused(refusal) => refusal.status < 300 && refusal.code.is_none(),
+            Self::Misshapen { status, .. } => *status < 300,
             _ => self.is_passing(),
         }
     }
@@ -93,6 +97,10 @@ impl Fault {
             Self::WebPage(500..) => ("api-failed", "run again"),
             Self::Redirect(_) => ("api-redirect", address),
             Self::WebPage(_) | Self::Unreadable { .. } => ("api-unreadable", address),
+            Self::Misshapen { .. } => (
+                "api-unreadable",
+                "check the API address; if it is right, tell HorusBI support of this answer",
+            ),
             Self::TokenRefused(_) => (
                 "token-refused",
                 "check HORUS_CLIENT_TOKEN or HORUS_TENANT_TOKEN, and that the tenant is active",
@@ -123,6 +131,18 @@ pub struct Error {
 }
 
 impl Error {
+    /// Whether the server answered HTTP 404 to `request`, as in `GET /tenant`.
+    pub fn is_not_found(&self, request: &str) -> bool {
+        let status = match &self.fault {
+            Fault::Refused(Refusal { status, .. })
+            | Fault::WebPage(status)
+            | Fault::Unreadable { status, .. }
+            | Fault::Misshapen { status, .. } => *status,
+            _ => return false,
+        };
+        status == 404 && self.request.as_deref() == Some(request)
+    }
+
     /// The problem of failing to do `what`, as in "read the users of tenant 1234".
     pub fn cannot(&self, what: impl Display) -> Diagnostic {
         let (code, hint) = self.fault.code_and_hint();

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::try_join;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
+use super::envelope::misfit;
 use super::request::{Effect, Request};
 use super::transport::Transport;
 use super::wire::{Data, credential, datamart, functions, people, table, tenant};
@@ -13,7 +15,7 @@ use super::{
     TenantPage, Token, UserRecord,
 };
 use crate::model::{
-    DatamartId, GroupId, LiveCredential, LiveTenant, Name, Secrets, Template, TenantKey,
+    DatamartId, Gap, GroupId, LiveCredential, LiveTenant, Name, Secrets, Template, TenantKey,
 };
 
 /// The most tenants that the API lists at once.
@@ -129,25 +131,38 @@ impl Reader {
     async fn listing(&self, request: Request<'_>) -> Result<TenantPage, Error> {
         let request = request.query("include_users", false);
         let page: tenant::Page = self.0.send(request).await?;
-        let tenants = page.data.into_iter().map(|tenant| self.complete(tenant));
+        let tenants = page.data.iter().map(|json| self.listed(json));
         Ok(TenantPage {
-            tenants: try_join_all(tenants).await?,
+            tenants: tenants.collect(),
             total: page.pagination.map(|pagination| pagination.total),
         })
     }
 
-    /// The older reference lists tenants without their desks, which `GET /tenant` then gives.
-    async fn complete(&self, listed: tenant::Tenant) -> Result<LiveTenant, Error> {
-        let has_contents = listed.has_contents();
-        let live = self.convert(listed);
-        if has_contents || !live.active || !live.status.is_built() {
-            return Ok(live);
+    fn listed(&self, json: &RawValue) -> LiveTenant {
+        match serde_json::from_str(json.get()) {
+            Ok(tenant) => self.convert(tenant),
+            Err(_) => tenant::unreadable(json, misfit::<tenant::Tenant>(json.get().as_bytes())),
+        }
+    }
+
+    /// A listed tenant that is fit for use, or its own error. The older reference lists tenants
+    /// without their desks, which `GET /tenant` then gives.
+    pub async fn complete(&self, listed: &LiveTenant) -> Result<LiveTenant, Error> {
+        let live = listed.clone();
+        match &live.gap {
+            Some(Gap::Unreadable { why, .. }) => {
+                let why = format!("in an entry of GET /tenants, {why}");
+                return Err(Fault::Misshapen { status: 200, why }.into());
+            }
+            Some(Gap::Desks) if live.active && live.status.is_built() => {}
+            Some(Gap::Desks) | None => return Ok(live),
         }
         let own = self.tenant(&live).await?;
         Ok(LiveTenant {
             desks: own.desks,
             apps: own.apps,
             table_desks: own.table_desks,
+            gap: None,
             ..live
         })
     }

@@ -2,7 +2,7 @@
 
 use crate::model::{
     Column, DatamartId, Functions, GroupId, LastLoad, LiveTenant, Login, Name, Secret, StoredGrant,
-    StoredLists, TableId, UserId,
+    StoredLists, TableId, TenantId, UserId,
 };
 
 pub struct TenantPage {
@@ -13,6 +13,7 @@ pub struct TenantPage {
 
 #[derive(Debug, Default)]
 pub struct CreatedTenant {
+    pub id: Option<TenantId>,
     /// `false` if a tenant with that `external_id` was there already, and nothing was stored.
     pub is_new: bool,
     /// Only a dedicated agent's, and only in the answer to the request that made it.

@@ -85,7 +85,7 @@ impl Writer {
     ) -> Result<(), Error> {
         let live = inside.credentials.require("credential", &write.label)?;
         let mut values = self.values();
-        let body = credential::Fill::new(&write.fields, &mut values)?;
+        let body = credential::Fill::new(&write.fields, live, &mut values)?;
         let path = format!("/tenant/credentials/{}", live.id);
         let request = Request::put(path, Effect::Replace, &body)
             .carrying(values.used)

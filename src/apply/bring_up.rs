@@ -87,8 +87,8 @@ impl Run<'_> {
         });
         let file = file.transpose()?;
 
-        let find = async || Ok::<_, Error>(observe::find_tenants(reader, [key]).await?.pop());
-        let attempt = async |lost: bool| match lost && find().await?.is_some() {
+        let find = |id| observe::find_created(reader, key, &new.name, id);
+        let attempt = async |lost: bool| match lost && find(None).await?.is_some() {
             true => Ok(CreatedTenant::default()),
             false => writer.create_tenant(key, new).await,
         };
@@ -96,8 +96,14 @@ impl Run<'_> {
         if new.agent == Agent::Dedicated {
             self.hand_over(file, created.agent_token);
         }
-        let live = find().await.and_then(present);
+        let live = find(created.id).await.and_then(present);
         let live = live.map_err(|error| self.cannot("read the new tenant", &error))?;
+        if live.external_id.is_none() {
+            let message =
+                "the API keeps no external_id, so the next run will not find it by its key";
+            let hint = format!("write `id: {}` in its manifest", live.id);
+            self.warn(Diagnostic::new("needs-id", message).hint(hint));
+        }
         if created.is_new {
             // A variable with overrides is not whole until the update that follows.
             let declared = self.declared.spec.variables.present();

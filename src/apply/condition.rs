@@ -32,12 +32,16 @@ pub async fn condition(
     if !live.active || !live.status.is_built() {
         return (condition, None);
     }
-    let read = futures_util::try_join!(reader.tables(live), empty_credentials(reader, live));
-    let (tables, credentials) = match read {
+    let read = futures_util::try_join!(
+        reader.complete(live),
+        reader.tables(live),
+        empty_credentials(reader, live)
+    );
+    let (live, tables, credentials) = match read {
         Ok(read) => read,
         Err(error) => return (condition, Some(error)),
     };
-    let catalogue = catalogue(live, tables);
+    let catalogue = catalogue(&live, tables);
     let loads = catalogue.tables.iter().map(|(label, table)| {
         let last = table.last_load.as_ref();
         TableLoad {

@@ -20,12 +20,22 @@ impl Run<'_> {
         if let Err(error) = self.refresh(site).await {
             return Err(self.cannot("read back what was written", &error));
         }
+        self.witness(&site.live);
         let mut subject = Subject::new(self.declared, Some(site.live.clone()));
         subject.only_declared = self.brought_up;
         if Stage::needs_inside(self.declared, Some(&site.live)) {
             subject.reading = Some(take(&mut site.reading));
         }
         let (again, _) = self.applier.surveyor.tenant(subject).await;
+
+        // Only this read can tell that a secret is not protected.
+        let warnings = &mut self.plan.warnings;
+        for new in again.warnings {
+            if new.code == "unprotected-secret" && warnings.iter().all(|w| w.message != new.message)
+            {
+                warnings.push(new);
+            }
+        }
 
         let mut left = Vec::new();
         for mut change in again.changes {

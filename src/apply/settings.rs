@@ -9,7 +9,7 @@ use crate::api::{Error, Fault};
 use crate::model::{CredentialWrite, Diagnostic, LiveTenant, Slot, TenantUpdate, VariableWrite};
 use crate::observe;
 use crate::plan::Finish;
-use crate::receipts::{Edit, Signature};
+use crate::receipts::Edit;
 
 impl Run<'_> {
     /// Every update carries `active`, and a stale one would wipe the warehouse or undo a billing
@@ -110,7 +110,13 @@ impl Run<'_> {
 
     /// While a write is under way, neither the old value nor the new one has a receipt.
     async fn unsign(&mut self, site: &Site, slots: impl Iterator<Item = Slot>) -> Result<(), Stop> {
-        let edits = slots.map(|slot| Edit::Slot(slot, None));
+        let surveyor = &self.applier.surveyor;
+        let signer = surveyor.signer(self.declared, &site.live);
+        let receipts = surveyor.receipts().of(site.live.id);
+        let edits = slots.map(|slot| {
+            let pending = signer.pending(&slot, receipts.slot(&slot));
+            Edit::Slot(slot, pending)
+        });
         self.announce(site, edits.collect()).await
     }
 
@@ -120,9 +126,22 @@ impl Run<'_> {
             Timestamp::now(),
         );
         let signed = |slot: Slot| {
-            let signature = signer.sign(&slot).map(|hmac| Signature { hmac, at });
+            let signature = signer.receipt(&slot, at);
             Edit::Slot(slot, signature)
         };
         self.note(live, slots.into_iter().map(signed));
+    }
+
+    /// Notes what `live`, read after the variables were sent, shows of them.
+    pub(super) fn witness(&self, live: &LiveTenant) {
+        let surveyor = &self.applier.surveyor;
+        let signer = surveyor.signer(self.declared, live);
+        let receipts = surveyor.receipts().of(live.id);
+        let names = self.declared.spec.variables.entries.keys().cloned();
+        let edits = names.map(Slot::Variable).filter_map(|slot| {
+            let receipt = signer.read_back(&slot, receipts.slot(&slot)?)?;
+            Some(Edit::Slot(slot, Some(receipt)))
+        });
+        self.note(live, edits);
     }
 }

@@ -1,5 +1,6 @@
 //! `horus-sync import`.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -58,7 +59,13 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     if tenants.is_empty() {
         if problems.is_empty() {
             let problem = Diagnostic::new("no-tenants", "there is no tenant to import");
-            problems.push(problem.hint("start with horus-sync init"));
+            problems.push(problem.hint(match args.connection.sandbox {
+                true => format!(
+                    "the sandbox of {} is empty; to import from another, serve it with `horus-sync sandbox --state FILE`",
+                    args.dir.display()
+                ),
+                false => "start with horus-sync init".to_owned(),
+            }));
         }
         output::tell_lists(&problems, &warnings)?;
         return Ok(Exit::Error);
@@ -123,8 +130,25 @@ async fn read(args: &Args, session: &Session) -> anyhow::Result<Found> {
             false => FunctionsOf::Nobody,
         },
     };
-    let reads = built.into_iter().map(async |live| {
-        let inside = observe::inside(&reader, &session.receipts, &live, &extras).await;
+    let without_credentials = Extras {
+        credentials: false,
+        ..extras.clone()
+    };
+    let lacks_credentials = Cell::new(0);
+    let reads = built.into_iter().map(async |listed| {
+        let live = match reader.complete(&listed).await {
+            Ok(live) => live,
+            Err(error) => return (listed, Err(error)),
+        };
+        let read = |extras| observe::inside(&reader, &session.receipts, &live, extras);
+        let inside = match read(&extras).await {
+            // Older versions have no such endpoint.
+            Err(error) if error.is_not_found("GET /tenant/credentials") => {
+                lacks_credentials.update(|tenants| tenants + 1);
+                read(&without_credentials).await
+            }
+            inside => inside,
+        };
         (live, inside)
     });
     let mut reads = stream::iter(reads).buffer_unordered(reader.concurrency());
@@ -137,6 +161,14 @@ async fn read(args: &Args, session: &Session) -> anyhow::Result<Found> {
             // An inactive tenant's token may be refused.
             inside => found.tenants.push((live, inside.ok())),
         }
+    }
+    if lacks_credentials.get() > 0 {
+        let message = format!(
+            "the credentials of {} are not imported: GET /tenant/credentials answers HTTP 404",
+            count(lacks_credentials.get(), "tenant", "tenants")
+        );
+        let warning = Diagnostic::new("import-gap", message).hint("manage them in HorusETL");
+        found.warnings.push(warning);
     }
     found.problems.sort_by(|a, b| a.message.cmp(&b.message));
     Ok(found)

@@ -28,7 +28,7 @@ pub struct Connection {
     api_url: String,
     /// Use the built-in stand-in for HorusBI, whatever address and token are set
     #[arg(long)]
-    sandbox: bool,
+    pub sandbox: bool,
     /// Requests in flight at once
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: u16,

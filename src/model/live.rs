@@ -24,9 +24,24 @@ pub struct LiveTenant {
     pub apps: Vec<(AppId, Name, Option<DeskId>)>,
     /// The name of each table's data desk.
     pub table_desks: BTreeMap<TableId, Name>,
+    pub gap: Option<Gap>,
+}
+
+/// What the listing did not tell of a tenant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// Its desks and apps, which take a request of their own.
+    Desks,
+    /// Nothing holds but who it is, and not even that unless it `is_identified`.
+    Unreadable { why: String, is_identified: bool },
 }
 
 impl LiveTenant {
+    /// Whether its id or its `external_id` cannot be read, so that it may be any tenant.
+    pub fn is_unidentified(&self) -> bool {
+        matches!(self.gap, Some(Gap::Unreadable { is_identified, .. }) if !is_identified)
+    }
+
     /// What `--tenant` calls it where no manifest gives it a key.
     pub fn key(&self) -> TenantKey {
         let by_id = || format!("id-{}", self.id).into();
@@ -73,7 +88,7 @@ pub struct LiveVariable {
     /// `None` is protected.
     pub value: Option<Secret>,
     pub overrides: BTreeMap<AgentId, Option<Secret>>,
-    /// The API gave the variables as an object, which has no room for overrides.
+    /// Nothing tells that the API would show its overrides, so there may be some.
     pub overrides_hidden: bool,
 }
 
@@ -83,6 +98,8 @@ pub struct LiveCredential {
     pub filled: bool,
     /// `None` is masked, in whole or in part. `password` is never among them.
     pub fields: BTreeMap<Name, Option<Secret>>,
+    /// The fields that the server holds as another JSON type than a string.
+    pub not_text: BTreeSet<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,5 +168,17 @@ pub enum Slot {
     Credential(Name),
 }
 
-/// The slots whose receipt is under a day old and matches the secret at hand.
-pub type FreshSlots = BTreeSet<Slot>;
+/// What the receipt of a slot says of it.
+#[derive(Clone, Debug, Default)]
+pub struct Sent {
+    /// It is under a day old, and matches the secrets at hand.
+    pub is_fresh: bool,
+    /// Whatever its age, it is of the literals that are declared now.
+    pub same_literals: bool,
+    /// The agents that were sent an override which the API does not show.
+    pub overrides: BTreeSet<AgentId>,
+    /// The live value is the one that was sent as protected, and the API shows it all the same.
+    pub is_exposed: bool,
+}
+
+pub type SentSlots = BTreeMap<Slot, Sent>;

@@ -162,6 +162,8 @@ pub struct VariableWrite {
     pub value: Outgoing,
     pub protected: bool,
     pub overrides: BTreeMap<AgentId, Outgoing>,
+    /// Only overrides that are known of are removed by sending none.
+    pub had_overrides: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

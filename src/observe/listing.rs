@@ -1,16 +1,16 @@
 //! Finds tenants: all of them, a few by key, or one again.
 
-use std::collections::BTreeMap;
-
 use futures_util::future::try_join_all;
+use itertools::Itertools;
 
 use crate::api::{Error, Fault, Reader};
-use crate::model::{LiveTenant, TenantId, TenantKey};
+use crate::model::{LiveTenant, Name, TenantId, TenantKey};
 
 /// Pages shift when someone creates or deletes a tenant between two of them.
 const LISTING_ATTEMPTS: usize = 3;
 
 /// Every tenant that the run's token reaches, by id. For a tenant token, that is its own.
+/// Each that is used must first go through [`Reader::complete`].
 pub async fn all_tenants(reader: &Reader) -> Result<Vec<LiveTenant>, Error> {
     if reader.has_tenant_token() {
         return Ok(vec![reader.own_tenant().await?]);
@@ -44,14 +44,15 @@ pub async fn all_tenants(reader: &Reader) -> Result<Vec<LiveTenant>, Error> {
     Err(Fault::Inconsistent(mismatch).into())
 }
 
-/// The tenants whose `external_id` is one of `keys`, with one request a key.
+/// The tenants whose `external_id` is or may be one of `keys`, with one request a key.
 pub async fn find_tenants<'a>(
     reader: &Reader,
     keys: impl IntoIterator<Item = &'a TenantKey>,
 ) -> Result<Vec<LiveTenant>, Error> {
     let find = async |key: &TenantKey| {
         let mut tenants = reader.tenants_like(key).await?;
-        tenants.retain(|tenant| tenant.external_id.as_ref() == Some(key));
+        tenants
+            .retain(|tenant| tenant.external_id.as_ref() == Some(key) || tenant.is_unidentified());
         Ok::<_, Error>(tenants)
     };
     let found = try_join_all(keys.into_iter().map(find)).await?;
@@ -68,12 +69,54 @@ pub async fn read_again(reader: &Reader, tenant: &LiveTenant) -> Result<Option<L
         None => reader.tenant(tenant).await.ok(),
     };
     match quick {
-        Some(tenant) => Ok(Some(tenant)),
-        None => Ok(same(all_tenants(reader).await?)),
+        Some(tenant) => reader.complete(&tenant).await.map(Some),
+        None => {
+            pick(reader, &all_tenants(reader).await?, |live| {
+                live.id == tenant.id
+            })
+            .await
+        }
+    }
+}
+
+/// The tenant that a creation made, if it made one. Older versions drop the `external_id`, which
+/// leaves the `id` of the answer or else the name, which no tenant had when the plan was made.
+pub async fn find_created(
+    reader: &Reader,
+    key: &TenantKey,
+    name: &Name,
+    id: Option<TenantId>,
+) -> Result<Option<LiveTenant>, Error> {
+    let like = reader.tenants_like(key).await?;
+    if let Some(live) = like
+        .iter()
+        .rfind(|live| live.external_id.as_ref() == Some(key))
+    {
+        return reader.complete(live).await.map(Some);
+    }
+    let is_it = |live: &LiveTenant| match id {
+        Some(id) => live.id == id,
+        None => live.external_id.is_none() && live.name == *name,
+    };
+    pick(reader, &all_tenants(reader).await?, is_it).await
+}
+
+/// Nothing is absent while there is a tenant that may be any.
+async fn pick(
+    reader: &Reader,
+    all: &[LiveTenant],
+    is_it: impl Fn(&LiveTenant) -> bool,
+) -> Result<Option<LiveTenant>, Error> {
+    let found = all.iter().find(|live| is_it(live));
+    match found.or_else(|| all.iter().find(|live| live.is_unidentified())) {
+        Some(live) => reader.complete(live).await.map(Some),
+        None => Ok(None),
     }
 }
 
 fn distinct(tenants: impl Iterator<Item = LiveTenant>) -> Vec<LiveTenant> {
-    let by_id: BTreeMap<TenantId, _> = tenants.map(|tenant| (tenant.id, tenant)).collect();
-    by_id.into_values().collect()
+    let by_id = tenants.sorted_by_key(|tenant| tenant.id);
+    by_id
+        .dedup_by(|a, b| a.id == b.id && !a.is_unidentified())
+        .collect()
 }

@@ -7,7 +7,7 @@ mod listing;
 mod reading;
 
 pub use belief::{Belief, Evidence, digest};
-pub use listing::{all_tenants, find_tenants, read_again};
+pub use listing::{all_tenants, find_created, find_tenants, read_again};
 pub use reading::{Extras, FunctionsOf, GrantForm, Reading};
 
 use crate::api::{Error, Reader};
@@ -21,6 +21,7 @@ pub async fn inside(
     tenant: &LiveTenant,
     extras: &Extras,
 ) -> Result<Inside, Error> {
+    let tenant = &reader.complete(tenant).await?;
     let reading = Reading::take(reader, tenant, extras).await?;
     Ok(reading.inside(tenant, &Evidence::new(receipts, tenant, false)))
 }

@@ -3,10 +3,10 @@
 use super::TenantPlan;
 use super::change::{Action, Change, Field, Kind, Value};
 use super::planner::Job;
-use super::variables::is_same;
+use super::variables::{is_same, sent};
 use crate::model::{
     CredentialSpec, CredentialWrite, Diagnostic, Inside, LiveCredential, Located, Name, Secret,
-    Slot, ValueSpec, fold,
+    Sent, Slot, ValueSpec, fold,
 };
 
 const PASSWORD: &str = "password";
@@ -41,18 +41,18 @@ pub(super) fn plan(job: Job, inside: &Inside, plan: &mut TenantPlan) {
             label: label.clone(),
             fields: spec.value.clone(),
         };
-        let (differing, unreadable) = compare(live, spec, token);
+        let sent = sent(job, Slot::Credential(name.clone()));
+        let (differing, unreadable) = compare(live, spec, &sent, token);
         let change =
             |action, fields| Change::new(action, Kind::Credential, name, fields).at(&spec.at);
         plan.problems
             .extend(check_password(job, name, spec, &differing));
-        let slot = Slot::Credential(name.clone());
         // A connection whose only field is its password may never show as filled.
         if !differing.is_empty() || (!live.filled && spec.keys().any(|f| f.as_str() != PASSWORD)) {
             plan.changes
                 .push(change(Action::Update, [differing, unreadable].concat()));
             plan.steps.credentials.push(write);
-        } else if !unreadable.is_empty() && !job.observed.fresh.is_some_and(|f| f.contains(&slot)) {
+        } else if !unreadable.is_empty() && !sent.is_fresh {
             plan.resends.push(change(Action::Resend, unreadable));
             plan.steps.resend_credentials.push(write);
         }
@@ -63,6 +63,7 @@ pub(super) fn plan(job: Job, inside: &Inside, plan: &mut TenantPlan) {
 fn compare(
     live: &LiveCredential,
     spec: &CredentialSpec,
+    sent: &Sent,
     token: &Secret,
 ) -> (Vec<Field>, Vec<Field>) {
     let (mut differing, mut unreadable) = (Vec::new(), Vec::new());
@@ -72,6 +73,9 @@ fn compare(
             (Some(old), _) if is_same(old.as_ref(), new) => {}
             (Some(Some(old)), ValueSpec::Text(_)) => {
                 differing.push(field(Value::live(Some(old), token)))
+            }
+            (Some(None), ValueSpec::Text(_)) if !sent.same_literals => {
+                differing.push(field(Value::Unknown))
             }
             (None, ValueSpec::Text(text)) if text.is_empty() => {}
             (None, ValueSpec::Text(_)) => differing.push(field(Value::Absent)),

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, FreshSlots, Inside, LiveTenant, Protect, Template,
+    Catalogue, Consent, DeclaredTenant, Inside, LiveTenant, Protect, SentSlots, Template,
     TemplateRef, TenantKey, TenantStatus,
 };
 
@@ -43,7 +43,7 @@ pub struct Observed<'a> {
     pub namesake: Option<&'a LiveTenant>,
     /// For a tenant whose build failed: it is known that none of its tables was ever loaded.
     pub never_loaded: bool,
-    pub fresh: Option<&'a FreshSlots>,
+    pub sent: Option<&'a SentSlots>,
     /// The [`Steps::target`](super::Steps::target) of a recent apply that did not finish.
     pub unfinished: Option<&'a str>,
 }

@@ -12,8 +12,8 @@ use super::planner::Job;
 use super::resolve::{claim, left_for_next_run};
 use super::steps::BringUp;
 use crate::model::{
-    Diagnostic, LiveVariable, Name, Outgoing, RiskKind, Secret, Slot, ValueSpec, VariableSpec,
-    VariableWrite,
+    Diagnostic, LiveVariable, Name, Outgoing, RiskKind, Secret, Sent, Slot, ValueSpec,
+    VariableSpec, VariableWrite,
 };
 
 pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
@@ -40,23 +40,33 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
     let mut due = false;
     for (name, spec) in section.present() {
         let label = labels.get(name).copied().unwrap_or(name);
-        let old = live.get(label);
-        list.push(declared(label, spec));
+        let sent = sent(job, Slot::Variable(name.clone()));
+        let old = live.get(label).map(|old| believed(old, spec, &sent));
+        list.push(declared(label, spec, old.as_ref()));
+        let fields = fields(old.as_ref(), spec, token);
         let change = |action, fields| {
             Change::new(action, Kind::Variable, name, fields).at(section.place(name))
         };
-        match (old, fields(old, spec, token)) {
-            (None, fields) => changes.push(change(Action::Create, fields)),
-            (Some(old), fields) if is_resend(old, spec) => {
-                let slot = Slot::Variable(name.clone());
-                due |= !job
-                    .observed
-                    .fresh
-                    .is_some_and(|fresh| fresh.contains(&slot));
+        if sent.is_exposed && has_secret(spec) {
+            plan.warnings
+                .push(unprotected(job, name).at(section.place(name)));
+        }
+        match old {
+            None => changes.push(change(Action::Create, fields)),
+            Some(_) if fields.is_empty() => {}
+            Some(old) if is_resend(&old, spec, &sent) => {
+                due |= !sent.is_fresh;
                 resends.push(change(Action::Resend, fields));
             }
-            (Some(_), fields) if fields.is_empty() => {}
-            (Some(_), fields) => changes.push(change(Action::Update, fields)),
+            Some(old) => {
+                changes.push(change(Action::Update, fields));
+                if old.value.is_none() && !has_secret(spec) {
+                    let message = format!(
+                        "protected variable {label} is overwritten with plain text, and nobody can read it back"
+                    );
+                    plan.risk(RiskKind::DeleteSecret, Some(label.as_str()), message);
+                }
+            }
         }
     }
 
@@ -148,15 +158,47 @@ fn is_still_empty(variable: &LiveVariable) -> bool {
             .is_some_and(|v| v.expose().is_empty())
 }
 
-/// A protected variable cannot be compared, but for which agents it shows overrides for. Nor can
-/// overrides that the API does not show.
-fn is_resend(old: &LiveVariable, new: &VariableSpec) -> bool {
-    match &old.value {
-        None => old.overrides.is_empty() || old.overrides.keys().eq(new.overrides.keys()),
-        Some(value) => {
-            old.overrides_hidden && !new.overrides.is_empty() && is_same(Some(value), &new.value)
-        }
+pub(super) fn sent(job: Job, slot: Slot) -> Sent {
+    let sent = job.observed.sent.and_then(|all| all.get(&slot));
+    sent.cloned().unwrap_or_default()
+}
+
+fn has_secret(spec: &VariableSpec) -> bool {
+    spec.secrets().next().is_some()
+}
+
+/// The variable with the overrides that only its receipt knows of. A secret that the server does
+/// not protect is taken for protected, since a plan has nothing to compare it with.
+fn believed(live: &LiveVariable, spec: &VariableSpec, sent: &Sent) -> LiveVariable {
+    let mut old = live.clone();
+    if live.overrides_hidden {
+        old.overrides = sent.overrides.iter().map(|agent| (*agent, None)).collect();
     }
+    if sent.is_exposed && has_secret(spec) {
+        old.value = None;
+    }
+    old
+}
+
+/// Whether all that may differ is unreadable, and is either a secret or the literal last sent.
+fn is_resend(old: &LiveVariable, new: &VariableSpec, sent: &Sent) -> bool {
+    let unreadable = match &old.value {
+        None => has_secret(new) || sent.same_literals,
+        Some(value) => {
+            let is_plain = !has_secret(new) && is_same(Some(value), &new.value);
+            is_plain && old.overrides_hidden && sent.same_literals
+        }
+    };
+    unreadable && old.overrides.keys().eq(new.overrides.keys())
+}
+
+fn unprotected(job: Job, name: &Name) -> Diagnostic {
+    let key = &job.declared.key;
+    let message = format!(
+        "this server does not protect variable {name} of tenant {key}: its value can be read through the API"
+    );
+    Diagnostic::new("unprotected-secret", message)
+        .hint("ask HorusBI for a version that has protected variables")
 }
 
 pub(super) fn is_same(old: Option<&Secret>, new: &ValueSpec) -> bool {
@@ -181,12 +223,13 @@ fn fields(old: Option<&LiveVariable>, new: &VariableSpec, token: &Secret) -> Vec
     value.into_iter().chain(overrides).collect()
 }
 
-fn declared(key: &Name, spec: &VariableSpec) -> VariableWrite {
+fn declared(key: &Name, spec: &VariableSpec, old: Option<&LiveVariable>) -> VariableWrite {
     let overrides = spec.overrides.iter();
     VariableWrite {
         key: key.clone(),
         value: Outgoing::Declared(spec.value.clone()),
-        protected: spec.secrets().next().is_some(),
+        protected: has_secret(spec),
+        had_overrides: old.is_some_and(|old| !old.overrides.is_empty()),
         overrides: overrides
             .map(|(agent, v)| (*agent, Outgoing::Declared(v.clone())))
             .collect(),
@@ -200,6 +243,7 @@ fn kept(key: &Name, live: &LiveVariable) -> Option<VariableWrite> {
         key: key.clone(),
         value: Outgoing::Kept(live.value.clone()?),
         protected: false,
+        had_overrides: false,
         overrides: overrides.collect::<Option<_>>()?,
     })
 }

@@ -63,6 +63,8 @@ pub enum Earlier {
 pub struct Signature {
     pub hmac: String,
     pub at: Timestamp,
+    #[serde(flatten)]
+    pub traces: super::Traces,
 }
 
 /// Where an apply was heading when it began its waves, so that the next may finish them.

@@ -6,15 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::variables::Values;
-use super::{MASK, scalar};
+use super::{MASK, name_or_id, null_as_empty, scalar};
 use crate::api::Fault;
 use crate::model::{CredentialId, CredentialSpec, LiveCredential, Name, Secret};
 
 #[derive(Deserialize)]
 pub struct Credential {
     id: CredentialId,
-    nome: Name,
+    nome: Option<Name>,
     filled: Option<bool>,
+    #[serde(deserialize_with = "null_as_empty")]
     fields: BTreeMap<Name, Value>,
 }
 
@@ -26,26 +27,42 @@ impl From<Credential> for (Name, LiveCredential) {
             let shown = (!text.contains(MASK)).then(|| Secret::new(text));
             (!value.is_null() && name.as_str() != "password").then_some((name, shown))
         };
+        let fields = credential.fields.iter();
+        let not_text = fields.filter(|(_, value)| !value.is_string() && !value.is_null());
         let live = LiveCredential {
+            not_text: not_text.map(|(name, _)| name.clone()).collect(),
             id: credential.id,
             filled,
             fields: credential.fields.into_iter().filter_map(read).collect(),
         };
-        (credential.nome, live)
+        (name_or_id(credential.nome, credential.id), live)
     }
 }
 
 #[derive(Serialize)]
 pub struct Fill<'a> {
-    fields: BTreeMap<&'a Name, String>,
+    fields: BTreeMap<&'a Name, Value>,
 }
 
 impl<'a> Fill<'a> {
-    pub fn new(declared: &'a CredentialSpec, values: &mut Values) -> Result<Self, Fault> {
+    pub fn new(
+        declared: &'a CredentialSpec,
+        live: &LiveCredential,
+        values: &mut Values,
+    ) -> Result<Self, Fault> {
         let mut fields = BTreeMap::new();
         for (name, value) in declared {
-            fields.insert(name, values.declared(value)?);
+            let text = values.declared(value)?;
+            let typed = live.not_text.contains(name).then(|| as_json(&text));
+            fields.insert(name, typed.flatten().unwrap_or(Value::String(text)));
         }
         Ok(Self { fields })
     }
+}
+
+/// The number, boolean, list or object that reads back as exactly `text`.
+fn as_json(text: &str) -> Option<Value> {
+    let value: Value = text.parse().ok()?;
+    let read_back = value.to_string();
+    (!value.is_string() && !value.is_null() && read_back == text).then_some(value)
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::filter::{self, FilterBody};
+use super::{name_or_id, null_as_empty};
 use crate::api::{DatamartGrantRecord, DatamartRecord, HolderRef, UserRef};
 use crate::model::{
     Catalogue, DatamartGrant, DatamartId, Filter, GroupId, Holder, Ids, Login, Name, Names,
@@ -16,8 +17,9 @@ use crate::model::{
 #[derive(Deserialize)]
 pub struct Datamart {
     id: DatamartId,
-    nome: Name,
+    nome: Option<Name>,
     dm_tables: Vec<Member>,
+    #[serde(deserialize_with = "null_as_empty")]
     owners: Vec<Owner>,
 }
 
@@ -50,7 +52,7 @@ impl From<Datamart> for DatamartRecord {
         let owners = datamart.owners.into_iter();
         Self {
             id: datamart.id,
-            name: datamart.nome,
+            name: name_or_id(datamart.nome, datamart.id),
             tables: datamart.dm_tables.iter().map(|t| t.table_id).collect(),
             owners: owners.map(|o| user_ref(o.user_id, o.user)).collect(),
         }

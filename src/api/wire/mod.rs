@@ -15,7 +15,9 @@ pub mod template;
 pub mod tenant;
 pub mod variables;
 
-use serde::{Deserialize, Serialize};
+use std::fmt::Display;
+
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::model::Name;
@@ -36,7 +38,19 @@ pub struct ById<I> {
 #[derive(Deserialize)]
 pub struct Named<I> {
     pub id: I,
-    pub nome: Name,
+    pub nome: Option<Name>,
+}
+
+/// What has no name still has an id, by which access to it is given.
+fn name_or_id(name: Option<Name>, id: impl Display) -> Name {
+    name.unwrap_or_else(|| format!("unnamed {id}").into())
+}
+
+/// `null` is empty. A field that is left out is unknown, and still fails.
+fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    field: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(field).map(Option::unwrap_or_default)
 }
 
 /// The answer to a write, which may hold a new id in either of two places, or in none.
@@ -49,8 +63,13 @@ pub struct Created {
 
 impl Created {
     pub fn id(&self) -> Option<u64> {
-        self.id.as_u64().or(self.data["id"].as_u64())
+        number(&self.id).or(number(&self.data["id"]))
     }
+}
+
+/// A whole number, though the server may have sent it as text.
+fn number(value: &Value) -> Option<u64> {
+    scalar(value)?.parse().ok()
 }
 
 /// A value that is text to this program, though the server may have stored it as a number.

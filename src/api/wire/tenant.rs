@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::status::Status;
 use super::variables::{Values, VariableBody, Variables};
-use super::{Named, scalar};
+use super::{Named, name_or_id, number, scalar};
 use crate::api::{CreatedTenant, Fault};
 use crate::model::{
-    self, Agent, AppId, DeskId, LiveTenant, Name, NewTenant, Secret, TableId, TemplateId, TenantId,
-    TenantKey, TenantStatus, TenantUpdate,
+    self, Agent, AppId, DeskId, Gap, LiveTenant, Name, NewTenant, Secret, TableId, TemplateId,
+    TenantId, TenantKey, TenantStatus, TenantUpdate,
 };
 
 #[derive(Deserialize)]
 pub struct Page {
-    pub data: Vec<Tenant>,
+    /// Each is read apart, so that an odd one does not fail the rest.
+    pub data: Vec<Box<RawValue>>,
     pub pagination: Option<Pagination>,
 }
 
@@ -28,9 +30,9 @@ pub struct Pagination {
 #[derive(Deserialize)]
 pub struct Tenant {
     id: TenantId,
-    #[serde(default)]
-    external_id: Value,
-    nome: Name,
+    #[serde(default, deserialize_with = "key")]
+    external_id: Option<TenantKey>,
+    nome: Option<Name>,
     dominio: Option<Name>,
     ativo: bool,
     pub token: Option<String>,
@@ -46,6 +48,40 @@ pub struct Tenant {
     dw_tables: Option<Vec<OnDesk<TableId>>>,
 }
 
+fn key<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Option<TenantKey>, D::Error> {
+    let value = Value::deserialize(field)?;
+    if value.is_array() || value.is_object() {
+        return Err(serde::de::Error::custom("not a key"));
+    }
+    let key = scalar(&value).filter(|key| !key.trim().is_empty());
+    Ok(key.map(TenantKey::from))
+}
+
+/// Stands for a listed tenant that is not a [`Tenant`], with whatever tells which one it is.
+pub fn unreadable(json: &RawValue, why: String) -> LiveTenant {
+    let json: Value = json.get().parse().unwrap_or_default();
+    let (id, key) = (
+        TenantId::deserialize(&json["id"]),
+        key(&json["external_id"]),
+    );
+    let is_identified = id.is_ok() && key.is_ok();
+    let id = id.unwrap_or_default();
+    LiveTenant {
+        id,
+        external_id: key.ok().flatten(),
+        name: name_or_id(json["nome"].as_str().map(Name::new), id),
+        domain: None,
+        active: true,
+        token: Secret::new(json["token"].as_str().unwrap_or_default()),
+        status: TenantStatus::Other("unreadable".to_owned()),
+        variables: None,
+        desks: Vec::new(),
+        apps: Vec::new(),
+        table_desks: BTreeMap::new(),
+        gap: Some(Gap::Unreadable { why, is_identified }),
+    }
+}
+
 /// Tells `null`, a tenant with no variables, from a reply that leaves them out.
 fn present<'de, D: serde::Deserializer<'de>>(
     field: D,
@@ -56,7 +92,7 @@ fn present<'de, D: serde::Deserializer<'de>>(
 #[derive(Deserialize)]
 struct OnDesk<I> {
     id: I,
-    nome: Name,
+    nome: Option<Name>,
     #[serde(rename = "deskId")]
     desk: Option<DeskId>,
 }
@@ -68,29 +104,34 @@ impl Tenant {
 
     /// The status is read apart, since its text is checked against the rest.
     pub fn split(self) -> (LiveTenant, Status) {
+        let gap = (!self.has_contents()).then_some(Gap::Desks);
         let data_desks = self.dw_desks.unwrap_or_default();
         let desk_of = |table: OnDesk<TableId>| {
             let desk = data_desks.iter().find(|desk| Some(desk.id) == table.desk)?;
-            Some((table.id, desk.nome.clone()))
+            Some((table.id, name_or_id(desk.nome.clone(), desk.id)))
         };
         let desks = self.bi_desks.into_iter().flatten();
         let apps = self.bi_apps.into_iter().flatten();
         let tables = self.dw_tables.into_iter().flatten();
-        let key = scalar(&self.external_id).filter(|key| !key.trim().is_empty());
         let read =
             |variables: Option<Variables>| variables.map_or(Some(BTreeMap::new()), Variables::read);
         let live = LiveTenant {
             id: self.id,
-            external_id: key.map(TenantKey::from),
-            name: self.nome,
+            external_id: self.external_id,
+            name: name_or_id(self.nome, self.id),
             domain: self.dominio.filter(|domain| !domain.as_str().is_empty()),
             active: self.ativo,
             token: Secret::new(self.token.unwrap_or_default()),
             status: TenantStatus::Ready,
             variables: self.development_variables.and_then(read),
-            desks: desks.map(|desk| (desk.id, desk.nome)).collect(),
-            apps: apps.map(|app| (app.id, app.nome, app.desk)).collect(),
+            desks: desks
+                .map(|desk| (desk.id, name_or_id(desk.nome, desk.id)))
+                .collect(),
+            apps: apps
+                .map(|app| (app.id, name_or_id(app.nome, app.id), app.desk))
+                .collect(),
             table_desks: tables.filter_map(desk_of).collect(),
+            gap,
         };
         let status = Status {
             name: self.status,
@@ -145,6 +186,7 @@ impl From<CreateAnswer> for CreatedTenant {
     fn from(answer: CreateAnswer) -> Self {
         let agent_token = answer.data["agent"]["token"].as_str().map(Secret::new);
         Self {
+            id: number(&answer.data["id"]).map(TenantId),
             is_new: answer.data["created"] != false,
             agent_token,
         }
@@ -184,24 +226,25 @@ impl<'a> Update<'a> {
 #[derive(Deserialize)]
 pub struct Template {
     id: TemplateId,
-    nome: Name,
-    versao: Option<u64>,
+    nome: Option<Name>,
+    #[serde(default)]
+    versao: Value,
     linha: Option<Line>,
     vigente: Option<bool>,
 }
 
 #[derive(Deserialize)]
 struct Line {
-    nome: Name,
+    nome: Option<Name>,
 }
 
 impl From<Template> for model::Template {
     fn from(template: Template) -> Self {
         Self {
             id: template.id,
-            name: template.nome,
-            line: template.linha.map(|line| line.nome),
-            version: template.versao,
+            name: name_or_id(template.nome, template.id),
+            line: template.linha.and_then(|line| line.nome),
+            version: number(&template.versao),
             // Older versions have no product lines, and list only what can be used.
             current: template.vigente.unwrap_or(true),
         }

@@ -40,7 +40,10 @@ struct Override<V> {
 impl Variables {
     pub fn read(self) -> Option<BTreeMap<Name, LiveVariable>> {
         match self {
-            Self::List(listed) => Some(listed.into_iter().map(Variable::read).collect()),
+            Self::List(listed) => {
+                let none = listed.iter().all(|each| each.agent_overrides.is_none());
+                Some(listed.into_iter().map(|each| each.read(none)).collect())
+            }
             Self::Object(pairs) => Some(pairs.into_iter().map(from_pair).collect()),
             Self::Unreadable(IgnoredAny) => None,
         }
@@ -61,14 +64,17 @@ fn from_pair((key, value): (Name, Value)) -> (Name, LiveVariable) {
 }
 
 impl Variable {
-    fn read(self) -> (Name, LiveVariable) {
+    fn read(self, none_has_overrides: bool) -> (Name, LiveVariable) {
         let shown = |value: &Value| shown(value).filter(|_| self.is_secret != Some(true));
         let overrides = self.agent_overrides.iter().flatten();
         let overrides = overrides.map(|each| (each.agent, each.value.as_ref().and_then(shown)));
+        let value = shown(&self.value);
         let variable = LiveVariable {
-            value: shown(&self.value),
+            // A server may hide the overrides of protected variables alone.
+            overrides_hidden: self.agent_overrides.is_none()
+                && (none_has_overrides || value.is_none()),
+            value,
             overrides: overrides.collect(),
-            overrides_hidden: false,
         };
         (self.key, variable)
     }
@@ -126,8 +132,8 @@ impl<'a> Values<'a> {
             let value = Some(self.outgoing(value)?);
             overrides.push(Override { agent, value });
         }
-        // A kept variable goes back as it was read: `[]` would remove overrides that are not shown.
-        let is_bare = overrides.is_empty() && matches!(variable.value, Outgoing::Kept(_));
+        // `[]` would remove overrides that are not shown.
+        let is_bare = overrides.is_empty() && !variable.had_overrides;
         Ok(VariableBody {
             agent_overrides: (!is_bare).then_some(overrides),
             ..self.initial(variable)?

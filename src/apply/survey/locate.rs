@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
+
 use super::{Selection, SurveyOptions, Surveyor};
 use crate::model::{DeclaredTenant, Desired, Diagnostic, LiveTenant};
 
@@ -31,15 +33,19 @@ impl Surveyor {
         selected.retain(|declared| !declared.spec.deleted);
         let fleet = self.list(selection, &selected).await;
         let fleet = fleet.map_err(|error| error.cannot("list the tenants"))?;
-        let found = selected.into_iter().map(|declared| Found {
+        let found = selected.into_iter().map(async |declared| Found {
             declared,
             live: match fleet.find(declared) {
                 _ if !declared.problems.is_empty() => Err(declared.problems.clone()),
-                Ok(live) => Ok(live.cloned()),
+                Ok(None) => Ok(None),
+                Ok(Some(live)) => match self.reader().complete(live).await {
+                    Ok(live) => Ok(Some(live)),
+                    Err(error) => Err(vec![error.cannot(format!("read tenant {}", declared.key))]),
+                },
                 Err(problem) => Err(vec![*problem]),
             },
         });
-        Ok(found.collect())
+        Ok(join_all(found).await)
     }
 
     pub(in crate::apply) fn options(&self) -> &SurveyOptions {

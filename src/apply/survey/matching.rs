@@ -20,6 +20,8 @@ pub(super) struct Fleet<'a> {
     desired: &'a Desired,
     extent: Extent,
     live: HashMap<TenantId, LiveTenant>,
+    /// Whether the listing has an entry that may be any tenant.
+    has_unidentified: bool,
     by_key: HashMap<TenantKey, Vec<TenantId>>,
     by_name: HashMap<String, Vec<TenantId>>,
     /// The manifests' keys that lead to each live tenant, selected or not.
@@ -44,11 +46,12 @@ impl<'a> Fleet<'a> {
             desired,
             extent,
             live: HashMap::default(),
+            has_unidentified: tenants.iter().any(LiveTenant::is_unidentified),
             by_key: HashMap::default(),
             by_name: HashMap::default(),
             claims: HashMap::default(),
         };
-        for tenant in tenants {
+        for tenant in tenants.into_iter().filter(|live| !live.is_unidentified()) {
             if let Some(key) = &tenant.external_id {
                 fleet.by_key.entry(key.clone()).or_default().push(tenant.id);
             }
@@ -76,6 +79,13 @@ impl<'a> Fleet<'a> {
         let key = &declared.key;
         let problem = match self.candidates(declared)[..] {
             [] if self.extent == Extent::Own => self.not_own(key),
+            [] if self.has_unidentified => {
+                let message = format!(
+                    "tenant {key} may be the entry of GET /tenants whose `id` or `external_id` cannot be read"
+                );
+                Diagnostic::new("api-unreadable", message)
+                    .hint("tell HorusBI support of that entry")
+            }
             [] => return Ok(None),
             [id] => match self.claims.get(&id).filter(|keys| keys.len() > 1) {
                 None => return Ok(self.live.get(&id)),

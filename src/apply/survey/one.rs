@@ -7,7 +7,8 @@ use super::{Seen, Sibling, Surveyor};
 use crate::api::Error;
 use crate::apply::compute;
 use crate::model::{
-    DeclaredTenant, Diagnostic, Inside, LiveTenant, RiskKind, Template, TenantKey, TenantStatus,
+    DeclaredTenant, Diagnostic, Gap, Inside, LiveTenant, RiskKind, Template, TenantKey,
+    TenantStatus,
 };
 use crate::observe::{Evidence, Extras, Reading};
 use crate::plan::{self, NeedsDatamarts, Observed, Stage, TenantPlan};
@@ -91,6 +92,11 @@ impl Surveyor {
     }
 
     async fn read(&self, declared: &DeclaredTenant, subject: &mut Subject) -> Result<(), Error> {
+        if let Some(listed) = &subject.live
+            && (listed.gap != Some(Gap::Desks) || Stage::needs_inside(declared, Some(listed)))
+        {
+            subject.live = Some(self.reader().complete(listed).await?);
+        }
         let (reader, live) = (self.reader(), subject.live.as_ref());
         if Stage::needs_templates(declared, live) && !reader.has_tenant_token() {
             subject.templates = self.templates().await?;
@@ -129,9 +135,9 @@ impl Surveyor {
         };
         let evidence = subject.live.as_ref().map(|live| self.evidence(live));
         let known = subject.live.as_ref().zip(evidence.as_ref());
-        let fresh = known.filter(|(_, e)| !e.resend).map(|(live, evidence)| {
+        let sent = known.map(|(live, evidence)| {
             let signer = self.signer(declared, live);
-            signer.fresh(&evidence.receipts, evidence.now)
+            signer.sent(&evidence.receipts, evidence.now, evidence.resend)
         });
         let inside = self.inside(subject);
         let observed = Observed {
@@ -141,7 +147,7 @@ impl Surveyor {
             sibling: subject.sibling.as_deref().map(|(key, names)| (key, names)),
             namesake: subject.namesake.as_ref(),
             never_loaded: subject.never_loaded,
-            fresh: fresh.as_ref(),
+            sent: sent.as_ref(),
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
         };
         let mut plan = plan::tenant(declared, &observed, &self.rules(subject.only_declared))?;
@@ -185,7 +191,7 @@ impl Surveyor {
     ) -> Signer<'a> {
         Signer {
             spec: &declared.spec,
-            key: &live.token,
+            live,
             secrets: self.reader().secrets(),
         }
     }
@@ -212,6 +218,7 @@ impl Surveyor {
             };
             let siblings = fleet.built_from(template).filter(same_version);
             let (key, live) = siblings.max_by_key(|(_, live)| live.id)?;
+            let live = &self.reader().complete(live).await.ok()?;
             let reading = Reading {
                 tables: self.reader().tables(live).await.ok()?,
                 ..Reading::default()

@@ -224,6 +224,7 @@ fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
         desks: Vec::new(),
         apps: Vec::new(),
         table_desks: BTreeMap::new(),
+        gap: None,
     }
 }
 

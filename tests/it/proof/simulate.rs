@@ -46,6 +46,7 @@ impl Bench {
             desks: Vec::new(),
             apps: Vec::new(),
             table_desks: Default::default(),
+            gap: None,
         };
         Self {
             judge: Judge::new(

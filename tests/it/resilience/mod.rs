@@ -12,6 +12,8 @@ pub mod interruption;
 mod leaks;
 mod random;
 mod receipts;
+mod replies;
+mod replies_settings;
 mod requests;
 mod scenario;
 mod tokens;

@@ -34,7 +34,7 @@ fn variables_go_whole_as_a_list_with_kept_values_empty_ones_and_overrides() {
     set_variables(&world, json!([host]))();
     world.declare("keep: [variables]\nvariables: { EMPTY: '' }");
     world.apply(&[]);
-    let empty = json!({ "key": "EMPTY", "value": "", "agent_overrides": [] });
+    let empty = json!({ "key": "EMPTY", "value": "" });
     let sent = bodies(&world, "PUT /tenants");
     assert_eq!(sent[0]["development_variables"], json!([empty, host]));
     assert_eq!(
