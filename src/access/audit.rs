@@ -1,5 +1,6 @@
 //! What each person sees now, and through which group or grant.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::civil::Date;
@@ -8,7 +9,7 @@ use super::difference::Rows;
 use super::side::Side;
 use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
-use crate::model::{Catalogue, GroupKind, Login, Name, Pattern, State, Table, User};
+use crate::model::{Catalogue, GroupKind, Holder, Login, Name, Pattern, State, Table, Trust, User};
 
 /// One way by which something reaches a person. `group` is `None` for what they hold themselves.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,13 +111,28 @@ pub struct Sight {
     pub name: Option<Name>,
     pub admin: bool,
     /// `false` where unreadable grants reach them: they may see more, or less.
-    pub certain: bool,
+    pub is_known: bool,
+    /// Some grants that reach them are as they were last sent, and were not read.
+    pub from_receipt: bool,
     pub groups: Vec<Name>,
     pub desks: Vec<Path>,
     /// Empty for manifests, which do not list a desk's apps.
     pub apps: Vec<Name>,
     pub hidden_apps: Vec<Name>,
     pub tables: Vec<TableSight>,
+}
+
+impl Sight {
+    /// Takes into account that the grants of `holders` come from receipts.
+    pub fn doubt(&mut self, holders: &BTreeMap<Holder, Trust>) {
+        let groups = self.groups.iter().cloned().map(Holder::Group);
+        let mut own = groups.chain([Holder::User(self.login.clone())]);
+        self.from_receipt = !self.admin && own.any(|holder| holders.contains_key(&holder));
+    }
+
+    pub fn is_certain(&self) -> bool {
+        self.is_known && !self.from_receipt
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -166,7 +182,8 @@ pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: D
             login: login.clone(),
             name: user.name.clone(),
             admin,
-            certain: admin || view.is_certain(),
+            is_known: admin || view.is_certain(),
+            from_receipt: false,
             groups: listed.map(|(label, _)| label.clone()).collect(),
             desks: side.desk_paths(user).collect(),
             apps: match admin {

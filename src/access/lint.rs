@@ -10,13 +10,27 @@ use super::side::Side;
 use super::some_of;
 use super::truth::Truth;
 use super::view::{View, Viewer};
-use crate::model::{Catalogue, Diagnostic, GroupKind, Login, Name, Place, State};
+use crate::model::{
+    Catalogue, DatamartGrant, Diagnostic, GroupKind, Login, Name, Place, State, User,
+};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Finding<'a> {
-    NoRows { table: &'a Name },
-    Expires { table: &'a Name },
-    AloneUnfiltered { table: &'a Name, group: &'a Name },
+    NoRows {
+        table: &'a Name,
+    },
+    Expires {
+        table: &'a Name,
+    },
+    AloneUnfiltered {
+        table: &'a Name,
+        group: &'a Name,
+    },
+    MayOverride {
+        datamart: &'a Name,
+        table: &'a Name,
+        group: &'a Name,
+    },
 }
 
 /// One warning per finding, however many people it is about.
@@ -56,6 +70,9 @@ pub fn warnings<'p>(
                     .or_default()
                     .push(login);
             }
+        }
+        for finding in overrides(&side, login, user, today) {
+            findings.entry(finding).or_default().push(login);
         }
         for group in &user.groups {
             *members.entry(group).or_default() += 1;
@@ -97,6 +114,33 @@ pub fn warnings<'p>(
     findings.into_iter().map(explain).collect()
 }
 
+/// The groups' datamart grants that would stop limiting the person, if their own took their place.
+fn overrides<'a>(side: &Side<'a>, login: &Login, user: &'a User, today: Date) -> Vec<Finding<'a>> {
+    let held = || {
+        side.grants_of(login, user)
+            .filter(|(_, held)| held.grant.holds_on(today))
+    };
+    let mut found = Vec::new();
+    for (own_key, own) in held().filter(|(key, held)| key.holder.group().is_none() && held.allowed)
+    {
+        let is_own = |column: &Name| own.grant.filters.iter().any(|f| f.column == *column);
+        let limits_more = |other: &'a DatamartGrant| {
+            !other.allowed || !other.grant.filters.iter().all(|f| is_own(&f.column))
+        };
+        let (datamart, table) = (own_key.datamart, own_key.table);
+        let stricter = held().filter(|(key, other)| {
+            (key.datamart, key.table) == (datamart, table) && limits_more(other)
+        });
+        let groups = stricter.filter_map(|(key, _)| key.holder.group());
+        found.extend(groups.map(|group| Finding::MayOverride {
+            datamart,
+            table,
+            group,
+        }));
+    }
+    found
+}
+
 fn is_filtered(view: &View, table: &Name) -> bool {
     view.table(table)
         .is_some_and(|seen| !seen.filters.is_empty())
@@ -130,6 +174,11 @@ impl Finding<'_> {
                 format!("{people} is the only member of {group} who sees all rows of {table}"),
             )
             .hint("add their filter, if it was forgotten"),
+            Self::MayOverride { datamart, table, group } => Diagnostic::new(
+                "datamart-override",
+                format!("in datamart {datamart}, the own grant of {people} on {table} may lift the block or filter of group {group}"),
+            )
+            .hint("HorusBI may let a user's grant replace the group's: repeat the group's limits in it, or drop it"),
         }
     }
 }

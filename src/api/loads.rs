@@ -26,14 +26,14 @@ impl Reader {
         Ok(execution.read(&self.0.redactor(Some(tenant), &[])))
     }
 
-    /// The tables that are not known to hold a row. Counting is slow.
-    pub async fn empty_tables(&self, tenant: &LiveTenant) -> Result<Vec<TableId>, Error> {
+    /// Each table's rows, where the answer has them. Counting is slow.
+    pub async fn row_counts(
+        &self,
+        tenant: &LiveTenant,
+    ) -> Result<Vec<(TableId, Option<u64>)>, Error> {
         let request = Request::get("/tenant/tables").query("linhas", true).slow();
-        let counts: Vec<(TableId, Option<u64>)> = self
-            .list::<wire::CountedTable, _>(request.about(tenant))
-            .await?;
-        let empty = counts.into_iter().filter(|(_, n)| n.is_none_or(|n| n == 0));
-        Ok(empty.map(|(table, _)| table).collect())
+        self.list::<wire::CountedTable, _>(request.about(tenant))
+            .await
     }
 }
 

@@ -58,6 +58,14 @@ pub struct TableRecord {
     pub name: Name,
     pub columns: Vec<(Name, Column)>,
     pub last_load: Option<LastLoad>,
+    /// Older versions of the API tell nothing of a table's loads.
+    pub shows_loads: bool,
+}
+
+impl TableRecord {
+    pub fn was_never_loaded(&self) -> bool {
+        self.shows_loads && self.last_load.is_none()
+    }
 }
 
 #[derive(Clone, Debug)]

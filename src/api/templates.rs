@@ -26,13 +26,13 @@ impl Reader {
 }
 
 impl Writer {
-    /// Returns the tables that it left empty, if the answer tells.
+    /// Returns the tables that it left empty, with `None` where the answer does not tell.
     pub async fn install_template(
         &self,
         tenant: &LiveTenant,
         template_id: TemplateId,
         mirror: bool,
-    ) -> Result<Option<Vec<Reload>>, Error> {
+    ) -> Result<Vec<Option<Reload>>, Error> {
         let body = wire::Apply {
             template_id,
             mirror,

@@ -11,7 +11,7 @@ use super::flags::{Format, Manifests, today};
 use super::fleet::keyed;
 use super::output;
 use super::session::Connection;
-use crate::access::{Question, audit};
+use crate::access::{Question, audit, some_of};
 use crate::model::{Catalogue, DeclaredTenant, Desired, Diagnostic, Name, Pattern, did_you_mean};
 use crate::observe::{self, Extras};
 use crate::plan::offline;
@@ -92,7 +92,8 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         let logins = desired
             .tenants
             .values()
-            .flat_map(|t| t.spec.users.entries.keys());
+            .flat_map(|t| t.spec.users.entries.keys())
+            .filter(|login| !question.asks_about(login));
         answer
             .warnings
             .push(warning.maybe_hint(did_you_mean(user.as_str(), logins)));
@@ -248,6 +249,7 @@ async fn from_platform(
         });
     let mut reads = stream::iter(reads).buffer_unordered(reader.concurrency());
     let mut seen = Seen::default();
+    let mut unread = BTreeSet::new();
     while let Some((key, live, read)) = reads.next().await {
         match read {
             Err(error) => answer.problems.push(error.cannot(format!(
@@ -255,17 +257,33 @@ async fn from_platform(
             ))),
             Ok(inside) => {
                 seen.look(&inside.catalogue, question);
+                let mut people = audit(&inside.state, &inside.catalogue, question, today());
+                let recalled = &inside.from_receipt;
+                if !recalled.is_empty() {
+                    people.iter_mut().for_each(|person| person.doubt(recalled));
+                    unread.insert(key);
+                }
                 answer.tenants.push(TenantAudit {
                     key: key.clone(),
                     name: Some(live.name.clone()),
                     managed: desired.tenants.contains_key(key),
-                    people: audit(&inside.state, &inside.catalogue, question, today()),
+                    people,
                     offline: false,
                 });
             }
         }
     }
     drop(reads);
+    if !unread.is_empty() {
+        let tenants = some_of(unread.iter());
+        let message = format!(
+            "in tenant {tenants}, grants that the API does not show are taken from receipts"
+        );
+        let hint = "an edit by hand may be missing from this answer; `apply --resend` undoes any";
+        answer
+            .warnings
+            .push(Diagnostic::new("from-receipts", message).hint(hint));
+    }
     answer.tenants.sort_by(|a, b| a.key.cmp(&b.key));
     answer
         .problems

@@ -57,7 +57,7 @@ pub enum TenantStatus {
     },
     /// The template stopped part-way.
     BuildFailed(Failure),
-    /// The tenant is whole, and its last load failed. So is a failure that names no step.
+    /// The tenant is whole, and its last load failed. So is a failure with no step, bar `INTERRUPTED`.
     LoadFailed(Failure),
     AwaitingCredentials(Vec<Name>),
     Loading {

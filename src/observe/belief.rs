@@ -1,12 +1,11 @@
 //! Decides what a holder's grants are: what the API shows, or else a receipt that it bears out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 
+use super::{InDatamarts, digest};
 use crate::api::{GroupRecord, RightsRecord, ShownGrants};
 use crate::model::{GroupId, LiveTenant, Login, StoredGrant, StoredLists, TableId, Trust};
 use crate::receipts::{Earlier, GrantReceipt, Receipts, Subject, TenantReceipts, is_recent};
@@ -41,35 +40,49 @@ impl Evidence {
         login: &Login,
         live: &'a RightsRecord,
         ordinary: &BTreeSet<GroupId>,
+        in_datamarts: &InDatamarts,
     ) -> Belief<'a> {
         let lists = || StoredLists {
             groups: live.lists.groups.as_ref().map(|groups| groups & ordinary),
             ..live.lists.clone()
         };
-        let receipt = self.receipts.grants(&Subject::User(login.clone()));
-        self.weigh(receipt, &live.grants, lists)
+        let user = Subject::User(login.clone());
+        let receipt = self.receipts.grants(&user);
+        self.weigh(receipt, &live.grants, in_datamarts.of(&user), lists)
     }
 
-    pub fn of_group<'a>(&'a self, group: &'a GroupRecord) -> Belief<'a> {
-        let receipt = self.receipts.grants(&Subject::Group(group.id));
+    pub fn of_group<'a>(
+        &'a self,
+        group: &'a GroupRecord,
+        in_datamarts: &InDatamarts,
+    ) -> Belief<'a> {
+        let subject = Subject::Group(group.id);
+        let receipt = self.receipts.grants(&subject);
         let unborn = || self.receipts.grants(&Subject::NewGroup(group.name.clone()));
         let RightsRecord { lists, grants } = &group.rights;
-        self.weigh(receipt.or_else(unborn), grants, || lists.clone())
+        self.weigh(
+            receipt.or_else(unborn),
+            grants,
+            in_datamarts.of(&subject),
+            || lists.clone(),
+        )
     }
 
     fn weigh<'a>(
         &self,
         receipt: Option<&'a GrantReceipt>,
         shown: &'a ShownGrants,
+        in_datamarts: &BTreeSet<TableId>,
         lists: impl Fn() -> StoredLists,
     ) -> Belief<'a> {
-        match (shown, receipt) {
-            (ShownGrants::Structured(grants), _) => Belief::Shown(grants),
-            (ShownGrants::Text(tables), _) if tables.is_empty() => Belief::Shown(&[]),
-            (_, None) => Belief::Unknown,
-            (_, Some(receipt)) => self
-                .borne_out(receipt, shown, &lists())
-                .unwrap_or(Belief::Unknown),
+        if let ShownGrants::Structured(grants) = shown {
+            return Belief::Shown(grants);
+        }
+        let recalled = receipt.and_then(|r| self.borne_out(r, shown, in_datamarts, &lists()));
+        let is_blank = matches!(shown, ShownGrants::Text(tables) if tables.is_empty());
+        match recalled {
+            None | Some(Belief::Receipt([], _)) if is_blank => Belief::Shown(&[]),
+            recalled => recalled.unwrap_or(Belief::Unknown),
         }
     }
 
@@ -77,16 +90,18 @@ impl Evidence {
         &self,
         receipt: &'a GrantReceipt,
         shown: &ShownGrants,
+        in_datamarts: &BTreeSet<TableId>,
         lists: &StoredLists,
     ) -> Option<Belief<'a>> {
         let Some(write) = &receipt.unconfirmed else {
-            let edited =
-                (receipt.shown.as_ref().zip(digest(shown))).is_some_and(|(then, now)| *then != now);
             let trust = match !self.resend && is_recent(receipt.at, self.now) {
                 true => Trust::Fresh,
                 false => Trust::Stale,
             };
-            let stands = !edited && shown.allows(&receipt.grants);
+            let stands = match receipt.shown.as_ref().zip(digest(shown)) {
+                Some((then, now)) => *then == now && shown.has_filters_of(&receipt.grants),
+                None => shown.allows(&receipt.grants, in_datamarts),
+            };
             return stands.then_some(Belief::Receipt(&receipt.grants, trust));
         };
         // A request is atomic, so its grants are there if its lists are.
@@ -98,34 +113,9 @@ impl Evidence {
             Earlier::Nothing | Earlier::Unknown => None,
         };
         let mut candidates = sent.into_iter().chain(earlier);
-        let grants = candidates.find(|grants| shown.allows(grants))?;
+        let grants = candidates.find(|grants| shown.allows(grants, in_datamarts))?;
         Some(Belief::Receipt(grants, Trust::Unconfirmed))
     }
-}
-
-impl ShownGrants {
-    /// Whether the holder can have exactly `grants`, as far as text tells: the same tables, and
-    /// filters on the same ones.
-    pub fn allows(&self, grants: &[StoredGrant]) -> bool {
-        let Self::Text(shown) = self else {
-            return true;
-        };
-        let mut filtered = BTreeMap::<TableId, bool>::new();
-        for (table, text) in shown {
-            *filtered.entry(*table).or_default() |= !text.is_empty();
-        }
-        let expected = grants.iter().map(|g| (g.table, !g.filters.is_empty()));
-        filtered.into_iter().eq(expected.sorted())
-    }
-}
-
-/// Of the SQL text shown, whose dialect is unknown: it can only be compared with itself.
-pub fn digest(shown: &ShownGrants) -> Option<String> {
-    let ShownGrants::Text(tables) = shown else {
-        return None;
-    };
-    let text = tables.iter().map(|(table, sql)| format!("{table} {sql}"));
-    Some(hex::encode(Sha256::digest(text.format("\n").to_string())))
 }
 
 fn has_lists(live: &StoredLists, sent: &StoredLists) -> bool {

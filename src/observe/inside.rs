@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::labels::{ById, Labels, entry, group_index};
-use super::{Belief, Evidence, Reading};
+use super::{Belief, Evidence, InDatamarts, Reading};
 use crate::api::{HolderRef, UserRef};
 use crate::model::{
     Account, Datamart, DatamartGrant, Group, GroupId, GroupKind, Holder, Index, Inside, LiveTenant,
@@ -19,6 +19,7 @@ impl Reading {
         let mut builder = Builder {
             reading: self,
             evidence,
+            in_datamarts: self.in_datamarts(),
             labels: Labels::new(tenant, self),
             groups: ById::of(&group_index(&self.groups), |id| *id),
             inside: Inside {
@@ -40,6 +41,7 @@ impl Reading {
 struct Builder<'a> {
     reading: &'a Reading,
     evidence: &'a Evidence,
+    in_datamarts: InDatamarts,
     labels: Labels,
     groups: ById<GroupId>,
     inside: Inside,
@@ -49,7 +51,7 @@ impl Builder<'_> {
     fn add_groups(&mut self) {
         for record in &self.reading.groups {
             let label = self.groups.label(&record.id);
-            let belief = self.evidence.of_group(record);
+            let belief = self.evidence.of_group(record, &self.in_datamarts);
             let functions = self.reading.functions.get(&record.id);
             let group = Group {
                 name: record.name.clone(),
@@ -70,7 +72,9 @@ impl Builder<'_> {
         for record in &self.reading.users {
             let login = Login::new(&record.login);
             let lists = &record.rights.lists;
-            let belief = self.evidence.of_user(&login, &record.rights, &ordinary);
+            let belief =
+                self.evidence
+                    .of_user(&login, &record.rights, &ordinary, &self.in_datamarts);
             let groups = lists.groups.iter().flatten();
             let user = User {
                 name: record.name.clone(),

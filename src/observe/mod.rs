@@ -5,10 +5,12 @@ mod inside;
 mod labels;
 mod listing;
 mod reading;
+mod text;
 
-pub use belief::{Belief, Evidence, digest};
+pub use belief::{Belief, Evidence};
 pub use listing::{all_tenants, find_created, find_tenants, read_again};
 pub use reading::{Extras, FunctionsOf, GrantForm, Reading};
+pub use text::{InDatamarts, digest};
 
 use crate::api::{Error, Reader};
 use crate::model::{Inside, LiveTenant};

@@ -206,9 +206,18 @@ impl Reading {
         groups.map(|group| group.id).collect()
     }
 
-    /// The least that is shown of any holder. With no holder to tell, it is taken to be nothing.
-    pub fn grant_form(&self) -> GrantForm {
-        let forms = self.rights().map(GrantForm::of);
-        forms.min().unwrap_or(GrantForm::Hidden)
+    /// The least that is shown of any user; `None` with no user to tell.
+    pub fn form_of_users(&self) -> Option<GrantForm> {
+        self.users
+            .iter()
+            .map(|user| GrantForm::of(&user.rights))
+            .min()
+    }
+
+    pub fn form_of_groups(&self) -> Option<GrantForm> {
+        self.groups
+            .iter()
+            .map(|group| GrantForm::of(&group.rights))
+            .min()
     }
 }

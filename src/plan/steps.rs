@@ -6,7 +6,7 @@ use crate::model::{
 };
 
 /// The writes of one wave may go in any order, and any subset of them is safe. A wave starts only
-/// when the one before it is whole.
+/// when the one before it is whole. Only a datamart waits within its wave, for an owner created there.
 pub type Waves = [Vec<Write>; 5];
 
 /// The fields stand in the order of sending.

@@ -74,12 +74,12 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
     Ok(())
 }
 
-fn desk_names(person: &Sight) -> String {
+fn desk_names(person: &Sight) -> Vec<&Name> {
     let desks = person.desks.iter().filter_map(|path| match path {
         Path::Desk { desk, .. } => Some(desk),
         _ => None,
     });
-    desks.sorted().dedup().join(", ")
+    desks.sorted().dedup().collect()
 }
 
 fn row(person: &Sight, about_data: bool, offline: bool) -> Row {
@@ -87,7 +87,7 @@ fn row(person: &Sight, about_data: bool, offline: bool) -> Row {
     if !about_data {
         let lists = [
             ("groups", person.groups.iter().join(", ")),
-            ("desks", desk_names(person)),
+            ("desks", desk_names(person).iter().join(", ")),
             ("apps", person.apps.iter().join(", ")),
             ("hidden apps", person.hidden_apps.iter().join(", ")),
         ];
@@ -117,8 +117,18 @@ fn row(person: &Sight, about_data: bool, offline: bool) -> Row {
         head: person.login.to_string(),
         style: BOLD,
         lines,
-        note: (!person.certain)
-            .then(|| "some of their grants are not known: this is the most they can see".into()),
+        note: match (person.is_known, person.from_receipt) {
+            (true, false) => None,
+            (false, false) => {
+                Some("some of their grants are not known: this is the most they can see".into())
+            }
+            (true, true) => {
+                Some("not certain: grants are from receipts, as they were last sent".into())
+            }
+            (false, true) => {
+                Some("not certain: some grants are not known, and some are from receipts".into())
+            }
+        },
     }
 }
 
@@ -144,8 +154,9 @@ struct PersonJson<'a> {
     name: Option<&'a Name>,
     admin: bool,
     certain: bool,
+    from_receipt: bool,
     groups: &'a [Name],
-    desks: Vec<String>,
+    desks: Vec<&'a Name>,
     apps: &'a [Name],
     hidden_apps: &'a [Name],
     tables: Vec<TableJson<'a>>,
@@ -175,9 +186,10 @@ impl<'a> From<&'a Sight> for PersonJson<'a> {
             user: &person.login,
             name: person.name.as_ref(),
             admin: person.admin,
-            certain: person.certain,
+            certain: person.is_certain(),
+            from_receipt: person.from_receipt,
             groups: &person.groups,
-            desks: person.desks.iter().map(ToString::to_string).collect(),
+            desks: desk_names(person),
             apps: &person.apps,
             hidden_apps: &person.hidden_apps,
             tables: tables.collect(),
@@ -206,7 +218,7 @@ pub fn json(
     super::json::document(out, &report)
 }
 
-const HEADER: [&str; 11] = [
+const HEADER: [&str; 12] = [
     "tenant",
     "tenant_name",
     "user",
@@ -218,6 +230,7 @@ const HEADER: [&str; 11] = [
     "hidden_columns",
     "export",
     "through",
+    "from_receipt",
 ];
 
 /// A row for each person and table, and one for a person who sees no table.
@@ -233,7 +246,7 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
                 person.login.to_string(),
                 text(&person.name),
                 person.admin.to_string(),
-                person.certain.to_string(),
+                person.is_certain().to_string(),
             ];
             let tables = person.tables.iter().map(|table| {
                 let (rows, hidden) = (
@@ -248,8 +261,10 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
                     through(table),
                 ]
             });
+            let from_receipt = person.from_receipt.to_string();
             for what in tables.pad_using(1, |_| Default::default()) {
-                writer.write_record(who.iter().chain(&what).map(|text| cell(text)))?;
+                let row = who.iter().chain(&what).chain([&from_receipt]);
+                writer.write_record(row.map(|text| cell(text)))?;
             }
         }
     }

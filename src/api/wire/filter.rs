@@ -1,6 +1,8 @@
 //! Row filters and expiry dates, which direct grants and datamart grants spell almost alike.
 
-use jiff::civil::Date;
+use jiff::Timestamp;
+use jiff::civil::{Date, time};
+use jiff::tz::offset;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -80,9 +82,17 @@ impl<C> FilterBody<C> {
     }
 }
 
-/// A date, or the day of a timestamp.
+/// A date, or the day of a timestamp. The last second of a day in Brasília is the next day in UTC.
 pub fn expiry<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Date>, D::Error> {
-    let day = |text: String| text.get(..10).and_then(|day| day.parse().ok());
+    let day = |text: String| {
+        let in_brasilia = text
+            .parse::<Timestamp>()
+            .map(|at| offset(-3).to_datetime(at));
+        match in_brasilia {
+            Ok(local) if local.time() >= time(23, 59, 59, 0) => Some(local.date()),
+            _ => text.get(..10)?.parse().ok(),
+        }
+    };
     let text = Option::<String>::deserialize(field)?.filter(|text| !text.is_empty());
     let parsed = text.map(|text| day(text).ok_or_else(|| D::Error::custom("not a date")));
     parsed.transpose()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::filter::{self, FilterBody};
@@ -11,7 +11,7 @@ use super::scalar;
 use crate::api::{GroupRecord, RightsRecord, ShownGrants, UserRecord};
 use crate::model::{
     AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, Login, Name, StoredGrant, StoredLists,
-    StoredRights, TableId, Test, UserId, UserWrite,
+    StoredRights, TableId, UserId, UserWrite,
 };
 
 #[derive(Deserialize)]
@@ -40,8 +40,8 @@ pub struct Group {
 struct Grant {
     #[serde(rename = "tableId")]
     table: TableId,
-    #[serde(default, deserialize_with = "filters")]
-    filters: Vec<(ColumnId, Test)>,
+    #[serde(default)]
+    filters: Value,
     hidden_columns: Option<Vec<ColumnId>>,
     allow_export: Option<bool>,
     show_unlinked: Option<bool>,
@@ -49,9 +49,22 @@ struct Grant {
     expires_in: Option<Date>,
 }
 
-fn filters<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<(ColumnId, Test)>, D::Error> {
-    let id = |column: &Value| ColumnId(column["column_id"].as_u64().unwrap_or_default());
-    Ok(filter::read(&Value::deserialize(field)?, id))
+impl Grant {
+    /// `None` if a filter's column cannot be told.
+    fn read(&self) -> Option<StoredGrant> {
+        let id = |column: &Value| ColumnId::deserialize(&column["column_id"]).ok();
+        let filters = filter::read(&self.filters, id).into_iter();
+        Some(StoredGrant {
+            table: self.table,
+            filters: filters
+                .map(|(id, test)| Some((id?, test)))
+                .collect::<Option<_>>()?,
+            hide_columns: self.hidden_columns.clone().unwrap_or_default(),
+            export: self.allow_export.unwrap_or(false),
+            show_unlinked: self.show_unlinked.unwrap_or(true),
+            expires: self.expires_in,
+        })
+    }
 }
 
 #[derive(Deserialize)]
@@ -72,24 +85,20 @@ impl Restriction {
     }
 }
 
+/// Grants that cannot be read whole are as good as text: they can be compared with themselves.
 fn shown(tables: Option<Vec<Grant>>, restrictions: Option<Vec<Restriction>>) -> ShownGrants {
-    let read = |grant: Grant| StoredGrant {
-        table: grant.table,
-        filters: grant.filters,
-        hide_columns: grant.hidden_columns.unwrap_or_default(),
-        export: grant.allow_export.unwrap_or(false),
-        show_unlinked: grant.show_unlinked.unwrap_or(true),
-        expires: grant.expires_in,
+    let as_text = |Grant { table, filters, .. }| Restriction { table, filters };
+    let restrictions = match (tables, restrictions) {
+        (Some(tables), _) => match tables.iter().map(Grant::read).collect() {
+            Some(grants) => return ShownGrants::Structured(grants),
+            None => tables.into_iter().map(as_text).collect(),
+        },
+        (None, Some(restrictions)) => restrictions,
+        (None, None) => return ShownGrants::Hidden,
     };
-    match (tables, restrictions) {
-        (Some(tables), _) => ShownGrants::Structured(tables.into_iter().map(read).collect()),
-        (None, Some(restrictions)) => {
-            let mut tables: Vec<_> = restrictions.into_iter().map(Restriction::read).collect();
-            tables.sort();
-            ShownGrants::Text(tables)
-        }
-        (None, None) => ShownGrants::Hidden,
-    }
+    let mut tables: Vec<_> = restrictions.into_iter().map(Restriction::read).collect();
+    tables.sort();
+    ShownGrants::Text(tables)
 }
 
 impl From<User> for UserRecord {

@@ -34,6 +34,10 @@ impl Status {
                     execution: word("executionId"),
                 };
                 match self.detail["step"].as_str() {
+                    // Only a template is ever interrupted, and it need not say where.
+                    None if self.detail["errorCode"] == "INTERRUPTED" => {
+                        TenantStatus::BuildFailed(failure)
+                    }
                     None | Some("load") => TenantStatus::LoadFailed(failure),
                     Some(_) => TenantStatus::BuildFailed(failure),
                 }

@@ -1,6 +1,6 @@
 //! Tables and their columns.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::scalar;
@@ -10,14 +10,20 @@ use crate::model::{self, ColumnId, ColumnKind, LastLoad, Name, TableId};
 #[derive(Deserialize)]
 pub struct Table {
     id: TableId,
-    nome: Name,
+    nome: Option<Name>,
+    #[serde(deserialize_with = "super::null_as_empty")]
     columns: Vec<Column>,
-    #[serde(default)]
-    ultima_carga: Value,
+    /// `None` is absent, and null is a table that was never loaded.
+    #[serde(default, deserialize_with = "present")]
+    ultima_carga: Option<Value>,
     #[serde(default)]
     status_ultima_carga: Value,
     #[serde(default)]
     linhas_ultima_carga: Value,
+}
+
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(field).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -30,16 +36,21 @@ struct Column {
 
 impl From<Table> for TableRecord {
     fn from(table: Table) -> Self {
-        let last_load = scalar(&table.ultima_carga).map(|at| LastLoad {
-            at,
-            status: scalar(&table.status_ultima_carga),
-            rows: scalar(&table.linhas_ultima_carga).and_then(|rows| rows.parse().ok()),
-        });
+        let last_load = table
+            .ultima_carga
+            .as_ref()
+            .and_then(scalar)
+            .map(|at| LastLoad {
+                at,
+                status: scalar(&table.status_ultima_carga),
+                rows: scalar(&table.linhas_ultima_carga).and_then(|rows| rows.parse().ok()),
+            });
         Self {
             id: table.id,
-            name: table.nome,
+            name: super::name_or_id(table.nome, table.id),
             columns: table.columns.into_iter().map(Column::read).collect(),
             last_load,
+            shows_loads: table.ultima_carga.is_some(),
         }
     }
 }

@@ -29,21 +29,30 @@ pub struct Applied {
 #[serde(rename_all = "camelCase")]
 struct Emptied {
     table_id: TableId,
-    flow_id: FlowId,
+    /// Null for a table that no flow fills.
+    #[serde(deserialize_with = "Option::deserialize")]
+    flow_id: Option<FlowId>,
     token_id: Option<AgentId>,
 }
 
 impl Applied {
-    /// `None` if the answer does not tell.
-    pub fn reloads(self) -> Option<Vec<Reload>> {
-        let plan: Vec<Emptied> = serde_json::from_value(self.reload_plan).ok()?;
-        let reload = |emptied: Emptied| Reload {
-            table: emptied.table_id,
-            flow: emptied.flow_id,
-            agent: emptied.token_id,
-            sent_after: None,
+    /// `None` stands for an item, or a whole plan, that cannot be read.
+    pub fn reloads(self) -> Vec<Option<Reload>> {
+        let Value::Array(items) = self.reload_plan else {
+            return vec![None];
         };
-        Some(plan.into_iter().map(reload).collect())
+        let reload = |item| match serde_json::from_value::<Emptied>(item) {
+            Err(_) => Some(None),
+            Ok(emptied) => emptied.flow_id.map(|flow| {
+                Some(Reload {
+                    table: emptied.table_id,
+                    flow,
+                    agent: emptied.token_id,
+                    sent_after: None,
+                })
+            }),
+        };
+        items.into_iter().filter_map(reload).collect()
     }
 }
 

@@ -31,7 +31,7 @@ impl Access<'_, '_> {
             .grants
             .as_ref()
             .and(sending.subject.clone())?;
-        let needed = self.form != GrantForm::Structured;
+        let needed = self.forms.seen(sending.kind()) != Some(GrantForm::Structured);
         Some(Edit::Grants(subject, needed.then(receipt).flatten()))
     }
 

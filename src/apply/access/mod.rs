@@ -2,9 +2,11 @@
 //! the next one may rely on it.
 
 mod contain;
+mod datamarts;
 mod ids;
 mod ledger;
 mod probe;
+mod proof;
 mod send;
 mod sending;
 mod trial;
@@ -13,20 +15,21 @@ mod verify;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, MutexGuard};
 
-use self::send::Sender;
+use self::datamarts::in_turns;
+use self::proof::{Forms, Proof};
+use self::send::{Sender, names_providers_group};
 use self::sending::Sending;
 use super::run::{Run, Site, Stop, was_not_tried};
 use crate::access::some_of;
 use crate::api::{Error, Fault};
 use crate::model::{Diagnostic, GroupWrite, Holder, Login, Write};
-use crate::observe::GrantForm;
+use crate::observe::InDatamarts;
 use crate::plan::Steps;
 use crate::receipts::{Edit, Unfinished};
 
@@ -36,10 +39,8 @@ const LOGIN_LOCKS: usize = 4096;
 /// What the tenants of one run share.
 pub(super) struct Guards {
     logins: Box<[Mutex<()>; LOGIN_LOCKS]>,
-    /// Whether this server has been seen to store the filters that it is sent, and to drop them.
-    stored: AtomicBool,
-    dropped: AtomicBool,
-    /// Held by the tenant that is finding that out.
+    proof: Proof,
+    /// Held by the tenant that is finding out whether filters are stored.
     probing: Mutex<()>,
 }
 
@@ -47,29 +48,13 @@ impl Default for Guards {
     fn default() -> Self {
         Self {
             logins: Box::new([const { Mutex::const_new(()) }; LOGIN_LOCKS]),
-            stored: AtomicBool::new(false),
-            dropped: AtomicBool::new(false),
+            proof: Proof::default(),
             probing: Mutex::default(),
         }
     }
 }
 
 impl Guards {
-    /// `None` until it is seen. One dropped filter outweighs any that were stored.
-    fn keeps_filters(&self) -> Option<bool> {
-        match self.dropped.load(Relaxed) {
-            true => Some(false),
-            false => self.stored.load(Relaxed).then_some(true),
-        }
-    }
-
-    fn learn(&self, keeps_filters: bool) {
-        match keeps_filters {
-            true => self.stored.store(true, Relaxed),
-            false => self.dropped.store(true, Relaxed),
-        }
-    }
-
     /// An account is platform-wide, so two tenants must not write it at once.
     async fn login(&self, login: &Login) -> MutexGuard<'_, ()> {
         let hash = foldhash::fast::FixedState::default().hash_one(login);
@@ -80,11 +65,14 @@ impl Guards {
 pub(super) struct Access<'a, 'run> {
     run: &'a mut Run<'run>,
     site: &'a mut Site,
-    form: GrantForm,
+    forms: Forms,
+    in_datamarts: InDatamarts,
     /// New users whom the API refused. Their other writes are dropped, and the rest go on.
     left_out: BTreeSet<Login>,
     /// For each holder that has been written, how many of its writes are still to come.
     begun: BTreeMap<Holder, usize>,
+    /// Holders that a write has changed; a resend changes no one.
+    altered: BTreeSet<Holder>,
     planned: HashMap<Holder, usize>,
     /// Groups whose creation was sent again, after a lost one that seemed not to have happened.
     created_again: Vec<GroupWrite>,
@@ -93,11 +81,13 @@ pub(super) struct Access<'a, 'run> {
 impl<'a, 'run> Access<'a, 'run> {
     pub fn new(run: &'a mut Run<'run>, site: &'a mut Site) -> Self {
         Self {
-            form: site.reading.grant_form(),
+            forms: Forms::of(&site.reading),
+            in_datamarts: site.reading.in_datamarts(),
             run,
             site,
             left_out: BTreeSet::new(),
             begun: BTreeMap::new(),
+            altered: BTreeSet::new(),
             planned: HashMap::new(),
             created_again: Vec::new(),
         }
@@ -115,9 +105,11 @@ impl<'a, 'run> Access<'a, 'run> {
         let writes = steps.waves.iter().flatten();
         self.planned = writes.filter_map(|write| Some(write.rights()?.0)).counts();
         for (index, wave) in steps.waves.iter().enumerate() {
-            if self.wave(wave, &steps.waves[index + 1..]).await.is_err() {
-                self.report_left_shut();
-                return Err(Stop);
+            for turn in in_turns(wave) {
+                if self.wave(&turn, &steps.waves[index + 1..]).await.is_err() {
+                    self.report_left_shut();
+                    return Err(Stop);
+                }
             }
         }
         self.run.note(&self.site.live, [Edit::Unfinished(None)]);
@@ -126,7 +118,7 @@ impl<'a, 'run> Access<'a, 'run> {
 
     /// The removals of a tenant that gets nothing else.
     pub async fn offboard(&mut self, removals: Vec<Write>) -> Result<(), Stop> {
-        self.wave(&removals, &[]).await?;
+        self.wave(&removals.iter().collect_vec(), &[]).await?;
         if removals.is_empty() {
             return Ok(());
         }
@@ -144,7 +136,7 @@ impl<'a, 'run> Access<'a, 'run> {
             .fail(Diagnostic::new("read-back", message).hint("apply again")))
     }
 
-    async fn wave(&mut self, writes: &[Write], later: &[Vec<Write>]) -> Result<(), Stop> {
+    async fn wave(&mut self, writes: &[&Write], later: &[Vec<Write>]) -> Result<(), Stop> {
         if writes.is_empty() {
             return Ok(());
         }
@@ -154,7 +146,9 @@ impl<'a, 'run> Access<'a, 'run> {
             .filter_map(|write| self.without_left_out(write));
         let mut wave = self.prepare(writes.collect())?;
         self.probe(&mut wave, later).await?;
-        self.send(wave).await
+        let texts = self.expect_in_text(&wave);
+        let sent = self.send(wave).await;
+        self.follow_text(&texts).await.and(sent)
     }
 
     fn without_left_out(&self, write: &Write) -> Option<Write> {
@@ -210,6 +204,11 @@ impl<'a, 'run> Access<'a, 'run> {
     fn succeeded(&mut self, sending: &mut Sending, id: Option<u64>) {
         self.site.adopt(sending, id);
         if let Some((holder, _)) = sending.write.rights() {
+            let before = self.site.inside.state.rights(&holder);
+            let resend = before.and_then(|rights| rights.tables.known().cloned());
+            if resend.is_none_or(|tables| sending.write != Write::tables(holder.clone(), tables)) {
+                self.altered.insert(holder.clone());
+            }
             let planned = self.planned.get(&holder).copied().unwrap_or_default();
             let left = self.begun.entry(holder).or_insert(planned);
             *left = left.saturating_sub(usize::from(sending.what.is_some()));
@@ -242,6 +241,11 @@ impl<'a, 'run> Access<'a, 'run> {
             writes.sort();
             match error.fault {
                 Fault::NoSeat(_) => self.run.cannot(writes.join(", "), error),
+                _ if names_providers_group(error) => {
+                    let hint = "one of these groups is the provider's: list it in settings.protect.groups, and declare it nowhere else";
+                    self.run
+                        .fail(error.cannot(some_of(writes.iter())).hint(hint))
+                }
                 _ => self.run.cannot(some_of(writes.iter()), error),
             };
         }

@@ -1,4 +1,4 @@
-//! Finds out, once a run and before anyone depends on it, whether the server stores filters.
+//! Finds out, once a run for groups and once for users, and before anyone depends on it, whether the server stores filters.
 //!
 //! A server that does not know `tables` accepts it and gives the desks without the filters. So one
 //! write goes first and is read back. Unless reads show `tables`, it is a trial, with nothing in it
@@ -6,7 +6,8 @@
 //! that reads `tables` refuses.
 
 use super::Access;
-use super::contain::DROPPED_HINT;
+use super::contain::{DROPPED_HINT, Dropped};
+use super::proof::Kind;
 use super::sending::{Sending, as_update};
 use super::trial::shut;
 use crate::apply::run::{Site, Stop};
@@ -21,15 +22,28 @@ impl Access<'_, '_> {
         wave: &mut Vec<Sending>,
         later: &[Vec<Write>],
     ) -> Result<(), Stop> {
+        for kind in Kind::BOTH {
+            self.probe_kind(kind, wave, later).await?;
+        }
+        Ok(())
+    }
+
+    async fn probe_kind(
+        &mut self,
+        kind: Kind,
+        wave: &mut Vec<Sending>,
+        later: &[Vec<Write>],
+    ) -> Result<(), Stop> {
         let guards = &self.run.applier.guards;
-        let must_probe = guards.keeps_filters().is_none() && self.choose(wave, later).is_some();
+        let keeps_filters = || guards.proof.keeps_filters(kind);
+        let must_probe = keeps_filters().is_none() && self.choose(kind, wave, later).is_some();
         let _turn = match must_probe {
             true => Some(guards.probing.lock().await),
             false => None,
         };
         // A new user who is refused proves nothing, so another takes their place.
-        while guards.keeps_filters().is_none() {
-            let Some((index, trial)) = self.choose(wave, later) else {
+        while keeps_filters().is_none() {
+            let Some((index, trial)) = self.choose(kind, wave, later) else {
                 return Ok(());
             };
             let planned = wave.remove(index);
@@ -46,7 +60,7 @@ impl Access<'_, '_> {
             {
                 continue;
             }
-            if guards.keeps_filters().is_none() {
+            if keeps_filters().is_none() {
                 self.try_false_grant(&first).await?;
             }
             if !is_whole {
@@ -59,7 +73,7 @@ impl Access<'_, '_> {
             }
             return Ok(());
         }
-        if guards.keeps_filters() == Some(true) || !wave.iter().any(Sending::adds_filter) {
+        if keeps_filters() == Some(true) || !wave.iter().any(Sending::adds_filter) {
             return Ok(());
         }
         let message = "its filters are not sent, since the API ignored those of another tenant";
@@ -69,8 +83,11 @@ impl Access<'_, '_> {
     }
 
     /// The write to send first, and in what form.
-    fn choose(&self, wave: &[Sending], later: &[Vec<Write>]) -> Option<(usize, Write)> {
-        let filtering = wave.iter().enumerate().filter(|(_, s)| s.adds_filter());
+    fn choose(&self, kind: Kind, wave: &[Sending], later: &[Vec<Write>]) -> Option<(usize, Write)> {
+        let filtering = wave
+            .iter()
+            .enumerate()
+            .filter(|(_, s)| s.kind() == kind && s.adds_filter());
         let least_felt = |(_, sending): &(usize, &Sending)| match sending.write {
             Write::CreateGroup(_) => 0,
             _ if !sending.moves => 1,
@@ -78,7 +95,15 @@ impl Access<'_, '_> {
             _ => 3,
         };
         let trial = |(index, sending)| (index, self.trial(sending));
-        match self.form {
+        match self.forms.expected(kind) {
+            // Every write is read back, so one stored filter of either kind saves a round trip.
+            GrantForm::Structured
+                if Kind::BOTH
+                    .iter()
+                    .any(|k| self.proof().keeps_filters(*k).is_some()) =>
+            {
+                None
+            }
             // This server knows `tables`, so no write is spent on it. One still goes alone, so that
             // at worst one person has to be undone, and not all.
             GrantForm::Structured => {
@@ -92,18 +117,24 @@ impl Access<'_, '_> {
                 .filter(|(_, sending)| sending.moves || sending.earlier != Earlier::Unknown)
                 .min_by_key(least_felt)
                 .map(trial),
-            GrantForm::Hidden if self.has_precedent() => None,
-            GrantForm::Hidden => (filtering.min_by_key(least_felt).map(trial))
-                .or_else(|| self.on_new_group(wave, later)),
+            GrantForm::Hidden if self.has_precedent(kind) => None,
+            GrantForm::Hidden => (filtering.min_by_key(least_felt).map(trial)).or_else(|| {
+                self.on_new_group(wave, later)
+                    .filter(|_| kind == Kind::Group)
+            }),
         }
     }
 
-    /// A new group can try the filter of a later wave, and spare a person the trial.
+    /// A new group can try a later wave's filter, and spare a group with members the trial.
     fn on_new_group(&self, wave: &[Sending], later: &[Vec<Write>]) -> Option<(usize, Write)> {
         let index = wave.iter().position(|s| self.creates_owned_group(s))?;
         let mut trial = self.trial(wave.get(index)?);
         if let Write::CreateGroup(group) = &mut trial {
-            group.rights.tables = Some(later.iter().flatten().find_map(shut)?);
+            let mut of_groups = later
+                .iter()
+                .flatten()
+                .filter(|w| Kind::of_write(w) == Kind::Group);
+            group.rights.tables = Some(of_groups.find_map(shut)?);
         }
         Some((index, trial))
     }
@@ -117,12 +148,13 @@ impl Access<'_, '_> {
         spec.is_some_and(|spec| spec.rights.tables.is_some())
     }
 
-    /// Whether someone here has a filter that an earlier run saw through.
-    fn has_precedent(&self) -> bool {
+    /// Whether a holder of this kind here has a filter that an earlier run saw through.
+    fn has_precedent(&self, kind: Kind) -> bool {
         let inside = &self.site.inside;
         inside.state.holders().any(|(holder, rights)| {
             let mut grants = rights.tables.known().into_iter().flat_map(Tables::values);
-            grants.any(|grant| !grant.filters.is_empty())
+            Kind::of(&holder) == kind
+                && grants.any(|grant| !grant.filters.is_empty())
                 && inside.from_receipt.get(&holder) != Some(&Trust::Unconfirmed)
         })
     }
@@ -130,23 +162,23 @@ impl Access<'_, '_> {
     async fn try_false_grant(&mut self, sent: &[Sending]) -> Result<(), Stop> {
         let updates = sent.iter().map(|sending| as_update(&sending.write));
         for (sent, update) in sent.iter().zip(self.prepare(updates.collect())?) {
-            let Site { live, inside, .. } = &*self.site;
-            let writer = self.run.writer.regardless();
-            let refuses =
-                writer.refuses_false_grant(live, &inside.catalogue, &inside.ids, &update.write);
-            let refuses = refuses.await;
-            let refuses =
-                refuses.map_err(|e| self.run.cannot("test whether filters are stored", &e))?;
-            self.run.applier.guards.learn(refuses);
-            if !refuses {
+            if !self.refuses_false_grant(sent).await? {
                 let subject = update.subject;
                 self.run.note(
-                    live,
+                    &self.site.live,
                     self.ignored(&Sending {
                         subject,
                         ..sent.clone()
                     }),
                 );
+                // It had no trial form, and went whole.
+                if sent.moves {
+                    let dropped = Dropped {
+                        sending: sent,
+                        unfiltered: false,
+                    };
+                    return Err(self.contain(&[dropped]).await);
+                }
                 let message =
                     "the API accepted a grant on a table that does not exist, so no filter is sent";
                 let problem = Diagnostic::new("filters-dropped", message);
@@ -154,5 +186,22 @@ impl Access<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Repeats a write that has landed, with a false grant, and learns from the answer.
+    pub(super) async fn refuses_false_grant(&mut self, sent: &Sending) -> Result<bool, Stop> {
+        let mut update = as_update(&sent.write);
+        // A provider's group would be refused too, and pass for proof.
+        if let Write::UpdateUser(user) = &mut update {
+            user.groups = None;
+        }
+        let Site { live, inside, .. } = &*self.site;
+        let writer = self.run.writer.regardless();
+        let refuses = writer.refuses_false_grant(live, &inside.catalogue, &inside.ids, &update);
+        let refuses = refuses.await;
+        let refuses =
+            refuses.map_err(|e| self.run.cannot("test whether filters are stored", &e))?;
+        self.proof().learn(sent.kind(), refuses);
+        Ok(refuses)
     }
 }

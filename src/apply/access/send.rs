@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use tokio::sync::Mutex;
 
 use super::Guards;
@@ -11,10 +12,13 @@ use super::ids::{new_datamart, new_group};
 use super::sending::as_update;
 use crate::api::{Error, Fault, GroupRecord, Reader, Writer};
 use crate::apply::run::{Run, Site};
-use crate::model::{GroupWrite, Ids, Login, Write};
+use crate::model::{GroupWrite, Ids, Login, Name, Protect, UserWrite, Write};
 
 /// How often to look for a creation that timed out, over one more timeout.
 const LOOKS: u32 = 4;
+
+/// How many sets of a user's protected groups to try leaving out: all those of four groups.
+const OMISSIONS: usize = 15;
 
 /// The id of what a write created, where that is known.
 type NewId = Option<u64>;
@@ -24,6 +28,7 @@ pub(super) struct Sender<'a> {
     pub created_again: Mutex<Vec<GroupWrite>>,
     reader: &'a Reader,
     guards: &'a Guards,
+    protect: &'a Protect,
     site: &'a Site,
     logins: Latest<HashSet<Login>>,
     groups: Latest<Vec<GroupRecord>>,
@@ -36,6 +41,7 @@ impl<'a> Sender<'a> {
             created_again: Mutex::default(),
             reader: run.reader,
             guards: &run.applier.guards,
+            protect: &run.applier.surveyor.desired().protect,
             site,
             logins: Latest(Mutex::default()),
             groups: Latest(Mutex::default()),
@@ -133,7 +139,39 @@ impl<'a> Sender<'a> {
 
     async fn write(&self, write: &Write, ids: &Ids) -> Result<NewId, Error> {
         let Site { live, inside, .. } = self.site;
-        self.writer.write(live, &inside.catalogue, ids, write).await
+        let send =
+            async |write: &Write| self.writer.write(live, &inside.catalogue, ids, write).await;
+        let mut result = send(write).await;
+        let mut others = self.without_protected(write);
+        while result.as_ref().is_err_and(names_providers_group)
+            && let Some(other) = others.next()
+        {
+            result = send(&other).await;
+        }
+        result
+    }
+
+    /// A listed group may be the provider's, which the API keeps by itself and refuses to be sent.
+    /// Smaller sets are left out first, so the first write that it takes lacks those and no other.
+    fn without_protected(&self, write: &Write) -> impl Iterator<Item = Write> {
+        let user = match write {
+            Write::UpdateUser(user) => Some(user),
+            _ => None,
+        };
+        user.into_iter().flat_map(|user| {
+            let groups = || user.groups.iter().flatten();
+            let is_protected = |label: &&Name| {
+                let group = self.site.inside.state.groups.get(*label);
+                group.is_some_and(|group| self.protect.group(&group.name))
+            };
+            let sets = groups().filter(is_protected).powerset().skip(1);
+            sets.take(OMISSIONS).map(move |out| {
+                Write::UpdateUser(UserWrite {
+                    groups: Some(groups().filter(|g| !out.contains(g)).cloned().collect()),
+                    ..user.clone()
+                })
+            })
+        })
     }
 
     async fn is_linked(&self, login: &Login) -> Result<bool, Error> {
@@ -147,6 +185,10 @@ impl<'a> Sender<'a> {
     async fn groups(&self) -> Result<Arc<Vec<GroupRecord>>, Error> {
         self.groups.get(self.reader.groups(&self.site.live)).await
     }
+}
+
+pub(super) fn names_providers_group(error: &Error) -> bool {
+    matches!(&error.fault, Fault::Refused(why) if why.code.as_deref() == Some("MANAGED_BY_PROVIDER"))
 }
 
 /// A list that several writes may need at once. One read serves all who asked before it began.

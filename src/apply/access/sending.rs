@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::Access;
-use crate::api::RightsRecord;
+use super::proof::Kind;
 use crate::apply::run::{Site, Stop};
-use crate::model::{
-    DeskId, Filter, Filters, Holder, Login, StoredGrant, StoredRights, TableId, Write,
-};
-use crate::observe::{Belief, Reading, digest};
+use crate::model::{DeskId, Filter, Filters, Holder, StoredGrant, StoredRights, TableId, Write};
+use crate::observe::{Belief, digest};
 use crate::receipts::{Earlier, GrantReceipt, Subject};
 
 #[derive(Clone)]
@@ -31,6 +29,10 @@ pub(super) struct Sending {
 }
 
 impl Sending {
+    pub fn kind(&self) -> Kind {
+        Kind::of_write(&self.write)
+    }
+
     pub fn grants(&self) -> &[StoredGrant] {
         self.rights.grants.as_deref().unwrap_or_default()
     }
@@ -60,16 +62,6 @@ pub(super) fn filters(grants: &[StoredGrant]) -> HashMap<TableId, Filters> {
     filtered.map(of).collect()
 }
 
-pub(super) fn by_subject(reading: &Reading) -> HashMap<Subject, &RightsRecord> {
-    let groups = reading
-        .groups
-        .iter()
-        .map(|g| (Subject::Group(g.id), &g.rights));
-    let users = reading.users.iter();
-    let users = users.map(|user| (Subject::User(Login::new(&user.login)), &user.rights));
-    groups.chain(users).collect()
-}
-
 /// The write that finishes a creation once its user or group exists.
 pub(super) fn as_update(write: &Write) -> Write {
     match write.clone() {
@@ -91,7 +83,7 @@ impl Access<'_, '_> {
             ..
         } = &*self.site;
         let evidence = self.run.applier.surveyor.evidence(live);
-        let (records, ordinary) = (by_subject(reading), reading.ordinary_groups());
+        let (records, ordinary) = (reading.by_subject(), reading.ordinary_groups());
         let groups: HashMap<_, _> = reading.groups.iter().map(|g| (g.id, g)).collect();
         let mut wave = Vec::with_capacity(writes.len());
         for write in writes {
@@ -111,11 +103,13 @@ impl Access<'_, '_> {
             let receipt = subject.as_ref().and_then(|s| evidence.receipts.grants(s));
             let belief = match (&subject, before) {
                 (Some(Subject::User(login)), Some(live)) => {
-                    evidence.of_user(login, live, &ordinary)
+                    evidence.of_user(login, live, &ordinary, &self.in_datamarts)
                 }
-                (Some(Subject::Group(id)), Some(_)) => groups
-                    .get(id)
-                    .map_or(Belief::Unknown, |group| evidence.of_group(group)),
+                (Some(Subject::Group(id)), Some(_)) => {
+                    groups.get(id).map_or(Belief::Unknown, |group| {
+                        evidence.of_group(group, &self.in_datamarts)
+                    })
+                }
                 // Created in this run, and not read since.
                 _ => Belief::Shown(receipt.map_or(&[], |receipt| &receipt.grants)),
             };

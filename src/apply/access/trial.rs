@@ -31,9 +31,9 @@ impl Access<'_, '_> {
     fn shutting(&self, sending: &Sending) -> Option<Write> {
         let (holder, planned) = sending.write.rights()?;
         let inside = &self.site.inside;
-        // What they had before the run is no longer safe once they have been written to.
+        // What they had before the run is no longer safe once a write has changed it.
         let before = inside.state.rights(&holder);
-        let before = before.filter(|_| !self.begun.contains_key(&holder))?;
+        let before = before.filter(|_| !self.altered.contains(&holder))?;
         let shutting = |others: &Tables| {
             let tables = others.clone().into_iter().chain(shut(&sending.write)?);
             let rights = RightsWrite {

@@ -6,12 +6,13 @@ use itertools::Itertools;
 
 use super::Access;
 use super::contain::Dropped;
-use super::sending::{Sending, by_subject, filters};
+use super::proof::{Forms, Kind};
+use super::sending::{Sending, filters};
 use crate::api::{RightsRecord, ShownGrants};
 use crate::apply::run::Stop;
-use crate::model::StoredGrant;
+use crate::model::{StoredGrant, TableId};
 use crate::observe::{GrantForm, digest};
-use crate::receipts::{Earlier, Subject};
+use crate::receipts::Earlier;
 
 impl Sending {
     /// Whether a server that ignored its grants would end up with other ones.
@@ -26,15 +27,15 @@ impl Sending {
             })
     }
 
-    fn stuck_in(&self, live: &RightsRecord) -> bool {
+    fn stuck_in(&self, live: &RightsRecord, in_datamarts: &BTreeSet<TableId>) -> bool {
         let sent = self.grants();
         match (&live.grants, &self.earlier) {
             (ShownGrants::Structured(shown), _) => are_alike(shown, sent),
             // Other filters cannot have the same SQL.
             (text, Earlier::Grants(earlier)) if self.left_as_it_was(text) => {
-                text.allows(sent) && filters(earlier) == filters(sent)
+                text.allows(sent, in_datamarts) && filters(earlier) == filters(sent)
             }
-            (text, _) => text.allows(sent),
+            (text, _) => text.allows(sent, in_datamarts),
         }
     }
 
@@ -52,10 +53,7 @@ impl Sending {
                 let on_table = shown.iter().filter(|grant| grant.table == sent.table);
                 (on_table.flat_map(|grant| &grant.filters)).any(|(shown, _)| shown == column)
             }),
-            ShownGrants::Text(shown) => {
-                (shown.iter()).any(|(table, sql)| *table == sent.table && !sql.is_empty())
-            }
-            ShownGrants::Hidden => true,
+            text => text.has_filters_of(std::slice::from_ref(sent)),
         };
         let mut filtered = self.grants().iter().filter(|g| !g.filters.is_empty());
         self.earlier != Earlier::Nothing
@@ -86,35 +84,44 @@ impl Access<'_, '_> {
     ) -> Result<(), Stop> {
         let checked = landed.iter().map(|sending| (sending, true));
         let checked = checked.chain(doubtful.iter().map(|sending| (sending, false)));
-        let checked = checked.filter(|(s, _)| s.changes_grants()).collect_vec();
-        if checked.is_empty() || (self.form == GrantForm::Hidden && !self.form_is_a_guess()) {
+        let may_show = |s: &Sending| self.forms.seen(s.kind()) != Some(GrantForm::Hidden);
+        let checked = checked
+            .filter(|(s, _)| s.changes_grants() && may_show(s))
+            .collect_vec();
+        if checked.is_empty() {
             return Ok(());
         }
-        let is_user = |(s, _): &(&Sending, _)| matches!(s.subject, Some(Subject::User(_)));
+        let is_user = |(s, _): &(&Sending, _)| s.kind() == Kind::User;
         let (users, groups) = (checked.iter().any(is_user), !checked.iter().all(is_user));
         // Groups that the final read-back would need come along with the users, at no cost in time.
         self.refresh(users, groups || users).await?;
+        let ignored = self.test_unseen(&checked).await;
+        self.forms = Forms::of(&self.site.reading);
 
-        let records = by_subject(&self.site.reading);
+        let records = self.site.reading.by_subject();
         let (mut edits, mut dropped) = (Vec::new(), Vec::new());
-        let guards = &self.run.applier.guards;
         for (sending, answered) in checked {
             // One that is missing altogether is for the final read-back to report.
-            let Some(live) = sending.subject.as_ref().and_then(|s| records.get(s)) else {
+            let Some((subject, live)) = sending
+                .subject
+                .as_ref()
+                .and_then(|s| records.get_key_value(s))
+            else {
                 continue;
             };
-            let stuck = sending.stuck_in(live);
+            let stuck = !ignored.contains(&sending.kind())
+                && sending.stuck_in(live, self.in_datamarts.of(subject));
             if stuck && answered {
                 // Text that stayed the same proves nothing, as after a resend.
                 let shows =
                     live.grants != ShownGrants::Hidden && !sending.left_as_it_was(&live.grants);
                 if shows && sending.adds_filter() {
-                    guards.learn(true);
+                    self.proof().learn(sending.kind(), true);
                 }
                 edits.extend(self.witnessed(sending, digest(&live.grants)));
             } else if !stuck && (answered || sending.moves && has_moved(sending, live)) {
                 if answered && sending.adds_filter() {
-                    guards.learn(false);
+                    self.proof().learn(sending.kind(), false);
                 }
                 edits.extend(self.ignored(sending));
                 let unfiltered = sending.unfiltered(&live.grants);
@@ -131,8 +138,31 @@ impl Access<'_, '_> {
         }
     }
 
-    fn form_is_a_guess(&self) -> bool {
-        self.site.inside.state.holders().next().is_none()
+    /// Returns the kinds whose grants do not show where they were expected to, and for which the
+    /// server does not refuse a false grant either.
+    async fn test_unseen(&mut self, checked: &[(&Sending, bool)]) -> Vec<Kind> {
+        let records = self.site.reading.by_subject();
+        let is_unseen = |sending: &&Sending| {
+            let live = sending.subject.as_ref().and_then(|s| records.get(s));
+            live.is_some_and(|live| match &live.grants {
+                ShownGrants::Hidden => self.forms.is_assumed(sending.kind()),
+                text => {
+                    text.has_filters_of(sending.grants()) && text.leaves_out_any(sending.grants())
+                }
+            })
+        };
+        let landed = checked.iter().filter(|(_, answered)| *answered);
+        let unseen = landed.map(|(sending, _)| *sending).filter(is_unseen);
+        let first = Kind::BOTH.map(|kind| unseen.clone().find(|s| s.kind() == kind));
+        let mut ignored = Vec::new();
+        for sending in first.into_iter().flatten() {
+            let keeps = match self.proof().keeps_filters(sending.kind()) {
+                Some(keeps) => keeps,
+                None => self.refuses_false_grant(sending).await.unwrap_or(false),
+            };
+            ignored.extend((!keeps).then_some(sending.kind()));
+        }
+        ignored
     }
 }
 

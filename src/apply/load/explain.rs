@@ -78,7 +78,7 @@ pub(super) fn too_late(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
     Box::new(Diagnostic::new("load-not-started", message).hint("give a longer --deadline"))
 }
 
-pub(super) fn unfollowed(key: &TenantKey, load: &Load) -> Diagnostic {
+pub(in crate::apply) fn unfollowed(key: &TenantKey, load: &Load) -> Diagnostic {
     let message = format!("tenant {key}: the API took {load}, and gave no execution to follow");
     Diagnostic::new("load-unfollowed", message).hint("see how it went with `horus-sync status`")
 }

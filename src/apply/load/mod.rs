@@ -18,7 +18,7 @@ use crate::model::{
 };
 
 pub use choose::Wanted;
-pub(super) use explain::{failure, gave_up};
+pub(super) use explain::{failure, gave_up, unfollowed};
 
 pub struct Loader {
     surveyor: Surveyor,
@@ -67,7 +67,7 @@ impl Loader {
             let unseen = loads
                 .iter()
                 .filter(|l| l.course.status == LoadStatus::Started);
-            let unseen = unseen.map(|load| explain::unfollowed(&order.key, load));
+            let unseen = unseen.map(|load| unfollowed(&order.key, load));
             report.warnings.extend(unseen);
             report.problems.extend(problem.map(|problem| *problem));
             report.tenants.push(TenantLoads {

@@ -105,8 +105,7 @@ impl Surveyor {
         if matches!(tenant.status, TenantStatus::BuildFailed(_)) {
             // Tables that cannot be read may hold data.
             let tables = reader.tables(tenant).await;
-            subject.never_loaded =
-                tables.is_ok_and(|all| all.iter().all(|t| t.last_load.is_none()));
+            subject.never_loaded = tables.is_ok_and(|all| all.iter().all(|t| t.was_never_loaded()));
         }
         if Stage::is_reactivated(declared, tenant) {
             // Its token may be refused until it is active. Its plan is then a preview.

@@ -128,6 +128,7 @@ impl<'a> Foresight<'a> {
                     name,
                     columns: Vec::new(),
                     last_load: None,
+                    shows_loads: true,
                 });
                 id
             }

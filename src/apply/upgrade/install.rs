@@ -1,15 +1,14 @@
 //! Sends the template: the last checks before it, and the record that lets a later run go on from it.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::tenant::Passage;
-use crate::api::{Cancel, Fault, ShownGrants};
+use crate::api::{Cancel, Fault};
 use crate::apply::bring_up::{read_again, wait_until_built};
 use crate::apply::run::{Stop, was_not_tried};
-use crate::model::{Diagnostic, Login, TenantStatus, UpgradeStatus, UpgradeStep};
-use crate::observe::{GrantForm, Reading, digest};
-use crate::receipts::{Edit, GrantReceipt, Subject};
+use crate::model::{Diagnostic, TenantStatus, UpgradeStatus, UpgradeStep};
+use crate::observe::Reading;
+use crate::receipts::Edit;
 
 impl Passage<'_> {
     /// The last look before the template, which cannot be taken back. The preview may be hours old,
@@ -91,8 +90,8 @@ impl Passage<'_> {
         let reloads = self.count(what, result)?;
 
         // A template that was there already empties nothing, and does not say what is still empty.
-        let may_be_old = self.report.from.is_none() && reloads.as_ref().is_some_and(Vec::is_empty);
-        let is_told = reloads.is_some() && !in_doubt && !may_be_old;
+        let may_be_old = self.report.from.is_none() && reloads.is_empty();
+        let is_told = reloads.iter().all(Option::is_some) && !in_doubt && !may_be_old;
         for reload in reloads.into_iter().flatten() {
             self.record.reloads.retain(|old| old.flow != reload.flow);
             self.record.reloads.push(reload);
@@ -119,32 +118,14 @@ impl Passage<'_> {
     pub(super) async fn follow_shown_grants(&self, before: &Reading) {
         let mut after = Reading::default();
         let read = after.refresh(self.reader, &self.live, true, true);
-        if before.grant_form() != GrantForm::Text || read.await.is_err() {
+        let before = before.digests();
+        if before.is_empty() || read.await.is_err() {
             return;
         }
         let receipts = self.tools.upgrader.surveyor.receipts();
-        let (kept, before) = (receipts.of(self.live.id), shown(before));
-        let edits = shown(&after).into_iter().filter_map(|(subject, now)| {
-            let receipt = kept.grants(&subject)?;
-            let held = receipt.shown.is_some() && receipt.shown == digest(before.get(&subject)?);
-            let receipt = GrantReceipt {
-                shown: digest(now),
-                ..receipt.clone()
-            };
-            held.then_some(Edit::Grants(subject, Some(receipt)))
-        });
-        receipts.edit(self.live.id, edits);
+        receipts.edit(
+            self.live.id,
+            after.follow(&before, &receipts.of(self.live.id)),
+        );
     }
-}
-
-fn shown(reading: &Reading) -> HashMap<Subject, &ShownGrants> {
-    let groups = reading
-        .groups
-        .iter()
-        .map(|g| (Subject::Group(g.id), &g.rights.grants));
-    let users = reading
-        .users
-        .iter()
-        .map(|u| (Subject::User(Login::new(&u.login)), &u.rights.grants));
-    groups.chain(users).collect()
 }

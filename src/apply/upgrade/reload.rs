@@ -6,36 +6,47 @@ use super::tenant::Passage;
 use crate::api::{Error, TableRecord};
 use crate::apply::bring_up::read_again;
 use crate::apply::condition::empty_credentials;
-use crate::apply::load::{Order, failure, gave_up};
+use crate::apply::load::{Order, failure, gave_up, unfollowed};
 use crate::apply::run::Stop;
 use crate::model::{
-    Catalogue, Course, Diagnostic, Job, Load, LoadContext, LoadKind, LoadStatus, Loads, Reload,
-    TenantStatus,
+    Catalogue, Course, Diagnostic, Job, LastLoad, Load, LoadContext, LoadKind, LoadStatus, Loads,
+    Name, Reload, TableId, TenantStatus,
 };
 
 impl Passage<'_> {
     /// For a template whose answer is lost: every empty table that has a flow, in the order in
-    /// which the schedules run them.
+    /// which the schedules run them. A table that may hold rows is not among them, since a `Total`
+    /// load would replace rows that its source may no longer have.
     pub(super) async fn find_emptied(&mut self) -> Result<(), Stop> {
         let (reader, live) = (self.reader, &self.live);
         let read = futures_util::try_join!(
-            reader.empty_tables(live),
+            reader.row_counts(live),
+            reader.tables(live),
             reader.flows(live),
             reader.schedules(live)
         );
-        let (empty, flows, schedules) =
+        let (counts, tables, flows, schedules) =
             read.map_err(|e| self.cannot("find its empty tables", &e))?;
         let reloads = &mut self.record.reloads;
         let told = reloads.len();
         for flow in flows {
             let is_new = reloads.iter().all(|reload| reload.flow != flow.id);
-            if let Some(table) = flow.table.filter(|table| is_new && empty.contains(table)) {
-                reloads.push(Reload {
+            let Some(record) = tables.iter().find(|t| is_new && flow.table == Some(t.id)) else {
+                continue;
+            };
+            let table = record.id;
+            let rows = counts
+                .iter()
+                .find_map(|(id, rows)| rows.filter(|_| *id == table));
+            match rows.or(record.was_never_loaded().then_some(0)) {
+                Some(0) => reloads.push(Reload {
                     table,
                     flow: flow.id,
                     agent: None,
                     sent_after: None,
-                });
+                }),
+                Some(_) => {}
+                None => self.maybe_empty.push(table),
             }
         }
         if reloads.len() > told {
@@ -45,6 +56,20 @@ impl Passage<'_> {
             reloads.sort_by_key(|reload| (place(reload).unwrap_or(usize::MAX), reload.flow));
         }
         Ok(())
+    }
+
+    pub(super) fn warn_of_maybe_empty(&mut self, catalogue: &Catalogue) {
+        let tables = self.maybe_empty.iter().map(|id| label(catalogue, *id));
+        let (key, tables) = (&self.declared.key, tables.sorted().dedup().join(", "));
+        if !tables.is_empty() {
+            let message = format!(
+                "tenant {key}: not reloaded, since the API does not tell whether they are empty: {tables}"
+            );
+            let hint = "look in HorusETL, and fill an empty one with `horus-sync load --flow NAME --context Total`";
+            self.plan
+                .warnings
+                .push(Diagnostic::new("maybe-empty", message).hint(hint));
+        }
     }
 
     pub(super) async fn reload(&mut self, catalogue: &Catalogue) -> Result<(), Stop> {
@@ -74,11 +99,7 @@ impl Passage<'_> {
             tables.iter().any(|table| table.id == reload.table)
                 && course(reload, &tables).status != LoadStatus::Succeeded
         });
-        let load = |reload: &Reload| {
-            let table = catalogue.tables.iter().find(|(_, t)| t.id == reload.table);
-            let name = table.map_or_else(|| reload.table.to_string().into(), |(l, _)| l.clone());
-            Load::new(LoadKind::Table, name)
-        };
+        let load = |reload: &Reload| Load::new(LoadKind::Table, label(catalogue, reload.table));
         self.report.loads = self.record.reloads.iter().map(load).collect();
         let result = match self.record.reloads.iter().all(|r| r.agent.is_some()) {
             _ if self.record.reloads.is_empty() => Ok(()),
@@ -86,7 +107,8 @@ impl Passage<'_> {
             false => self.flow_by_flow().await,
         };
         let mut statuses = self.report.loads.iter().map(|load| load.course.status);
-        (self.record.reloads).retain(|_| statuses.next() != Some(LoadStatus::Succeeded));
+        let is_over = |status| matches!(status, LoadStatus::Succeeded | LoadStatus::Started);
+        (self.record.reloads).retain(|_| !statuses.next().is_some_and(is_over));
         if result.is_err() {
             self.keep().await?;
         }
@@ -117,12 +139,19 @@ impl Passage<'_> {
             // In this order, so that the tables show whatever had ended when the status was read.
             let now = read_again(reader, live).await?;
             let tables = reader.tables(live).await?;
+            let is_busy = matches!(now.status, TenantStatus::Loading { .. });
+            let failure = match &now.status {
+                TenantStatus::LoadFailed(failure) if now.status != live.status => Some(failure),
+                _ => None,
+            };
             for (reload, load) in reloads.iter().zip(&mut *loads) {
-                if load.course.status == LoadStatus::Running {
-                    load.course = course(reload, &tables);
+                let course = course(reload, &tables);
+                // Where the table cannot tell, the tenant's status still may.
+                let waits = course.status == LoadStatus::Started && (is_busy || failure.is_some());
+                if load.course.status == LoadStatus::Running && !waits {
+                    load.course = course;
                 }
             }
-            let is_busy = matches!(now.status, TenantStatus::Loading { .. });
             was_busy |= is_busy;
             let unloaded = with(loads, LoadStatus::Failed).or(with(loads, LoadStatus::Running));
             let Some(first) = unloaded else {
@@ -133,8 +162,8 @@ impl Passage<'_> {
                 later.agent == reloads[first].agent && load.course.status == LoadStatus::Succeeded
             });
             let course = &mut loads[first].course;
-            match &now.status {
-                TenantStatus::LoadFailed(failure) if now.status != live.status => {
+            match failure {
+                Some(failure) => {
                     course.status = LoadStatus::Failed;
                     course.error_code.clone_from(&failure.code);
                     course.message.clone_from(&failure.message);
@@ -145,6 +174,12 @@ impl Passage<'_> {
             Ok((course.status == LoadStatus::Failed).then_some(()))
         });
         let ended = ended.await;
+        let unseen = loads
+            .iter()
+            .filter(|l| l.course.status == LoadStatus::Started);
+        self.plan
+            .warnings
+            .extend(unseen.map(|load| unfollowed(key, load)));
         let problem = match (
             with(loads, LoadStatus::Failed),
             with(loads, LoadStatus::Running),
@@ -182,20 +217,45 @@ impl Passage<'_> {
     }
 }
 
+fn label(catalogue: &Catalogue, id: TableId) -> Name {
+    let table = catalogue.tables.iter().find(|(_, table)| table.id == id);
+    table.map_or_else(|| id.to_string().into(), |(label, _)| label.clone())
+}
+
 fn last_load_time<'a>(reload: &Reload, tables: &'a [TableRecord]) -> &'a str {
     let table = tables.iter().find(|table| table.id == reload.table);
     let last = table.and_then(|table| table.last_load.as_ref());
     last.map_or("", |last| &last.at)
 }
 
-/// Only a load that the table did not show when the reload was sent is the reload.
+/// Only a load that the table did not show when the reload was sent is the reload. It is
+/// `Started` where the table will never tell how it went.
 fn course(reload: &Reload, tables: &[TableRecord]) -> Course {
     let table = tables.iter().find(|table| table.id == reload.table);
     let last = table.and_then(|table| table.last_load.as_ref());
     let last = last.filter(|last| reload.sent_after.as_ref().is_some_and(|at| *at != last.at));
     Course {
-        status: last.map_or(LoadStatus::Running, |last| last.verdict()),
+        status: match last.map(|last| (last, last.verdict())) {
+            _ if table.is_some_and(|table| !table.shows_loads) => LoadStatus::Started,
+            Some((last, LoadStatus::Running)) if !is_under_way(last) => LoadStatus::Started,
+            Some((_, verdict)) => verdict,
+            None => LoadStatus::Running,
+        },
         rows: last.and_then(|last| last.rows),
         ..Course::default()
     }
+}
+
+/// Such as "running", "carregando" or "na fila". Any other unknown word is not worth waiting on.
+fn is_under_way(last: &LastLoad) -> bool {
+    let status = last.status.as_deref().unwrap_or_default().to_lowercase();
+    let stems = [
+        "queue",
+        "progress",
+        "fila",
+        "andamento",
+        "execuç",
+        "pendente",
+    ];
+    status.ends_with("ing") || status.ends_with("ndo") || stems.iter().any(|s| status.contains(s))
 }

@@ -141,14 +141,16 @@ fn closure(
         if lacking.is_empty() {
             continue;
         }
+        // With no column to filter on, a grant would only open the table.
+        let has_columns = |label: &&Name| {
+            (catalogue.tables.get(label)).is_some_and(|t| t.columns.labels().next().is_some())
+        };
+        let can_shut = declared.is_some() && lacking.iter().all(has_columns);
         let rights = match &holder {
             Holder::Group(label) => live.groups.get_mut(label).map(|group| &mut group.rights),
             Holder::User(login) => live.users.get_mut(login).map(|user| &mut user.rights),
         };
-        match rights
-            .map(|rights| &mut rights.tables)
-            .filter(|_| declared.is_some())
-        {
+        match rights.map(|rights| &mut rights.tables).filter(|_| can_shut) {
             Some(Grants::Known(tables)) => {
                 *tables = with_shut(tables, &lacking, catalogue);
                 let what = format!("{} for {holder}", itertools::join(lacking, " and "));

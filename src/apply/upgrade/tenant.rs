@@ -10,7 +10,7 @@ use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
 use crate::apply::condition::catalogue;
 use crate::apply::run::{Stop, was_not_tried};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, Inside, LiveTenant, State, TemplateId, Upgrade,
+    Catalogue, DeclaredTenant, Diagnostic, Inside, LiveTenant, State, TableId, TemplateId, Upgrade,
     UpgradeStatus, UpgradeStep, Upgrading,
 };
 use crate::plan::{Outcome, TenantPlan, offline};
@@ -25,6 +25,8 @@ pub(super) struct Passage<'a> {
     pub report: &'a mut Upgrade,
     /// What the receipts are to say.
     pub record: Upgrading,
+    /// Tables that the template may have emptied, for all that the API tells.
+    pub maybe_empty: Vec<TableId>,
     pub outcome: Outcome,
     pub template: TemplateId,
 }
@@ -64,6 +66,7 @@ impl<'a> Passage<'a> {
                 reached: UpgradeStep::Sent,
                 reloads: Vec::new(),
             }),
+            maybe_empty: Vec::new(),
             outcome: Outcome::default(),
             template,
         }
@@ -79,7 +82,8 @@ impl<'a> Passage<'a> {
                 if self.record.reached == UpgradeStep::Sent {
                     let _ = self.find_emptied().await;
                 }
-                let emptied: Vec<_> = self.record.reloads.iter().map(|r| r.table).collect();
+                let mut emptied = take(&mut self.maybe_empty);
+                emptied.extend(self.record.reloads.iter().map(|r| r.table));
                 self.shut(&emptied).await;
             }
             self.outcome.not_tried.push("finish the upgrade".into());
@@ -105,6 +109,7 @@ impl<'a> Passage<'a> {
         if let Some(before) = before {
             self.warn_of_gaps(&before, &catalogue);
         }
+        self.warn_of_maybe_empty(&catalogue);
         self.record.reached = UpgradeStep::Filtered;
         self.keep().await?;
         self.reload(&catalogue).await?;

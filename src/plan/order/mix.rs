@@ -145,6 +145,8 @@ impl Mixer<'_> {
 
     pub fn shut(&self, label: &Name) -> Option<(Name, Arc<Grant>)> {
         let table = self.catalogue.tables.get(label)?;
+        // With no column to filter on, a grant would only open the table.
+        table.columns.labels().next()?;
         Some((label.clone(), Arc::new(Grant::shut(table))))
     }
 

@@ -2,6 +2,7 @@
 //! they had before or within what they will have after. `docs/access-model.md` gives the reasoning.
 //!
 //! 1. Remove departing users. Create groups and datamarts. Resend grants known only from a receipt.
+//!    A datamart whose owners are all new has one of them created here, shut, just before it.
 //! 2. Early writes and mixes. New groups' datamart grants.
 //! 3. Write each user once. A new user is created shut on the tables of their datamart grants.
 //! 4. Late and final writes. New users' datamart grants.
@@ -13,7 +14,7 @@ mod resends;
 mod timing;
 mod writes;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
@@ -34,7 +35,7 @@ use crate::model::{
 static NO_RIGHTS: Rights = Rights {
     desks: Names::new(),
     hide_apps: Names::new(),
-    tables: Grants::Known(std::collections::BTreeMap::new()),
+    tables: Grants::Known(BTreeMap::new()),
 };
 
 #[derive(Default)]
@@ -54,6 +55,8 @@ struct Arranger<'a> {
     mixer: Mixer<'a>,
     scheduler: Scheduler<'a>,
     writes: Writes<'a>,
+    /// New users whom a datamart needs as its first owner, with the tables of those datamarts.
+    founders: BTreeMap<Login, Names>,
     order: Order,
 }
 
@@ -70,6 +73,7 @@ pub(super) fn arrange<'a>(
         mixer: Mixer { catalogue, today },
         scheduler: Scheduler::new(resolved, catalogue, today),
         writes: Writes { job, resolved },
+        founders: BTreeMap::new(),
         order: Order::default(),
     };
     arranger.resends(touched, gainers);
@@ -86,13 +90,16 @@ pub(super) fn arrange<'a>(
     }
     let users = touched.users.iter();
     for pair in users.filter(|pair| is_written(resolved, pair)) {
-        match newcomers.grants_of(pair) {
-            Some((user, grants)) => arranger.newcomer(pair.key, user, grants),
+        let grants = newcomers.grants_of(pair.key);
+        let is_newcomer = !grants.is_empty() || arranger.founders.contains_key(pair.key);
+        match pair.new.filter(|_| is_newcomer) {
+            Some(user) => arranger.newcomer(pair.key, user, grants),
             None => arranger.user(pair),
         }
     }
-    arranger.order.is_staged =
-        touched.regranted_groups().next().is_some() || !touched.grants.is_empty();
+    arranger.order.is_staged = touched.regranted_groups().next().is_some()
+        || !touched.grants.is_empty()
+        || !arranger.founders.is_empty();
     arranger.order
 }
 
@@ -151,10 +158,13 @@ impl<'a> Arranger<'a> {
     fn datamart(&mut self, pair: &Pair<&Name, Datamart>) {
         let Some(new) = pair.new else { return };
         let (before, after) = (&self.resolved.before, &self.resolved.after);
+        let mut owners = new.owners.iter().filter(|l| after.users.contains_key(*l));
+        // The API may refuse a datamart with no owner.
+        let are_all_new = owners.clone().all(|l| !before.users.contains_key(l));
+        let founder = owners.next().filter(|_| are_all_new);
         let save = |tables, owners: &BTreeSet<Login>, early: bool| {
-            let there = |l: &&Login| {
-                after.users.contains_key(*l) && (!early || before.users.contains_key(*l))
-            };
+            let is_early = |l: &Login| before.users.contains_key(l) || founder == Some(l);
+            let there = |l: &&Login| after.users.contains_key(*l) && (!early || is_early(l));
             Write::SaveDatamart {
                 datamart: pair.key.clone(),
                 tables,
@@ -184,6 +194,10 @@ impl<'a> Arranger<'a> {
             self.push(5, last);
         }
         if grows {
+            if let Some(founder) = founder {
+                let tables = self.founders.entry(founder.clone()).or_default();
+                tables.extend(new.tables.iter().cloned());
+            }
             self.push(1, first);
         }
     }

@@ -1,5 +1,6 @@
 //! New users with datamart grants. The API takes those only once the user exists, so the user is
-//! created with nothing but shut grants, and opened when the datamart grants are in place.
+//! created with nothing but shut grants, and opened when the datamart grants are in place. A
+//! datamart's first owner is created in the same way, before the datamart.
 
 use std::cell::OnceCell;
 
@@ -56,8 +57,8 @@ impl<'a> Newcomers<'a> {
         is_new
     }
 
-    pub fn grants_of(&self, pair: &Pair<'a, &Login, User>) -> Option<(&'a User, &[OwnGrant<'a>])> {
-        Some((pair.new?, self.grants.get(pair.key)?))
+    pub fn grants_of(&self, login: &Login) -> &[OwnGrant<'a>] {
+        self.grants.get(login).map_or(&[], Vec::as_slice)
     }
 
     fn is_blocked(&self, login: &Login, table: &Name) -> bool {
@@ -75,14 +76,20 @@ impl<'a> Newcomers<'a> {
 }
 
 impl Arranger<'_> {
-    /// Waves 3, 4 and 5; or, to leave wave 5 for overridden grants, 2, 3 and 4.
+    /// Waves 3, 4 and 5; or, to leave wave 5 for overridden grants, 2, 3 and 4. A first owner is
+    /// created in wave 1, and with no datamart grant is opened in wave 3.
     pub(super) fn newcomer(&mut self, login: &Login, user: &User, grants: &[OwnGrant]) {
         let overridden = grants.iter().any(|grant| grant.is_overridden);
         let created = if overridden { 2 } else { 3 };
         let holder = Holder::User(login.clone());
         // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
-        let shut_on = grants.iter().filter(|_| self.resolved.owns_tables(&holder));
-        let shut = shut_on.filter_map(|grant| self.mixer.shut(grant.key.table));
+        let owned = self.founders.get(login);
+        let tables = grants
+            .iter()
+            .map(|grant| grant.key.table)
+            .chain(owned.into_iter().flatten());
+        let shut_on = tables.filter(|_| self.resolved.owns_tables(&holder));
+        let shut = shut_on.filter_map(|table| self.mixer.shut(table));
         // A shut grant cannot stand in for a block, which also overrides what groups show of
         // unlinked tables. So groups and desks wait too.
         let mut first = User {
@@ -90,12 +97,16 @@ impl Arranger<'_> {
             ..User::default()
         };
         first.rights.tables = Grants::Known(shut.collect());
-        self.push(created, self.writes.create_user(login, &first));
+        self.push(
+            if owned.is_some() { 1 } else { created },
+            self.writes.create_user(login, &first),
+        );
         for grant in grants {
             let wave = if grant.is_overridden { 5 } else { created + 1 };
             self.push(wave, self.writes.grant(grant.key, grant.held.clone()));
         }
-        self.push(created + 2, self.writes.open_user(login, user));
+        let opened = if grants.is_empty() { 3 } else { created + 2 };
+        self.push(opened, self.writes.open_user(login, user));
         self.order.split.insert(holder);
     }
 }

@@ -166,3 +166,40 @@ fn what_the_datamart_api_cannot_express_is_a_validation_error() {
         world.run(&["validate"]).code(1).says(words);
     }
 }
+
+#[test]
+fn an_own_grant_that_may_replace_a_stricter_one_of_a_group_is_a_warning() {
+    let world = World::having("");
+    world.commit();
+    for (of_group, own, warns) in [
+        ("{ allowed: false }", "{}", true),
+        (
+            "{ filters: { LOJA: 1 } }",
+            "{ filters: { REGIAO: Sul } }",
+            true,
+        ),
+        (
+            "{ filters: { LOJA: [1, 2] } }",
+            "{ filters: { LOJA: 1 } }",
+            false,
+        ),
+        ("{ filters: { LOJA: 1 } }", "{ allowed: false }", false),
+    ] {
+        world.declare(&format!(
+            "{PEOPLE}datamarts:
+  D:
+    tables: [Vendas]
+    groups: {{ Sul: {{ Vendas: {of_group} }} }}
+    users: {{ ana@x.com: {{ Vendas: {own} }} }}"
+        ));
+        for command in [&["validate"][..], &["diff", "--base", "HEAD"], &["plan"]] {
+            let run = json(&world, command).code(0);
+            let codes = run.listed("warnings", &["code"]);
+            assert_eq!(
+                codes.contains(&"datamart-override".to_owned()),
+                warns,
+                "{run}"
+            );
+        }
+    }
+}

@@ -23,7 +23,7 @@ users:
   ana@x.com: { groups: [Loja] }";
 
 /// The customer's people who have a desk and no filter.
-fn exposed(tenant: &Snapshot) -> Vec<String> {
+pub fn exposed(tenant: &Snapshot) -> Vec<String> {
     let is_exposed = |login: &&String| {
         let rights = Holdings::of(tenant, login).rights;
         let mut grants = rights.iter().flat_map(|rights| rights.grants.values());
@@ -34,7 +34,7 @@ fn exposed(tenant: &Snapshot) -> Vec<String> {
     tenant.users.keys().filter(is_exposed).cloned().collect()
 }
 
-fn ever_exposed(world: &World) -> Vec<String> {
+pub fn ever_exposed(world: &World) -> Vec<String> {
     let history = world.sandbox.history();
     let steps = history.iter().filter_map(|step| step.tenant.as_ref());
     steps.flat_map(exposed).collect()

@@ -8,6 +8,8 @@
 mod faults;
 mod filters;
 mod forms;
+mod grants;
+mod grants_shown;
 pub mod interruption;
 mod leaks;
 mod random;

@@ -1,6 +1,7 @@
 //! `upgrade`. Version 4 adds the table Devolucoes, and rebuilds Vendas without CANAL.
 
 mod fleet;
+mod replies;
 mod resume;
 mod safety;
 
