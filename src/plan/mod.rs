@@ -19,17 +19,18 @@ mod resolve;
 mod risks;
 mod saved;
 mod steps;
+mod template;
 mod variables;
 
 pub use change::{Action, Change, Field, Kind, Origin, Value};
 pub use input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
-pub use lifecycle::resolve_template;
 pub use origin::is_changed;
 pub use planner::{failed, tenant};
 pub use report::{AccessChange, Cause, Person};
 pub use risks::Risk;
 pub use saved::{FORMAT, SavedPlan};
 pub use steps::{BringUp, Finish, Steps, Waves};
+pub use template::resolve_template;
 
 use jiff::civil::Date;
 
