@@ -9,7 +9,7 @@ use jiff::civil::Date;
 
 use super::Arranger;
 use crate::access::{GrantKey, Side};
-use crate::model::{DatamartGrant, Grants, Holder, Login, Name, User};
+use crate::model::{DatamartGrant, Grants, Holder, Login, Name, Tables, User};
 use crate::plan::diff::Pair;
 use crate::plan::resolve::Resolved;
 
@@ -76,33 +76,43 @@ impl<'a> Newcomers<'a> {
 }
 
 impl Arranger<'_> {
-    /// Waves 3, 4 and 5; or, to leave wave 5 for overridden grants, 2, 3 and 4. A first owner is
-    /// created in wave 1, and with no datamart grant is opened in wave 3.
+    /// Waves 3, 4 and 5; or, to leave wave 5 for grants that must follow the opening, 2, 3 and 4.
+    /// A first owner is created in wave 1, and with no datamart grant is opened in wave 3.
     pub(super) fn newcomer(&mut self, login: &Login, user: &User, grants: &[OwnGrant]) {
-        let overridden = grants.iter().any(|grant| grant.is_overridden);
-        let created = if overridden { 2 } else { 3 };
         let holder = Holder::User(login.clone());
-        // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
         let owned = self.founders.get(login);
         let tables = grants
             .iter()
             .map(|grant| grant.key.table)
             .chain(owned.into_iter().flatten());
+        // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
         let shut_on = tables.filter(|_| self.resolved.owns_tables(&holder));
-        let shut = shut_on.filter_map(|table| self.mixer.shut(table));
+        let shut: Tables = shut_on.filter_map(|table| self.mixer.shut(table)).collect();
+        // With no shut grant, a datamart grant would show rows that the person's groups are yet to
+        // filter. A block takes its place until they do.
+        let needs_block =
+            |grant: &OwnGrant| grant.held.allowed && !shut.contains_key(grant.key.table);
+        let goes_last = |grant: &OwnGrant| grant.is_overridden || needs_block(grant);
+        let created = if grants.iter().any(goes_last) { 2 } else { 3 };
         // A shut grant cannot stand in for a block, which also overrides what groups show of
         // unlinked tables. So groups and desks wait too.
         let mut first = User {
             name: user.name.clone(),
             ..User::default()
         };
-        first.rights.tables = Grants::Known(shut.collect());
+        first.rights.tables = Grants::Known(shut.clone());
         self.push(
             if owned.is_some() { 1 } else { created },
             self.writes.create_user(login, &first),
         );
         for grant in grants {
-            let wave = if grant.is_overridden { 5 } else { created + 1 };
+            if needs_block(grant) {
+                let block = self.writes.grant(grant.key, DatamartGrant::blocked());
+                self.push(created + 1, block);
+                let datamart = grant.key.datamart.clone();
+                self.order.split_datamarts.insert(datamart);
+            }
+            let wave = if goes_last(grant) { 5 } else { created + 1 };
             self.push(wave, self.writes.grant(grant.key, grant.held.clone()));
         }
         let opened = if grants.is_empty() { 3 } else { created + 2 };

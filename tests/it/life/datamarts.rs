@@ -51,6 +51,28 @@ fn one_is_created_with_its_people_and_nobody_sees_too_much_meanwhile() {
 }
 
 #[test]
+fn a_new_user_who_cannot_be_shut_gets_no_row_that_their_group_filters_out() {
+    let group = "groups: { Sul: { tables: { Vendas: { filters: { REGIAO: Sul } } } } }";
+    let world = World::having(group);
+    let before = world.snapshot("1234");
+    world.sandbox.set_history(true);
+    world.declare(&format!(
+        "{group}
+users: {{ ana@x.com: {{ groups: [Sul], ignore: [tables] }} }}
+datamarts:
+  Comercial:
+    tables: [Vendas]
+    users: {{ ana@x.com: {{ Vendas: {{ filters: {{ LOJA: 12 }} }} }} }}"
+    ));
+    world.apply(&[]);
+    let (after, history) = (world.snapshot("1234"), world.sandbox.history());
+    let between = history.iter().flat_map(|step| &step.tenant);
+    assert_never_over_exposed(&before, between, &after);
+    let grant = &after.datamart("Comercial").unwrap().users["ana@x.com"]["Vendas"];
+    assert!(grant.allowed && after.users["ana@x.com"].rights.grants.is_empty());
+}
+
+#[test]
 fn a_grant_that_is_dropped_becomes_a_block_and_can_come_back() {
     let world = World::having(&whole());
     world.edit(

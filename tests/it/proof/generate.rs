@@ -18,6 +18,13 @@ const USERS: [&str; 6] = [
     "u0@x.com", "u1@x.com", "u2@x.com", "u3@x.com", "u4@x.com", "u5@x.com",
 ];
 
+/// Accepts what a random edit may risk. A run that has its receipts never needs `blind-write`.
+pub const EVERY_RISK: [&str; 3] = [
+    "--allow=unfilter:*",
+    "--allow=delete-group:*",
+    "--allow=mass-removal:*",
+];
+
 const CODES: [&str; 3] = ["01", "02", "12"];
 const AMOUNTS: [&str; 3] = ["5", "20", "100"];
 const PREFIXES: [&str; 2] = ["0%", "1%"];
@@ -100,18 +107,30 @@ impl Tenant {
 pub struct Generator {
     rng: Rng,
     operators: Operators,
+    is_tangled: bool,
 }
 
 impl Generator {
     pub fn new(seed: u64, operators: Operators) -> Self {
-        let rng = Rng::with_seed(seed);
-        Self { rng, operators }
+        Self {
+            rng: Rng::with_seed(seed),
+            operators,
+            is_tangled: false,
+        }
+    }
+
+    /// Makes common what otherwise seldom meets: datamart grants, new people and `ignore`.
+    pub fn tangled(seed: u64) -> Self {
+        Self {
+            is_tangled: true,
+            ..Self::new(seed, Operators::All)
+        }
     }
 
     /// A tenant, and another that is a few edits away or, now and then, unrelated.
     pub fn pair(&mut self) -> (Tenant, Tenant) {
         let before = self.tenant();
-        let mut after = match self.chance(20) {
+        let mut after = match self.chance(self.usually(20, 60)) {
             true => self.tenant(),
             false => self.edited(&before, 6),
         };
@@ -124,13 +143,13 @@ impl Generator {
         for name in self.some(&GROUPS, 75) {
             tenant.groups.insert(name.into(), self.rights(60));
         }
-        for login in self.some(&USERS, 80) {
+        for login in self.some(&USERS, self.usually(80, 60)) {
             let user = self.user(&tenant);
             tenant.users.insert(login.into(), user);
         }
-        if self.chance(35) {
+        if self.chance(self.usually(35, 100)) {
             tenant.datamart = Some(BTreeMap::new());
-            (0..3).for_each(|_| self.edit_datamart(&mut tenant));
+            (0..self.usually(3, 8)).for_each(|_| self.edit_datamart(&mut tenant));
         }
         tenant
     }
@@ -210,7 +229,9 @@ impl Generator {
         }
         for entry in tenant.users.values_mut().chain(tenant.groups.values_mut()) {
             let part = self.pick(&["groups", "tables", "desks"]);
-            if self.chance(15) && entry.as_object_mut().unwrap().remove(part).is_some() {
+            if self.chance(self.usually(15, 60))
+                && entry.as_object_mut().unwrap().remove(part).is_some()
+            {
                 entry["ignore"] = json!([part]);
             }
         }
@@ -288,6 +309,10 @@ impl Generator {
             "like" | "not_like" => json!({ operator: self.pick(&PREFIXES) }),
             _ => json!({ operator: self.pick(&values) }),
         }
+    }
+
+    fn usually(&self, usual: u8, tangled: u8) -> u8 {
+        if self.is_tangled { tangled } else { usual }
     }
 
     fn chance(&mut self, percent: u8) -> bool {

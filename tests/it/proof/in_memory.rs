@@ -37,6 +37,14 @@ impl Case {
         Self::new(bench, seed, Generator::new(seed, operators).pair())
     }
 
+    /// For each seed, a usual case and a tangled one.
+    fn of_both_kinds(bench: &Bench, usual: u64) -> impl Iterator<Item = Self> {
+        seeds(usual).flat_map(move |seed| {
+            let tangled = Self::new(bench, seed, Generator::tangled(seed).pair());
+            [Self::random(bench, seed, Operators::All), tangled]
+        })
+    }
+
     fn people(&self) -> BTreeSet<&Login> {
         self.before
             .users
@@ -146,7 +154,7 @@ fn no_verdict_on_sets_is_unknown() {
 fn no_subset_of_a_wave_over_exposes_anyone() {
     let bench = Bench::new();
     let mut splits = 0;
-    for case in seeds(600).map(|seed| Case::random(&bench, seed, Operators::All)) {
+    for case in Case::of_both_kinds(&bench, 500) {
         if let Some(fault) = case.over_exposed(&bench, &case.plan.steps.waves) {
             panic!("{fault}");
         }
@@ -218,7 +226,7 @@ fn small_edits_cost_few_extra_writes() {
 #[test]
 fn a_run_stopped_after_any_write_is_finished_by_the_next() {
     let bench = Bench::new();
-    for case in seeds(150).map(|seed| Case::random(&bench, seed, Operators::All)) {
+    for case in Case::of_both_kinds(&bench, 100) {
         let writes = case.plan.steps.waves.concat();
         let accepted = case
             .plan

@@ -1,18 +1,9 @@
 //! Random pairs of states through the real binary, judged after every write that the sandbox took.
 
-use super::generate::{Generator, Operators};
+use super::generate::{EVERY_RISK, Generator, Operators};
 use super::seeds;
 use crate::support::World;
 use crate::support::judge::assert_never_over_exposed;
-
-const EVERY_RISK: [&str; 6] = [
-    "--allow",
-    "unfilter:*",
-    "--allow",
-    "delete-group:*",
-    "--allow",
-    "mass-removal:*",
-];
 
 #[test]
 fn apply_exposes_nobody_and_leaves_an_empty_plan() {
