@@ -79,13 +79,20 @@ pub fn beside_the_peer() {
         one.writes == 1,
     );
 
-    let Some(peer) = Peer::new(ONE_TENANT.people) else {
+    let Some(mut peer) = Peer::new(ONE_TENANT.people) else {
         let prefix = peer::PREFIX;
         return println!("\nOpenTofu was not run: {prefix} is not set. See docs/performance.md.");
     };
-    let its_apply = peer.run("apply -auto-approve");
+    let its_apply = median(3, || {
+        peer = Peer::new(ONE_TENANT.people).unwrap();
+        peer.run("apply -auto-approve")
+    });
     let its_plan = median(3, || peer.run("plan -detailed-exitcode"));
-    let its_one = peer.run("apply -auto-approve -var first_code=1");
+    let mut codes = [1, 0].into_iter().cycle();
+    let its_one = median(3, || {
+        let code = codes.next().unwrap();
+        peer.run(&format!("apply -auto-approve -var first_code={code}"))
+    });
     // Both did the same work if the result is what the same manifest asks for.
     peer.rig.declare("head", ONE_TENANT.edited(Edit::OnePerson));
     peer.rig.run("plan head --detailed-exitcode");
@@ -103,7 +110,7 @@ pub fn beside_the_peer() {
         ("Plan and apply of one changed user", one, its_one, 25.0),
     ] {
         let ratio = its.seconds / ours.seconds;
-        let measured = format!("{:.2} s | {its} | {ratio:.1}×", ours.seconds);
+        let measured = format!("{:.2} s | {its} | {ratio:.2}×", ours.seconds);
         row(work, measured, format!("{goal}×"), ratio >= goal);
     }
 }

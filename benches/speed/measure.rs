@@ -27,20 +27,6 @@ impl fmt::Display for Cost {
     }
 }
 
-impl std::ops::Add for Cost {
-    type Output = Self;
-
-    /// One after the other.
-    fn add(self, next: Self) -> Self {
-        Self {
-            seconds: self.seconds + next.seconds,
-            mebibytes: self.mebibytes.max(next.mebibytes),
-            requests: self.requests + next.requests,
-            writes: self.writes + next.writes,
-        }
-    }
-}
-
 /// The run with the middle time.
 pub fn median(runs: usize, mut run: impl FnMut() -> Cost) -> Cost {
     let mut all: Vec<Cost> = (0..runs).map(|_| run()).collect();
