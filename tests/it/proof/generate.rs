@@ -127,6 +127,14 @@ impl Generator {
         }
     }
 
+    /// Tangled for every other seed.
+    pub fn of_either_kind(seed: u64, operators: Operators) -> Self {
+        Self {
+            is_tangled: seed % 2 == 1,
+            ..Self::new(seed, operators)
+        }
+    }
+
     /// A tenant, and another that is a few edits away or, now and then, unrelated.
     pub fn pair(&mut self) -> (Tenant, Tenant) {
         let before = self.tenant();
