@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use horus_sync::manifest;
-use horus_sync::model::{Inside, LiveTenant, Secret, TenantId, TenantStatus};
+use horus_sync::model::{Inside, LiveTenant, Secret, TenantId};
 use horus_sync::plan::{self, Mode, Observed, Rules, offline};
 
 use crate::measure::{Cost, median};
@@ -24,18 +24,8 @@ pub fn seconds(shape: Shape, edit: Edit) -> f64 {
         ..Inside::default()
     };
     let live = LiveTenant {
-        id: TenantId(1),
-        external_id: Some("t0".into()),
-        name: "Cliente 0".into(),
-        domain: None,
-        active: true,
         token: Secret::new("token"),
-        status: TenantStatus::Ready,
-        variables: None,
-        desks: Vec::new(),
-        apps: Vec::new(),
-        table_desks: Default::default(),
-        gap: None,
+        ..LiveTenant::bare(TenantId(1), Some("t0".into()), "Cliente 0".into())
     };
     let observed = Observed {
         live: Some(&live),

@@ -134,6 +134,13 @@ pub struct TenantSpec {
 }
 
 impl TenantSpec {
+    /// The declared group that a live one is, by its name or a former one.
+    pub fn group_called(&self, live: &Name) -> Option<(&Name, &GroupSpec)> {
+        self.groups.present().find(|(name, group)| {
+            name.is_like(live) || group.previously.iter().any(|old| old.is_like(live))
+        })
+    }
+
     /// Every secret that it names.
     pub fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
         let agent = self.agent.iter().filter_map(|agent| match agent {

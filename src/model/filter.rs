@@ -145,6 +145,16 @@ pub struct Filter {
     pub test: Test,
 }
 
+impl Filter {
+    /// Two filters that no row passes, on a column of any type.
+    pub fn contradiction(column: &Name) -> [Self; 2] {
+        [Test::IsNull, Test::IsNotNull].map(|test| Self {
+            column: column.clone(),
+            test,
+        })
+    }
+}
+
 /// `LOJA IN (01, 02)`. A precision, as in `{:.8}`, limits how many values of a list are shown.
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Filter, Filters, Name, Table, Test};
+use super::{Filter, Filters, Name, Table};
 
 pub type Names = BTreeSet<Name>;
 
@@ -34,16 +34,13 @@ impl Grant {
         }
     }
 
-    /// A grant that shows nothing. Its two filters contradict each other on a column of any type.
+    /// A grant that shows nothing.
     pub fn shut(table: &Table) -> Self {
         let columns = &table.columns;
         let stored = columns.iter().min_by_key(|(_, column)| column.expression);
-        let filters = stored.into_iter().flat_map(|(column, _)| {
-            [Test::IsNull, Test::IsNotNull].map(|test| Filter {
-                column: column.clone(),
-                test,
-            })
-        });
+        let filters = stored
+            .into_iter()
+            .flat_map(|(column, _)| Filter::contradiction(column));
         Self {
             filters: filters.collect(),
             hide_columns: columns.labels().cloned().collect(),

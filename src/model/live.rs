@@ -37,6 +37,24 @@ pub enum Gap {
 }
 
 impl LiveTenant {
+    /// One that is active and ready, and of which nothing else is known.
+    pub fn bare(id: TenantId, external_id: Option<TenantKey>, name: Name) -> Self {
+        Self {
+            id,
+            external_id,
+            name,
+            domain: None,
+            active: true,
+            token: Secret::new(""),
+            status: TenantStatus::Ready,
+            variables: None,
+            desks: Vec::new(),
+            apps: Vec::new(),
+            table_desks: BTreeMap::new(),
+            gap: None,
+        }
+    }
+
     /// Whether its id or its `external_id` cannot be read, so that it may be any tenant.
     pub fn is_unidentified(&self) -> bool {
         matches!(self.gap, Some(Gap::Unreadable { is_identified, .. }) if !is_identified)

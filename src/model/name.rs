@@ -1,6 +1,7 @@
 //! Names, logins and values: the three kinds of text, each with its own idea of "the same".
 
 use std::borrow::{Borrow, Cow};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -87,6 +88,12 @@ impl Name {
     pub fn is_like(&self, other: &Self) -> bool {
         self == other || fold(&self.0) == fold(&other.0)
     }
+}
+
+/// The entry under `name`, or else under another spelling of it.
+pub fn like<'a, T>(entries: &'a BTreeMap<Name, T>, name: &Name) -> Option<&'a T> {
+    let spelled = || entries.iter().find(|(key, _)| key.is_like(name));
+    entries.get(name).or_else(|| Some(spelled()?.1))
 }
 
 /// The form in which two spellings of one name are equal: trimmed, accents composed.

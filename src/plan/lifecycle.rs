@@ -10,7 +10,7 @@ use super::steps::{BringUp, Finish};
 use super::template::template;
 use crate::model::{
     Agent, DeclaredTenant, Diagnostic, Failure, LiveTenant, Name, NewTenant, Place, RiskKind,
-    Template, TemplateRef, TenantStatus, TenantUpdate, fold,
+    Template, TemplateRef, TenantStatus, TenantUpdate,
 };
 
 pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
@@ -143,9 +143,8 @@ fn check_name(job: Job, plan: &mut TenantPlan) -> bool {
 fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
     let (spec, key) = (job.spec, &job.declared.key);
     plan.name.get_or_insert_with(|| live.name.clone());
-    let same_domain = |domain: &&Name| {
-        (live.domain.as_ref()).is_some_and(|live| fold(live.as_str()) == fold(domain.as_str()))
-    };
+    let same_domain =
+        |domain: &&Name| (live.domain.as_ref()).is_some_and(|live| live.is_like(domain));
     let update = TenantUpdate {
         name: spec
             .name

@@ -1,7 +1,5 @@
 //! Tells the changes that a revision of the manifests makes from drift.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::civil::Date;
@@ -9,7 +7,8 @@ use jiff::civil::Date;
 use super::change::{Action, Change, Field, Kind, Origin, Value};
 use super::{Plan, offline};
 use crate::model::{
-    Consent, DeclaredTenant, Desired, Diagnostic, Login, Name, Section, TenantKey, TenantSpec, fold,
+    Consent, DeclaredTenant, Desired, Diagnostic, Login, Name, Section, TenantKey, TenantSpec,
+    fold, like,
 };
 
 /// Whether the tenant's expanded manifest, or what governs it, differs from the base.
@@ -137,11 +136,6 @@ fn is_edited(change: &Change, old: &TenantSpec, new: &TenantSpec) -> bool {
         Kind::Credential => like(&old.credentials, name) != like(&new.credentials, name),
         Kind::Datamart => like(&old.datamarts, name) != like(&new.datamarts, name),
     }
-}
-
-fn like<'a, T>(declared: &'a BTreeMap<Name, T>, live: &Name) -> Option<&'a T> {
-    let spelled = || declared.iter().find(|(name, _)| name.is_like(live));
-    declared.get(live).or_else(|| Some(spelled()?.1))
 }
 
 fn differs<K: Ord, T: PartialEq>(old: &Section<K, T>, new: &Section<K, T>, key: &K) -> bool {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::TenantPlan;
 use super::change::Value;
 use super::planner::Job;
-use crate::model::{Diagnostic, Located, Template, TemplateRef, did_you_mean, fold};
+use crate::model::{Diagnostic, Located, Template, TemplateRef, did_you_mean};
 
 /// The version to send, and how to show it.
 pub(super) fn template<'a>(job: Job<'a>, plan: &mut TenantPlan) -> (Option<&'a Template>, Value) {
@@ -36,7 +36,7 @@ pub fn resolve_template<'a>(
         TemplateRef::Default => false,
         TemplateRef::Id(id) => template.id == *id,
         TemplateRef::Line { line, version } => {
-            fold(line_of(template).as_str()) == fold(line.as_str())
+            line_of(template).is_like(line)
                 && version.map_or(template.current, |v| template.version == Some(v))
         }
     };

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Signature, TenantReceipts, is_recent};
 use crate::model::{
     AgentId, LiveTenant, LiveVariable, Secret, SecretRef, Secrets, Sent, SentSlots, Slot,
-    TenantSpec, ValueSpec, VariableSpec, fold,
+    TenantSpec, ValueSpec, VariableSpec, like,
 };
 
 /// What a receipt tells to a run that has no secret at hand.
@@ -158,10 +158,6 @@ impl Signer<'_> {
         let (Slot::Variable(name), Some(all)) = (slot, &self.live.variables) else {
             return None;
         };
-        let alike = || {
-            all.iter()
-                .find(|(key, _)| fold(key.as_str()) == fold(name.as_str()))
-        };
-        Some(all.get_key_value(name).or_else(alike)?.1)
+        like(all, name)
     }
 }

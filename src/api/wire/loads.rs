@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::scalar;
+use super::{number, scalar};
 use crate::api::redact::Redactor;
 use crate::model::{
     self, Course, FlowId, LoadContext, LoadStatus, Name, ScheduleId, Started, TableId,
@@ -119,7 +119,7 @@ impl State {
                 _ if self.finished_at.is_null() => LoadStatus::Running,
                 _ => LoadStatus::Failed,
             },
-            rows: count(&self.rows_out).or(count(&self.rows)),
+            rows: number(&self.rows_out).or(number(&self.rows)),
             error_code: self.error_code.as_str().and_then(|c| redactor.code(c)),
             message: self.message.as_str().and_then(|m| redactor.message(m)),
         }
@@ -148,13 +148,8 @@ pub struct CountedTable {
 
 impl From<CountedTable> for (TableId, Option<u64>) {
     fn from(table: CountedTable) -> Self {
-        (table.id, count(&table.linhas))
+        (table.id, number(&table.linhas))
     }
-}
-
-/// Databases hand large counts over as text.
-fn count(value: &Value) -> Option<u64> {
-    scalar(value)?.parse().ok()
 }
 
 #[cfg(test)]

@@ -46,6 +46,13 @@ fn name_or_id(name: Option<Name>, id: impl Display) -> Name {
     name.unwrap_or_else(|| format!("unnamed {id}").into())
 }
 
+/// Tells `null` from a field that is left out, which `#[serde(default)]` makes `None`.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
+}
+
 /// `null` is empty. A field that is left out is unknown, and still fails.
 fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     field: D,

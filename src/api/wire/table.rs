@@ -1,9 +1,9 @@
 //! Tables and their columns.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::scalar;
+use super::{number, present, scalar};
 use crate::api::TableRecord;
 use crate::model::{self, ColumnId, ColumnKind, LastLoad, Name, TableId};
 
@@ -20,10 +20,6 @@ pub struct Table {
     status_ultima_carga: Value,
     #[serde(default)]
     linhas_ultima_carga: Value,
-}
-
-fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(field).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -43,7 +39,7 @@ impl From<Table> for TableRecord {
             .map(|at| LastLoad {
                 at,
                 status: scalar(&table.status_ultima_carga),
-                rows: scalar(&table.linhas_ultima_carga).and_then(|rows| rows.parse().ok()),
+                rows: number(&table.linhas_ultima_carga),
             });
         Self {
             id: table.id,

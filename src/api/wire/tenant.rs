@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::status::Status;
 use super::variables::{Values, VariableBody, Variables};
-use super::{Named, name_or_id, number, scalar};
+use super::{Named, name_or_id, number, present, scalar};
 use crate::api::{CreatedTenant, Fault};
 use crate::model::{
     self, Agent, AppId, DeskId, Gap, LiveTenant, Name, NewTenant, Secret, TableId, TemplateId,
@@ -66,27 +66,13 @@ pub fn unreadable(json: &RawValue, why: String) -> LiveTenant {
     );
     let is_identified = id.is_ok() && key.is_ok();
     let id = id.unwrap_or_default();
+    let name = name_or_id(json["nome"].as_str().map(Name::new), id);
     LiveTenant {
-        id,
-        external_id: key.ok().flatten(),
-        name: name_or_id(json["nome"].as_str().map(Name::new), id),
-        domain: None,
-        active: true,
         token: Secret::new(json["token"].as_str().unwrap_or_default()),
         status: TenantStatus::Other("unreadable".to_owned()),
-        variables: None,
-        desks: Vec::new(),
-        apps: Vec::new(),
-        table_desks: BTreeMap::new(),
         gap: Some(Gap::Unreadable { why, is_identified }),
+        ..LiveTenant::bare(id, key.ok().flatten(), name)
     }
-}
-
-/// Tells `null`, a tenant with no variables, from a reply that leaves them out.
-fn present<'de, D: serde::Deserializer<'de>>(
-    field: D,
-) -> Result<Option<Option<Variables>>, D::Error> {
-    Option::deserialize(field).map(Some)
 }
 
 #[derive(Deserialize)]

@@ -127,10 +127,7 @@ impl Access<'_, '_> {
         let spec = &self.run.declared.spec;
         match holder {
             Holder::Group(label) => {
-                let mut groups = spec.groups.present();
-                let (_, group) = groups.find(|(name, group)| {
-                    name.is_like(label) || group.previously.iter().any(|old| old.is_like(label))
-                })?;
+                let (_, group) = spec.group_called(label)?;
                 let owned = group.rights.desks.is_some();
                 owned.then(|| with_desks(label, Names::new()))
             }

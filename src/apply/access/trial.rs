@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Access;
 use super::sending::Sending;
 use crate::model::{
-    Filter, Grant, GroupWrite, Names, RightsWrite, StoredRights, Tables, Test, UserWrite, Write,
+    Filter, Grant, GroupWrite, Names, RightsWrite, StoredRights, Tables, UserWrite, Write,
 };
 
 impl Access<'_, '_> {
@@ -61,10 +61,7 @@ impl Access<'_, '_> {
 pub(super) fn shut(write: &Write) -> Option<Tables> {
     let emptied = |grant: &Grant| {
         let column = &grant.filters.iter().next()?.column;
-        let contradiction = [Test::IsNull, Test::IsNotNull].map(|test| Filter {
-            column: column.clone(),
-            test,
-        });
+        let contradiction = Filter::contradiction(column);
         Some(Arc::new(Grant {
             filters: grant.filters.iter().cloned().chain(contradiction).collect(),
             export: false,

@@ -78,7 +78,14 @@ pub(super) fn too_late(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
     Box::new(Diagnostic::new("load-not-started", message).hint("give a longer --deadline"))
 }
 
-pub(in crate::apply) fn unfollowed(key: &TenantKey, load: &Load) -> Diagnostic {
-    let message = format!("tenant {key}: the API took {load}, and gave no execution to follow");
-    Diagnostic::new("load-unfollowed", message).hint("see how it went with `horus-sync status`")
+/// A warning for each load that was started and cannot be followed.
+pub(in crate::apply) fn unfollowed(key: &TenantKey, loads: &[Load]) -> Vec<Diagnostic> {
+    let unseen = loads
+        .iter()
+        .filter(|l| l.course.status == LoadStatus::Started);
+    let warnings = unseen.map(|load| {
+        let message = format!("tenant {key}: the API took {load}, and gave no execution to follow");
+        Diagnostic::new("load-unfollowed", message).hint("see how it went with `horus-sync status`")
+    });
+    warnings.collect()
 }

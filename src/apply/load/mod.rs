@@ -64,11 +64,7 @@ impl Loader {
         });
         for (order, problem) in join_all(runs).await {
             let loads: Vec<Load> = order.jobs.into_iter().map(|(load, _)| load).collect();
-            let unseen = loads
-                .iter()
-                .filter(|l| l.course.status == LoadStatus::Started);
-            let unseen = unseen.map(|load| unfollowed(&order.key, load));
-            report.warnings.extend(unseen);
+            report.warnings.extend(unfollowed(&order.key, &loads));
             report.problems.extend(problem.map(|problem| *problem));
             report.tenants.push(TenantLoads {
                 tenant: order.key,

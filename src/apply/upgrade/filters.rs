@@ -63,9 +63,7 @@ pub(super) fn owner(spec: &TenantSpec, live: &Holder) -> Option<Holder> {
             .as_ref()
             .map(|_| live.clone()),
         Holder::Group(label) => {
-            let (name, group) = spec.groups.present().find(|(name, group)| {
-                name.is_like(label) || group.previously.iter().any(|old| old.is_like(label))
-            })?;
+            let (name, group) = spec.group_called(label)?;
             group
                 .rights
                 .tables

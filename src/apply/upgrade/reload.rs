@@ -174,12 +174,7 @@ impl Passage<'_> {
             Ok((course.status == LoadStatus::Failed).then_some(()))
         });
         let ended = ended.await;
-        let unseen = loads
-            .iter()
-            .filter(|l| l.course.status == LoadStatus::Started);
-        self.plan
-            .warnings
-            .extend(unseen.map(|load| unfollowed(key, load)));
+        self.plan.warnings.extend(unfollowed(key, loads));
         let problem = match (
             with(loads, LoadStatus::Failed),
             with(loads, LoadStatus::Running),

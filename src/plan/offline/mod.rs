@@ -17,8 +17,7 @@ use super::resolve::resolve;
 use super::{Plan, Steps, TenantPlan, assume, is_changed};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Inside, LiveCredential, LiveTenant,
-    LiveVariable, Name, Protect, Secret, State, TenantId, TenantKey, TenantSpec, TenantStatus,
-    ValueSpec,
+    LiveVariable, Name, Protect, Secret, State, TenantId, TenantKey, TenantSpec, ValueSpec,
 };
 
 fn rules<'a>(protect: &'a Protect, consents: &'a [Consent], today: Date) -> Rules<'a> {
@@ -212,19 +211,12 @@ fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
         }
     }
     let name = old.name.as_deref().or(head.spec.name.as_deref());
+    let name = name.cloned().unwrap_or_else(|| head.key.as_str().into());
     LiveTenant {
-        id: TenantId::default(),
-        external_id: Some(head.key.clone()),
-        name: name.cloned().unwrap_or_else(|| head.key.as_str().into()),
         domain: old.domain.clone(),
         active: old.active.unwrap_or(true),
-        token: Secret::new(""),
-        status: TenantStatus::Ready,
         variables: Some(variables),
-        desks: Vec::new(),
-        apps: Vec::new(),
-        table_desks: BTreeMap::new(),
-        gap: None,
+        ..LiveTenant::bare(TenantId::default(), Some(head.key.clone()), name)
     }
 }
 

@@ -35,18 +35,8 @@ impl Bench {
         });
         let filters: Vec<_> = filters.collect();
         let live = LiveTenant {
-            id: TenantId(1),
-            external_id: Some("1234".into()),
-            name: "Cliente 1234".into(),
-            domain: None,
-            active: true,
             token: Secret::new("token"),
-            status: TenantStatus::Ready,
-            variables: None,
-            desks: Vec::new(),
-            apps: Vec::new(),
-            table_desks: Default::default(),
-            gap: None,
+            ..LiveTenant::bare(TenantId(1), Some("1234".into()), "Cliente 1234".into())
         };
         Self {
             judge: Judge::new(
