@@ -93,10 +93,12 @@ impl Upgrader {
             (live.active && live.status.is_built()).then_some((wanted, has_it))
         };
         let standings: Vec<_> = tenants.iter().map(standing).collect();
+        let lacking = standings.iter().flatten().filter(|(_, has_it)| !has_it);
+        let lacked: foldhash::HashSet<_> = lacking.map(|(wanted, _)| *wanted).collect();
         for (found, standing) in tenants.iter().zip(&standings) {
             if let (Ok(Some(live)), Some((wanted, true))) = (&found.live, *standing)
                 && !self.examples().contains_key(&wanted)
-                && standings.contains(&Some((wanted, false)))
+                && lacked.contains(&wanted)
                 && let Ok(tables) = self.surveyor.reader().tables(live).await
             {
                 self.examples()

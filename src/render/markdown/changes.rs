@@ -31,11 +31,10 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
     }
     let all = plan.tenants.iter().flat_map(|tenant| {
         let progress = Progress::of(tenant, verb);
+        let of_person = progress.by_person(tenant);
         tenant.changes.iter().map(move |change| {
             let progress = match (change.action, change.kind) {
-                (Action::Delete, Kind::User) => {
-                    progress.or_removed(tenant, [&Login::new(change.name.as_str())].into_iter())
-                }
+                (Action::Delete, Kind::User) => of_person(&Login::new(change.name.as_str())),
                 _ => progress,
             };
             (tenant, change, progress)

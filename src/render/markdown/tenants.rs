@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::budget::{Budget, list};
@@ -69,7 +69,7 @@ impl Progress {
                     .outcome
                     .iter()
                     .any(|outcome| !outcome.failed.is_empty());
-                let offboarded = tenant.steps.offboard.iter().map(removal).collect_vec();
+                let offboarded: HashSet<_> = tenant.steps.offboard.iter().map(removal).collect();
                 match failed || !done.iter().all(|write| offboarded.contains(write)) {
                     true => Self::Unsure,
                     false => Self::NotApplied,
@@ -78,15 +78,13 @@ impl Progress {
         }
     }
 
-    /// For the removal of these people, which goes ahead in a tenant that is stopped.
-    pub fn or_removed<'a>(
-        self,
-        tenant: &TenantPlan,
-        mut logins: impl Iterator<Item = &'a Login>,
-    ) -> Self {
-        match self == Self::AsShown || logins.all(|login| done(tenant).contains(&removal(login))) {
-            true => Self::AsShown,
-            false => self,
+    /// For what concerns one person, since a removal goes ahead in a tenant that is stopped.
+    pub fn by_person(self, tenant: &TenantPlan) -> impl Fn(&Login) -> Self {
+        let done: Option<HashSet<_>> =
+            (self != Self::AsShown).then(|| done(tenant).iter().collect());
+        move |login| match &done {
+            Some(done) if done.contains(&removal(login)) => Self::AsShown,
+            _ => self,
         }
     }
 
