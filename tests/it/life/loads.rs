@@ -197,7 +197,7 @@ fn a_flow_that_one_tenant_lacks_starts_in_none() {
 fn a_tenant_that_cannot_load_stops_no_other() {
     let world = fleet(&["1", "2"], ERP);
     world.sandbox.fail_template("2", "tables").unwrap();
-    declare(&world, &["1", "2", "3"], ERP);
+    world.declare_each(["1", "2", "3"], ERP);
     let run = json(&world, &["load"]).code(1);
     assert_eq!(run.listed("loads", &["status"]), ["succeeded"]);
     run.says("tenant 2 is not loaded: its template")

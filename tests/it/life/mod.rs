@@ -21,16 +21,10 @@ const ERP: &str = "credentials: { ERP: { hostname: db } }\n";
 /// The rows that a load of every table of version 3 brings.
 const ALL_ROWS: u64 = 18_721;
 
-/// Declares the tenants `keys`, each with the same `body`.
-fn declare(world: &World, keys: &[&str], body: &str) {
-    let tenants: String = keys.iter().map(|key| tenant(key, body)).collect();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
-}
-
 /// A world that has those tenants, and an empty log.
 fn fleet(keys: &[&str], body: &str) -> World {
     let world = World::new();
-    declare(&world, keys, body);
+    world.declare_each(keys, body);
     world.apply(&[]);
     world.sandbox.clear_log();
     world

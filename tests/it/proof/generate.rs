@@ -120,19 +120,8 @@ impl Generator {
     }
 
     /// Makes common what otherwise seldom meets: datamart grants, new people and `ignore`.
-    pub fn tangled(seed: u64) -> Self {
-        Self {
-            is_tangled: true,
-            ..Self::new(seed, Operators::All)
-        }
-    }
-
-    /// Tangled for every other seed.
-    pub fn of_either_kind(seed: u64, operators: Operators) -> Self {
-        Self {
-            is_tangled: seed % 2 == 1,
-            ..Self::new(seed, operators)
-        }
+    pub fn tangled(self, is_tangled: bool) -> Self {
+        Self { is_tangled, ..self }
     }
 
     /// A tenant, and another that is a few edits away or, now and then, unrelated.

@@ -40,7 +40,11 @@ impl Case {
     /// For each seed, a usual case and a tangled one.
     fn of_both_kinds(bench: &Bench, usual: u64) -> impl Iterator<Item = Self> {
         seeds(usual).flat_map(move |seed| {
-            let tangled = Self::new(bench, seed, Generator::tangled(seed).pair());
+            let tangled = Self::new(
+                bench,
+                seed,
+                Generator::new(seed, Operators::All).tangled(true).pair(),
+            );
             [Self::random(bench, seed, Operators::All), tangled]
         })
     }

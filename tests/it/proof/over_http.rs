@@ -9,7 +9,9 @@ use crate::support::judge::assert_never_over_exposed;
 fn apply_exposes_nobody_and_leaves_an_empty_plan() {
     for seed in seeds(25) {
         println!("seed {seed}");
-        let (old, new) = Generator::of_either_kind(seed, Operators::All).pair();
+        let (old, new) = Generator::new(seed, Operators::All)
+            .tangled(seed % 2 == 1)
+            .pair();
         let world = World::new();
         world.write("horus.yaml", old.manifest());
         world.apply(&[]);

@@ -1,11 +1,10 @@
 //! Exit codes, selection, and where tokens may go.
 
-use crate::support::{SETTINGS, World, tenant};
+use crate::support::World;
 
 fn three_tenants() -> World {
     let world = World::new();
-    let tenants = ["1001", "1002", "2001"].map(|key| tenant(key, "")).concat();
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+    world.declare_each(["1001", "1002", "2001"], "");
     world
 }
 

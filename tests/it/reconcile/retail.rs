@@ -8,13 +8,6 @@ use crate::support::{World, repository, today};
 
 const MANIFEST: &str = "tenants/1234.yaml";
 
-fn applied() -> World {
-    let world = World::example("retail");
-    world.apply(&[]);
-    world.sandbox.clear_log();
-    world
-}
-
 #[test]
 fn the_first_command_needs_no_token_secret_or_address() {
     let mut world = World::example("retail");
@@ -35,7 +28,7 @@ fn the_first_command_needs_no_token_secret_or_address() {
 
 #[test]
 fn apply_builds_what_the_example_says() {
-    let tenant = applied().snapshot("1234");
+    let tenant = World::live_example("retail").snapshot("1234");
     assert_eq!(tenant.name, "Loja Exemplo (cliente 1234)");
     assert_eq!(tenant.template, Some(540));
     assert_eq!(tenant.variables["CNPJ_EMPRESA"].value, "01234567000190");
@@ -60,7 +53,7 @@ fn apply_builds_what_the_example_says() {
 
 #[test]
 fn one_edited_filter_is_one_change_and_one_write() {
-    let world = applied();
+    let world = World::live_example("retail");
     world.edit(MANIFEST, "REPRESENTANTE: 10", "REPRESENTANTE: 11");
     let plan = world.plan(&["--detailed-exitcode"]).code(2);
     assert_eq!(plan.changes(), ["update user ana.souza@lojaexemplo.com.br"]);
@@ -71,7 +64,7 @@ fn one_edited_filter_is_one_change_and_one_write() {
 
 /// Carla leaves her store's group, and another store loses export.
 fn the_readmes_edit() -> World {
-    let world = applied();
+    let world = World::live_example("retail");
     world.edit(
         MANIFEST,
         "        groups: [Loja 12]\n        desks",

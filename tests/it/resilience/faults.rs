@@ -7,8 +7,7 @@ use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk};
 use itertools::Itertools;
 
 use super::scenario::{
-    Scenario, apply, assert_no_exposure, call, contents, count, declare_each, representatives,
-    world,
+    Scenario, apply, assert_no_exposure, call, contents, count, representatives, world,
 };
 use crate::support::World;
 
@@ -162,7 +161,7 @@ fn after_a_429_nothing_starts_until_retry_after_and_then_fewer_are_in_flight() {
 #[test]
 fn a_tenant_that_cannot_be_read_is_offboarded_and_stops_no_other() {
     let world = World::new();
-    let declare = |body| declare_each(&world, ["a", "b"], body);
+    let declare = |body| world.declare_each(["a", "b"], body);
     declare("users: { ana@x.com: {} }");
     world.apply(&[]);
     declare("users: { ana@x.com: { deleted: true }, bia@x.com: {} }");

@@ -3,9 +3,7 @@
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk, Snapshot};
 use serde_json::{Value, json};
 
-use super::scenario::{
-    applied, apply, assert_no_exposure, call, count, declare_each, representatives, world,
-};
+use super::scenario::{applied, apply, assert_no_exposure, call, count, representatives, world};
 use crate::support::World;
 use crate::support::judge::Holdings;
 
@@ -270,7 +268,7 @@ fn a_blind_resend_does_not_pass_for_proof_that_filters_are_stored() {
 #[test]
 fn one_tenants_dropped_filter_keeps_the_others_from_sending_theirs() {
     let world = world(dropping(GrantForm::Sql));
-    declare_each(&world, ["a", "b", "c"], OWN_DESKS);
+    world.declare_each(["a", "b", "c"], OWN_DESKS);
     let run = apply(&world, &[]).code(1).never_says("left-shut");
     assert_eq!(run.listed("problems", &["code"]), ["filters-dropped"; 3]);
     let tenants = run.json()["tenants"].as_array().unwrap().clone();

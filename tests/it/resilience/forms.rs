@@ -3,7 +3,7 @@
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Options, Quirk};
 use serde_json::Value;
 
-use super::scenario::{Scenario, applied, apply, count, declare_each, representatives, world};
+use super::scenario::{Scenario, applied, apply, count, representatives, world};
 use crate::support::World;
 
 #[test]
@@ -73,9 +73,9 @@ fn an_inactive_tenant_whose_token_is_refused_is_left_last_and_woken_first() {
 #[test]
 fn an_ignored_filter_never_picks_another_tenant() {
     let world = world(Quirk::IgnoredFilters);
-    declare_each(&world, ["a", "b", "c"], "");
+    world.declare_each(["a", "b", "c"], "");
     world.apply(&[]);
-    declare_each(&world, ["a", "b", "c"], &representatives(1));
+    world.declare_each(["a", "b", "c"], &representatives(1));
     apply(&world, &["--tenant", "b"]).code(0);
     let has_user = |key| world.snapshot(key).users.contains_key("rep0@x.com");
     assert_eq!(["a", "b", "c"].map(has_user), [false, true, false]);

@@ -14,7 +14,9 @@ fn a_random_edit_that_is_killed_is_finished_with_no_one_over_exposed() {
     let mut killed = 0;
     for seed in 0..cases {
         let form = [GrantForm::Structured, GrantForm::Sql, GrantForm::Absent][seed as usize % 3];
-        let (old, new) = Generator::of_either_kind(seed, Operators::Sets).pair();
+        let (old, new) = Generator::new(seed, Operators::Sets)
+            .tangled(seed % 2 == 1)
+            .pair();
         println!("seed {seed}, {form:?}");
         let [calm, cut] = [Forms::default(), Forms::from(form).with(Quirk::NoIds)].map(|forms| {
             let world = world(forms);

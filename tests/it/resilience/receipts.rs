@@ -7,7 +7,7 @@ use std::process::Stdio;
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm};
 use serde_json::{Value, json};
 
-use super::scenario::{Scenario, apply, declare_each, representatives, world};
+use super::scenario::{Scenario, apply, representatives, world};
 use crate::support::World;
 
 const FILE: &str = ".horus-sync/receipts.json";
@@ -165,7 +165,7 @@ fn a_receipt_outlives_the_rename_of_its_group() {
 fn runs_that_share_the_file_lose_none_of_each_others_receipts() {
     let world = world(GrantForm::Absent);
     let keys = ["a", "b", "c", "d"];
-    declare_each(&world, keys, &representatives(3));
+    world.declare_each(keys, &representatives(3));
     let runs = keys.map(|key| {
         let mut command = world.command(&["apply", "--yes", "--tenant", key]);
         command

@@ -3,7 +3,7 @@
 use horus_sync::sandbox::{Failure, Fault, Forms, Quirk};
 use serde_json::{Value, json};
 
-use super::scenario::{Scenario, applied, apply, count, declare_each, representatives, world};
+use super::scenario::{Scenario, applied, apply, count, representatives, world};
 use crate::support::World;
 
 /// Edits each item that `request` lists.
@@ -30,9 +30,9 @@ fn remove(object: &mut Value, key: &str) {
 /// Tenants `a`, `b` and `c`, of which only `a` and `b` are still declared.
 fn three_tenants() -> World {
     let world = World::new();
-    declare_each(&world, ["a", "b", "c"], "");
+    world.declare_each(["a", "b", "c"], "");
     world.apply(&[]);
-    declare_each(&world, ["a", "b"], &representatives(1));
+    world.declare_each(["a", "b"], &representatives(1));
     world
 }
 
@@ -123,7 +123,7 @@ fn an_unreadable_tenant_fails_alone_and_is_not_created_again() {
             .says("Imported 1 tenant");
         std::fs::remove_dir_all(world.path().join("all")).unwrap();
         world.run(&["status"]).code(1).says("unreadable");
-        declare_each(&world, ["a"], &representatives(1));
+        world.declare_each(["a"], &representatives(1));
         world.assert_converged();
     }
 }

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use horus_sync::sandbox::Fault;
 
-use super::scenario::{apply, count, declare_each, representatives};
+use super::scenario::{apply, count, representatives};
 use crate::support::World;
 
 fn declare_fleet(world: &World, size: usize, body: &str) {
-    declare_each(world, (0..size).map(|n| format!("t{n}")), body);
+    world.declare_each((0..size).map(|n| format!("t{n}")), body);
 }
 
 fn requests(world: &World, arguments: &[&str]) -> usize {

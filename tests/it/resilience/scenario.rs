@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::support::judge::assert_never_over_exposed;
-use crate::support::{Run, SETTINGS, World, tenant};
+use crate::support::{Run, World};
 
 const FIRST: &str = "\
 variables:
@@ -167,15 +167,6 @@ pub fn apply(world: &World, arguments: &[&str]) -> Run {
 
 pub fn count(world: &World, request: &str) -> usize {
     bodies(world, request).len()
-}
-
-/// Writes `horus.yaml` with a tenant for each key, all alike.
-pub fn declare_each(world: &World, keys: impl IntoIterator<Item = impl AsRef<str>>, body: &str) {
-    let tenants = keys
-        .into_iter()
-        .map(|key| tenant(key.as_ref(), body))
-        .join("");
-    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
 }
 
 /// A world whose tenant 1234 is as `body` says.

@@ -1,10 +1,10 @@
 //! A tenant token manages its own tenant's people, and nothing else.
 
-use super::scenario::{apply, declare_each, representatives};
+use super::scenario::{apply, representatives};
 use crate::support::World;
 
 fn declare(world: &World, body: &str) {
-    declare_each(world, ["a", "b"], body);
+    world.declare_each(["a", "b"], body);
 }
 
 /// Two tenants, and only the token of tenant a.

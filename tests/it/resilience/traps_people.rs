@@ -6,7 +6,7 @@ use horus_sync::sandbox::snapshot::Rights;
 use horus_sync::sandbox::{Failure, Fault, Forms, Quirk};
 use serde_json::json;
 
-use super::scenario::{applied, apply, bodies, call, count, declare_each, representatives};
+use super::scenario::{applied, apply, bodies, call, count, representatives};
 use crate::support::World;
 
 const EVERYTHING: &str = "\
@@ -51,7 +51,7 @@ fn someone_who_comes_back_gets_none_of_their_old_rights() {
 #[test]
 fn one_login_has_one_name_across_the_manifests() {
     let world = World::new();
-    declare_each(&world, ["a", "b"], "users: { ana@x.com: { name: Ana } }");
+    world.declare_each(["a", "b"], "users: { ana@x.com: { name: Ana } }");
     world.apply(&[]);
     world.edit("horus.yaml", "name: Ana", "name: Outra");
     apply(&world, &[]).code(1).says("ana@x.com").says("Outra");
@@ -203,7 +203,7 @@ fn two_groups_with_the_declared_name_are_an_error_and_neither_is_touched() {
 #[test]
 fn names_are_resolved_in_each_tenant_and_on_every_run() {
     let world = World::new();
-    declare_each(&world, ["a", "b"], EVERYTHING);
+    world.declare_each(["a", "b"], EVERYTHING);
     world.apply(&[]);
     let [a, b] = ["a", "b"].map(|key| world.snapshot(key));
     assert_ne!(

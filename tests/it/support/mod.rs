@@ -77,6 +77,14 @@ impl World {
         world
     }
 
+    /// The example, applied, with an empty log.
+    pub fn live_example(name: &str) -> Self {
+        let world = Self::example(name);
+        world.apply(&[]);
+        world.sandbox.clear_log();
+        world
+    }
+
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
@@ -110,10 +118,15 @@ impl World {
 
     /// Writes `horus.yaml` with the one tenant `1234`, whose other keys are `body`, unindented.
     pub fn declare(&self, body: &str) {
-        self.write(
-            "horus.yaml",
-            format!("{SETTINGS}tenants:\n{}", tenant("1234", body)),
-        );
+        self.declare_each(["1234"], body);
+    }
+
+    pub fn declare_each(&self, keys: impl IntoIterator<Item = impl AsRef<str>>, body: &str) {
+        let tenants: String = keys
+            .into_iter()
+            .map(|key| tenant(key.as_ref(), body))
+            .collect();
+        self.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
     }
 
     /// The binary, with nothing of the test's own environment but what it needs to find Git.

@@ -4,13 +4,6 @@ use horus_sync::sandbox::{Failure, Fault};
 
 use crate::support::{Run, World};
 
-fn retail() -> World {
-    let world = World::example("retail");
-    world.apply(&[]);
-    world.sandbox.clear_log();
-    world
-}
-
 fn people(run: &Run) -> Vec<String> {
     run.listed("users", &["user"])
 }
@@ -21,7 +14,7 @@ fn ask(world: &World, arguments: &[&str]) -> Run {
 
 #[test]
 fn one_person_from_the_manifests_and_from_the_platform() {
-    let world = retail();
+    let world = World::live_example("retail");
     let carla = ["access", "--user", "Carla@lojaexemplo.com.br"];
     let offline = world.run(&carla);
     assert_eq!(world.sandbox.counts(), (0, 0));
@@ -51,7 +44,7 @@ fn a_column_lists_only_those_who_see_it_in_every_tenant() {
 
 #[test]
 fn live_includes_admins_staff_and_unmanaged_tenants() {
-    let world = retail();
+    let world = World::live_example("retail");
     std::fs::remove_file(world.path().join("tenants/5678.yaml")).unwrap();
     let run = ask(
         &world,
@@ -73,7 +66,7 @@ fn live_includes_admins_staff_and_unmanaged_tenants() {
 
 #[test]
 fn a_tenant_that_cannot_be_read_is_an_error_in_every_format() {
-    let world = retail();
+    let world = World::live_example("retail");
     world.sandbox.set_faults(|request| {
         let is_hit = request.tenant.as_deref() == Some("5678") && request.path == "/tenant/groups";
         is_hit.then(|| Fault::before(Failure::Status(403)))
@@ -89,7 +82,7 @@ fn a_tenant_that_cannot_be_read_is_an_error_in_every_format() {
 
 #[test]
 fn a_mistyped_name_is_an_error_and_not_nobody() {
-    let world = retail();
+    let world = World::live_example("retail");
     ask(&world, &["--table", "Venda"]).code(1).says("Vendas");
     ask(&world, &["--live", "--column", "SALARO"])
         .code(1)

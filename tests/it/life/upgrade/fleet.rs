@@ -81,7 +81,7 @@ fn a_tenant_that_apply_created_at_that_version_is_skipped() {
 fn apply_never_upgrades_and_upgrade_never_creates() {
     let world = behind(&["1"], ERP);
     world.apply(&[]);
-    declare(&world, &["1", "2"], ERP);
+    world.declare_each(["1", "2"], ERP);
     world.edit("horus.yaml", "{ line: Produto BI }", "default");
     let run = json(&world, &UPGRADE).code(0);
     assert_eq!(upgrades(&run), ["1 skipped", "2 skipped"]);

@@ -29,10 +29,10 @@ fn behind(keys: &[&str], body: &str) -> World {
 
 fn behind_with(options: Options, keys: &[&str], body: &str) -> World {
     let world = World::with(options);
-    declare(&world, keys, body);
+    world.declare_each(keys, body);
     world.apply(&["--load"]);
     world.sandbox.set_current_version(4).unwrap();
-    declare(&world, keys, &body.replace("# ", ""));
+    world.declare_each(keys, &body.replace("# ", ""));
     world.sandbox.clear_log();
     world
 }

@@ -42,7 +42,7 @@ fn a_filter_whose_column_is_gone_shuts_the_table_and_stops_the_fleet() {
         assert_eq!(world.snapshot("1").tables["Vendas"].rows, 0);
         assert_eq!(templated(&world), ["1"]);
 
-        declare(&world, &["1", "2"], &STORE.replace("# ", ""));
+        world.declare_each(["1", "2"], &STORE.replace("# ", ""));
         world.run(&UPGRADE).code(0);
         assert_eq!(templated(&world), ["1", "2"]);
         ["1", "2"]
@@ -77,7 +77,7 @@ datamarts:
   D: { tables: [Vendas], owners: [dora@x.com], groups: { Loja: { Vendas: { filters: { CANAL: Web } } } } }";
     for body in [by_channel(), format!("{STORE}{datamart}")] {
         let world = behind(&["1"], &body);
-        declare(&world, &["1"], &format!("{ERP}{people}"));
+        world.declare_each(["1"], &format!("{ERP}{people}"));
         let run = world
             .run(&UPGRADE)
             .code(1)
@@ -93,7 +93,7 @@ datamarts:
         assert_eq!(tenant.tables["Vendas"].rows, 0);
 
         let mended = body.replace("CANAL: Web", "LOJA: 12").replace("# ", "");
-        declare(&world, &["1"], &mended);
+        world.declare_each(["1"], &mended);
         world
             .run(&[&UPGRADE[..], &["--allow", "unfilter:1:ana@x.com"]].concat())
             .code(0);
