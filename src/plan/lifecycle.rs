@@ -25,7 +25,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
                 plan.key
             );
             plan.risk(RiskKind::DeleteTenant, None, message);
-            let id = Value::text(Some(live.id).filter(|_| !job.is_offline()));
+            let id = Value::text((!job.is_offline()).then_some(live.id));
             (Action::Delete, vec![Field::new("id", id, Value::Absent)])
         }
         (_, Some(live)) => (Action::Update, update(job, live, plan)),

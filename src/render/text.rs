@@ -251,8 +251,8 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()
         let rows = lists.into_iter().map(|(word, style, writes)| Row {
             head: format!("{} {word}", writes.len()),
             style,
-            lines: Some(some_of(writes.iter()))
-                .filter(|_| !writes.is_empty())
+            lines: (!writes.is_empty())
+                .then(|| some_of(writes.iter()))
                 .into_iter()
                 .collect(),
             note: None,

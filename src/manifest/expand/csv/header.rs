@@ -7,7 +7,7 @@ use super::records::{END, clean, each_record, open_quote};
 use crate::model::{Diagnostic, did_you_mean, fold};
 
 /// In order of preference where a header has one column: a Brazilian cell may hold a comma.
-const DELIMITERS: [u8; 3] = [b';', b',', b'\t'];
+const DELIMITERS: [u8; 3] = *b";,\t";
 /// How many rows may stand above the header.
 const TITLE_ROWS: usize = 100;
 /// As many as a spreadsheet has.
