@@ -16,5 +16,5 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update stable && rustup default stable
+      - run: rustup toolchain install 1.100 --no-self-update && rustup default 1.100
       - run: .ci/run

@@ -38,10 +38,10 @@ jobs:
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - name: Build
         run: |
-          rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
-          cargo +stable build --locked --release --target "$TARGET"
+          rustup toolchain install 1.100 --profile minimal --target "$TARGET" --no-self-update
+          cargo +1.100 build --locked --profile dist --target "$TARGET"
           mkdir dist
-          cp "target/$TARGET/release/horus-sync$SUFFIX" "dist/horus-sync-$TARGET$SUFFIX"
+          cp "target/$TARGET/dist/horus-sync$SUFFIX" "dist/horus-sync-$TARGET$SUFFIX"
       - name: Check that it runs, and that the tag is its version
         run: test "$("dist/horus-sync-$TARGET$SUFFIX" --version)" = "horus-sync ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v6

@@ -17,7 +17,7 @@ use crate::model::{ColumnKind, Filter, Table, Test, Values};
 /// Lists longer than this are indexed, and answers about them remembered.
 const LONG: usize = 16;
 
-type Tests<'a> = SmallVec<[&'a Test; 4]>;
+type Tests<'a> = SmallVec<&'a Test, 4>;
 
 /// A constant, as the column's type reads it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

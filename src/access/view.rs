@@ -10,7 +10,7 @@ use super::side::{Side, Swap};
 use super::truth::Truth;
 use crate::model::{Catalogue, Filter, Grant, Grants, Login, Name, Table, User};
 
-type Few<'a, T> = SmallVec<[&'a T; 2]>;
+type Few<'a, T> = SmallVec<&'a T, 2>;
 
 /// One person's access. The default is that of someone outside the tenant.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,9 +18,9 @@ pub struct View<'a> {
     pub(super) desks: Few<'a, Name>,
     pub(super) hidden_apps: Few<'a, Name>,
     /// The tables that they hold a grant on, sorted; `None` where one blocks it.
-    pub(super) granted: SmallVec<[(&'a Name, Option<TableView<'a>>); 2]>,
+    pub(super) granted: SmallVec<(&'a Name, Option<TableView<'a>>), 2>,
     /// The groups whose grants are unknown, and `None` if their own are.
-    pub(super) unknown: SmallVec<[Option<&'a Name>; 1]>,
+    pub(super) unknown: SmallVec<Option<&'a Name>, 1>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +113,7 @@ impl<'a> Viewer<'a> {
     ) -> View<'a> {
         let mut view = View::default();
         // Each grant with its table, and whether it allows rather than blocks.
-        let mut grants = SmallVec::<[(&Name, &Grant, bool); 8]>::new();
+        let mut grants = SmallVec::<(&Name, &Grant, bool), 8>::new();
         let swapped = match swap {
             Swap::Group(label, rights) => Some((Some(label), rights)),
             _ => None,

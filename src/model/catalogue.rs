@@ -74,7 +74,7 @@ pub struct Entry<T> {
 pub struct Index<T> {
     items: BTreeMap<Name, T>,
     /// By folded spelling: each way to write a thing, with the thing's label.
-    spellings: HashMap<String, SmallVec<[(Name, Name); 1]>>,
+    spellings: HashMap<String, SmallVec<(Name, Name), 1>>,
 }
 
 impl<T> Default for Index<T> {

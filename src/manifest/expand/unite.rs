@@ -13,7 +13,7 @@ use crate::manifest::read::{Reader, is_deleted};
 use crate::model::Diagnostic;
 
 /// Everything that was generated under one key. Never empty.
-type Versions<'a> = SmallVec<[&'a Entry; 1]>;
+type Versions<'a> = SmallVec<&'a Entry, 1>;
 
 /// One entry for each key among `entries`, which belong to a map of this `shape`.
 pub fn unite<'a>(

@@ -145,7 +145,7 @@ impl Reader {
         &mut self,
         node: impl Into<Option<&'a Node>>,
         case: Case,
-    ) -> SmallVec<[&'a Entry; 4]> {
+    ) -> SmallVec<&'a Entry, 4> {
         let all = node.into().map_or(&[][..], |node| self.map(node, "names"));
         let mut firsts = HashMap::<_, &Place>::default();
         let mut entries = SmallVec::with_capacity(all.len());
