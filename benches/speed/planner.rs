@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use horus_sync::manifest;
-use horus_sync::model::{Inside, LiveTenant, Secret, TenantId};
+use horus_sync::model::{LiveTenant, Secret, TenantContents, TenantId};
 use horus_sync::plan::{self, Mode, Observed, Rules, offline};
 
 use crate::measure::{Cost, median};
@@ -17,11 +17,11 @@ pub fn seconds(shape: Shape, edit: Edit) -> f64 {
         manifest::load(folder.path(), today)
     });
     let (state, catalogue, _) = offline::state(&base.tenants["t0"], &base.protect, today);
-    let inside = Inside {
+    let contents = TenantContents {
         state,
         catalogue,
         has_datamarts: true,
-        ..Inside::default()
+        ..TenantContents::default()
     };
     let live = LiveTenant {
         token: Secret::new("token"),
@@ -29,7 +29,7 @@ pub fn seconds(shape: Shape, edit: Edit) -> f64 {
     };
     let observed = Observed {
         live: Some(&live),
-        inside: Some(&inside),
+        contents: Some(&contents),
         ..Observed::default()
     };
     let rules = Rules {

@@ -106,7 +106,7 @@ impl Question {
 }
 
 #[derive(Clone, Debug)]
-pub struct Sight {
+pub struct PersonAccess {
     pub login: Login,
     pub name: Option<Name>,
     pub admin: bool,
@@ -119,10 +119,10 @@ pub struct Sight {
     /// Empty for manifests, which do not list a desk's apps.
     pub apps: Vec<Name>,
     pub hidden_apps: Vec<Name>,
-    pub tables: Vec<TableSight>,
+    pub tables: Vec<TableAccess>,
 }
 
-impl Sight {
+impl PersonAccess {
     /// Takes into account that the grants of `holders` come from receipts.
     pub fn doubt(&mut self, holders: &BTreeMap<Holder, Trust>) {
         let groups = self.groups.iter().cloned().map(Holder::Group);
@@ -136,7 +136,7 @@ impl Sight {
 }
 
 #[derive(Clone, Debug)]
-pub struct TableSight {
+pub struct TableAccess {
     pub table: Name,
     pub rows: Rows,
     pub hidden: Vec<Name>,
@@ -146,7 +146,12 @@ pub struct TableSight {
 }
 
 /// The people who fit the question. With a table or column, only those who can, or may, see it.
-pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: Date) -> Vec<Sight> {
+pub fn audit(
+    state: &State,
+    catalogue: &Catalogue,
+    question: &Question,
+    today: Date,
+) -> Vec<PersonAccess> {
     let side = Side::new(state);
     let mut viewer = Viewer::new(catalogue, today);
     let tables = question.tables(catalogue);
@@ -164,7 +169,7 @@ pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: D
                     .any(|c| !seen.hidden.contains(&c))
             };
             let visible = seen.any_row != Truth::No && question.column.as_ref().is_none_or(shows);
-            (visible || !question.is_about_data()).then(|| TableSight {
+            (visible || !question.is_about_data()).then(|| TableAccess {
                 table: label.clone(),
                 rows: Rows::of(Some(&seen)),
                 hidden: seen.hidden.iter().copied().cloned().collect(),
@@ -178,7 +183,7 @@ pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: D
         });
         let listed = side.groups_of(user);
         let listed = listed.filter(|(_, group)| group.kind != GroupKind::Provider);
-        Sight {
+        PersonAccess {
             login: login.clone(),
             name: user.name.clone(),
             admin,
@@ -201,7 +206,7 @@ pub fn audit(state: &State, catalogue: &Catalogue, question: &Question, today: D
             tables: tables.collect(),
         }
     });
-    let concerned = |sight: &Sight| !question.is_about_data() || !sight.tables.is_empty();
+    let concerned = |sight: &PersonAccess| !question.is_about_data() || !sight.tables.is_empty();
     sights.filter(concerned).collect()
 }
 

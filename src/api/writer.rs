@@ -12,8 +12,8 @@ use super::wire::variables::Values;
 use super::wire::{ById, Created, credential, datamart, functions, people, tenant};
 use super::{Cancel, CreatedTenant, Error, Fault};
 use crate::model::{
-    Catalogue, CredentialWrite, Holder, Ids, Inside, LiveTenant, NewTenant, StoredGrant,
-    StoredRights, TableId, TenantKey, TenantUpdate, Write,
+    Catalogue, CredentialWrite, Holder, Ids, LiveTenant, NewTenant, StoredGrant, StoredRights,
+    TableId, TenantContents, TenantKey, TenantUpdate, Write,
 };
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ impl Writer {
     }
 
     /// A writer for what must be sent even after an interruption.
-    pub fn regardless(&self) -> Self {
+    pub fn uncancellable(&self) -> Self {
         Self::new(self.transport.clone(), Cancel::default())
     }
 
@@ -40,7 +40,7 @@ impl Writer {
 
     /// Repeats `attempt` while its answer is lost. From then on it is passed `true`, and must read
     /// what happened before it writes.
-    pub async fn settle<T, F: Future<Output = Result<T, Error>>>(
+    pub async fn retry_after_read<T, F: Future<Output = Result<T, Error>>>(
         &self,
         attempt: impl Fn(bool) -> F,
     ) -> Result<T, Error> {
@@ -80,10 +80,10 @@ impl Writer {
     pub async fn fill_credential(
         &self,
         tenant: &LiveTenant,
-        inside: &Inside,
+        contents: &TenantContents,
         write: &CredentialWrite,
     ) -> Result<(), Error> {
-        let live = inside.credentials.require("credential", &write.label)?;
+        let live = contents.credentials.require("credential", &write.label)?;
         let mut values = self.values();
         let body = credential::Fill::new(&write.fields, live, &mut values)?;
         let path = format!("/tenant/credentials/{}", live.id);

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use futures_util::{StreamExt, stream};
 
-use super::access::Guards;
-use super::run::Run;
-use super::tally::{Meter, expected};
-use super::{Progress, Seen, Survey, Surveyor, off_thread};
+use super::log::{Progress, expected};
+use super::off_thread;
+use super::tenant::Run;
+use super::waves::Guards;
 use crate::api::{Api, Cancel, Writer};
 use crate::model::Diagnostic;
 use crate::plan::{Plan, TenantPlan};
+use crate::survey::{OnProgress, Seen, Survey, Surveyor};
 
 #[derive(Clone, Default)]
 pub struct ApplyOptions {
@@ -21,9 +22,9 @@ pub struct ApplyOptions {
 }
 
 pub struct Applier {
-    pub(super) surveyor: Surveyor,
-    pub(super) writer: Writer,
-    pub(super) options: ApplyOptions,
+    pub(crate) surveyor: Surveyor,
+    pub(crate) writer: Writer,
+    pub(crate) options: ApplyOptions,
     pub(super) guards: Guards,
 }
 
@@ -39,13 +40,13 @@ impl Applier {
 
     /// Returns the plan with each tenant's outcome, problems and warnings. A tenant that is held or
     /// has a problem gets only its offboarding.
-    pub async fn apply(&self, survey: Survey, progress: Progress<'_>) -> Plan {
+    pub async fn apply(&self, survey: Survey, progress: OnProgress<'_>) -> Plan {
         let Survey { mut plan, mut seen } = survey;
         let total = plan.tenants.iter().map(|t| expected(t).len()).sum();
-        let meter = Meter::new(total, progress);
+        let counter = Progress::new(total, progress);
         let runs = plan.tenants.iter_mut().map(|tenant| {
             let seen = seen.remove(&tenant.key).unwrap_or_default();
-            self.run(tenant, seen, &meter)
+            self.run(tenant, seen, &counter)
         });
         let tenants_at_once = 2 * self.surveyor.reader().concurrency();
         let runs = stream::iter(runs).buffer_unordered(tenants_at_once);
@@ -64,23 +65,23 @@ impl Applier {
     }
 
     /// As [`apply`](Self::apply), for one tenant.
-    pub async fn tenant(&self, plan: &mut TenantPlan, seen: Seen, progress: Progress<'_>) {
-        let meter = Meter::new(expected(plan).len(), progress);
-        self.run(plan, seen, &meter).await;
+    pub async fn tenant(&self, plan: &mut TenantPlan, seen: Seen, progress: OnProgress<'_>) {
+        let counter = Progress::new(expected(plan).len(), progress);
+        self.run(plan, seen, &counter).await;
         plan.warnings
             .extend(self.save_receipts().await.err().map(|w| *w));
     }
 
-    async fn run(&self, plan: &mut TenantPlan, seen: Seen, meter: &Meter<'_>) {
+    async fn run(&self, plan: &mut TenantPlan, seen: Seen, counter: &Progress<'_>) {
         super::secrets::check_tenant(plan, self.surveyor.reader().secrets());
         let declared = self.surveyor.desired().tenants.get(&plan.key);
         if let Some(declared) = declared.filter(|_| plan.has_writes()) {
             // The future is large, and most tenants have nothing to write.
-            Box::pin(Run::new(self, declared, plan, meter).finish(seen)).await;
+            Box::pin(Run::new(self, declared, plan, counter).finish(seen)).await;
         }
     }
 
-    pub(super) async fn save_receipts(&self) -> Result<(), Box<Diagnostic>> {
+    pub(crate) async fn save_receipts(&self) -> Result<(), Box<Diagnostic>> {
         let receipts = self.surveyor.receipts().clone();
         off_thread(move || receipts.save()).await
     }

@@ -3,20 +3,20 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::Seen;
 use super::agent_token::TokenFile;
-use super::patience::{GaveUp, Patience};
-use super::run::{Run, Stop};
+use super::log::Step;
 use super::secrets::check_tenant;
-use super::survey::Subject;
-use super::tally::Step;
+use super::tenant::{Run, Stop};
 use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader};
 use crate::model::{
     Agent, Diagnostic, LiveTenant, NewTenant, Secret, Slot, TemplateId, TenantStatus, TenantUpdate,
 };
 use crate::observe;
+use crate::ops::poll::{GaveUp, Poller};
 use crate::plan::{BringUp, Risk, Steps, TenantPlan};
 use crate::receipts::Edit;
+use crate::survey::Seen;
+use crate::survey::Subject;
 
 /// Enough to create a tenant, wait for it, repair it and wait again.
 const ROUNDS: usize = 4;
@@ -62,7 +62,7 @@ impl Run<'_> {
         check_tenant(&mut next, self.reader.secrets());
         carry_consent(self.plan, &mut next);
         if !next.is_stopped() {
-            self.tally.replan(&next, self.meter);
+            self.log.replan(&next, self.counter);
         }
         let warnings = &mut self.plan.warnings;
         next.warnings
@@ -92,7 +92,7 @@ impl Run<'_> {
             true => Ok(CreatedTenant::default()),
             false => writer.create_tenant(key, new).await,
         };
-        let created = self.count(Step::BringUp(step), writer.settle(attempt).await)?;
+        let created = self.count(Step::BringUp(step), writer.retry_after_read(attempt).await)?;
         if new.agent == Agent::Dedicated {
             self.hand_over(file, created.agent_token);
         }
@@ -161,7 +161,7 @@ impl Run<'_> {
             let installed = self.writer.install_template(live, template, false);
             installed.await.map(drop)
         };
-        self.writer.settle(attempt).await?;
+        self.writer.retry_after_read(attempt).await?;
         let live = self.read_again(live).await?;
         self.note(
             &live,
@@ -176,7 +176,7 @@ impl Run<'_> {
 }
 
 /// A risk that was accepted in the plan that was shown is accepted in the one that follows it.
-pub(super) fn carry_consent(shown: &TenantPlan, next: &mut TenantPlan) {
+pub(crate) fn carry_consent(shown: &TenantPlan, next: &mut TenantPlan) {
     let accepted = shown.risks.iter().filter(|risk| risk.allowed);
     let accepted: HashSet<String> = accepted.map(Risk::token).collect();
     for risk in &mut next.risks {
@@ -185,7 +185,7 @@ pub(super) fn carry_consent(shown: &TenantPlan, next: &mut TenantPlan) {
 }
 
 /// Returns the tenant once it is no longer `provisioning`, whether it is whole or has failed.
-pub(super) async fn wait_until_built(
+pub(crate) async fn wait_until_built(
     reader: &Reader,
     cancel: &Cancel,
     live: LiveTenant,
@@ -195,7 +195,7 @@ pub(super) async fn wait_until_built(
         return Ok(live);
     }
     let ask = async || Ok(Some(read_again(reader, &live).await?).filter(is_over));
-    let waited = Patience::new(PROVISIONING_DEADLINE, cancel).poll(ask).await;
+    let waited = Poller::new(PROVISIONING_DEADLINE, cancel).poll(ask).await;
     waited.map_err(|why| match why {
         GaveUp::Error(error) => error,
         GaveUp::Deadline => {
@@ -205,7 +205,7 @@ pub(super) async fn wait_until_built(
     })
 }
 
-pub(super) async fn read_again(reader: &Reader, live: &LiveTenant) -> Result<LiveTenant, Error> {
+pub(crate) async fn read_again(reader: &Reader, live: &LiveTenant) -> Result<LiveTenant, Error> {
     present(observe::read_again(reader, live).await?)
 }
 

@@ -4,13 +4,13 @@ use std::mem::take;
 
 use itertools::Itertools;
 
-use super::run::{Run, Site, Stop};
-use super::survey::Subject;
+use super::tenant::{Run, Site, Stop};
 use crate::access::some_of;
 use crate::api::Error;
 use crate::model::{Diagnostic, LiveTenant, Name, TenantStatus, fold};
-use crate::observe::{Extras, Reading};
+use crate::observe::{ReadOptions, TenantRecords};
 use crate::plan::{Action, Change, Kind, Stage};
+use crate::survey::Subject;
 
 impl Run<'_> {
     pub(super) async fn read_back(&mut self, site: &mut Site) -> Result<(), Stop> {
@@ -23,7 +23,7 @@ impl Run<'_> {
         self.witness(&site.live);
         let mut subject = Subject::new(self.declared, Some(site.live.clone()));
         subject.only_declared = self.brought_up;
-        if Stage::needs_inside(self.declared, Some(&site.live)) {
+        if Stage::needs_contents(self.declared, Some(&site.live)) {
             subject.reading = Some(take(&mut site.reading));
         }
         let (again, _) = self.applier.surveyor.tenant(subject).await;
@@ -73,14 +73,17 @@ impl Run<'_> {
     /// Reads all that is stale, together.
     async fn refresh(&self, site: &mut Site) -> Result<(), Error> {
         let (reader, live, stale) = (self.reader, &site.live, take(&mut site.stale));
-        let functions = Extras::of(&self.declared.spec).functions;
+        let functions = ReadOptions::of(&self.declared.spec).functions;
         let (tenant, users, groups, rights, credentials, datamarts) = futures_util::try_join!(
             only_if(stale.tenant, self.read_again(live)),
             only_if(stale.users, reader.users(live)),
             only_if(stale.groups && !stale.functions, reader.groups(live)),
-            only_if(stale.functions, Reading::groups(reader, live, &functions)),
+            only_if(
+                stale.functions,
+                TenantRecords::groups(reader, live, &functions)
+            ),
             only_if(stale.credentials, reader.credentials(live)),
-            only_if(stale.datamarts, Reading::datamarts(reader, live)),
+            only_if(stale.datamarts, TenantRecords::datamarts(reader, live)),
         )?;
         let reading = &mut site.reading;
         let (listed, functions) = rights.unzip();

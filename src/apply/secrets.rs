@@ -15,7 +15,7 @@ pub fn check_secrets(plan: &mut Plan, secrets: &Secrets) {
     }
 }
 
-pub(super) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
+pub(crate) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
     if !plan.problems.is_empty() {
         return;
     }

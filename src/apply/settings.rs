@@ -3,8 +3,8 @@
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
-use super::run::{Run, Site, Stop};
-use super::tally::Step;
+use super::log::Step;
+use super::tenant::{Run, Site, Stop};
 use crate::api::{Error, Fault};
 use crate::model::{CredentialWrite, Diagnostic, LiveTenant, Slot, TenantUpdate, VariableWrite};
 use crate::observe;
@@ -24,7 +24,7 @@ impl Run<'_> {
             }
             self.writer.update_tenant(&now, update).await
         };
-        self.writer.settle(attempt).await
+        self.writer.retry_after_read(attempt).await
     }
 
     pub(super) async fn update(
@@ -64,7 +64,10 @@ impl Run<'_> {
         let slot = |write: &CredentialWrite| Slot::Credential(write.name.clone());
         self.unsign(site, writes.iter().map(slot)).await?;
         site.stale.credentials |= !writes.is_empty();
-        let fill = |write| self.writer.fill_credential(&site.live, &site.inside, write);
+        let fill = |write| {
+            self.writer
+                .fill_credential(&site.live, &site.contents, write)
+        };
         let results = join_all(writes.iter().map(fill)).await;
         let mut all = Ok(());
         for (write, result) in writes.iter().zip(results) {
@@ -90,7 +93,7 @@ impl Run<'_> {
             };
         let result = match finish {
             Finish::Deactivate => self.put(live, &deactivation).await,
-            Finish::Delete => writer.settle(delete).await,
+            Finish::Delete => writer.retry_after_read(delete).await,
         };
         self.count(Step::Finish(finish), result)?;
         match observe::read_again(reader, live).await {

@@ -13,7 +13,7 @@ use super::output;
 use super::session::Connection;
 use crate::access::{Question, audit, some_of};
 use crate::model::{Catalogue, DeclaredTenant, Desired, Diagnostic, Name, Pattern, did_you_mean};
-use crate::observe::{self, Extras};
+use crate::observe::{self, ReadOptions};
 use crate::plan::offline;
 use crate::render::audit::{self as render, TenantAudit};
 
@@ -233,9 +233,9 @@ async fn from_platform(
         warnings: session.warnings.clone(),
         ..Answer::default()
     };
-    let extras = Extras {
+    let extras = ReadOptions {
         datamarts: true,
-        ..Extras::default()
+        ..ReadOptions::default()
     };
     let reads = keyed
         .iter()
@@ -244,7 +244,7 @@ async fn from_platform(
             (
                 key,
                 live,
-                observe::inside(&reader, &session.receipts, live, &extras).await,
+                observe::contents(&reader, &session.receipts, live, &extras).await,
             )
         });
     let mut reads = stream::iter(reads).buffer_unordered(reader.concurrency());
@@ -255,10 +255,10 @@ async fn from_platform(
             Err(error) => answer.problems.push(error.cannot(format!(
                 "read tenant {key}, so it is missing from this answer"
             ))),
-            Ok(inside) => {
-                seen.look(&inside.catalogue, question);
-                let mut people = audit(&inside.state, &inside.catalogue, question, today());
-                let recalled = &inside.from_receipt;
+            Ok(contents) => {
+                seen.look(&contents.catalogue, question);
+                let mut people = audit(&contents.state, &contents.catalogue, question, today());
+                let recalled = &contents.from_receipt;
                 if !recalled.is_empty() {
                     people.iter_mut().for_each(|person| person.doubt(recalled));
                     unread.insert(key);

@@ -10,10 +10,11 @@ use super::load::Deadline;
 use super::progress::Bar;
 use super::survey::{Scope, Surveyed};
 use super::{output, prompt, signal};
-use crate::apply::{Applier, ApplyOptions, Loader, check_secrets};
+use crate::apply::{Applier, ApplyOptions, check_secrets};
 use crate::model::{Diagnostic, Loads, TenantLoads};
+use crate::ops::Loader;
 use crate::plan::{Plan, SavedPlan};
-use crate::render::diagnostics::{self, Told};
+use crate::render::diagnostics::{self, GroupedDiagnostic};
 use crate::render::{self, Verb, count};
 
 /// Show the plan, ask, write in a safe order, and read back
@@ -184,7 +185,8 @@ impl Shown {
     }
 
     pub fn tell(&mut self, plan: &Plan) -> std::io::Result<()> {
-        let identity = |told: &Told| format!("{} {:?}", told.message(), told.diagnostic.at);
+        let identity =
+            |told: &GroupedDiagnostic| format!("{} {:?}", told.message(), told.diagnostic.at);
         let mut told = diagnostics::of_plan(plan);
         told.retain(|told| !self.0.contains(&identity(told)));
         self.0.extend(told.iter().map(identity));

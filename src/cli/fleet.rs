@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::flags::{Consents, Manifests};
 use super::session::{Connection, Session};
-use crate::apply::{Selection, Surveyor};
 use crate::model::{Desired, LiveTenant, TenantKey};
+use crate::survey::{Selection, Surveyor};
 
 pub struct Fleet {
     pub session: Session,

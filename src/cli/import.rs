@@ -14,8 +14,8 @@ use super::flags::Selection;
 use super::output;
 use super::session::{Connection, Session};
 use crate::manifest;
-use crate::model::{Diagnostic, Inside, LiveTenant};
-use crate::observe::{self, Extras, FunctionsOf};
+use crate::model::{Diagnostic, LiveTenant, TenantContents};
+use crate::observe::{self, FunctionsOf, ReadOptions};
 use crate::render::count;
 
 /// Write manifests for the tenants that already exist; their plan is then empty
@@ -41,7 +41,7 @@ pub struct Args {
 
 #[derive(Default)]
 struct Found {
-    tenants: Vec<(LiveTenant, Option<Inside>)>,
+    tenants: Vec<(LiveTenant, Option<TenantContents>)>,
     problems: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -122,7 +122,7 @@ async fn read(args: &Args, session: &Session) -> anyhow::Result<Found> {
             .hint("import it later, or declare it with a template to repair it")
     }));
 
-    let extras = Extras {
+    let extras = ReadOptions {
         credentials: args.with_values,
         datamarts: true,
         functions: match args.with_functions {
@@ -130,7 +130,7 @@ async fn read(args: &Args, session: &Session) -> anyhow::Result<Found> {
             false => FunctionsOf::Nobody,
         },
     };
-    let without_credentials = Extras {
+    let without_credentials = ReadOptions {
         credentials: false,
         ..extras.clone()
     };
@@ -140,26 +140,26 @@ async fn read(args: &Args, session: &Session) -> anyhow::Result<Found> {
             Ok(live) => live,
             Err(error) => return (listed, Err(error)),
         };
-        let read = |extras| observe::inside(&reader, &session.receipts, &live, extras);
-        let inside = match read(&extras).await {
+        let read = |extras| observe::contents(&reader, &session.receipts, &live, extras);
+        let contents = match read(&extras).await {
             // Older versions have no such endpoint.
             Err(error) if error.is_not_found("GET /tenant/credentials") => {
                 lacks_credentials.update(|tenants| tenants + 1);
                 read(&without_credentials).await
             }
-            inside => inside,
+            contents => contents,
         };
-        (live, inside)
+        (live, contents)
     });
     let mut reads = stream::iter(reads).buffer_unordered(reader.concurrency());
-    while let Some((live, inside)) = reads.next().await {
-        match inside {
+    while let Some((live, contents)) = reads.next().await {
+        match contents {
             Err(error) if live.active => {
                 let what = format!("read tenant {}, so it is not imported", live.key());
                 found.problems.push(error.cannot(what));
             }
             // An inactive tenant's token may be refused.
-            inside => found.tenants.push((live, inside.ok())),
+            contents => found.tenants.push((live, contents.ok())),
         }
     }
     if lacks_credentials.get() > 0 {

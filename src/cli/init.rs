@@ -208,6 +208,6 @@ fn below_top(dir: &Path) -> Option<PathBuf> {
     let top = dir
         .ancestors()
         .find(|folder| folder.join(".git").exists())?;
-    let inside = dir.strip_prefix(top).ok()?;
-    (top != dir).then(|| inside.to_owned())
+    let contents = dir.strip_prefix(top).ok()?;
+    (top != dir).then(|| contents.to_owned())
 }

@@ -8,8 +8,8 @@ use super::fleet::Fleet;
 use super::progress::Bar;
 use super::session::Connection;
 use super::{output, signal};
-use crate::apply::{Loader, Wanted};
 use crate::model::{Diagnostic, ExecutionId, LoadContext, Name};
+use crate::ops::{Loader, Wanted};
 use crate::render;
 
 /// Start the tenants' active schedules, or one flow, and follow them to the end

@@ -10,10 +10,11 @@ use super::flags::{Manifests, PlainFormat};
 use super::fleet::Fleet;
 use super::output::{self, Stopped};
 use super::session::Connection;
-use crate::apply::{Found, Landing, login_url};
 use crate::model::{Diagnostic, Login, TenantKey};
+use crate::ops::{Landing, login_url};
 use crate::plan::FORMAT;
 use crate::render;
+use crate::survey::Found;
 
 /// Print a link that opens the dashboards as one person. It is their login for an hour
 #[derive(Debug, clap::Args)]

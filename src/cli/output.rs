@@ -8,7 +8,7 @@ use super::exit::Exit;
 use super::flags::{Format, today};
 use crate::model::{DeclaredTenant, Desired, Diagnostic};
 use crate::plan::{Plan, TenantPlan};
-use crate::render::diagnostics::{self, Severity, Told};
+use crate::render::diagnostics::{self, GroupedDiagnostic, Severity};
 use crate::render::{self, Context, Verb};
 
 /// Drops what nobody reads any more: `apply | head` must still finish its writes.
@@ -70,7 +70,7 @@ pub fn print_plan(plan: &Plan, format: Format, verb: Verb) -> io::Result<()> {
     })
 }
 
-pub fn tell(all: &[Told]) -> io::Result<()> {
+pub fn tell(all: &[GroupedDiagnostic]) -> io::Result<()> {
     let mut text = Vec::new();
     diagnostics::text(&mut text, all)?;
     if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
@@ -82,21 +82,21 @@ pub fn tell(all: &[Told]) -> io::Result<()> {
 pub fn tell_lists(problems: &[Diagnostic], warnings: &[Diagnostic]) -> io::Result<()> {
     let warnings = warnings
         .iter()
-        .map(|each| Told::alone(Severity::Warning, each));
+        .map(|each| GroupedDiagnostic::alone(Severity::Warning, each));
     let problems = problems
         .iter()
-        .map(|each| Told::alone(Severity::Error, each));
+        .map(|each| GroupedDiagnostic::alone(Severity::Error, each));
     tell(&warnings.chain(problems).collect::<Vec<_>>())
 }
 
 /// An annotation needs the path from the top of the repository, wherever the step runs.
 fn in_workspace(shown: &str) -> String {
-    let inside = || {
+    let contents = || {
         let top = fs::canonicalize(std::env::var_os("GITHUB_WORKSPACE")?).ok()?;
         let file = fs::canonicalize(shown).ok()?;
         Some(file.strip_prefix(top).ok()?.display().to_string())
     };
-    inside().unwrap_or_else(|| shown.to_owned())
+    contents().unwrap_or_else(|| shown.to_owned())
 }
 
 /// Several problems that end a command before it reads or writes anything.

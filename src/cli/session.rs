@@ -9,10 +9,10 @@ use anyhow::Context;
 
 use super::flags::today;
 use crate::api::{self, Address, Api, DEFAULT_ADDRESS, Token};
-use crate::apply::{SurveyOptions, Surveyor};
 use crate::model::{Consent, Desired, Diagnostic, Secret, Secrets};
 use crate::receipts::Receipts;
 use crate::sandbox::{self, Sandbox};
+use crate::survey::{SurveyOptions, Surveyor};
 
 /// Beside the manifests.
 pub const OWN_FOLDER: &str = ".horus-sync";

@@ -10,8 +10,8 @@ use super::fleet::keyed;
 use super::output;
 use super::progress::Bar;
 use super::session::Connection;
-use crate::apply::condition;
-use crate::model::Condition;
+use crate::model::TenantHealth;
+use crate::ops::condition;
 use crate::{observe, render};
 
 /// Show each tenant's state, what it waits for, and its last loads
@@ -54,7 +54,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
 
     let missing = missing.filter(|declared| selection.takes(&declared.key));
     let mut tenants: Vec<_> = missing
-        .map(|t| Condition::missing(t.key.clone(), t.spec.name.as_deref().cloned()))
+        .map(|t| TenantHealth::missing(t.key.clone(), t.spec.name.as_deref().cloned()))
         .collect();
     let selected: Vec<_> = keyed
         .iter()

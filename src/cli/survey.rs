@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::flags::{Consents, Manifests, today};
 use super::progress::Bar;
 use super::session::{Connection, Session};
-use crate::apply::{Selection, Survey, Surveyor};
 use crate::model::{DeclaredTenant, Desired};
 use crate::plan::{self, Plan, SavedPlan};
+use crate::survey::{Selection, Survey, Surveyor};
 
 #[derive(Debug, clap::Args)]
 pub struct Scope {

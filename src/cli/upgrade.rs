@@ -10,8 +10,8 @@ use super::load::Deadline;
 use super::progress::Bar;
 use super::session::Connection;
 use super::{output, prompt, signal};
-use crate::apply::{Upgrader, Upgrades};
 use crate::render::{self, Verb, count};
+use crate::upgrade::{Upgrader, Upgrades};
 
 /// Move tenants to their manifest's template version: template, then access, then reload
 #[derive(Debug, clap::Args)]

@@ -35,7 +35,7 @@ impl Grant {
     }
 
     /// A grant that shows nothing.
-    pub fn shut(table: &Table) -> Self {
+    pub fn deny_all(table: &Table) -> Self {
         let columns = &table.columns;
         let stored = columns.iter().min_by_key(|(_, column)| column.expression);
         let filters = stored

@@ -141,7 +141,7 @@ impl fmt::Display for Template {
 
 /// What is read with a tenant's own token.
 #[derive(Clone, Debug, Default)]
-pub struct Inside {
+pub struct TenantContents {
     pub catalogue: Catalogue,
     pub state: State,
     pub ids: Ids,

@@ -177,7 +177,7 @@ pub enum Outgoing {
 pub struct CredentialWrite {
     /// The name in the manifests, which keys its receipt.
     pub name: Name,
-    /// The key in [`Inside::credentials`](super::Inside::credentials).
+    /// The key in [`TenantContents::credentials`](super::Inside::credentials).
     pub label: Name,
     pub fields: CredentialSpec,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Reading;
+use super::TenantRecords;
 use crate::api::{GroupRecord, TableRecord};
 use crate::model::{
     App, AppId, Catalogue, ColumnId, DeskId, Entry, Filter, Grant, Grants, GroupId, Index,
@@ -56,7 +56,7 @@ pub(super) struct Labels {
 }
 
 impl Labels {
-    pub fn new(tenant: &LiveTenant, reading: &Reading) -> Self {
+    pub fn new(tenant: &LiveTenant, reading: &TenantRecords) -> Self {
         let desks = tenant.desks.iter().map(|(id, name)| entry(name, id.0, *id));
         let desks: Index<DeskId> = desks.collect();
         let desk_labels = ById::of(&desks, |id| *id);

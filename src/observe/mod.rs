@@ -1,29 +1,29 @@
 //! Reads the platform into the model, with as few requests as the caller's needs allow.
 
-mod belief;
-mod inside;
+mod contents;
+mod grants;
 mod labels;
-mod listing;
-mod reading;
+mod records;
+mod tenants;
 mod text;
 
-pub use belief::{Belief, Evidence};
-pub use listing::{all_tenants, find_created, find_tenants, read_again};
-pub use reading::{Extras, FunctionsOf, GrantForm, Reading};
+pub use grants::{Evidence, GrantSource};
+pub use records::{FunctionsOf, GrantForm, ReadOptions, TenantRecords};
+pub use tenants::{all_tenants, find_created, find_tenants, read_again};
 pub use text::{InDatamarts, digest};
 
 use crate::api::{Error, Reader};
-use crate::model::{Inside, LiveTenant};
+use crate::model::{LiveTenant, TenantContents};
 use crate::receipts::Receipts;
 
 /// One tenant's people, groups and tables, in three requests made together, and its `extras`.
-pub async fn inside(
+pub async fn contents(
     reader: &Reader,
     receipts: &Receipts,
     tenant: &LiveTenant,
-    extras: &Extras,
-) -> Result<Inside, Error> {
+    extras: &ReadOptions,
+) -> Result<TenantContents, Error> {
     let tenant = &reader.complete(tenant).await?;
-    let reading = Reading::take(reader, tenant, extras).await?;
-    Ok(reading.inside(tenant, &Evidence::new(receipts, tenant, false)))
+    let reading = TenantRecords::take(reader, tenant, extras).await?;
+    Ok(reading.contents(tenant, &Evidence::new(receipts, tenant, false)))
 }

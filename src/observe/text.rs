@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-use super::Reading;
+use super::TenantRecords;
 use crate::api::{HolderRef, RightsRecord, ShownGrants};
 use crate::model::{Login, StoredGrant, TableId};
 use crate::receipts::{Edit, GrantReceipt, Subject, TenantReceipts};
@@ -77,7 +77,7 @@ pub fn digest(shown: &ShownGrants) -> Option<String> {
     Some(hex::encode(Sha256::digest(text.format("\n").to_string())))
 }
 
-impl Reading {
+impl TenantRecords {
     pub fn by_subject(&self) -> HashMap<Subject, &RightsRecord> {
         let groups = self
             .groups

@@ -6,30 +6,30 @@ use super::input::Stage;
 use super::planner::Job;
 use crate::access::Question;
 use crate::model::{
-    App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index, Inside,
+    App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index,
     LiveCredential, Located, Login, Name, Names, Policy, Protect, Rights, RightsSpec, State, Table,
-    TenantSpec, User, is_admin_group,
+    TenantContents, TenantSpec, User, is_admin_group,
 };
 
 /// Stands, offline, for the groups or desks that a manifest leaves to `ignore`.
 pub(super) const UNDECLARED: &str = "(not in the manifests)";
 
 /// The inside of a tenant that is yet to be brought up.
-pub(super) fn preview(job: Job) -> Inside {
-    let mut inside = Inside {
+pub(super) fn preview(job: Job) -> TenantContents {
+    let mut contents = TenantContents {
         catalogue: match job.observed.sibling {
             Some((_, catalogue)) => catalogue.clone(),
             None => catalogue(&[job.declared]),
         },
         has_datamarts: true,
-        ..Inside::default()
+        ..TenantContents::default()
     };
-    credentials(&mut inside.credentials, job.spec);
-    named(&mut inside.state, job.spec, job.rules.protect, None);
+    credentials(&mut contents.credentials, job.spec);
+    named(&mut contents.state, job.spec, job.rules.protect, None);
     if job.stage == Stage::Unready {
-        deleted(&mut inside.state, job.spec, None);
+        deleted(&mut contents.state, job.spec, None);
     }
-    inside
+    contents
 }
 
 pub(super) fn rights_specs(spec: &TenantSpec) -> impl Iterator<Item = &RightsSpec> {

@@ -5,8 +5,8 @@ use super::change::{Action, Change, Field, Kind, Value};
 use super::planner::Job;
 use super::variables::{is_same, sent};
 use crate::model::{
-    CredentialSpec, CredentialWrite, Diagnostic, Inside, LiveCredential, Located, Name, Secret,
-    Sent, Slot, ValueSpec, fold,
+    CredentialSpec, CredentialWrite, Diagnostic, LiveCredential, Located, Name, Secret, Sent, Slot,
+    TenantContents, ValueSpec, fold,
 };
 
 const PASSWORD: &str = "password";
@@ -22,18 +22,21 @@ const ADDRESS_WORDS: [&str; 7] = [
     "dsn",
 ];
 
-pub(super) fn plan(job: Job, inside: &Inside, plan: &mut TenantPlan) {
+pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
     let no_token = Secret::new("");
     let token = job.observed.live.map_or(&no_token, |live| &live.token);
     for (name, spec) in &job.spec.credentials {
-        let label = match inside.credentials.resolve("credential", name, job.owner()) {
+        let label = match contents
+            .credentials
+            .resolve("credential", name, job.owner())
+        {
             Ok(label) => label,
             Err(problem) => {
                 plan.problems.push(problem.at(&spec.at));
                 continue;
             }
         };
-        let Some(live) = inside.credentials.get(label) else {
+        let Some(live) = contents.credentials.get(label) else {
             continue;
         };
         let write = CredentialWrite {

@@ -3,8 +3,8 @@
 use jiff::civil::Date;
 
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, Inside, LiveTenant, Protect, SentSlots, Template,
-    TemplateRef, TenantKey, TenantStatus,
+    Catalogue, Consent, DeclaredTenant, LiveTenant, Protect, SentSlots, Template, TemplateRef,
+    TenantContents, TenantKey, TenantStatus,
 };
 
 /// What holds for every tenant of a run.
@@ -33,8 +33,8 @@ pub enum Mode {
 pub struct Observed<'a> {
     /// `None` if there is no such tenant.
     pub live: Option<&'a LiveTenant>,
-    /// Where [`Stage::needs_inside`], with credentials, function rights and datamarts if declared.
-    pub inside: Option<&'a Inside>,
+    /// Where [`Stage::needs_contents`], with credentials, function rights and datamarts if declared.
+    pub contents: Option<&'a TenantContents>,
     /// Where [`Stage::needs_templates`].
     pub templates: &'a [Template],
     /// Where [`Stage::is_preview`]: a built, active tenant that declares the same template.
@@ -90,7 +90,7 @@ impl Stage {
             && Self::of(declared, Some(live)) == Self::Unready
     }
 
-    pub fn needs_inside(declared: &DeclaredTenant, live: Option<&LiveTenant>) -> bool {
+    pub fn needs_contents(declared: &DeclaredTenant, live: Option<&LiveTenant>) -> bool {
         let spec = &declared.spec;
         let offboards = spec.users.deleted().next().is_some();
         let declares_inside = spec.users.is_written()

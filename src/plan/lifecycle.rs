@@ -212,7 +212,7 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
 fn reactivation(job: Job) -> Diagnostic {
     let key = &job.declared.key;
     let message = format!("tenant {key} is reactivated, so its people can sign in again");
-    let hint = match job.observed.inside {
+    let hint = match job.observed.contents {
         Some(_) => "`horus-sync access` says what each of them sees",
         None => {
             "it cannot be read while inactive: whoever is in it and undeclared stays until the next apply"

@@ -10,7 +10,7 @@ use super::{
     TenantPlan, assume, coverage, credentials, diff, lifecycle, order, report, risks, variables,
 };
 use crate::access::{self, Unknowns};
-use crate::model::{DeclaredTenant, Diagnostic, Inside, Login, State, TenantSpec, Write};
+use crate::model::{DeclaredTenant, Diagnostic, Login, State, TenantContents, TenantSpec, Write};
 
 /// Everything that planning one tenant reads.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl<'a> Job<'a> {
     pub fn owner(&self) -> String {
         let key = &self.declared.key;
         match self.observed.sibling {
-            Some((sibling, _)) if self.observed.inside.is_none() => {
+            Some((sibling, _)) if self.observed.contents.is_none() => {
                 format!("tenant {key}, judging by tenant {sibling} of the same template")
             }
             _ => format!("tenant {key}"),
@@ -56,14 +56,23 @@ pub fn tenant(
 ) -> Result<TenantPlan, NeedsDatamarts> {
     let job = Job::new(declared, observed, rules);
     let stop = |problems| {
-        let mut plan = failed(declared, problems, observed.inside.map(|i| &i.state), rules);
+        let mut plan = failed(
+            declared,
+            problems,
+            observed.contents.map(|i| &i.state),
+            rules,
+        );
         plan.name = plan.name.or(observed.live.map(|live| live.name.clone()));
         Ok(plan)
     };
     if !declared.problems.is_empty() {
         return stop(Vec::new());
     }
-    let mut plan = start(declared, observed.inside.map(|inside| &inside.state), rules);
+    let mut plan = start(
+        declared,
+        observed.contents.map(|contents| &contents.state),
+        rules,
+    );
     lifecycle::plan(job, &mut plan);
     match job.stage {
         Stage::Gone => {}
@@ -71,12 +80,12 @@ pub fn tenant(
         Stage::Inactive => variables::plan(job, &mut plan),
         Stage::New | Stage::Unready | Stage::Ready => {
             variables::plan(job, &mut plan);
-            if let Some(inside) = inside(job) {
-                plan.preview = observed.inside.is_none();
-                credentials::plan(job, &inside, &mut plan);
-                let resolved = resolve(job, &inside, &mut plan);
+            if let Some(contents) = contents(job) {
+                plan.preview = observed.contents.is_none();
+                credentials::plan(job, &contents, &mut plan);
+                let resolved = resolve(job, &contents, &mut plan);
                 if plan.problems.is_empty() {
-                    people(job, &inside, &resolved, &mut plan)?;
+                    people(job, &contents, &resolved, &mut plan)?;
                     plan.accept(rules.consents, rules.today);
                     return Ok(plan);
                 }
@@ -129,9 +138,9 @@ fn offboard_only(spec: &TenantSpec, plan: &mut TenantPlan) {
 }
 
 /// What was read, or for a tenant that cannot be read yet, what its manifest implies.
-fn inside(job: Job<'_>) -> Option<Cow<'_, Inside>> {
-    match job.observed.inside {
-        Some(inside) => Some(Cow::Borrowed(inside)),
+fn contents(job: Job<'_>) -> Option<Cow<'_, TenantContents>> {
+    match job.observed.contents {
+        Some(contents) => Some(Cow::Borrowed(contents)),
         None => job
             .stage
             .is_preview()
@@ -141,13 +150,13 @@ fn inside(job: Job<'_>) -> Option<Cow<'_, Inside>> {
 
 fn people(
     job: Job,
-    inside: &Inside,
+    contents: &TenantContents,
     resolved: &Resolved,
     plan: &mut TenantPlan,
 ) -> Result<(), NeedsDatamarts> {
-    let (catalogue, today) = (&inside.catalogue, job.rules.today);
+    let (catalogue, today) = (&contents.catalogue, job.rules.today);
     let touched = diff::Touched::between(&resolved.before, &resolved.after);
-    if !inside.has_datamarts && touched.changes_access() {
+    if !contents.has_datamarts && touched.changes_access() {
         return Err(NeedsDatamarts);
     }
     let after = &resolved.after;
@@ -167,7 +176,7 @@ fn people(
         place_of,
     );
     // A datamart grant may be the very filter that a policy asks for.
-    if !inside.has_datamarts && !breaches.is_empty() {
+    if !contents.has_datamarts && !breaches.is_empty() {
         return Err(NeedsDatamarts);
     }
     plan.problems.extend(breaches);

@@ -74,7 +74,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         labels.iter().map(|(name, label)| (*label, *name)).collect();
     // What is sent after a bring-up removes nothing by omission, so neither does its preview.
     let spares = job.rules.only_declared
-        || (job.stage == Stage::Unready && job.observed.inside.is_none() && !job.is_offline());
+        || (job.stage == Stage::Unready && job.observed.contents.is_none() && !job.is_offline());
     let (mut stuck, mut spared) = (Vec::new(), 0);
     for (label, old) in live {
         let entry = written

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::text::{BOLD, DIM, Row, heading, table};
 use super::words::{self, clean, count};
-use crate::access::{Path, Sight, TableSight};
+use crate::access::{Path, PersonAccess, TableAccess};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
 use crate::plan::FORMAT;
 
@@ -17,16 +17,16 @@ pub struct TenantAudit {
     pub name: Option<Name>,
     /// Whether the manifests have this tenant.
     pub managed: bool,
-    pub people: Vec<Sight>,
+    pub people: Vec<PersonAccess>,
     /// From the manifests alone: a desk also shows tables that they never name.
     pub offline: bool,
 }
 
-fn through(table: &TableSight) -> String {
+fn through(table: &TableAccess) -> String {
     table.paths.iter().join(", ")
 }
 
-fn sees(table: &TableSight) -> String {
+fn sees(table: &TableAccess) -> String {
     let hidden =
         (!table.hidden.is_empty()).then(|| format!("hides {}", table.hidden.iter().format(", ")));
     let export = table.export.then(|| "export".to_owned());
@@ -74,7 +74,7 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
     Ok(())
 }
 
-fn desk_names(person: &Sight) -> Vec<&Name> {
+fn desk_names(person: &PersonAccess) -> Vec<&Name> {
     let desks = person.desks.iter().filter_map(|path| match path {
         Path::Desk { desk, .. } => Some(desk),
         _ => None,
@@ -82,7 +82,7 @@ fn desk_names(person: &Sight) -> Vec<&Name> {
     desks.sorted().dedup().collect()
 }
 
-fn row(person: &Sight, about_data: bool, offline: bool) -> Row {
+fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
     let mut lines = Vec::new();
     if !about_data {
         let lists = [
@@ -172,8 +172,8 @@ struct TableJson<'a> {
     through: Vec<String>,
 }
 
-impl<'a> From<&'a Sight> for PersonJson<'a> {
-    fn from(person: &'a Sight) -> Self {
+impl<'a> From<&'a PersonAccess> for PersonJson<'a> {
+    fn from(person: &'a PersonAccess) -> Self {
         let tables = person.tables.iter().map(|table| TableJson {
             table: &table.table,
             rows: words::rows(&table.rows, true),

@@ -21,13 +21,13 @@ pub enum Severity {
 }
 
 /// A diagnostic, told once for all the tenants that have it.
-pub struct Told<'a> {
+pub struct GroupedDiagnostic<'a> {
     pub severity: Severity,
     pub diagnostic: &'a Diagnostic,
     pub tenants: Vec<&'a TenantKey>,
 }
 
-impl<'a> Told<'a> {
+impl<'a> GroupedDiagnostic<'a> {
     pub fn alone(severity: Severity, diagnostic: &'a Diagnostic) -> Self {
         Self {
             severity,
@@ -54,8 +54,8 @@ impl<'a> Told<'a> {
 }
 
 /// Warnings, then errors. One mistake in a blueprint is one entry, however many tenants extend it.
-pub fn of_plan(plan: &Plan) -> Vec<Told<'_>> {
-    let mut told = Vec::<Told>::new();
+pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
+    let mut told = Vec::<GroupedDiagnostic>::new();
     let mut seen = HashMap::default();
     for severity in [Severity::Warning, Severity::Error] {
         let pick = |problems, warnings| {
@@ -69,7 +69,7 @@ pub fn of_plan(plan: &Plan) -> Vec<Told<'_>> {
         told.extend(
             general
                 .iter()
-                .map(|diagnostic| Told::alone(severity, diagnostic)),
+                .map(|diagnostic| GroupedDiagnostic::alone(severity, diagnostic)),
         );
         for tenant in &plan.tenants {
             let own = format!("tenant {}", tenant.key);
@@ -83,7 +83,7 @@ pub fn of_plan(plan: &Plan) -> Vec<Told<'_>> {
                 );
                 let index = *seen.entry(same).or_insert(told.len());
                 if index == told.len() {
-                    told.push(Told::alone(severity, diagnostic));
+                    told.push(GroupedDiagnostic::alone(severity, diagnostic));
                 }
                 if let Some(told) = told
                     .get_mut(index)
@@ -97,7 +97,7 @@ pub fn of_plan(plan: &Plan) -> Vec<Told<'_>> {
     told
 }
 
-pub fn text(out: &mut impl Write, all: &[Told]) -> Result<()> {
+pub fn text(out: &mut impl Write, all: &[GroupedDiagnostic]) -> Result<()> {
     let renderer = Renderer::styled();
     let mut shown = HashMap::<Severity, usize>::default();
     for told in all {
@@ -166,7 +166,11 @@ fn excerpt<'a>(place: &'a Place, label: Option<&'a str>, with_line: bool) -> Ele
 }
 
 /// Workflow commands that put each diagnostic on its line. `locate` gives a path in the repository.
-pub fn github(out: &mut impl Write, all: &[Told], locate: impl Fn(&str) -> String) -> Result<()> {
+pub fn github(
+    out: &mut impl Write,
+    all: &[GroupedDiagnostic],
+    locate: impl Fn(&str) -> String,
+) -> Result<()> {
     let data = |text: &str| clean(text).replace('%', "%25");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     for told in all {

@@ -6,7 +6,7 @@ use super::grid::{BAD, GOOD, WAITING, grid, tally};
 use super::json;
 use super::listing::{Listing, plan_with};
 use super::text::BOLD;
-use crate::model::{Course, Load, LoadStatus, Loads, TenantKey, TenantLoads};
+use crate::model::{Load, LoadProgress, LoadStatus, Loads, TenantKey, TenantLoads};
 use crate::plan::Plan;
 
 pub fn text(out: &mut impl Write, tenants: &[TenantLoads]) -> Result<()> {
@@ -47,7 +47,7 @@ pub(super) fn table<'a>(
     grid(out, ["TENANT", "LOAD", "RESULT", "ROWS"], rows)
 }
 
-fn row(tenant: String, name: String, course: &Course) -> (anstyle::Style, [String; 4]) {
+fn row(tenant: String, name: String, course: &LoadProgress) -> (anstyle::Style, [String; 4]) {
     let style = match course.status {
         LoadStatus::Succeeded => GOOD,
         LoadStatus::Failed => BAD,

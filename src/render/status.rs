@@ -10,10 +10,10 @@ use super::json;
 use super::listing::Listing;
 use super::text::BOLD;
 use super::words::clean;
-use crate::model::{Condition, Diagnostic, TableLoad};
+use crate::model::{Diagnostic, TableLoad, TenantHealth};
 
 /// With one tenant, its tables follow.
-pub fn text(out: &mut impl Write, tenants: &[Condition]) -> Result<()> {
+pub fn text(out: &mut impl Write, tenants: &[TenantHealth]) -> Result<()> {
     let heads = [
         "TENANT",
         "NAME",
@@ -24,7 +24,7 @@ pub fn text(out: &mut impl Write, tenants: &[Condition]) -> Result<()> {
     ];
     grid(out, heads, tenants.iter().map(row))?;
     if let [
-        Condition {
+        TenantHealth {
             tables: Some(tables),
             ..
         },
@@ -59,7 +59,7 @@ pub fn text(out: &mut impl Write, tenants: &[Condition]) -> Result<()> {
     writeln!(out, "{BOLD}Tenants:{BOLD:#} {}.", states.replace('_', " "))
 }
 
-fn row(tenant: &Condition) -> (anstyle::Style, [String; 6]) {
+fn row(tenant: &TenantHealth) -> (anstyle::Style, [String; 6]) {
     let key = match tenant.managed {
         true => tenant.tenant.to_string(),
         false => format!("{} (unmanaged)", tenant.tenant),
@@ -120,7 +120,7 @@ fn when(at: Option<&str>) -> String {
 
 pub fn json(
     out: &mut impl Write,
-    tenants: &[Condition],
+    tenants: &[TenantHealth],
     problems: &[Diagnostic],
     warnings: &[Diagnostic],
 ) -> Result<()> {

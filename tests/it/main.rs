@@ -3,15 +3,15 @@
 
 mod sandbox;
 
+mod access;
 mod import;
 mod init;
-mod life;
 mod manifest;
+mod operations;
 mod project;
 mod proof;
+mod pull_requests;
 mod reconcile;
 #[cfg(unix)]
 mod resilience;
-mod review;
 pub mod support;
-mod who;

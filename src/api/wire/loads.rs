@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{number, scalar};
 use crate::api::redact::Redactor;
 use crate::model::{
-    self, Course, FlowId, LoadContext, LoadStatus, Name, ScheduleId, Started, TableId,
+    self, FlowId, LoadContext, LoadProgress, LoadStatus, Name, ScheduleId, Started, TableId,
 };
 
 #[derive(Deserialize)]
@@ -110,8 +110,8 @@ struct State {
 }
 
 impl State {
-    fn read(&self, redactor: &Redactor) -> Course {
-        Course {
+    fn read(&self, redactor: &Redactor) -> LoadProgress {
+        LoadProgress {
             // Whatever ends in another way than success has not loaded.
             status: match self.status.as_str() {
                 Some("succeeded") => LoadStatus::Succeeded,
@@ -131,7 +131,7 @@ impl Execution {
         let flows = self.flows.iter().flatten();
         let flows: Vec<_> = flows.map(|f| (f.flow_id, f.state.read(redactor))).collect();
         let rows = flows.iter().filter_map(|(_, course)| course.rows);
-        let course = Course {
+        let course = LoadProgress {
             rows: rows.reduce(u64::saturating_add),
             ..self.state.read(redactor)
         };

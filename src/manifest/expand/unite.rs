@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::shape::Shape;
 use crate::manifest::node::{Entry, Node, Value};
@@ -44,7 +44,7 @@ fn by_key<'a>(entries: impl Iterator<Item = &'a Entry>, shape: Shape) -> Vec<Ver
             .or_insert(by_key.len());
         match by_key.get_mut(position) {
             Some(versions) => versions.push(entry),
-            None => by_key.push(smallvec![entry]),
+            None => by_key.push(SmallVec::from([entry])),
         }
     }
     by_key

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::tenant::{Draft, Gap, is_declarable};
 use crate::manifest::read::datamarts_can_express;
 use crate::model::{
-    Datamart, DatamartGrantSpec, DatamartSpec, Holder, Inside, Located, Login, Name,
+    Datamart, DatamartGrantSpec, DatamartSpec, Holder, Located, Login, Name, TenantContents,
 };
 
 const SHARED_NAME: Gap = (
@@ -20,37 +20,45 @@ const ODD_PART: Gap = (
 type Holders<K> = Vec<(Located<K>, Vec<DatamartGrantSpec>)>;
 
 impl Draft<'_> {
-    pub fn datamarts(&mut self, inside: &Inside) -> BTreeMap<Name, Located<DatamartSpec>> {
+    pub fn datamarts(
+        &mut self,
+        contents: &TenantContents,
+    ) -> BTreeMap<Name, Located<DatamartSpec>> {
         let mut specs = BTreeMap::new();
-        for (label, datamart) in &inside.state.datamarts {
-            let id = inside.ids.datamarts.get(label);
+        for (label, datamart) in &contents.state.datamarts {
+            let id = contents.ids.datamarts.get(label);
             let by_id = id.is_some_and(|id| label.as_str().ends_with(&format!("(id {id})")));
             if by_id || label.as_str().is_empty() {
                 self.leave(SHARED_NAME, label);
             } else {
-                let spec = self.datamart(label, datamart, inside);
+                let spec = self.datamart(label, datamart, contents);
                 specs.insert(label.clone(), self.put(spec));
             }
         }
         specs
     }
 
-    fn datamart(&mut self, label: &Name, datamart: &Datamart, inside: &Inside) -> DatamartSpec {
-        let state = &inside.state;
+    fn datamart(
+        &mut self,
+        label: &Name,
+        datamart: &Datamart,
+        contents: &TenantContents,
+    ) -> DatamartSpec {
+        let state = &contents.state;
         let person = |login: &Login| {
             (state.users.contains_key(login) && !self.staff.has(login)).then(|| login.clone())
         };
-        let tables = self.labels(&datamart.tables, &inside.catalogue.tables);
+        let tables = self.labels(&datamart.tables, &contents.catalogue.tables);
         let owners = datamart
             .owners
             .iter()
             .map(|login| Some(self.put(person(login)?)))
             .collect();
-        let groups = self.holders(datamart, inside, |holder| match holder {
+        let groups = self.holders(datamart, contents, |holder| match holder {
             Holder::Group(name) => Some(is_declarable(state, name).then(|| name.clone())),
             Holder::User(_) => None,
         });
-        let users = self.holders(datamart, inside, |holder| match holder {
+        let users = self.holders(datamart, contents, |holder| match holder {
             Holder::User(login) => Some(person(login)),
             Holder::Group(_) => None,
         });
@@ -66,7 +74,7 @@ impl Draft<'_> {
     fn holders<K: Ord>(
         &self,
         datamart: &Datamart,
-        inside: &Inside,
+        contents: &TenantContents,
         name: impl Fn(&Holder) -> Option<Option<K>>,
     ) -> Option<Holders<K>> {
         let mut holders = BTreeMap::<K, Vec<_>>::new();
@@ -77,7 +85,7 @@ impl Draft<'_> {
                 .filters
                 .iter()
                 .all(|f| datamarts_can_express(&f.test));
-            let grant = self.grant(table, &held.grant, &inside.catalogue);
+            let grant = self.grant(table, &held.grant, &contents.catalogue);
             let grant = grant.filter(|_| expressible && datamart.tables.contains(table))?;
             let allowed = held.allowed;
             holders

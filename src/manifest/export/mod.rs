@@ -16,7 +16,7 @@ use self::staff::Staff;
 use super::document::FORMAT;
 use super::files::ROOT_FILE;
 use super::write::{self, Yaml};
-use crate::model::{Diagnostic, Inside, LiveTenant};
+use crate::model::{Diagnostic, LiveTenant, TenantContents};
 
 const BLUEPRINT: &str = "common";
 
@@ -27,23 +27,25 @@ pub struct Export {
 }
 
 /// A tenant whose inside could not be read gets no users or groups, so those stay untouched.
-pub fn export(tenants: &[(LiveTenant, Option<Inside>)], with_values: bool) -> Export {
+pub fn export(tenants: &[(LiveTenant, Option<TenantContents>)], with_values: bool) -> Export {
     let mut tenants: Vec<_> = tenants
         .iter()
-        .map(|(live, inside)| (live, inside.as_ref()))
+        .map(|(live, contents)| (live, contents.as_ref()))
         .collect();
     tenants.sort_by_key(|(live, _)| (&live.external_id, live.id));
     let staff = Staff::among(
         &tenants
             .iter()
-            .filter_map(|(_, inside)| *inside)
+            .filter_map(|(_, contents)| *contents)
             .collect::<Vec<_>>(),
     );
     let names = names::choose(&tenants.iter().map(|(live, _)| *live).collect::<Vec<_>>());
     let drafts = tenants
         .par_iter()
         .zip(&names)
-        .map(|((live, inside), naming)| tenant::draft(live, *inside, naming, &staff, with_values));
+        .map(|((live, contents), naming)| {
+            tenant::draft(live, *contents, naming, &staff, with_values)
+        });
     let (mut specs, warnings): (Vec<_>, Vec<_>) = drafts.unzip();
     staff::drop_disputed_names(&mut specs);
     let (common, extending) = blueprint::lift(&mut specs);

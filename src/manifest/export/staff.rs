@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::model::{Declared, Diagnostic, GroupKind, Inside, Login, TenantSpec, User};
+use crate::model::{Declared, Diagnostic, GroupKind, Login, TenantContents, TenantSpec, User};
 
 /// A glob over one of these would protect strangers.
 const PUBLIC_MAIL: [&str; 9] = [
@@ -20,18 +20,18 @@ pub struct Staff {
 
 impl Staff {
     /// Those linked to most tenants, and the members of the provider's own groups.
-    pub fn among(tenants: &[&Inside]) -> Self {
+    pub fn among(tenants: &[&TenantContents]) -> Self {
         let mut links = HashMap::<&Login, usize>::default();
         let mut logins = HashSet::default();
-        for inside in tenants {
+        for contents in tenants {
             let is_provider = |user: &User| {
                 let mut groups = user
                     .groups
                     .iter()
-                    .filter_map(|label| inside.state.groups.get(label));
+                    .filter_map(|label| contents.state.groups.get(label));
                 groups.any(|group| group.kind == GroupKind::Provider)
             };
-            for (login, user) in &inside.state.users {
+            for (login, user) in &contents.state.users {
                 *links.entry(login).or_default() += 1;
                 logins.extend(is_provider(user).then(|| login.clone()));
             }

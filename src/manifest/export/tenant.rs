@@ -10,8 +10,8 @@ use super::names::Naming;
 use super::staff::Staff;
 use crate::model::{
     Catalogue, Declared, Diagnostic, FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec,
-    GroupKind, GroupSpec, Index, Inside, LiveTenant, Located, Name, Names, Place, Rights,
-    RightsSpec, Source, State, TenantSpec, Test, User, UserSpec, fold, is_admin_group,
+    GroupKind, GroupSpec, Index, LiveTenant, Located, Name, Names, Place, Rights, RightsSpec,
+    Source, State, TenantContents, TenantSpec, Test, User, UserSpec, fold, is_admin_group,
 };
 
 /// That of a tenant which was given none.
@@ -54,7 +54,7 @@ pub struct Draft<'a> {
 
 pub fn draft(
     live: &LiveTenant,
-    inside: Option<&Inside>,
+    contents: Option<&TenantContents>,
     naming: &Naming,
     staff: &Staff,
     with_values: bool,
@@ -87,13 +87,13 @@ pub fn draft(
     if with_values {
         spec.variables = draft.variables(live);
     }
-    match inside {
+    match contents {
         None => draft.leave(UNREAD, &live.name),
-        Some(inside) => {
-            draft.people(inside, &mut spec);
-            spec.datamarts = draft.datamarts(inside);
+        Some(contents) => {
+            draft.people(contents, &mut spec);
+            spec.datamarts = draft.datamarts(contents);
             if with_values {
-                spec.credentials = draft.credentials(inside);
+                spec.credentials = draft.credentials(contents);
             }
         }
     }
@@ -147,10 +147,10 @@ impl Draft<'_> {
         value
     }
 
-    fn people(&mut self, inside: &Inside, spec: &mut TenantSpec) {
-        let Inside {
+    fn people(&mut self, contents: &TenantContents, spec: &mut TenantSpec) {
+        let TenantContents {
             state, catalogue, ..
-        } = inside;
+        } = contents;
         (spec.groups.whole, spec.users.whole) = (true, true);
         for (label, group) in state
             .groups
@@ -182,7 +182,7 @@ impl Draft<'_> {
                 self.leave(NO_LOGIN, "a user");
                 spec.users.whole = false;
             } else if !staff.has(login) {
-                let user = self.user(login.as_str(), user, inside);
+                let user = self.user(login.as_str(), user, contents);
                 spec.users
                     .entries
                     .insert(login.clone(), self.put(Declared::Present(user)));
@@ -190,8 +190,8 @@ impl Draft<'_> {
         }
     }
 
-    fn user(&mut self, login: &str, user: &User, inside: &Inside) -> UserSpec {
-        let state = &inside.state;
+    fn user(&mut self, login: &str, user: &User, contents: &TenantContents) -> UserSpec {
+        let state = &contents.state;
         let groups = user.groups.iter().filter(|label| !is_outside(state, label));
         let groups =
             groups.map(|label| is_declarable(state, label).then(|| self.put(label.clone())));
@@ -200,7 +200,7 @@ impl Draft<'_> {
             name: written(user.name.as_ref()).filter(|name| fold(name.as_str()) != login),
             password: None,
             groups: self.or_leave(groups, IN_SUCH_GROUP, login),
-            rights: self.rights(&user.rights, &inside.catalogue, login),
+            rights: self.rights(&user.rights, &contents.catalogue, login),
         }
     }
 

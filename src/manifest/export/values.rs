@@ -6,8 +6,8 @@ use super::tenant::{Draft, Gap};
 use crate::manifest::files::redact;
 use crate::manifest::read::MASK;
 use crate::model::{
-    CredentialSpec, Declared, Inside, LiveTenant, LiveVariable, Located, Name, Secret, Section,
-    ValueSpec, VariableSpec,
+    CredentialSpec, Declared, LiveTenant, LiveVariable, Located, Name, Secret, Section,
+    TenantContents, ValueSpec, VariableSpec,
 };
 
 const SECRET_VARIABLE: Gap = (
@@ -40,8 +40,11 @@ impl Draft<'_> {
     }
 
     /// A declared credential's fields are replaced together, so it is written whole or not at all.
-    pub fn credentials(&mut self, inside: &Inside) -> BTreeMap<Name, Located<CredentialSpec>> {
-        let filled = inside
+    pub fn credentials(
+        &mut self,
+        contents: &TenantContents,
+    ) -> BTreeMap<Name, Located<CredentialSpec>> {
+        let filled = contents
             .credentials
             .iter()
             .filter(|(_, credential)| credential.filled);

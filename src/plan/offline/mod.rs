@@ -16,8 +16,9 @@ use super::planner::{Job, failed};
 use super::resolve::resolve;
 use super::{Plan, Steps, TenantPlan, assume, is_changed};
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Inside, LiveCredential, LiveTenant,
-    LiveVariable, Name, Protect, Secret, State, TenantId, TenantKey, TenantSpec, ValueSpec,
+    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, LiveCredential, LiveTenant,
+    LiveVariable, Name, Protect, Secret, State, TenantContents, TenantId, TenantKey, TenantSpec,
+    ValueSpec,
 };
 
 fn rules<'a>(protect: &'a Protect, consents: &'a [Consent], today: Date) -> Rules<'a> {
@@ -75,12 +76,12 @@ pub fn state(
     protect: &Protect,
     today: Date,
 ) -> (State, Catalogue, Vec<Diagnostic>) {
-    let (inside, problems) = inside(
+    let (contents, problems) = contents(
         declared,
         assume::catalogue(&[declared]),
         &rules(protect, &[], today),
     );
-    (inside.state, inside.catalogue, problems)
+    (contents.state, contents.catalogue, problems)
 }
 
 fn unmanaged(key: &TenantKey, old: Option<&DeclaredTenant>, head: &Desired) -> TenantPlan {
@@ -104,21 +105,21 @@ fn between(
         !old.deleted
     });
     let live = exists.then(|| live_tenant(old.unwrap_or(&TenantSpec::default()), head));
-    let inside = base
+    let contents = base
         .filter(|_| exists && head.problems.is_empty())
         .map(|(base, protect)| {
             let catalogue = assume::catalogue(&[head, base]);
-            let (mut inside, _) = inside(base, catalogue, &Rules { protect, ..*rules });
-            assume::named(&mut inside.state, &head.spec, rules.protect, old);
-            assume::deleted(&mut inside.state, &head.spec, old);
-            assume::credentials(&mut inside.credentials, &head.spec);
-            inside
+            let (mut contents, _) = contents(base, catalogue, &Rules { protect, ..*rules });
+            assume::named(&mut contents.state, &head.spec, rules.protect, old);
+            assume::deleted(&mut contents.state, &head.spec, old);
+            assume::credentials(&mut contents.credentials, &head.spec);
+            contents
         });
     let observed = Observed {
         live: live
             .as_ref()
-            .filter(|_| inside.is_some() || head.spec.deleted),
-        inside: inside.as_ref(),
+            .filter(|_| contents.is_some() || head.spec.deleted),
+        contents: contents.as_ref(),
         ..Observed::default()
     };
     let mut plan = super::tenant(head, &observed, rules)
@@ -145,22 +146,22 @@ fn between(
 }
 
 /// The tenant as it is once `declared` is applied.
-fn inside(
+fn contents(
     declared: &DeclaredTenant,
     catalogue: Catalogue,
     rules: &Rules,
-) -> (Inside, Vec<Diagnostic>) {
-    let mut inside = Inside {
+) -> (TenantContents, Vec<Diagnostic>) {
+    let mut contents = TenantContents {
         catalogue,
         has_datamarts: true,
-        ..Inside::default()
+        ..TenantContents::default()
     };
-    assume::ignored(&mut inside.state, &declared.spec);
-    assume::named(&mut inside.state, &declared.spec, rules.protect, None);
+    assume::ignored(&mut contents.state, &declared.spec);
+    assume::named(&mut contents.state, &declared.spec, rules.protect, None);
     let observed = Observed::default();
     let job = Job::new(declared, &observed, rules);
     let mut plan = TenantPlan::new(declared.key.clone());
-    inside.state = resolve(job, &inside, &mut plan).after;
+    contents.state = resolve(job, &contents, &mut plan).after;
     for (name, spec) in &declared.spec.credentials {
         let fields = spec.iter().filter(|(_, value)| value.secret().is_none());
         let credential = LiveCredential {
@@ -170,9 +171,9 @@ fn inside(
                 .collect(),
             ..LiveCredential::default()
         };
-        inside.credentials.insert(name.clone(), [], credential);
+        contents.credentials.insert(name.clone(), [], credential);
     }
-    (inside, plan.problems)
+    (contents, plan.problems)
 }
 
 fn as_read(value: &ValueSpec) -> Option<Secret> {

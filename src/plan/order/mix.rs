@@ -39,7 +39,7 @@ pub(super) struct Mixer<'a> {
 enum Mix {
     Absent,
     Grant(Arc<Grant>),
-    Shut,
+    DenyAll,
 }
 
 impl Mixer<'_> {
@@ -69,7 +69,7 @@ impl Mixer<'_> {
             pairs(old, new).filter_map(|pair| match self.grant(pair.key, pair.old, pair.new) {
                 Mix::Absent => None,
                 Mix::Grant(grant) => Some((pair.key.clone(), grant)),
-                Mix::Shut => self.shut(pair.key),
+                Mix::DenyAll => self.deny_all(pair.key),
             });
         mixes.collect()
     }
@@ -93,7 +93,7 @@ impl Mixer<'_> {
                 DatamartGrant::blocked(),
                 Shape::of(new.is_none(), old.is_none()),
             ),
-            Mix::Shut => (DatamartGrant::blocked(), Shape::Both),
+            Mix::DenyAll => (DatamartGrant::blocked(), Shape::Both),
             Mix::Grant(grant) => {
                 let is =
                     |side: Option<&Arc<Grant>>| side.is_some_and(|side| same_today(side, &grant));
@@ -116,7 +116,7 @@ impl Mixer<'_> {
         match [old, new].map(|side| side.filter(|grant| grant.holds_on(self.today))) {
             [None, None] => Mix::Absent,
             [Some(old), Some(new)] if old == new => Mix::Grant(new.clone()),
-            [Some(old), Some(_)] if !can_filter(table, old) => Mix::Shut,
+            [Some(old), Some(_)] if !can_filter(table, old) => Mix::DenyAll,
             [Some(old), Some(new)] => {
                 let hidden = old.hide_columns.union(&new.hide_columns);
                 Mix::Grant(Arc::new(Grant {
@@ -138,16 +138,20 @@ impl Mixer<'_> {
             [Some(one), None] | [None, Some(one)] => {
                 let only_permits =
                     one.filters.is_empty() && one.hide_columns.is_empty() && one.show_unlinked;
-                if only_permits { Mix::Absent } else { Mix::Shut }
+                if only_permits {
+                    Mix::Absent
+                } else {
+                    Mix::DenyAll
+                }
             }
         }
     }
 
-    pub fn shut(&self, label: &Name) -> Option<(Name, Arc<Grant>)> {
+    pub fn deny_all(&self, label: &Name) -> Option<(Name, Arc<Grant>)> {
         let table = self.catalogue.tables.get(label)?;
         // With no column to filter on, a grant would only open the table.
         table.columns.labels().next()?;
-        Some((label.clone(), Arc::new(Grant::shut(table))))
+        Some((label.clone(), Arc::new(Grant::deny_all(table))))
     }
 
     /// Whether the API would take these grants back.

@@ -56,7 +56,7 @@ struct Arranger<'a> {
     scheduler: Scheduler<'a>,
     writes: Writes<'a>,
     /// New users whom a datamart needs as its first owner, with the tables of those datamarts.
-    founders: BTreeMap<Login, Names>,
+    first_owners: BTreeMap<Login, Names>,
     order: Order,
 }
 
@@ -73,7 +73,7 @@ pub(super) fn arrange<'a>(
         mixer: Mixer { catalogue, today },
         scheduler: Scheduler::new(resolved, catalogue, today),
         writes: Writes { job, resolved },
-        founders: BTreeMap::new(),
+        first_owners: BTreeMap::new(),
         order: Order::default(),
     };
     arranger.resends(touched, gainers);
@@ -91,7 +91,7 @@ pub(super) fn arrange<'a>(
     let users = touched.users.iter();
     for pair in users.filter(|pair| is_written(resolved, pair)) {
         let grants = newcomers.grants_of(pair.key);
-        let is_newcomer = !grants.is_empty() || arranger.founders.contains_key(pair.key);
+        let is_newcomer = !grants.is_empty() || arranger.first_owners.contains_key(pair.key);
         match pair.new.filter(|_| is_newcomer) {
             Some(user) => arranger.newcomer(pair.key, user, grants),
             None => arranger.user(pair),
@@ -99,7 +99,7 @@ pub(super) fn arrange<'a>(
     }
     arranger.order.is_staged = touched.regranted_groups().next().is_some()
         || !touched.grants.is_empty()
-        || !arranger.founders.is_empty();
+        || !arranger.first_owners.is_empty();
     arranger.order
 }
 
@@ -161,9 +161,9 @@ impl<'a> Arranger<'a> {
         let mut owners = new.owners.iter().filter(|l| after.users.contains_key(*l));
         // The API may refuse a datamart with no owner.
         let are_all_new = owners.clone().all(|l| !before.users.contains_key(l));
-        let founder = owners.next().filter(|_| are_all_new);
+        let first_owner = owners.next().filter(|_| are_all_new);
         let save = |tables, owners: &BTreeSet<Login>, early: bool| {
-            let is_early = |l: &Login| before.users.contains_key(l) || founder == Some(l);
+            let is_early = |l: &Login| before.users.contains_key(l) || first_owner == Some(l);
             let there = |l: &&Login| after.users.contains_key(*l) && (!early || is_early(l));
             Write::SaveDatamart {
                 datamart: pair.key.clone(),
@@ -194,8 +194,8 @@ impl<'a> Arranger<'a> {
             self.push(5, last);
         }
         if grows {
-            if let Some(founder) = founder {
-                let tables = self.founders.entry(founder.clone()).or_default();
+            if let Some(first_owner) = first_owner {
+                let tables = self.first_owners.entry(first_owner.clone()).or_default();
                 tables.extend(new.tables.iter().cloned());
             }
             self.push(1, first);

@@ -80,14 +80,16 @@ impl Arranger<'_> {
     /// A first owner is created in wave 1, and with no datamart grant is opened in wave 3.
     pub(super) fn newcomer(&mut self, login: &Login, user: &User, grants: &[OwnGrant]) {
         let holder = Holder::User(login.clone());
-        let owned = self.founders.get(login);
+        let owned = self.first_owners.get(login);
         let tables = grants
             .iter()
             .map(|grant| grant.key.table)
             .chain(owned.into_iter().flatten());
         // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
         let shut_on = tables.filter(|_| self.resolved.owns_tables(&holder));
-        let shut: Tables = shut_on.filter_map(|table| self.mixer.shut(table)).collect();
+        let shut: Tables = shut_on
+            .filter_map(|table| self.mixer.deny_all(table))
+            .collect();
         // With no shut grant, a datamart grant would show rows that the person's groups are yet to
         // filter. A block takes its place until they do.
         let needs_block =

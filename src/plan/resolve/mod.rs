@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::TenantPlan;
 use super::planner::Job;
 use crate::model::{
-    Diagnostic, GroupSpec, Holder, Index, Inside, Login, Miss, Name, Place, RightsSpec, Section,
-    State, TenantSpec, Trust,
+    Diagnostic, GroupSpec, Holder, Index, Login, Miss, Name, Place, RightsSpec, Section, State,
+    TenantContents, TenantSpec, Trust,
 };
 
 pub(super) struct Resolved<'a> {
@@ -27,17 +27,21 @@ pub(super) struct Resolved<'a> {
     from_receipt: &'a BTreeMap<Holder, Trust>,
 }
 
-pub(super) fn resolve<'a>(job: Job<'a>, inside: &'a Inside, plan: &mut TenantPlan) -> Resolved<'a> {
+pub(super) fn resolve<'a>(
+    job: Job<'a>,
+    contents: &'a TenantContents,
+    plan: &mut TenantPlan,
+) -> Resolved<'a> {
     let mut resolved = Resolved {
-        before: Cow::Borrowed(&inside.state),
+        before: Cow::Borrowed(&contents.state),
         after: State::default(),
         spec: job.spec,
         declared_as: BTreeMap::new(),
         renamed: BTreeMap::new(),
-        from_receipt: &inside.from_receipt,
+        from_receipt: &contents.from_receipt,
     };
-    let mut names = names::Names::new(job, &inside.catalogue, plan);
-    let groups = groups::resolve(&mut names, &inside.state, &mut resolved);
+    let mut names = names::Names::new(job, &contents.catalogue, plan);
+    let groups = groups::resolve(&mut names, &contents.state, &mut resolved);
     users::resolve(&mut names, &groups, &mut resolved);
     datamarts::resolve(&mut names, &groups, &mut resolved);
     resolved

@@ -3,19 +3,19 @@
 use super::budget::{Budget, Noun, folded, list};
 use super::escape::{place, prose};
 use crate::render::count;
-use crate::render::diagnostics::Told;
+use crate::render::diagnostics::GroupedDiagnostic;
 
 /// Errors that get room before even the risks: enough to say why the report may be wrong.
 const FIRST_ERRORS: usize = 5;
 
 const ERRORS: Noun = ("error", "errors");
 
-pub fn first_errors(errors: &[&Told], budget: &mut Budget) -> String {
+pub fn first_errors(errors: &[&GroupedDiagnostic], budget: &mut Budget) -> String {
     let first = errors.get(..FIRST_ERRORS).unwrap_or(errors);
     list("Errors", &bullets("❌", first, ERRORS, budget))
 }
 
-pub fn other_errors(errors: &[&Told], budget: &mut Budget) -> String {
+pub fn other_errors(errors: &[&GroupedDiagnostic], budget: &mut Budget) -> String {
     let others = errors.get(FIRST_ERRORS..).unwrap_or_default();
     let shown = bullets("❌", others, ERRORS, budget);
     folded(
@@ -24,15 +24,15 @@ pub fn other_errors(errors: &[&Told], budget: &mut Budget) -> String {
     )
 }
 
-pub fn warnings(warnings: &[&Told], budget: &mut Budget) -> String {
+pub fn warnings(warnings: &[&GroupedDiagnostic], budget: &mut Budget) -> String {
     list(
         "Warnings",
         &bullets("⚠️", warnings, ("warning", "warnings"), budget),
     )
 }
 
-fn bullets(icon: &str, all: &[&Told], noun: Noun, budget: &mut Budget) -> Vec<String> {
-    let bullet = |told: &&Told| {
+fn bullets(icon: &str, all: &[&GroupedDiagnostic], noun: Noun, budget: &mut Budget) -> Vec<String> {
+    let bullet = |told: &&GroupedDiagnostic| {
         let (at, hint) = (&told.diagnostic.at, &told.diagnostic.hint);
         let hint: String = hint
             .iter()

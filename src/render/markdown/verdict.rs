@@ -3,14 +3,14 @@
 use super::tenants::Progress;
 use crate::access::Verdict;
 use crate::plan::{Origin, Plan, Status, offline};
-use crate::render::diagnostics::Told;
+use crate::render::diagnostics::GroupedDiagnostic;
 use crate::render::words::{self, count};
 use crate::render::{Verb, text};
 
 /// How a pipeline finds its comment again, to edit it in place.
 const MARKER: &str = "<!-- horus-sync -->";
 
-pub fn of(plan: &Plan, verb: Verb, warnings: &[&Told]) -> String {
+pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
     let tenants = || plan.tenants.iter();
     let held = tenants().flat_map(|tenant| tenant.held_by()).count();
     let mut lines = tenants().flat_map(|tenant| &tenant.access);
@@ -49,7 +49,7 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&Told]) -> String {
     )
 }
 
-fn facts(plan: &Plan, verb: Verb, warnings: &[&Told]) -> Vec<String> {
+fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String> {
     let tenants = || plan.tenants.iter();
     let all_happens = tenants().all(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
     let effect = match all_happens {

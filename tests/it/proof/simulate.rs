@@ -55,15 +55,15 @@ impl Bench {
     }
 
     pub fn plan(&self, state: &State, desired: &Desired, unfinished: Option<&str>) -> TenantPlan {
-        let inside = Inside {
+        let contents = TenantContents {
             catalogue: self.catalogue.clone(),
             state: state.clone(),
             has_datamarts: true,
-            ..Inside::default()
+            ..TenantContents::default()
         };
         let observed = Observed {
             live: Some(&self.live),
-            inside: Some(&inside),
+            contents: Some(&contents),
             unfinished,
             ..Observed::default()
         };

@@ -1,0 +1,66 @@
+//! How a tenant stands, as `status` reports it.
+
+use serde::Serialize;
+
+use crate::model::{LiveTenant, Name, TemplateId, TenantId, TenantKey};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TenantHealth {
+    pub tenant: TenantKey,
+    pub id: Option<TenantId>,
+    pub name: Option<Name>,
+    /// Whether a manifest declares it.
+    pub managed: bool,
+    pub state: String,
+    pub step: Option<String>,
+    pub error_code: Option<String>,
+    pub message: Option<String>,
+    pub execution: Option<String>,
+    /// By the receipts, since the API does not tell.
+    pub template: Option<TemplateId>,
+    /// The template of an upgrade that has not finished.
+    pub upgrading: Option<TemplateId>,
+    pub empty_credentials: Vec<Name>,
+    pub empty_variables: Vec<Name>,
+    /// `None` where they were not read.
+    pub tables: Option<Vec<TableLoad>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TableLoad {
+    pub table: Name,
+    pub loaded_at: Option<String>,
+    pub failed: bool,
+    pub rows: Option<u64>,
+}
+
+impl TenantHealth {
+    /// A declared tenant that the platform does not have.
+    pub fn missing(tenant: TenantKey, name: Option<Name>) -> Self {
+        Self {
+            tenant,
+            id: None,
+            name,
+            managed: true,
+            state: "missing".into(),
+            step: None,
+            error_code: None,
+            message: None,
+            execution: None,
+            template: None,
+            upgrading: None,
+            empty_credentials: Vec::new(),
+            empty_variables: Vec::new(),
+            tables: None,
+        }
+    }
+}
+
+impl LiveTenant {
+    /// A protected variable cannot be seen to be empty, and is not among them.
+    pub fn empty_variables(&self) -> impl Iterator<Item = &Name> {
+        let all = self.variables.iter().flatten();
+        all.filter(|(_, live)| live.value.as_ref().is_some_and(|v| v.expose().is_empty()))
+            .map(|(name, _)| name)
+    }
+}

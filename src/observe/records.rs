@@ -1,0 +1,223 @@
+//! The answers read inside one tenant, kept by id so that any part can be read again alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::future::{try_join, try_join_all};
+
+use crate::api::{
+    DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, Reader,
+    RightsRecord, ShownGrants, TableRecord, UserRecord,
+};
+use crate::model::{GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec, is_admin_group};
+
+use super::labels::group_index;
+
+/// What to read beyond users, groups and tables.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    pub credentials: bool,
+    pub datamarts: bool,
+    pub functions: FunctionsOf,
+}
+
+/// Whose function rights to read, at one request a group.
+#[derive(Clone, Debug, Default)]
+pub enum FunctionsOf {
+    #[default]
+    Nobody,
+    EveryGroup,
+    /// The groups that these names find, and enough to know every function of `suites`.
+    Named {
+        groups: Names,
+        suites: Names,
+    },
+}
+
+impl ReadOptions {
+    /// What a plan of `spec` needs in any case.
+    pub fn of(spec: &TenantSpec) -> Self {
+        let (mut groups, mut suites) = (Names::new(), Names::new());
+        for (name, group) in spec.groups.present() {
+            if let Some(functions) = &group.functions {
+                groups.insert(name.clone());
+                groups.extend(group.previously.iter().map(|name| name.value.clone()));
+                suites.extend(functions.suites.iter().cloned());
+            }
+        }
+        Self {
+            credentials: !spec.credentials.is_empty(),
+            datamarts: !spec.datamarts.is_empty(),
+            functions: FunctionsOf::Named { groups, suites },
+        }
+    }
+}
+
+/// How this server shows grants, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GrantForm {
+    Hidden,
+    Text,
+    Structured,
+}
+
+impl GrantForm {
+    fn of(rights: &RightsRecord) -> Self {
+        match rights.grants {
+            ShownGrants::Hidden => Self::Hidden,
+            ShownGrants::Text(_) => Self::Text,
+            ShownGrants::Structured(_) => Self::Structured,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TenantRecords {
+    pub users: Vec<UserRecord>,
+    pub groups: Vec<GroupRecord>,
+    pub tables: Vec<TableRecord>,
+    pub credentials: Vec<(Name, LiveCredential)>,
+    pub functions: BTreeMap<GroupId, FunctionsRecord>,
+    /// `None` until they are read.
+    pub datamarts: Option<Vec<(DatamartRecord, Vec<DatamartGrantRecord>)>>,
+}
+
+impl TenantRecords {
+    pub async fn take(
+        reader: &Reader,
+        tenant: &LiveTenant,
+        extras: &ReadOptions,
+    ) -> Result<Self, Error> {
+        let credentials = async {
+            match extras.credentials {
+                true => reader.credentials(tenant).await,
+                false => Ok(Vec::new()),
+            }
+        };
+        let datamarts = async {
+            match extras.datamarts {
+                true => Self::datamarts(reader, tenant).await.map(Some),
+                false => Ok(None),
+            }
+        };
+        let (users, (groups, functions), tables, credentials, datamarts) = futures_util::try_join!(
+            reader.users(tenant),
+            Self::groups(reader, tenant, &extras.functions),
+            reader.tables(tenant),
+            credentials,
+            datamarts,
+        )?;
+        Ok(Self {
+            users,
+            groups,
+            tables,
+            credentials,
+            functions,
+            datamarts,
+        })
+    }
+
+    /// Enough to remove people, and for nothing else.
+    pub async fn of_users(reader: &Reader, tenant: &LiveTenant) -> Result<Self, Error> {
+        Ok(Self {
+            users: reader.users(tenant).await?,
+            ..Self::default()
+        })
+    }
+
+    pub async fn groups(
+        reader: &Reader,
+        tenant: &LiveTenant,
+        wanted: &FunctionsOf,
+    ) -> Result<(Vec<GroupRecord>, BTreeMap<GroupId, FunctionsRecord>), Error> {
+        let groups = reader.groups(tenant).await?;
+        let (ids, suites): (Vec<GroupId>, _) = match wanted {
+            FunctionsOf::Nobody => (Vec::new(), None),
+            FunctionsOf::EveryGroup => (groups.iter().map(|group| group.id).collect(), None),
+            FunctionsOf::Named { groups: names, .. } if names.is_empty() => (Vec::new(), None),
+            FunctionsOf::Named {
+                groups: names,
+                suites,
+            } => {
+                let index = group_index(&groups);
+                let id = |name| index.get(index.find(name).ok()?).copied();
+                (names.iter().filter_map(id).collect(), Some(suites))
+            }
+        };
+        let read = async |id| Ok::<_, Error>((id, reader.functions(tenant, id).await?));
+        let listings = try_join_all(ids.into_iter().map(read)).await?;
+        let mut functions = BTreeMap::from_iter(listings);
+
+        // A listing has only the functions of the group's own suites; the admin group has them all.
+        let is_listed = |suite| functions.values().any(|f| f.held.suites.contains(suite));
+        if !suites.into_iter().flatten().all(is_listed)
+            && let Some(admin) = groups.iter().find(|group| is_admin_group(&group.name))
+        {
+            match read(admin.id).await {
+                // The API may guard that group. The read-back then catches a wrong alias.
+                Err(error) if matches!(error.fault, Fault::Refused(_)) => {}
+                listing => functions.extend([listing?]),
+            }
+        }
+        Ok((groups, functions))
+    }
+
+    pub async fn datamarts(
+        reader: &Reader,
+        tenant: &LiveTenant,
+    ) -> Result<Vec<(DatamartRecord, Vec<DatamartGrantRecord>)>, Error> {
+        let with_grants = async |datamart: DatamartRecord| {
+            let grants = reader.datamart_grants(tenant, datamart.id).await?;
+            Ok((datamart, grants))
+        };
+        try_join_all(reader.datamarts(tenant).await?.into_iter().map(with_grants)).await
+    }
+
+    /// Reads the users, the groups or both again, together.
+    pub async fn refresh(
+        &mut self,
+        reader: &Reader,
+        tenant: &LiveTenant,
+        users: bool,
+        groups: bool,
+    ) -> Result<(), Error> {
+        let users = async {
+            if users {
+                self.users = reader.users(tenant).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        let groups = async {
+            if groups {
+                self.groups = reader.groups(tenant).await?;
+            }
+            Ok(())
+        };
+        try_join(users, groups).await.map(|((), ())| ())
+    }
+
+    pub fn rights(&self) -> impl Iterator<Item = &RightsRecord> {
+        let groups = self.groups.iter().map(|group| &group.rights);
+        groups.chain(self.users.iter().map(|user| &user.rights))
+    }
+
+    /// The groups that a user's write can give or take away.
+    pub fn ordinary_groups(&self) -> BTreeSet<GroupId> {
+        let groups = self.groups.iter().filter(|g| !is_admin_group(&g.name));
+        groups.map(|group| group.id).collect()
+    }
+
+    /// The least that is shown of any user; `None` with no user to tell.
+    pub fn form_of_users(&self) -> Option<GrantForm> {
+        self.users
+            .iter()
+            .map(|user| GrantForm::of(&user.rights))
+            .min()
+    }
+
+    pub fn form_of_groups(&self) -> Option<GrantForm> {
+        self.groups
+            .iter()
+            .map(|group| GrantForm::of(&group.rights))
+            .min()
+    }
+}

@@ -1,0 +1,91 @@
+//! Why a load did not end well, and what to do about it.
+
+use crate::api::Fault;
+use crate::model::{Diagnostic, Load, LoadStatus, TenantKey};
+use crate::ops::poll::GaveUp;
+
+pub(crate) fn failure(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
+    let flow_logs = "read the flow's log in HorusETL; check the tenant's credentials and variables";
+    let (cause, hint) = match load.course.error_code.as_deref() {
+        Some("AGENT_OFFLINE") => (
+            "no ETL agent is online for the tenant, so nothing ran",
+            "start the agent, and check it in HorusETL › Agentes",
+        ),
+        Some("AGENT_REJECTED") => (
+            "the agent refused the command",
+            "read the agent's log, and check that it is up to date",
+        ),
+        Some("FLOW_FAILED") => ("a flow failed", flow_logs),
+        Some("SCHEDULE_FAILED") => ("one of the schedule's flows failed", flow_logs),
+        Some("NOT_STARTED") => (
+            "the agent did not begin within 2 hours",
+            "check whether the agent is busy or stuck",
+        ),
+        Some("TIMEOUT") => (
+            "it began and did not end within 24 hours",
+            "load a shorter period with --flow and --context, or speed up the flow",
+        ),
+        _ => ("HorusBI gives no known reason", flow_logs),
+    };
+    let mut message = format!("tenant {key}: {load} failed: {cause}");
+    if let Some(code) = &load.course.error_code {
+        message += &format!(" ({code})");
+    }
+    let mut flows = load.flows.iter();
+    let flow = flows.find(|flow| flow.course.status == LoadStatus::Failed);
+    match (
+        flow.and_then(|f| Some((f, f.course.message.as_ref()?))),
+        &load.course.message,
+    ) {
+        (Some((flow, said)), _) => message += &format!(". Flow {} says: {said}", flow.name),
+        (None, Some(said)) => message += &format!(". HorusBI says: {said}"),
+        (None, None) => {}
+    }
+    Box::new(Diagnostic::new("load-failed", message).hint(hint))
+}
+
+pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnostic> {
+    let follow = match &load.execution {
+        Some(id) => format!("follow it with `horus-sync load --tenant {key} --execution {id}`"),
+        None => "watch it with `horus-sync status`, then run upgrade again to finish".to_owned(),
+    };
+    let running = |when: &str| {
+        let message = format!("tenant {key}: {load} is still running {when}");
+        Diagnostic::new("load-running", message).hint(&follow)
+    };
+    Box::new(match why {
+        GaveUp::Deadline => running("at the deadline"),
+        GaveUp::Error(error) if error.fault == Fault::Cancelled => {
+            running("after the interruption")
+        }
+        GaveUp::Error(error) => {
+            let problem = error.cannot(format_args!("follow {load} in tenant {key}"));
+            let is_refused = matches!(error.fault, Fault::Refused(_));
+            problem.maybe_hint((!is_refused).then_some(follow))
+        }
+    })
+}
+
+pub(super) fn behind_another(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
+    let message =
+        format!("tenant {key}: {load} was not started, since an earlier run of it is still going");
+    let hint = "`horus-sync status` shows that run; load again, which waits for it to end";
+    Box::new(Diagnostic::new("load-running", message).hint(hint))
+}
+
+pub(super) fn too_late(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
+    let message = format!("tenant {key}: {load} was not started before the deadline");
+    Box::new(Diagnostic::new("load-not-started", message).hint("give a longer --deadline"))
+}
+
+/// A warning for each load that was started and cannot be followed.
+pub(crate) fn unfollowed(key: &TenantKey, loads: &[Load]) -> Vec<Diagnostic> {
+    let unseen = loads
+        .iter()
+        .filter(|l| l.course.status == LoadStatus::Started);
+    let warnings = unseen.map(|load| {
+        let message = format!("tenant {key}: the API took {load}, and gave no execution to follow");
+        Diagnostic::new("load-unfollowed", message).hint("see how it went with `horus-sync status`")
+    });
+    warnings.collect()
+}

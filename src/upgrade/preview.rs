@@ -1,0 +1,256 @@
+//! Decides which tenants need the template, and plans each as it will be once it has it.
+
+use futures_util::{StreamExt, stream};
+
+use super::checks::broken_filters;
+use super::predict::Prediction;
+use super::{Upgrader, Upgrades};
+use crate::api::{Cancel, Error};
+use crate::apply::bring_up::wait_until_built;
+use crate::apply::secrets::check_tenant;
+use crate::model::{
+    DeclaredTenant, Diagnostic, LiveTenant, Pruned, Template, TemplateId, TemplateRef,
+    TenantStatus, Upgrade, UpgradeStatus, UpgradeStep,
+};
+use crate::observe::{ReadOptions, TenantRecords};
+use crate::ops::status::catalogue;
+use crate::plan::{self, Plan, TenantPlan};
+use crate::survey::Subject;
+use crate::survey::{Found, OnProgress, Seen};
+
+/// One tenant's part of [`Upgrades`].
+struct Previewed {
+    plan: TenantPlan,
+    report: Upgrade,
+    live: Option<LiveTenant>,
+}
+
+/// A tenant's plan, with what it was made from.
+pub(super) struct Assessed {
+    pub plan: TenantPlan,
+    pub seen: Seen,
+    pub expected: Vec<String>,
+}
+
+impl Upgrader {
+    /// Writes nothing.
+    pub async fn preview(
+        &self,
+        tenants: Vec<Found<'_>>,
+        progress: OnProgress<'_>,
+    ) -> Result<Upgrades, Box<Diagnostic>> {
+        let (surveyor, total) = (&self.surveyor, tenants.len());
+        if surveyor.reader().has_tenant_token() {
+            let message = "a tenant token cannot list templates, so it cannot upgrade";
+            let problem = Diagnostic::new("needs-client-token", message);
+            return Err(Box::new(problem.hint("use HORUS_CLIENT_TOKEN")));
+        }
+        let templates = surveyor.templates().await;
+        let templates = templates.map_err(|error| error.cannot("list the templates"))?;
+        self.find_examples(&tenants, &templates).await;
+        let previews = tenants.into_iter().map(async |Found { declared, live }| {
+            let mut one = Previewed {
+                plan: TenantPlan::new(declared.key.clone()),
+                report: Upgrade::new(declared.key.clone(), UpgradeStatus::NotStarted),
+                live: None,
+            };
+            one.plan.name = declared.spec.name.as_deref().cloned();
+            match live {
+                Ok(live) => {
+                    let problem = self
+                        .tenant(declared, live, &templates, &mut one)
+                        .await
+                        .err();
+                    one.plan.problems.extend(problem.map(|problem| *problem));
+                }
+                Err(problems) => one.plan.problems = problems,
+            }
+            one
+        });
+        let mut previews = stream::iter(previews).buffered(2 * surveyor.reader().concurrency());
+        let (mut plans, mut tenants, mut live) = (Vec::new(), Vec::new(), Vec::new());
+        while let Some(one) = previews.next().await {
+            plans.push(one.plan);
+            tenants.push(one.report);
+            live.push(one.live);
+            progress(plans.len(), total);
+        }
+        Ok(Upgrades {
+            plan: Plan::new(surveyor.desired(), plans, &surveyor.options().address),
+            tenants,
+            live,
+        })
+    }
+
+    /// For each template that some tenant lacks, reads the names of a selected tenant that has it.
+    async fn find_examples(&self, tenants: &[Found<'_>], templates: &[Template]) {
+        let standing = |found: &'_ Found| {
+            let wanted = found.declared.spec.template.as_ref()?;
+            let wanted = plan::resolve_template(wanted, templates).ok()??.id;
+            let live = found.live.as_ref().ok()?.as_ref()?;
+            let kept = self.surveyor.receipts().of(live.id);
+            let has_it = kept.template == Some(wanted) && kept.upgrading.is_none();
+            (live.active && live.status.is_built()).then_some((wanted, has_it))
+        };
+        let standings: Vec<_> = tenants.iter().map(standing).collect();
+        let lacking = standings.iter().flatten().filter(|(_, has_it)| !has_it);
+        let lacked: foldhash::HashSet<_> = lacking.map(|(wanted, _)| *wanted).collect();
+        for (found, standing) in tenants.iter().zip(&standings) {
+            if let (Ok(Some(live)), Some((wanted, true))) = (&found.live, *standing)
+                && !self.examples().contains_key(&wanted)
+                && lacked.contains(&wanted)
+                && let Ok(tables) = self.surveyor.reader().tables(live).await
+            {
+                self.examples()
+                    .insert(wanted, catalogue(live, tables).into());
+            }
+        }
+    }
+
+    async fn tenant(
+        &self,
+        declared: &DeclaredTenant,
+        live: Option<LiveTenant>,
+        templates: &[Template],
+        one: &mut Previewed,
+    ) -> Result<(), Box<Diagnostic>> {
+        let (key, reader) = (&declared.key, self.surveyor.reader());
+        let unread = |error: Error| error.cannot(format_args!("read tenant {key}"));
+        let wanted = declared.spec.template.as_ref();
+        let template = wanted.map(|wanted| plan::resolve_template(wanted, templates));
+        let (template, mut live) = match to_upgrade(declared, template.transpose()?.flatten(), live)
+        {
+            Ok(both) => both,
+            Err(warning) => {
+                one.report.status = UpgradeStatus::Skipped;
+                one.plan.warnings.push(*warning);
+                return Ok(());
+            }
+        };
+        let kept = self.surveyor.receipts().of(live.id);
+        let (report, begun) = (&mut one.report, kept.upgrading.as_ref());
+        (report.from, report.to) = (kept.template, Some(template.id));
+        report.resumed = begun.is_some();
+        if report.resumed {
+            report.status = UpgradeStatus::Unfinished;
+            live = wait_until_built(reader, &Cancel::default(), live)
+                .await
+                .map_err(unread)?;
+            one.live = Some(live.clone());
+        } else if !live.status.is_built() {
+            let message = format!("tenant {key} cannot be upgraded: its template is not in place");
+            let hint = "apply waits for it, or repairs it";
+            return Err(Box::new(Diagnostic::new("not-built", message).hint(hint)));
+        }
+        if self.mirror {
+            report.pruned = self.pruned(declared, &live, template.id).await?;
+        }
+        let needs_template = self.needs_template(&live, template.id, &report.pruned);
+        if !needs_template && !report.resumed {
+            report.status = UpgradeStatus::Current;
+            return Ok(());
+        }
+        let coming = needs_template.then_some((template.id, &report.pruned[..]));
+        let assessed = self.assess(declared, &live, coming).await.map_err(unread)?;
+        let from = templates.iter().find(|old| Some(old.id) == kept.template);
+        (report.expected, one.plan) = (assessed.expected, assessed.plan);
+        one.plan.show_upgrade(declared, from, template);
+        one.live = Some(live);
+        Ok(())
+    }
+
+    pub(super) fn needs_template(
+        &self,
+        live: &LiveTenant,
+        id: TemplateId,
+        pruned: &[Pruned],
+    ) -> bool {
+        let kept = self.surveyor.receipts().of(live.id);
+        let has_it = match &kept.upgrading {
+            Some(begun) => begun.template == id && begun.reached != UpgradeStep::Sent,
+            None => kept.template == Some(id),
+        };
+        !(has_it && pruned.is_empty() && live.status.is_built())
+    }
+
+    pub(super) async fn pruned(
+        &self,
+        declared: &DeclaredTenant,
+        live: &LiveTenant,
+        template: TemplateId,
+    ) -> Result<Vec<Pruned>, Box<Diagnostic>> {
+        let what = format!("preview what --mirror removes from tenant {}", declared.key);
+        let pruned = self.surveyor.reader().pruned_by(live, template).await;
+        pruned.map_err(|error| error.cannot(&what))?.ok_or_else(|| {
+            let message = format!("cannot {what}: the API's answer lists nothing that can be read");
+            let hint = "upgrade without --mirror, or mirror in HorusBI's console";
+            Box::new(Diagnostic::new("api-unreadable", message).hint(hint))
+        })
+    }
+
+    /// Reads and plans the tenant as it is, or as a `coming` template and its pruning will leave it.
+    pub(super) async fn assess(
+        &self,
+        declared: &DeclaredTenant,
+        live: &LiveTenant,
+        coming: Option<(TemplateId, &[Pruned])>,
+    ) -> Result<Assessed, Error> {
+        let (surveyor, mut live) = (&self.surveyor, live.clone());
+        let extras = ReadOptions {
+            datamarts: true,
+            ..ReadOptions::of(&declared.spec)
+        };
+        let mut reading = TenantRecords::take(surveyor.reader(), &live, &extras).await?;
+        let mut expected = Vec::new();
+        if let Some((template, pruned)) = coming {
+            let example = self.examples().get(&template).cloned();
+            live.status = TenantStatus::Ready;
+            let foresight = Prediction::new(&mut live, &mut reading, example.as_deref());
+            expected = foresight.of(declared, &self.declared_state(declared).1, pruned);
+        }
+        let contents = reading.contents(&live, &surveyor.evidence(&live));
+        let mut subject = Subject::new(declared, Some(live));
+        subject.reading = Some(reading);
+        let (mut plan, seen) = surveyor.tenant(subject).await;
+        if plan.problems.is_empty() {
+            plan.problems = broken_filters(declared, &contents, &plan);
+        }
+        check_tenant(&mut plan, surveyor.reader().secrets());
+        if coming.is_some() {
+            // Nothing at all is sent to a tenant that is stopped before its template.
+            plan.steps.offboard.clear();
+        }
+        Ok(Assessed {
+            plan,
+            seen,
+            expected,
+        })
+    }
+}
+
+/// Both, or the warning that says why the tenant is passed over.
+fn to_upgrade<'a>(
+    declared: &DeclaredTenant,
+    template: Option<&'a Template>,
+    live: Option<LiveTenant>,
+) -> Result<(&'a Template, LiveTenant), Box<Diagnostic>> {
+    let (why, hint) = match (template, live) {
+        (_, None) => ("it does not exist", "apply creates it, with this version"),
+        (_, Some(live)) if !live.active || declared.spec.active == Some(false) => (
+            "it is inactive, or is to be",
+            "upgrade it once it is active",
+        ),
+        (Some(template), Some(live)) => return Ok((template, live)),
+        (None, _) => (
+            match declared.spec.template.as_deref() {
+                Some(TemplateRef::Default) => "the API does not say which the default template is",
+                _ => "its manifest names no template",
+            },
+            "write `template: { line: … }`",
+        ),
+    };
+    let message = format!("tenant {} is not upgraded: {why}", declared.key);
+    Err(Box::new(
+        Diagnostic::new("upgrade-skipped", message).hint(hint),
+    ))
+}
