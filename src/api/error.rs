@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use crate::model::{Diagnostic, Missing, SecretRef, Unsendable};
+use crate::model::{Diagnostic, Message, Missing, SecretRef, Unsendable};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
@@ -144,9 +144,9 @@ impl Error {
     }
 
     /// The problem of failing to do `what`, as in "read the users of tenant 1234".
-    pub fn cannot(&self, what: impl Display) -> Diagnostic {
+    pub fn cannot(&self, what: impl Into<Message>) -> Diagnostic {
         let (code, hint) = self.fault.code_and_hint();
-        Diagnostic::new(code, format!("cannot {what}: {self}")).hint(hint)
+        Diagnostic::new(code, ("cannot ", what, format!(": {self}"))).hint(hint)
     }
 }
 

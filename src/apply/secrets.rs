@@ -23,9 +23,7 @@ pub(crate) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
     let lacking = |needed: BTreeSet<SecretRef>| -> Vec<(Missing, Diagnostic)> {
         let lacks = |secret| {
             let missing = secrets.get(secret).err()?;
-            let mut problem = missing.explain(secret);
-            problem.message = format!("tenant {key}: {}", problem.message);
-            Some((missing, problem))
+            Some((missing, missing.explain(secret).in_tenant(&key)))
         };
         needed.iter().filter_map(lacks).collect()
     };
@@ -39,7 +37,11 @@ pub(crate) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
             match missing {
                 Missing::Empty => plan.problems.push(problem.clone()),
                 Missing::Unset => plan.warnings.push(Diagnostic {
-                    message: format!("{}, so the resend of {what} is skipped", problem.message),
+                    message: (
+                        problem.message.clone(),
+                        format!(", so the resend of {what} is skipped"),
+                    )
+                        .into(),
                     ..problem.clone()
                 }),
             }

@@ -153,7 +153,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn cannot(&mut self, what: impl Display, error: &Error) -> Stop {
-        self.fail(error.cannot(what))
+        self.fail(error.cannot(what.to_string()))
     }
 
     pub fn fail(&mut self, problem: Diagnostic) -> Stop {
@@ -168,10 +168,7 @@ impl<'a> Run<'a> {
     }
 
     fn named(&self, diagnostic: Diagnostic) -> Diagnostic {
-        Diagnostic {
-            message: format!("tenant {}: {}", self.declared.key, diagnostic.message),
-            ..diagnostic
-        }
+        diagnostic.in_tenant(&self.declared.key)
     }
 
     /// Edits the receipts after a write. Losing this to a crash costs only a resend.

@@ -24,7 +24,7 @@ pub const PROBLEMS: usize = 1000;
 pub const BYTES_PER_VALUE: usize = 64;
 
 pub fn exceeded(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::new("limit", message).hint("docs/manifest.md lists the limits")
+    Diagnostic::new("limit", message.into()).hint("docs/manifest.md lists the limits")
 }
 
 /// What all tenants together expand to. Whether it runs out does not depend on their order.

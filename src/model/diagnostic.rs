@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::{Message, TenantKey};
+
 /// A file that a [`Place`] points into.
 pub struct Source {
     /// As the user would type it from the working directory.
@@ -69,7 +71,7 @@ impl<T> Deref for Located<T> {
 pub struct Diagnostic {
     /// Stable and in kebab case, for scripts: `unknown-name`.
     pub code: &'static str,
-    pub message: String,
+    pub message: Message,
     /// What to do next.
     pub hint: Option<String>,
     pub at: Option<Place>,
@@ -78,7 +80,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(code: &'static str, message: impl Into<Message>) -> Self {
         Self {
             code,
             message: message.into(),
@@ -86,6 +88,12 @@ impl Diagnostic {
             at: None,
             also: Vec::new(),
         }
+    }
+
+    /// Starts the message with "tenant KEY: ".
+    pub fn in_tenant(mut self, key: &TenantKey) -> Self {
+        self.message = (key, ": ", self.message).into();
+        self
     }
 
     pub fn at<'a>(mut self, place: impl Into<Option<&'a Place>>) -> Self {
@@ -110,7 +118,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
+        self.message.fmt(f)?;
         match &self.hint {
             Some(hint) => write!(f, "; {hint}"),
             None => Ok(()),

@@ -114,7 +114,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
     match obstacle {
         Some(problem) if !changes.is_empty() => return plan.problems.push(problem),
         Some(mut warning) if due => {
-            warning.message = format!("secrets are not resent: {}", warning.message);
+            warning.message = ("secrets are not resent: ", warning.message).into();
             return plan.warnings.push(warning);
         }
         _ if !changes.is_empty() => send(job, list, plan),

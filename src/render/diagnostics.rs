@@ -1,6 +1,5 @@
 //! Problems and warnings with the line that they are about, and as GitHub Actions annotations.
 
-use std::borrow::Cow;
 use std::io::{Result, Write};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
@@ -37,18 +36,18 @@ impl<'a> GroupedDiagnostic<'a> {
     }
 
     /// The message, naming its tenants.
-    pub fn message(&self) -> Cow<'a, str> {
-        let message = &self.diagnostic.message;
+    pub fn message(&self) -> String {
+        let message = self.diagnostic.message.to_string();
         let Some((first, others)) = self.tenants.split_first() else {
-            return message.into();
+            return message;
         };
         let named = match message.contains(&format!("tenant {first}")) {
-            true => message.into(),
-            false => format!("tenant {first}: {message}").into(),
+            true => message,
+            false => format!("tenant {first}: {message}"),
         };
         match others {
             [] => named,
-            _ => format!("{named} (the same in {})", some_of(others.iter())).into(),
+            _ => format!("{named} (the same in {})", some_of(others.iter())),
         }
     }
 }
@@ -78,7 +77,7 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
                 let places = [at, at.and_then(|at| at.row.as_deref())];
                 let same = (
                     severity,
-                    diagnostic.message.replace(&own, ""),
+                    diagnostic.message.to_string().replace(&own, ""),
                     format!("{places:?}"),
                 );
                 let index = *seen.entry(same).or_insert(told.len());

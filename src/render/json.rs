@@ -79,7 +79,7 @@ struct Risk<'a> {
 #[derive(Serialize)]
 pub struct Note<'a> {
     code: &'static str,
-    message: &'a str,
+    message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<&'a str>,
     #[serde(flatten)]
@@ -117,7 +117,7 @@ pub fn notes(all: &[Diagnostic]) -> Vec<Note<'_>> {
         let row = at.iter().filter_map(|at| at.row.as_deref());
         Note {
             code,
-            message,
+            message: message.to_string(),
             hint: hint.as_deref(),
             at: at.as_ref().map(Position::from),
             also: row

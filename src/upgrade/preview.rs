@@ -181,11 +181,14 @@ impl Upgrader {
     ) -> Result<Vec<Pruned>, Box<Diagnostic>> {
         let what = format!("preview what --mirror removes from tenant {}", declared.key);
         let pruned = self.surveyor.reader().pruned_by(live, template).await;
-        pruned.map_err(|error| error.cannot(&what))?.ok_or_else(|| {
-            let message = format!("cannot {what}: the API's answer lists nothing that can be read");
-            let hint = "upgrade without --mirror, or mirror in HorusBI's console";
-            Box::new(Diagnostic::new("api-unreadable", message).hint(hint))
-        })
+        pruned
+            .map_err(|error| error.cannot(what.as_str()))?
+            .ok_or_else(|| {
+                let message =
+                    format!("cannot {what}: the API's answer lists nothing that can be read");
+                let hint = "upgrade without --mirror, or mirror in HorusBI's console";
+                Box::new(Diagnostic::new("api-unreadable", message).hint(hint))
+            })
     }
 
     /// Reads and plans the tenant as it is, or as a `coming` template and its pruning will leave it.

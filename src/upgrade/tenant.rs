@@ -210,9 +210,7 @@ impl<'a> TenantUpgrade<'a> {
     }
 
     pub fn cannot(&mut self, what: impl Display, error: &Error) -> Stop {
-        let mut problem = error.cannot(what);
-        problem.message = format!("tenant {}: {}", self.declared.key, problem.message);
-        self.fail(problem)
+        self.fail(error.cannot(what.to_string()).in_tenant(&self.declared.key))
     }
 
     pub fn fail(&mut self, problem: Diagnostic) -> Stop {

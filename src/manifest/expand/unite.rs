@@ -106,7 +106,7 @@ fn filters(columns: &[Versions], reader: &mut Reader) -> Vec<Entry> {
                 let hint = "HorusBI has no OR: let the rows differ in one filter column";
                 reader.report(
                     Diagnostic {
-                        message,
+                        message: message.into(),
                         ..conflict(first, other)
                     }
                     .hint(hint),

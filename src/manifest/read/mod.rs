@@ -100,7 +100,11 @@ impl Reader {
         hint: impl Into<String>,
     ) {
         if !node.is_fault() {
-            self.report(Diagnostic::new(code, message).at(&node.at).hint(hint));
+            self.report(
+                Diagnostic::new(code, message.into())
+                    .at(&node.at)
+                    .hint(hint),
+            );
         }
     }
 

@@ -12,7 +12,10 @@ use crate::plan::{Action, Change, Field, Kind, Plan};
 pub const NO_LONGER_MANAGED: &str = "no-longer-managed";
 
 pub(super) fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
-    let message = format!("the base has a mistake, so {effect}: {}", problem.message);
+    let message = (
+        format!("the base has a mistake, so {effect}: "),
+        problem.message.clone(),
+    );
     Diagnostic::new("base-invalid", message).at(problem.at.as_ref())
 }
 
