@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use futures_util::{StreamExt, stream};
 
-use super::log::{Progress, expected};
+use super::log::Progress;
 use super::off_thread;
 use super::tenant::Run;
 use super::waves::Guards;
 use crate::api::{Api, Cancel, Writer};
 use crate::model::Diagnostic;
-use crate::plan::{Plan, TenantPlan};
+use crate::plan::{Plan, TenantPlan, WriteResult};
 use crate::survey::{OnProgress, Seen, Survey, Surveyor};
 
 #[derive(Clone, Default)]
@@ -42,7 +42,7 @@ impl Applier {
     /// has a problem gets only its offboarding.
     pub async fn apply(&self, survey: Survey, progress: OnProgress<'_>) -> Plan {
         let Survey { mut plan, mut seen } = survey;
-        let total = plan.tenants.iter().map(|t| expected(t).len()).sum();
+        let total = plan.tenants.iter().map(|t| t.planned_steps().len()).sum();
         let counter = Progress::new(total, progress);
         let runs = plan.tenants.iter_mut().map(|tenant| {
             let seen = seen.remove(&tenant.key).unwrap_or_default();
@@ -56,7 +56,9 @@ impl Applier {
             .extend(self.save_receipts().await.err().map(|w| *w));
         if self.options.cancel.is_set() {
             let outcomes = plan.tenants.iter().filter_map(|t| t.outcome.as_ref());
-            let left: usize = outcomes.map(|outcome| outcome.not_tried.len()).sum();
+            let left = outcomes
+                .flat_map(|o| o.steps(WriteResult::NotTried))
+                .count();
             let message = format!("the run was interrupted, with {left} of its writes not tried");
             let problem = Diagnostic::new("interrupted", message);
             plan.problems.push(problem.hint("apply again to finish"));
@@ -66,7 +68,7 @@ impl Applier {
 
     /// As [`apply`](Self::apply), for one tenant.
     pub async fn tenant(&self, plan: &mut TenantPlan, seen: Seen, progress: OnProgress<'_>) {
-        let counter = Progress::new(expected(plan).len(), progress);
+        let counter = Progress::new(plan.planned_steps().len(), progress);
         self.run(plan, seen, &counter).await;
         plan.warnings
             .extend(self.save_receipts().await.err().map(|w| *w));

@@ -4,16 +4,16 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::agent_token::TokenFile;
-use super::log::Step;
 use super::secrets::check_tenant;
-use super::tenant::{Run, Stop};
+use super::tenant::Run;
 use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader};
+use crate::apply::Stop;
 use crate::model::{
     Agent, Diagnostic, LiveTenant, NewTenant, Secret, Slot, TemplateId, TenantStatus, TenantUpdate,
 };
 use crate::observe;
 use crate::ops::poll::{GaveUp, Poller};
-use crate::plan::{BringUp, Risk, Steps, TenantPlan};
+use crate::plan::{BringUp, Risk, Step, Steps, TenantPlan};
 use crate::receipts::Edit;
 use crate::survey::Seen;
 use crate::survey::Subject;
@@ -34,7 +34,7 @@ impl Run<'_> {
                     (_, None) => return Err(Stop),
                     (_, Some(live)) => {
                         let result = self.advance(step, &live).await;
-                        self.count(Step::BringUp(step), result)?
+                        self.count(Step::BringUp(step.clone()), result)?
                     }
                 };
                 seen.live = Some(live);
@@ -54,7 +54,9 @@ impl Run<'_> {
             }
         }
         let problem = Diagnostic::new("not-built", "its template is still not in place");
-        Err(self.fail(problem.hint("see `horus-sync status`, then apply again")))
+        Err(self
+            .log
+            .fail(problem.hint("see `horus-sync status`, then apply again")))
     }
 
     /// Takes the steps of the plan that follows a bring-up, and whatever stops them.
@@ -62,7 +64,9 @@ impl Run<'_> {
         check_tenant(&mut next, self.reader.secrets());
         carry_consent(self.plan, &mut next);
         if !next.is_stopped() {
-            self.log.replan(&next, self.counter);
+            let (left, steps) = (self.log.not_tried().count(), next.planned_steps());
+            self.counter.replace(left, steps.len());
+            self.log.expect(steps);
         }
         let warnings = &mut self.plan.warnings;
         next.warnings
@@ -82,7 +86,8 @@ impl Run<'_> {
             TokenFile::prepare(folder, key).map_err(|error| {
                 let message = format!("cannot write in {}: {error}", folder.display());
                 let problem = Diagnostic::new("agent-token", message);
-                self.fail(problem.hint("give --agent-tokens a writable folder"))
+                self.log
+                    .fail(problem.hint("give --agent-tokens a writable folder"))
             })
         });
         let file = file.transpose()?;
@@ -92,17 +97,21 @@ impl Run<'_> {
             true => Ok(CreatedTenant::default()),
             false => writer.create_tenant(key, new).await,
         };
-        let created = self.count(Step::BringUp(step), writer.retry_after_read(attempt).await)?;
+        let created = self.count(
+            Step::BringUp(step.clone()),
+            writer.retry_after_read(attempt).await,
+        )?;
         if new.agent == Agent::Dedicated {
             self.hand_over(file, created.agent_token);
         }
         let live = find(created.id).await.and_then(present);
-        let live = live.map_err(|error| self.cannot("read the new tenant", &error))?;
+        let live = live.map_err(|error| self.log.cannot("read the new tenant", &error))?;
         if live.external_id.is_none() {
             let message =
                 "the API keeps no external_id, so the next run will not find it by its key";
             let hint = format!("write `id: {}` in its manifest", live.id);
-            self.warn(Diagnostic::new("needs-id", message).hint(hint));
+            self.log
+                .warn(Diagnostic::new("needs-id", message).hint(hint));
         }
         if created.is_new {
             // A variable with overrides is not whole until the update that follows.
@@ -131,7 +140,8 @@ impl Run<'_> {
             ),
         };
         let message = format!("the token of its dedicated agent {message}");
-        self.warn(Diagnostic::new("agent-token", message).hint(hint));
+        self.log
+            .warn(Diagnostic::new("agent-token", message).hint(hint));
     }
 
     /// Returns the tenant as it is after `step`.

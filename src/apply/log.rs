@@ -1,71 +1,118 @@
-//! Counts one tenant's writes as done, failed or not tried, and the whole run's for its progress.
+//! The log of one tenant's writes, with the problems and warnings that come up on the way.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
 
-use crate::model::{CredentialWrite, Write};
-use crate::plan::{BringUp, Finish, Outcome, Steps, TenantPlan};
+use crate::api::{Error, Fault};
+use crate::model::{Diagnostic, State, TenantKey, Write};
+use crate::plan::{Deleted, LoggedWrite, Outcome, Step, TenantPlan, WriteResult};
 use crate::survey::OnProgress;
 
-/// One write of a plan, of any kind.
-#[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
-    BringUp(&'a BringUp),
-    Update,
-    Credential(&'a CredentialWrite),
-    Write(&'a Write),
-    ResendVariables,
-    Finish(Finish),
+/// The tenant gets no further write. The reason is already in its log, or is an interruption.
+pub struct Stop;
+
+pub struct WriteLog {
+    key: TenantKey,
+    planned: Vec<Step>,
+    outcome: Outcome,
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
 }
 
-impl Display for Step<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::BringUp(BringUp::Create(_)) => f.write_str("create the tenant"),
-            Self::BringUp(BringUp::Reactivate) => f.write_str("reactivate the tenant"),
-            Self::BringUp(BringUp::Await) => f.write_str("wait for the template"),
-            Self::BringUp(BringUp::Repair(id)) => write!(f, "apply template {id} again"),
-            Self::Update => f.write_str("update the tenant"),
-            Self::Credential(write) => write!(f, "fill credential {}", write.name),
-            Self::Write(write) => write.fmt(f),
-            Self::ResendVariables => f.write_str("resend the variables"),
-            Self::Finish(Finish::Deactivate) => f.write_str("deactivate the tenant"),
-            Self::Finish(Finish::Delete) => f.write_str("delete the tenant"),
+impl WriteLog {
+    pub fn new(key: &TenantKey) -> Self {
+        Self {
+            key: key.clone(),
+            planned: Vec::new(),
+            outcome: Outcome::default(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
         }
     }
-}
 
-/// Everything that `plan` would send, in words and in order.
-pub(super) fn expected(plan: &TenantPlan) -> Vec<String> {
-    let Steps {
-        bring_up,
-        update,
-        credentials,
-        waves,
-        resend_variables,
-        resend_credentials,
-        finish,
-        offboard,
-        target: _,
-    } = &plan.steps;
-    if plan.is_stopped() {
-        let removals = offboard.iter().cloned().map(Write::RemoveUser);
-        return removals.map(|write| write.to_string()).collect();
+    /// From here on, `steps` are all that is left to send.
+    pub fn expect(&mut self, steps: Vec<Step>) {
+        let tried = self.outcome.0.iter().map(|write| write.step.clone());
+        self.planned = tried.chain(steps).collect();
     }
-    (bring_up.iter().map(Step::BringUp))
-        .chain(update.iter().map(|_| Step::Update))
-        .chain(credentials.iter().map(Step::Credential))
-        .chain(waves.iter().flatten().map(Step::Write))
-        .chain(resend_variables.iter().map(|_| Step::ResendVariables))
-        .chain(resend_credentials.iter().map(Step::Credential))
-        .chain(finish.map(Step::Finish))
-        .map(|step| step.to_string())
-        .collect()
+
+    pub fn record(&mut self, step: Step, result: WriteResult) {
+        self.record_in(&State::default(), step, result);
+    }
+
+    /// As [`record`](Self::record). A deletion keeps the value that it had `before`.
+    pub fn record_in(&mut self, before: &State, step: Step, result: WriteResult) {
+        let deleted = match step.write() {
+            Some(Write::RemoveUser(login)) => before.users.get(login).cloned().map(Deleted::User),
+            Some(Write::DeleteGroup(name)) => before.groups.get(name).cloned().map(Deleted::Group),
+            _ => None,
+        };
+        self.outcome.0.push(LoggedWrite {
+            step,
+            result,
+            deleted,
+        });
+    }
+
+    pub fn append(&mut self, other: Outcome) {
+        self.outcome.0.extend(other.0);
+    }
+
+    /// Records a step by the API's answer. A failure is also a problem.
+    pub fn count<T>(&mut self, step: Step, answer: Result<T, Error>) -> Result<T, Stop> {
+        let (result, answer) = match answer {
+            Ok(value) => (WriteResult::Done, Ok(value)),
+            Err(error) if was_not_tried(&error) => return Err(Stop),
+            Err(error) => (WriteResult::Failed, Err(self.cannot(&step, &error))),
+        };
+        self.record(step, result);
+        answer
+    }
+
+    /// The expected steps that have no result yet.
+    pub fn not_tried(&self) -> impl Iterator<Item = &Step> {
+        let holder = |step: &Step| step.write().and_then(Write::holder);
+        let tried = self.outcome.0.iter().map(|write| &write.step);
+        let mut tried = tried.into_group_map_by(|step| holder(step));
+        self.planned.iter().filter(move |step| {
+            let tried = tried.entry(holder(step)).or_default();
+            let found = tried.iter().position(|other| other == step);
+            found.map(|index| tried.swap_remove(index)).is_none()
+        })
+    }
+
+    pub fn cannot(&mut self, what: impl Display, error: &Error) -> Stop {
+        self.fail(error.cannot(what.to_string()))
+    }
+
+    pub fn fail(&mut self, problem: Diagnostic) -> Stop {
+        self.problems.push(problem.in_tenant(&self.key));
+        Stop
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.push(warning.in_tenant(&self.key));
+    }
+
+    /// Adds the writes, problems and warnings to those that `plan` has.
+    pub fn close(mut self, plan: &mut TenantPlan) {
+        for step in self.not_tried().cloned().collect_vec() {
+            self.record(step, WriteResult::NotTried);
+        }
+        let outcome = plan.outcome.get_or_insert_default();
+        outcome.0.extend(self.outcome.0);
+        plan.problems.extend(self.problems);
+        plan.warnings.extend(self.warnings);
+    }
 }
 
-/// The run's progress. Its total moves when a tenant is planned again after its bring-up.
+pub fn was_not_tried(error: &Error) -> bool {
+    error.fault == Fault::Cancelled && !error.may_have_happened
+}
+
+/// How many of the run's writes have ended.
 pub(super) struct Progress<'a> {
     done: AtomicUsize,
     total: AtomicUsize,
@@ -82,66 +129,14 @@ impl<'a> Progress<'a> {
         }
     }
 
+    /// A tenant that is planned again after its bring-up has `new` writes left, in place of `old`.
+    pub fn replace(&self, old: usize, new: usize) {
+        self.total.fetch_add(new, Relaxed);
+        self.total.fetch_sub(old, Relaxed);
+    }
+
     pub fn tick(&self) {
         let done = self.done.fetch_add(1, Relaxed) + 1;
         (self.report)(done, self.total.load(Relaxed).max(done));
-    }
-}
-
-pub(super) struct WriteLog {
-    expected: Vec<String>,
-    done: Vec<String>,
-    failed: Vec<String>,
-}
-
-impl WriteLog {
-    pub fn new(plan: &TenantPlan) -> Self {
-        Self {
-            expected: expected(plan),
-            done: Vec::new(),
-            failed: Vec::new(),
-        }
-    }
-
-    /// From here on, `plan` is what is left to send.
-    pub fn replan(&mut self, plan: &TenantPlan, counter: &Progress) {
-        let tried = self.done.iter().chain(&self.failed).cloned();
-        let expected: Vec<_> = tried.chain(expected(plan)).collect();
-        counter.total.fetch_add(expected.len(), Relaxed);
-        counter.total.fetch_sub(self.expected.len(), Relaxed);
-        self.expected = expected;
-    }
-
-    pub fn done(&mut self, what: String) {
-        self.done.push(what);
-    }
-
-    pub fn failed(&mut self, what: String) {
-        self.failed.push(what);
-    }
-
-    pub fn not_tried(&self) -> Vec<String> {
-        let mut tried = self
-            .done
-            .iter()
-            .chain(&self.failed)
-            .map(String::as_str)
-            .counts();
-        let untried = |what: &&String| match tried.get_mut(what.as_str()) {
-            Some(times @ 1..) => {
-                *times -= 1;
-                false
-            }
-            _ => true,
-        };
-        self.expected.iter().filter(untried).cloned().collect()
-    }
-
-    pub fn outcome(self) -> Outcome {
-        Outcome {
-            not_tried: self.not_tried(),
-            done: self.done,
-            failed: self.failed,
-        }
     }
 }

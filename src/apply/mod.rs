@@ -7,10 +7,11 @@ mod log;
 mod read_back;
 pub(crate) mod secrets;
 mod settings;
-pub(crate) mod tenant;
+mod tenant;
 mod waves;
 
 pub use applier::{Applier, ApplyOptions};
+pub use log::{Stop, WriteLog, was_not_tried};
 pub use secrets::check_secrets;
 
 /// Runs work that touches files on another thread, so that requests keep flowing.

@@ -4,9 +4,10 @@ use std::mem::take;
 
 use itertools::Itertools;
 
-use super::tenant::{Run, Site, Stop};
+use super::tenant::{Run, Site};
 use crate::access::some_of;
 use crate::api::Error;
+use crate::apply::Stop;
 use crate::model::{Diagnostic, LiveTenant, Name, TenantStatus, fold};
 use crate::observe::{ReadOptions, TenantRecords};
 use crate::plan::{Action, Change, Kind, Stage};
@@ -18,7 +19,7 @@ impl Run<'_> {
             return Ok(());
         }
         if let Err(error) = self.refresh(site).await {
-            return Err(self.cannot("read back what was written", &error));
+            return Err(self.log.cannot("read back what was written", &error));
         }
         self.witness(&site.live);
         let mut subject = Subject::new(self.declared, Some(site.live.clone()));
@@ -67,7 +68,9 @@ impl Run<'_> {
             some_of(left.iter().map(describe).collect_vec().iter())
         );
         let hint = "run plan to see how; if they stay after another apply, tell HorusBI support";
-        Err(self.fail(Diagnostic::new("read-back", message).hint(hint)))
+        Err(self
+            .log
+            .fail(Diagnostic::new("read-back", message).hint(hint)))
     }
 
     /// Reads all that is stale, together.
@@ -104,7 +107,8 @@ impl Run<'_> {
         let message =
             format!("its domain is {winner}: the vendor's main domain wins over `domain`");
         let hint = "write that domain in the manifest, or leave `domain` out";
-        self.warn(Diagnostic::new("domain-overridden", message).hint(hint));
+        self.log
+            .warn(Diagnostic::new("domain-overridden", message).hint(hint));
     }
 
     /// What a tenant that has just come up needs before it can load.
@@ -126,7 +130,8 @@ impl Run<'_> {
         if !empty.is_empty() {
             let message = format!("still empty: {}", empty.join(", "));
             let hint = "declare them in the manifest, or fill them in HorusETL, before a load";
-            self.warn(Diagnostic::new("still-empty", message).hint(hint));
+            self.log
+                .warn(Diagnostic::new("still-empty", message).hint(hint));
         }
     }
 }

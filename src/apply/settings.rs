@@ -3,12 +3,12 @@
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
-use super::log::Step;
-use super::tenant::{Run, Site, Stop};
+use super::tenant::{Run, Site};
 use crate::api::{Error, Fault};
+use crate::apply::Stop;
 use crate::model::{CredentialWrite, Diagnostic, LiveTenant, Slot, TenantUpdate, VariableWrite};
 use crate::observe;
-use crate::plan::Finish;
+use crate::plan::{Finish, Step};
 use crate::receipts::Edit;
 
 impl Run<'_> {
@@ -30,7 +30,7 @@ impl Run<'_> {
     pub(super) async fn update(
         &mut self,
         site: &mut Site,
-        step: Step<'_>,
+        step: Step,
         update: &TenantUpdate,
     ) -> Result<(), Stop> {
         let names = self.declared.spec.variables.entries.keys();
@@ -71,7 +71,7 @@ impl Run<'_> {
         let results = join_all(writes.iter().map(fill)).await;
         let mut all = Ok(());
         for (write, result) in writes.iter().zip(results) {
-            match self.count(Step::Credential(write), result) {
+            match self.count(Step::Credential(write.clone()), result) {
                 Ok(()) => self.sign(&site.live, [slot(write)]),
                 Err(stop) => all = Err(stop),
             }
@@ -97,11 +97,13 @@ impl Run<'_> {
         };
         self.count(Step::Finish(finish), result)?;
         match observe::read_again(reader, live).await {
-            Err(error) => Err(self.cannot("read the tenant back", &error)),
+            Err(error) => Err(self.log.cannot("read the tenant back", &error)),
             Ok(Some(now)) if now.active || finish == Finish::Delete => {
                 let what = Step::Finish(finish);
                 let message = format!("the API accepted the request to {what}, and did not do it");
-                Err(self.fail(Diagnostic::new("read-back", message).hint("apply again")))
+                Err(self
+                    .log
+                    .fail(Diagnostic::new("read-back", message).hint("apply again")))
             }
             Ok(Some(_)) => Ok(()),
             Ok(None) => {

@@ -1,19 +1,16 @@
 //! One tenant's apply, from its bring-up to its read-back. The order of its steps stands here.
 
-use std::fmt::Display;
+use std::collections::HashSet;
 
 use super::Applier;
-use super::log::{Progress, Step, WriteLog};
+use super::log::{Progress, Stop, WriteLog};
 use super::waves::WaveRunner;
-use crate::api::{Error, Fault, Reader, Writer};
-use crate::model::{DeclaredTenant, Diagnostic, LiveTenant, TenantContents, Write};
+use crate::api::{Error, Reader, Writer};
+use crate::model::{DeclaredTenant, LiveTenant, TenantContents, Write};
 use crate::observe::TenantRecords;
-use crate::plan::{Steps, TenantPlan, USERS_LEFT};
+use crate::plan::{Step, Steps, TenantPlan, USERS_LEFT};
 use crate::receipts::{Edit, TenantReceipts};
 use crate::survey::Seen;
-
-/// The tenant gets no further write. The reason is already in its problems, or is an interruption.
-pub(crate) struct Stop;
 
 pub(super) struct Run<'a> {
     pub applier: &'a Applier,
@@ -60,7 +57,7 @@ impl<'a> Run<'a> {
             reader: applier.surveyor.reader(),
             writer: &applier.writer,
             declared,
-            log: WriteLog::new(plan),
+            log: WriteLog::new(&plan.key),
             plan,
             counter,
             brought_up: false,
@@ -68,14 +65,15 @@ impl<'a> Run<'a> {
     }
 
     pub async fn finish(mut self, seen: Seen) {
+        self.log.expect(self.plan.planned_steps());
         let _ = self.steps(seen).await;
+        self.log.close(self.plan);
         // They stop no write, but a run that leaves them their access is not done.
         let left = self
             .plan
             .warnings
             .extract_if(.., |warning| warning.code == USERS_LEFT);
         self.plan.problems.extend(left);
-        self.plan.outcome = Some(self.log.outcome());
     }
 
     async fn steps(&mut self, mut seen: Seen) -> Result<(), Stop> {
@@ -90,19 +88,20 @@ impl<'a> Run<'a> {
             false => self.send(&mut site, &steps).await,
         };
         if result.is_err() {
-            let untried = self.log.not_tried();
-            let removals = steps.offboard.into_iter().map(Write::RemoveUser);
-            let removals = removals.filter(|write| untried.contains(&write.to_string()));
-            WaveRunner::new(self, &mut site)
-                .offboard(removals.collect())
-                .await?;
+            let leaving: HashSet<_> = steps.offboard.iter().collect();
+            let untried = self.log.not_tried().filter_map(Step::write);
+            let removals =
+                untried.filter(|w| matches!(w, Write::RemoveUser(l) if leaving.contains(l)));
+            let removals = removals.cloned().collect();
+            WaveRunner::new(self, &mut site).offboard(removals).await?;
         }
         result
     }
 
     async fn send(&mut self, site: &mut Site, steps: &Steps) -> Result<(), Stop> {
         if let Some(update) = &steps.update {
-            self.update(site, Step::Update, update).await?;
+            self.update(site, Step::Update(update.clone()), update)
+                .await?;
         }
         self.credentials(site, &steps.credentials).await?;
         WaveRunner::new(self, site).waves(steps).await?;
@@ -111,7 +110,7 @@ impl<'a> Run<'a> {
         }
         self.credentials(site, &steps.resend_credentials).await?;
         // Before the tenant is deactivated, since its token may then be refused.
-        if self.plan.problems.is_empty() {
+        if self.log.problems.is_empty() {
             self.read_back(site).await?;
         }
         match steps.finish {
@@ -139,36 +138,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Counts a step by its result.
     pub fn count<T>(&mut self, step: Step, result: Result<T, Error>) -> Result<T, Stop> {
-        if result.as_ref().is_err_and(was_not_tried) {
-            return Err(Stop);
-        }
         self.counter.tick();
-        match &result {
-            Ok(_) => self.log.done(step.to_string()),
-            Err(_) => self.log.failed(step.to_string()),
-        }
-        result.map_err(|error| self.cannot(step, &error))
-    }
-
-    pub fn cannot(&mut self, what: impl Display, error: &Error) -> Stop {
-        self.fail(error.cannot(what.to_string()))
-    }
-
-    pub fn fail(&mut self, problem: Diagnostic) -> Stop {
-        let problem = self.named(problem);
-        self.plan.problems.push(problem);
-        Stop
-    }
-
-    pub fn warn(&mut self, warning: Diagnostic) {
-        let warning = self.named(warning);
-        self.plan.warnings.push(warning);
-    }
-
-    fn named(&self, diagnostic: Diagnostic) -> Diagnostic {
-        diagnostic.in_tenant(&self.declared.key)
+        self.log.count(step, result)
     }
 
     /// Edits the receipts after a write. Losing this to a crash costs only a resend.
@@ -182,13 +154,9 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         match self.applier.save_receipts().await {
-            Err(problem) if site.had_receipts => Err(self.fail(*problem)),
+            Err(problem) if site.had_receipts => Err(self.log.fail(*problem)),
             // The save at the end of the run warns of it.
             Err(_) | Ok(()) => Ok(()),
         }
     }
-}
-
-pub(crate) fn was_not_tried(error: &Error) -> bool {
-    error.fault == Fault::Cancelled && !error.may_have_happened
 }

@@ -100,6 +100,18 @@ impl Write {
         }
     }
 
+    /// The person or group that this write is about. Only a datamart's own write has none.
+    pub fn holder(&self) -> Option<Holder> {
+        match self {
+            Self::CreateGroup(GroupWrite { label, .. })
+            | Self::UpdateGroup(GroupWrite { label, .. })
+            | Self::DeleteGroup(label)
+            | Self::SetFunctions { group: label, .. } => Some(Holder::Group(label.clone())),
+            Self::GrantInDatamart { holder, .. } => Some(holder.clone()),
+            _ => self.login().cloned().map(Holder::User),
+        }
+    }
+
     /// The holder and the lists that this write replaces, for a user's or a group's own write.
     pub fn rights(&self) -> Option<(Holder, &RightsWrite)> {
         match self {

@@ -13,6 +13,7 @@ mod lifecycle;
 pub mod offline;
 mod order;
 mod origin;
+mod outcome;
 mod planner;
 mod report;
 mod resolve;
@@ -25,6 +26,7 @@ mod variables;
 pub use change::{Action, Change, Field, Kind, Origin, Value};
 pub use input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
 pub use origin::is_changed;
+pub use outcome::{Deleted, LoggedWrite, Outcome, Step, WriteResult};
 pub use planner::{failed, tenant};
 pub use report::{AccessChange, Cause, Person};
 pub use risks::Risk;
@@ -73,15 +75,6 @@ pub struct TenantPlan {
     pub outcome: Option<Outcome>,
     /// The parts of policies that match something live here.
     matched: coverage::Matched,
-}
-
-/// What became of one tenant's writes. The reasons for failures go in the tenant's `problems`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
-pub struct Outcome {
-    /// Each write in words, such as "update group Loja 12".
-    pub done: Vec<String>,
-    pub failed: Vec<String>,
-    pub not_tried: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +133,7 @@ impl TenantPlan {
     }
 
     pub fn status(&self) -> Status {
-        let finished = |outcome: &Outcome| outcome.not_tried.is_empty();
+        let finished = |outcome: &Outcome| outcome.steps(WriteResult::NotTried).count() == 0;
         if self.is_blocked || !self.problems.is_empty() {
             Status::Failed
         } else if self.held_by().next().is_some() {

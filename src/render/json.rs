@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::words;
 use crate::model::{Diagnostic, Login, Name, Place, TenantKey};
-use crate::plan::{Change, FORMAT, Outcome, Plan, Summary, TenantPlan};
+use crate::plan::{Change, FORMAT, Plan, Summary, TenantPlan};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -45,7 +45,14 @@ struct Tenant<'a> {
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    writes: Option<&'a Outcome>,
+    writes: Option<Writes>,
+}
+
+#[derive(Serialize)]
+struct Writes {
+    done: Vec<String>,
+    failed: Vec<String>,
+    not_tried: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -178,7 +185,14 @@ impl<'a> Tenant<'a> {
             risks: risks.collect(),
             problems: notes(&plan.problems),
             warnings: notes(&plan.warnings),
-            writes: plan.outcome.as_ref(),
+            writes: plan.outcome.as_ref().map(|outcome| {
+                let [done, failed, not_tried] = words::writes(outcome).map(|(_, list)| list);
+                Writes {
+                    done,
+                    failed,
+                    not_tried,
+                }
+            }),
         }
     }
 }

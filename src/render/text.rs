@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::words::{self, clean, count};
 use super::{Context, Verb};
 use crate::access::{Verdict, some_of};
-use crate::plan::{AccessChange, Action, Cause, Change, Outcome, Plan, Status, TenantPlan};
+use crate::plan::{AccessChange, Action, Cause, Change, Plan, Status, TenantPlan, WriteResult};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -234,21 +234,12 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()
     };
     writeln!(out)?;
     for (tenant, outcome) in outcomes() {
-        let Outcome {
-            done,
-            failed,
-            not_tried,
-        } = outcome;
-        if failed.is_empty() && not_tried.is_empty() {
+        if outcome.is_whole() {
             continue;
         }
         heading(out, &tenant.key, tenant.name.as_ref())?;
-        let lists = [
-            ("done", GREEN, done),
-            ("failed", RED, failed),
-            ("not tried", YELLOW, not_tried),
-        ];
-        let rows = lists.into_iter().map(|(word, style, writes)| Row {
+        let lists = words::writes(outcome).into_iter().zip([GREEN, RED, YELLOW]);
+        let rows = lists.map(|((word, writes), style)| Row {
             head: format!("{} {word}", writes.len()),
             style,
             lines: (!writes.is_empty())
@@ -272,15 +263,10 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()
 
 /// "12 writes done, 1 failed, 3 not tried".
 pub(super) fn writes(plan: &Plan) -> String {
-    let total = |list: fn(&Outcome) -> &Vec<String>| -> usize {
-        let outcomes = plan
-            .tenants
-            .iter()
-            .filter_map(|tenant| tenant.outcome.as_ref());
-        outcomes.map(|outcome| list(outcome).len()).sum()
-    };
-    let done = count(total(|o| &o.done), "write done", "writes done");
-    match (total(|o| &o.failed), total(|o| &o.not_tried)) {
+    let outcomes = || plan.tenants.iter().flat_map(|tenant| &tenant.outcome);
+    let total = |result| outcomes().flat_map(|o| o.steps(result)).count();
+    let done = count(total(WriteResult::Done), "write done", "writes done");
+    match (total(WriteResult::Failed), total(WriteResult::NotTried)) {
         (0, 0) => done,
         (failed, not_tried) => format!("{done}, {failed} failed, {not_tried} not tried"),
     }

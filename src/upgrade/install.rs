@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::tenant::TenantUpgrade;
 use crate::api::{Cancel, Fault};
 use crate::apply::bring_up::{read_again, wait_until_built};
-use crate::apply::tenant::{Stop, was_not_tried};
+use crate::apply::{Stop, was_not_tried};
 use crate::model::{Diagnostic, TenantStatus, UpgradeStatus, UpgradeStep};
 use crate::observe::TenantRecords;
 use crate::receipts::Edit;
@@ -69,7 +69,7 @@ impl TenantUpgrade<'_> {
             writer.install_template(live, template, mirror).await
         };
         let (what, result) = (
-            format!("apply template {template}"),
+            crate::plan::Step::ApplyTemplate(template),
             writer.retry_after_read(attempt).await,
         );
         let in_doubt = in_doubt.into_inner();
@@ -87,7 +87,7 @@ impl TenantUpgrade<'_> {
         } else {
             self.report.status = UpgradeStatus::Unfinished;
         }
-        let reloads = self.count(what, result)?;
+        let reloads = self.log.count(what, result)?;
 
         // A template that was there already empties nothing, and does not say what is still empty.
         let may_be_old = self.report.from.is_none() && reloads.is_empty();

@@ -15,7 +15,7 @@ use crate::model::{
     TableId, Tables, TenantSpec, TenantStatus, Write,
 };
 use crate::observe::{ReadOptions, TenantRecords};
-use crate::plan::TenantPlan;
+use crate::plan::{Step, TenantPlan, WriteResult};
 use crate::survey::Seen;
 
 /// What to write, and whom that does not reach.
@@ -95,13 +95,17 @@ impl TenantUpgrade<'_> {
         applier.tenant(&mut plan, seen, &|_, _| {}).await;
 
         let mut open: Vec<_> = closure.beyond_reach.iter().map(Holder::to_string).collect();
-        let done = plan.outcome.unwrap_or_default().done;
+        let outcome = plan.outcome.unwrap_or_default();
+        let done: Vec<_> = outcome
+            .steps(WriteResult::Done)
+            .filter_map(Step::write)
+            .collect();
         let is_sound = plan
             .problems
             .iter()
             .all(|problem| problem.code.starts_with("api-"));
         for (write, what) in closure.writes {
-            match is_sound && done.contains(&write.to_string()) {
+            match is_sound && done.contains(&&write) {
                 true => self.report.shut.push(what),
                 false => open.extend(write.rights().map(|(holder, _)| holder.to_string())),
             }

@@ -94,11 +94,11 @@ impl Upgrader {
         let (total, done) = (upgrades.due(), AtomicUsize::new(0));
         let failed = AtomicBool::new(upgrades.plan.has_problems());
         progress(0, total);
-        let one = async |mut tenant: TenantUpgrade<'_>| {
+        let one = async |tenant: TenantUpgrade<'_>| {
             let may_start = tenant.report.resumed || !failed.load(Relaxed);
             if may_start && !tools.cancel.is_set() {
-                Box::pin(tenant.finish()).await;
-                failed.fetch_or(tenant.report.status != UpgradeStatus::Upgraded, Relaxed);
+                let status = Box::pin(tenant.finish()).await;
+                failed.fetch_or(status != UpgradeStatus::Upgraded, Relaxed);
                 progress(done.fetch_add(1, Relaxed) + 1, total);
             }
         };

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::tenant::TenantUpgrade;
 use crate::api::{Error, TableRecord};
+use crate::apply::Stop;
 use crate::apply::bring_up::read_again;
-use crate::apply::tenant::Stop;
 use crate::model::{
     Catalogue, Diagnostic, Job, LastLoad, Load, LoadContext, LoadKind, LoadProgress, LoadStatus,
     Loads, Name, Reload, TableId, TenantStatus,
@@ -118,7 +118,7 @@ impl TenantUpgrade<'_> {
     async fn in_one_batch(&mut self, tables: &[TableRecord]) -> Result<(), Stop> {
         let (key, loader) = (&self.declared.key, &self.tools.loader);
         let agents = loader.writer.reload(&self.live, &self.record.reloads).await;
-        let agents = self.count("start the reload".into(), agents)?;
+        let agents = self.log.count(crate::plan::Step::StartReload, agents)?;
         for (reload, load) in self.record.reloads.iter_mut().zip(&mut self.report.loads) {
             if reload.agent.is_some_and(|agent| agents.contains(&agent)) {
                 reload.sent_after = Some(last_load_time(reload, tables).to_owned());

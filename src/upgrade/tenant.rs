@@ -7,13 +7,13 @@ use super::checks::{open_to_the_filtered, unchecked};
 use super::{Tools, Upgrader};
 use crate::api::{Cancel, Error, Fault, Reader};
 use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
-use crate::apply::tenant::{Stop, was_not_tried};
+use crate::apply::{Stop, WriteLog};
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, LiveTenant, State, TableId, TemplateId, TenantContents,
     Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
 use crate::ops::status::catalogue;
-use crate::plan::{Outcome, TenantPlan, offline};
+use crate::plan::{Step, TenantPlan, WriteResult, offline};
 use crate::receipts::Edit;
 
 pub(super) struct TenantUpgrade<'a> {
@@ -27,7 +27,7 @@ pub(super) struct TenantUpgrade<'a> {
     pub record: Upgrading,
     /// Tables that the template may have emptied, for all that the API tells.
     pub maybe_empty: Vec<TableId>,
-    pub outcome: Outcome,
+    pub log: WriteLog,
     pub template: TemplateId,
 }
 
@@ -67,12 +67,12 @@ impl<'a> TenantUpgrade<'a> {
                 reloads: Vec::new(),
             }),
             maybe_empty: Vec::new(),
-            outcome: Outcome::default(),
+            log: WriteLog::new(&declared.key),
             template,
         }
     }
 
-    pub async fn finish(&mut self) {
+    pub async fn finish(mut self) -> UpgradeStatus {
         if self.steps().await.is_ok() {
             let edits = [Edit::Template(Some(self.template)), Edit::Upgrading(None)];
             let _ = self.save(edits).await;
@@ -86,11 +86,13 @@ impl<'a> TenantUpgrade<'a> {
                 emptied.extend(self.record.reloads.iter().map(|r| r.table));
                 self.lock_down(&emptied).await;
             }
-            self.outcome.not_tried.push("finish the upgrade".into());
+            self.log.record(Step::FinishUpgrade, WriteResult::NotTried);
         }
-        if self.report.status != UpgradeStatus::NotStarted {
-            self.plan.outcome = Some(take(&mut self.outcome));
+        self.log.close(self.plan);
+        if self.report.status == UpgradeStatus::NotStarted {
+            self.plan.outcome = None;
         }
+        self.report.status
     }
 
     async fn steps(&mut self) -> Result<(), Stop> {
@@ -161,10 +163,8 @@ impl<'a> TenantUpgrade<'a> {
             .tenant(self.plan, assessed.seen, &|_, _| {});
         applied.await;
         let writes = self.plan.outcome.take().unwrap_or_default();
-        let is_whole = writes.failed.is_empty() && writes.not_tried.is_empty();
-        self.outcome.done.extend(writes.done);
-        self.outcome.failed.extend(writes.failed);
-        self.outcome.not_tried.extend(writes.not_tried);
+        let is_whole = writes.is_whole();
+        self.log.append(writes);
         match is_whole && !self.plan.is_stopped() {
             true => Ok(catalogue),
             false => Err(Stop),
@@ -197,16 +197,6 @@ impl<'a> TenantUpgrade<'a> {
             .receipts()
             .edit(self.live.id, edits);
         self.tools.applier.save_receipts().await
-    }
-
-    /// Counts a write by its result.
-    pub fn count<T>(&mut self, what: String, result: Result<T, Error>) -> Result<T, Stop> {
-        match &result {
-            Ok(_) => self.outcome.done.push(what.clone()),
-            Err(error) if was_not_tried(error) => return Err(Stop),
-            Err(_) => self.outcome.failed.push(what.clone()),
-        }
-        result.map_err(|error| self.cannot(what, &error))
     }
 
     pub fn cannot(&mut self, what: impl Display, error: &Error) -> Stop {

@@ -7,11 +7,12 @@ use super::WaveRunner;
 use super::send::Sender;
 use super::sending::PreparedWrite;
 use crate::access::some_of;
-use crate::apply::tenant::Stop;
+use crate::apply::Stop;
 use crate::model::{
     Diagnostic, GroupKind, GroupWrite, Holder, Login, Name, Names, RightsWrite, User, UserWrite,
     Write,
 };
+use crate::plan::{Step, WriteResult};
 use crate::receipts::Earlier;
 
 pub(super) const DROPPED_HINT: &str =
@@ -35,6 +36,7 @@ impl WaveRunner<'_, '_> {
             some_of(holders.iter())
         );
         self.run
+            .log
             .fail(Diagnostic::new("filters-dropped", message).hint(DROPPED_HINT));
 
         let (mut undoings, mut exposed) = (Vec::new(), Vec::new());
@@ -44,7 +46,8 @@ impl WaveRunner<'_, '_> {
             };
             // A trial stands for its planned write, and one that is ignored has shut no one out.
             if dropped.sending.what.is_none() {
-                self.run.log.failed(dropped.sending.write.to_string());
+                let step = Step::Write(dropped.sending.write.clone());
+                self.run.log.record(step, WriteResult::Failed);
                 self.begun.remove(&holder);
             }
             let stripping = self.stripping(&holder).filter(|_| dropped.unfiltered);
@@ -63,7 +66,9 @@ impl WaveRunner<'_, '_> {
             match result {
                 Ok(_) => shut.push(holder),
                 Err(error) => {
-                    (self.run).cannot(format_args!("take the desks of {holder} away"), &error);
+                    self.run
+                        .log
+                        .cannot(format_args!("take the desks of {holder} away"), &error);
                     exposed.push(holder);
                 }
             }
@@ -75,6 +80,7 @@ impl WaveRunner<'_, '_> {
             );
             let problem = Diagnostic::new("access-withdrawn", message);
             self.run
+                .log
                 .fail(problem.hint("apply gives them back once the filters are stored"));
         }
         if !exposed.is_empty() {
@@ -82,6 +88,7 @@ impl WaveRunner<'_, '_> {
             let message = format!("rows may be exposed now, for lack of the filters of {exposed}");
             let hint = "set those filters, or remove those people's groups and desks, in HEC now";
             self.run
+                .log
                 .fail(Diagnostic::new("exposed", message).hint(hint));
         }
         Stop

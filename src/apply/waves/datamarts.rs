@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::WaveRunner;
 use super::proof::Kind;
 use super::sending::PreparedWrite;
-use crate::apply::tenant::Stop;
+use crate::apply::Stop;
 use crate::model::{Holder, Write};
 use crate::observe::GrantForm;
 use crate::receipts::Subject;

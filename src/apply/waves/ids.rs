@@ -5,8 +5,9 @@ use foldhash::HashMap;
 use super::WaveRunner;
 use super::sending::PreparedWrite;
 use crate::api::{DatamartRecord, GroupRecord};
+use crate::apply::Stop;
 use crate::apply::read_back::only_if;
-use crate::apply::tenant::{Site, Stop};
+use crate::apply::tenant::Site;
 use crate::model::{Account, DatamartId, GroupId, GroupWrite, Ids, Login, Name, UserId, Write};
 use crate::receipts::Subject;
 
@@ -32,7 +33,7 @@ impl WaveRunner<'_, '_> {
         }
         self.refresh(users, groups).await?;
         let listed = only_if(datamarts, self.run.reader.datamarts(&self.site.live)).await;
-        let listed = listed.map_err(|error| self.run.cannot("list the datamarts", &error))?;
+        let listed = listed.map_err(|error| self.run.log.cannot("list the datamarts", &error))?;
         let accounts = self.site.reading.users.iter();
         let accounts: HashMap<_, _> = accounts.map(|u| (Login::new(&u.login), u.id)).collect();
         for sending in landed {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::WaveRunner;
 use super::sending::PreparedWrite;
 use crate::api::{Error, Fault};
-use crate::apply::tenant::{Stop, was_not_tried};
+use crate::apply::{Stop, was_not_tried};
 use crate::model::{StoredGrant, Write};
 use crate::observe::GrantForm;
 use crate::receipts::{Earlier, Edit, GrantReceipt, Subject, Unconfirmed};

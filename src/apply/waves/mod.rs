@@ -25,12 +25,13 @@ use self::datamarts::in_turns;
 use self::proof::{FilterSupport, GrantFormats};
 use self::send::{Sender, names_providers_group};
 use self::sending::PreparedWrite;
-use super::tenant::{Run, Site, Stop, was_not_tried};
+use super::tenant::{Run, Site};
 use crate::access::some_of;
 use crate::api::{Error, Fault};
+use crate::apply::{Stop, was_not_tried};
 use crate::model::{Diagnostic, GroupWrite, Holder, Login, Write};
 use crate::observe::InDatamarts;
-use crate::plan::Steps;
+use crate::plan::{Step, Steps, WriteResult};
 use crate::receipts::{Edit, Unfinished};
 
 /// Logins share locks by hash. There are enough that writes seldom wait for a stranger's.
@@ -133,6 +134,7 @@ impl<'a, 'run> WaveRunner<'a, 'run> {
         let message = format!("the API accepted the removal of {stayed}, and still lists them");
         Err(self
             .run
+            .log
             .fail(Diagnostic::new("read-back", message).hint("apply again")))
     }
 
@@ -141,10 +143,12 @@ impl<'a, 'run> WaveRunner<'a, 'run> {
             return Ok(());
         }
         self.run.unless_cancelled()?;
-        let writes = writes
-            .iter()
-            .filter_map(|write| self.without_left_out(write));
-        let mut wave = self.prepare(writes.collect())?;
+        let sent = |write: &&Write| Some((self.without_left_out(write)?, Write::clone(write)));
+        let (sent, planned): (_, Vec<_>) = writes.iter().filter_map(sent).unzip();
+        let mut wave = self.prepare(sent)?;
+        wave.iter_mut()
+            .zip(planned)
+            .for_each(|(sent, planned)| sent.what = Some(planned));
         self.probe(&mut wave, later).await?;
         let texts = self.expect_in_text(&wave);
         let sent = self.send(wave).await;
@@ -214,7 +218,8 @@ impl<'a, 'run> WaveRunner<'a, 'run> {
             *left = left.saturating_sub(usize::from(sending.what.is_some()));
         }
         if let Some(what) = &sending.what {
-            self.run.log.done(what.clone());
+            let (before, step) = (&self.site.contents.state, Step::Write(what.clone()));
+            self.run.log.record_in(before, step, WriteResult::Done);
         }
     }
 
@@ -231,22 +236,28 @@ impl<'a, 'run> WaveRunner<'a, 'run> {
                 _ => result = Err(Stop),
             }
             if !was_not_tried(error) {
-                let what = sending.what.clone().unwrap_or(sending.write.to_string());
-                self.run.log.failed(what.clone());
+                let what = sending.what.as_ref().unwrap_or(&sending.write);
+                self.run
+                    .log
+                    .record(Step::Write(what.clone()), WriteResult::Failed);
                 let cause = causes.entry(error.to_string());
-                cause.or_insert((error, Vec::new())).1.push(what);
+                cause
+                    .or_insert((error, Vec::new()))
+                    .1
+                    .push(what.to_string());
             }
         }
         for (error, mut writes) in causes.into_values() {
             writes.sort();
             match error.fault {
-                Fault::NoSeat(_) => self.run.cannot(writes.join(", "), error),
+                Fault::NoSeat(_) => self.run.log.cannot(writes.join(", "), error),
                 _ if names_providers_group(error) => {
                     let hint = "one of these groups is the provider's: list it in settings.protect.groups, and declare it nowhere else";
                     self.run
+                        .log
                         .fail(error.cannot(some_of(writes.iter())).hint(hint))
                 }
-                _ => self.run.cannot(some_of(writes.iter()), error),
+                _ => self.run.log.cannot(some_of(writes.iter()), error),
             };
         }
         result
@@ -258,7 +269,7 @@ impl<'a, 'run> WaveRunner<'a, 'run> {
         if !halfway.is_empty() {
             let message = format!("left between two writes, and maybe shut out: {halfway}");
             let warning = Diagnostic::new("left-shut", message);
-            self.run.warn(warning.hint("apply again to finish"));
+            self.run.log.warn(warning.hint("apply again to finish"));
         }
     }
 
@@ -271,7 +282,7 @@ impl<'a, 'run> WaveRunner<'a, 'run> {
         } = &mut *self.site;
         let (users, groups) = (users && stale.users, groups && stale.groups);
         let result = reading.refresh(self.run.reader, live, users, groups).await;
-        result.map_err(|error| self.run.cannot("read back what was written", &error))?;
+        result.map_err(|error| self.run.log.cannot("read back what was written", &error))?;
         stale.users &= !users;
         stale.groups &= !groups;
         Ok(())

@@ -10,7 +10,8 @@ use super::contain::{DROPPED_HINT, Dropped};
 use super::proof::Kind;
 use super::sending::{PreparedWrite, as_update};
 use super::trial::shut;
-use crate::apply::tenant::{Site, Stop};
+use crate::apply::Stop;
+use crate::apply::tenant::Site;
 use crate::model::{Diagnostic, Tables, Trust, Write};
 use crate::observe::GrantForm;
 use crate::receipts::Earlier;
@@ -79,6 +80,7 @@ impl WaveRunner<'_, '_> {
         let message = "its filters are not sent, since the API ignored those of another tenant";
         Err(self
             .run
+            .log
             .fail(Diagnostic::new("filters-dropped", message).hint(DROPPED_HINT)))
     }
 
@@ -187,7 +189,7 @@ impl WaveRunner<'_, '_> {
                 let message =
                     "the API accepted a grant on a table that does not exist, so no filter is sent";
                 let problem = Diagnostic::new("filters-dropped", message);
-                return Err(self.run.fail(problem.hint(DROPPED_HINT)));
+                return Err(self.run.log.fail(problem.hint(DROPPED_HINT)));
             }
         }
         Ok(())
@@ -205,7 +207,7 @@ impl WaveRunner<'_, '_> {
         let refuses = writer.refuses_false_grant(live, &contents.catalogue, &contents.ids, &update);
         let refuses = refuses.await;
         let refuses =
-            refuses.map_err(|e| self.run.cannot("test whether filters are stored", &e))?;
+            refuses.map_err(|e| self.run.log.cannot("test whether filters are stored", &e))?;
         self.proof().learn(sent.kind(), refuses);
         Ok(refuses)
     }

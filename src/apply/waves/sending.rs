@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::WaveRunner;
 use super::proof::Kind;
-use crate::apply::tenant::{Site, Stop};
+use crate::apply::Stop;
+use crate::apply::tenant::Site;
 use crate::model::{DeskId, Filter, Filters, Holder, StoredGrant, StoredRights, TableId, Write};
 use crate::observe::{GrantSource, digest};
 use crate::receipts::{Earlier, GrantReceipt, Subject};
@@ -14,8 +15,8 @@ use crate::receipts::{Earlier, GrantReceipt, Subject};
 #[derive(Clone)]
 pub(super) struct PreparedWrite {
     pub write: Write,
-    /// The planned write that it completes, in words. A probe completes none.
-    pub what: Option<String>,
+    /// The planned write that it completes. A probe completes none.
+    pub what: Option<Write>,
     pub rights: StoredRights,
     /// For a user's or a group's own write.
     pub subject: Option<Subject>,
@@ -88,7 +89,7 @@ impl WaveRunner<'_, '_> {
         let mut wave = Vec::with_capacity(writes.len());
         for write in writes {
             let rights = StoredRights::of(&write, &contents.catalogue, &contents.ids);
-            let rights = rights.map_err(|why| self.run.cannot(&write, &why.into()))?;
+            let rights = rights.map_err(|why| self.run.log.cannot(&write, &why.into()))?;
             let subject = match (&write, write.rights()) {
                 (Write::CreateGroup(group), _) => group.name.clone().map(Subject::NewGroup),
                 (_, Some((Holder::Group(label), _))) => {
@@ -117,7 +118,7 @@ impl WaveRunner<'_, '_> {
             let member_of = &lists.groups.unwrap_or_default() & &ordinary;
             let desks = lists.desks.unwrap_or_default();
             wave.push(PreparedWrite {
-                what: Some(write.to_string()),
+                what: Some(write.clone()),
                 moves: differs(&rights.lists.groups, &member_of)
                     || differs(&rights.lists.desks, &desks),
                 earlier: match belief {

@@ -2,7 +2,7 @@
 
 use super::WaveRunner;
 use super::ids::new_group;
-use crate::apply::tenant::Stop;
+use crate::apply::Stop;
 use crate::model::{Diagnostic, Ids, Write};
 
 impl WaveRunner<'_, '_> {
@@ -29,9 +29,9 @@ impl WaveRunner<'_, '_> {
             let (writer, live) = (self.run.writer, &self.site.live);
             let result = writer.write(live, &contents.catalogue, &ids, &delete).await;
             self.site.stale.groups = true;
-            result.map_err(|error| self.run.cannot(format_args!("delete {what}"), &error))?;
+            result.map_err(|error| self.run.log.cannot(format_args!("delete {what}"), &error))?;
             let message = format!("a request that came through late made {what}, now deleted");
-            self.run.warn(Diagnostic::new("twin-deleted", message));
+            self.run.log.warn(Diagnostic::new("twin-deleted", message));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::contain::Dropped;
 use super::proof::{GrantFormats, Kind};
 use super::sending::{PreparedWrite, filters};
 use crate::api::{RightsRecord, ShownGrants};
-use crate::apply::tenant::Stop;
+use crate::apply::Stop;
 use crate::model::{StoredGrant, TableId};
 use crate::observe::{GrantForm, digest};
 use crate::receipts::Earlier;

@@ -9,8 +9,8 @@ use super::budget::{Budget, list};
 use super::escape::code;
 use crate::access::some_of;
 use crate::model::{Login, Write};
-use crate::plan::{Plan, Status, TenantPlan};
-use crate::render::Verb;
+use crate::plan::{Plan, Status, TenantPlan, WriteResult};
+use crate::render::{Verb, words};
 
 /// Groups the items that have the same key, in order of first appearance.
 pub fn alike<T, K: Hash + Eq>(
@@ -60,17 +60,14 @@ pub enum Progress {
 
 impl Progress {
     pub fn of(tenant: &TenantPlan, verb: Verb) -> Self {
-        let done = done(tenant);
         match tenant.status() {
             _ if verb != Verb::Apply => Self::AsShown,
             Status::Applied | Status::Unchanged => Self::AsShown,
             Status::Pending | Status::Held | Status::Failed => {
-                let failed = tenant
-                    .outcome
-                    .iter()
-                    .any(|outcome| !outcome.failed.is_empty());
-                let offboarded: HashSet<_> = tenant.steps.offboard.iter().map(removal).collect();
-                match failed || !done.iter().all(|write| offboarded.contains(write)) {
+                let writes = tenant.outcome.iter().flat_map(|outcome| &outcome.0);
+                let tried = writes.filter(|write| write.result != WriteResult::NotTried);
+                let leaving: HashSet<_> = tenant.steps.offboard.iter().collect();
+                match tried.count() > removed(tenant).intersection(&leaving).count() {
                     true => Self::Unsure,
                     false => Self::NotApplied,
                 }
@@ -80,11 +77,10 @@ impl Progress {
 
     /// For what concerns one person, since a removal goes ahead in a tenant that is stopped.
     pub fn by_person(self, tenant: &TenantPlan) -> impl Fn(&Login) -> Self {
-        let done: Option<HashSet<_>> =
-            (self != Self::AsShown).then(|| done(tenant).iter().collect());
-        move |login| match &done {
-            Some(done) if done.contains(&removal(login)) => Self::AsShown,
-            _ => self,
+        let removed = removed(tenant);
+        move |login| match removed.contains(login) {
+            true => Self::AsShown,
+            false => self,
         }
     }
 
@@ -98,12 +94,15 @@ impl Progress {
     }
 }
 
-fn done(tenant: &TenantPlan) -> &[String] {
-    tenant.outcome.as_ref().map_or(&[], |outcome| &outcome.done)
-}
-
-fn removal(login: &Login) -> String {
-    Write::RemoveUser(login.clone()).to_string()
+/// The people whom `apply` removed.
+fn removed(tenant: &TenantPlan) -> HashSet<&Login> {
+    let outcome = tenant.outcome.iter();
+    let done = outcome.flat_map(|outcome| outcome.steps(WriteResult::Done));
+    let removals = done.filter_map(|step| match step.write()? {
+        Write::RemoveUser(login) => Some(login),
+        _ => None,
+    });
+    removals.collect()
 }
 
 pub fn offboarding(plan: &Plan, budget: &mut Budget) -> String {
@@ -130,13 +129,7 @@ pub fn offboarding(plan: &Plan, budget: &mut Budget) -> String {
 pub fn unfinished(plan: &Plan, budget: &mut Budget) -> String {
     let short = |tenant: &&TenantPlan| Progress::of(tenant, Verb::Apply) != Progress::AsShown;
     let bullet = |tenant: &&TenantPlan| {
-        let writes = tenant.outcome.iter().flat_map(|outcome| {
-            [
-                ("done", &outcome.done),
-                ("failed", &outcome.failed),
-                ("not tried", &outcome.not_tried),
-            ]
-        });
+        let writes = tenant.outcome.iter().flat_map(words::writes);
         let writes: String = writes
             .filter(|(_, writes)| !writes.is_empty())
             .map(|(word, all)| {

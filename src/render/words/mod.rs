@@ -4,6 +4,7 @@ mod access;
 mod changes;
 mod lists;
 mod summary;
+mod writes;
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -11,6 +12,7 @@ use std::fmt::Write;
 pub use self::access::*;
 pub use self::changes::*;
 pub use self::summary::*;
+pub use self::writes::*;
 
 /// Spells out control characters and those that reorder text, so that a name cannot redraw a screen.
 pub fn clean(text: &str) -> Cow<'_, str> {
