@@ -9,6 +9,7 @@ mod envelope;
 mod error;
 mod loads;
 mod login;
+mod numbers;
 mod reader;
 mod records;
 mod redact;

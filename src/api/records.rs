@@ -1,8 +1,8 @@
 //! What reads return where the model has no type yet: the platform's objects, still by id.
 
 use crate::model::{
-    Column, DatamartId, Functions, GroupId, LastLoad, LiveTenant, Login, Name, Secret, StoredGrant,
-    StoredLists, TableId, TenantId, UserId,
+    Column, ColumnId, DatamartId, Functions, GroupId, LastLoad, LiveTenant, Login, Name, Secret,
+    StoredGrant, StoredLists, TableId, TenantId, UserId,
 };
 
 pub struct TenantPage {
@@ -93,7 +93,14 @@ pub struct UserRef {
 pub struct DatamartGrantRecord {
     pub holder: HolderRef,
     pub allowed: bool,
-    pub grant: StoredGrant<Name>,
+    pub grant: StoredGrant<ColumnKey>,
+}
+
+/// The API writes a datamart grant's columns by name, and the console may write them by id.
+#[derive(Clone, Debug)]
+pub enum ColumnKey {
+    Name(Name),
+    Id(ColumnId),
 }
 
 #[derive(Clone, Debug)]

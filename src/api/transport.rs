@@ -14,7 +14,7 @@ use super::redact::Redactor;
 use super::request::{Effect, Request};
 use super::retry::Retries;
 use super::throttle::Throttle;
-use super::{Options, envelope};
+use super::{Options, envelope, numbers};
 use crate::model::{LiveTenant, Secret};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -92,7 +92,7 @@ impl Transport {
         let parsed = answer.and_then(|(status, body)| {
             let redactor = || self.redactor(request.tenant, &request.sensitive);
             envelope::check(status, &body, redactor)?;
-            envelope::parse(status, &body)
+            envelope::parse(status, &numbers::quote_inexact(&body))
         });
         self.retries.record(parsed.as_ref().err());
         parsed

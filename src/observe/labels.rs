@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::TenantRecords;
-use crate::api::{GroupRecord, TableRecord};
+use crate::api::{ColumnKey, GroupRecord, TableRecord};
 use crate::model::{
     App, AppId, Catalogue, ColumnId, DeskId, Entry, Filter, Grant, Grants, GroupId, Index,
     LiveTenant, Name, Names, Rights, StoredGrant, StoredLists, Table, TableId, Tables, dangling,
@@ -125,13 +125,17 @@ impl Labels {
         tables
     }
 
-    /// A datamart's grant, whose columns come by name.
-    pub fn named_grant(&self, stored: &StoredGrant<Name>) -> (Name, Grant) {
+    /// A datamart's grant, whose columns come by name or by id.
+    pub fn named_grant(&self, stored: &StoredGrant<ColumnKey>) -> (Name, Grant) {
         let label = self.tables.label(&stored.table);
         let table = self.catalogue.tables.get(&label);
-        let column = |name: &Name| {
-            let found = table.and_then(|table| table.columns.find(name).ok());
-            found.unwrap_or(name).clone()
+        let columns = self.columns.get(&stored.table);
+        let column = |key: &ColumnKey| match key {
+            ColumnKey::Id(id) => columns.map_or_else(|| dangling(id), |c| c.label(id)),
+            ColumnKey::Name(name) => {
+                let found = table.and_then(|table| table.columns.find(name).ok());
+                found.unwrap_or(name).clone()
+            }
         };
         (label, labelled(stored, column))
     }

@@ -26,6 +26,30 @@ impl Handle {
         })
     }
 
+    pub fn rename_admin_group(&self, tenant: &str, name: &str) -> Result<(), Error> {
+        self.set(tenant, |tenant| {
+            tenant.groups.entry(tenant.admin_group).or_default().name = name.into();
+        })
+    }
+
+    /// Gives every schedule of the tenant this list of `triggers`, in the API's own JSON.
+    pub fn set_triggers(&self, tenant: &str, triggers: serde_json::Value) -> Result<(), Error> {
+        self.set(tenant, |tenant| {
+            for schedule in tenant.catalog.schedules.values_mut() {
+                schedule.triggers = Some(triggers.clone());
+            }
+        })
+    }
+
+    /// Sets the `load_type` of the flow that fills `table`.
+    pub fn set_load_type(&self, tenant: &str, table: &str, load_type: &str) -> Result<(), Error> {
+        self.edit(tenant, |tenant, _, _| {
+            let flow = table_named(&mut tenant.catalog, table)?.1.flow.as_mut();
+            flow.ok_or_else(|| unknown("flow for", table))?.load_type = load_type.into();
+            Ok(())
+        })
+    }
+
     pub fn add_desk(&self, tenant: &str, name: &str) -> Result<(), Error> {
         self.edit(tenant, |tenant, _, ids| {
             tenant.catalog.desks.insert(ids.desks.take(), name.into());

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::api::{Request, World};
 use super::faults::Fault;
-use super::options::Forms;
+use super::lag::Replica;
+use super::options::{Forms, Omissions};
 use super::snapshot::Snapshot;
 use super::traffic::{RequestInfo, Traffic};
 
@@ -21,6 +22,7 @@ pub(super) struct Inner {
     pub world: World,
     pub traffic: Traffic,
     pub history: Vec<Step>,
+    pub replica: Replica,
 }
 
 /// A write, and its tenant just afterwards. Steps come in the order in which they took effect.
@@ -37,6 +39,7 @@ impl Handle {
             world,
             traffic: Traffic::default(),
             history: Vec::new(),
+            replica: Replica::default(),
         })))
     }
 
@@ -44,7 +47,7 @@ impl Handle {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Calls the API in this process, with no log, latency, rate limit or fault.
+    /// Calls the API in this process, with no log, latency, lag, rate limit or fault.
     /// `path` is what follows `/v1`, and may have a query.
     pub fn call(&self, token: &str, method: &str, path: &str, body: Value) -> (u16, Value) {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
@@ -143,6 +146,15 @@ impl Handle {
 
     pub fn set_forms(&self, forms: impl Into<Forms>) {
         self.lock().world.env.options.forms = forms.into();
+    }
+
+    /// It also applies to the writes that reads do not show yet, so zero ends a lag at once.
+    pub fn set_read_lag(&self, lag: Duration) {
+        self.lock().world.env.options.read_lag = lag;
+    }
+
+    pub fn set_omissions(&self, omissions: Omissions) {
+        self.lock().world.env.options.omissions = omissions;
     }
 
     pub fn set_seats(&self, seats: Option<usize>) {

@@ -10,14 +10,17 @@ use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, 
 use axum::http::request::Parts;
 use axum::response::{Html, IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use serde_json::{Map, Value};
 use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
 use super::api::{Refusal, Reply, Request};
-use super::faults::{Failure, Fault};
+use super::faults::{Failure, Fault, Landing};
 use super::handle::{Handle, Inner, Step};
 use super::snapshot::Snapshot;
 use super::traffic::{Hook, RequestInfo};
+
+const EMPTY_LIST: &[u8] = br#"{"status":"success","data":[]}"#;
 
 pub async fn serve(State(handle): State<Handle>, request: axum::extract::Request) -> Response {
     let arrival = Instant::now();
@@ -85,14 +88,19 @@ async fn respond(handle: Handle, parts: Parts, body: Bytes) -> (Response, Durati
 
     let mut reply = None;
     if let Some(Fault {
-        after_effect,
+        landing,
         failure,
         action,
     }) = fault
     {
-        if after_effect {
-            reply = Some(take_effect(&handle, &request, &info));
-        }
+        reply = match landing {
+            Landing::Nothing => None,
+            Landing::Part => {
+                let body = &without_tables(request.body);
+                Some(take_effect(&handle, &Request { body, ..request }, &info))
+            }
+            Landing::Whole => Some(take_effect(&handle, &request, &info)),
+        };
         if let Some(action) = action {
             block_in_place(action);
         }
@@ -132,9 +140,20 @@ fn admit(
     (info, traffic.hook.clone(), latency)
 }
 
+fn without_tables(body: &[u8]) -> Vec<u8> {
+    let mut fields: Map<String, Value> = serde_json::from_slice(body).unwrap_or_default();
+    fields.remove("tables");
+    Value::Object(fields).to_string().into_bytes()
+}
+
 fn take_effect(handle: &Handle, request: &Request, info: &RequestInfo) -> Reply {
-    let Inner { world, history, .. } = &mut *handle.lock();
-    let reply = world.answer(request);
+    let Inner {
+        world,
+        history,
+        replica,
+        ..
+    } = &mut *handle.lock();
+    let reply = replica.answer(world, request, info.tenant.as_deref());
     if world.env.options.history && info.is_write() {
         let tenant = info
             .tenant
@@ -174,8 +193,16 @@ async fn strike(
         Failure::Redirect => {
             (StatusCode::TEMPORARY_REDIRECT, [(LOCATION, "/v1/moved")]).into_response()
         }
-        Failure::CutBody => {
-            cut(reply.map_or(br#"{"status":"success","data":[]}"#, |reply| &reply.body))
+        Failure::CutBody => cut(reply.map_or(EMPTY_LIST, |reply| &reply.body)),
+        Failure::EmptyList => json(Reply {
+            status: 200,
+            body: EMPTY_LIST.into(),
+        }),
+        Failure::Endless => {
+            let start = Bytes::from_static(br#"{"status":"success","data":["#);
+            let blanks = Bytes::from(vec![b' '; 1 << 20]);
+            let chunks = stream::iter([start]).chain(stream::repeat(blanks));
+            Body::from_stream(chunks.map(io::Result::Ok)).into_response()
         }
         // A body that fails at once closes the connection before the head is flushed.
         Failure::Drop => Body::from_stream(stream::iter([hang_up()])).into_response(),

@@ -17,12 +17,19 @@ pub struct Options {
     pub lock_wait: Duration,
     /// The least time from a request's arrival to its answer.
     pub latency: Duration,
+    /// How long a write takes to show in reads.
+    pub read_lag: Duration,
     /// Requests a second, beyond which the answer is 429.
     pub rate_limit: Option<u32>,
     /// Users per tenant, the vendor's staff aside.
     pub seats: Option<usize>,
     /// The vendor's main domain, which overrides every tenant's own.
     pub main_domain: Option<String>,
+    /// The name of the admin group in new tenants.
+    pub admin_group: String,
+    /// How long after the sandbox starts the schedules' daily trigger is due.
+    pub schedules_due: Duration,
+    pub omissions: Omissions,
     pub client_token: String,
     /// Starts every tenant and agent token, so that a test can search for leaks.
     pub token_prefix: String,
@@ -46,9 +53,13 @@ impl Default for Options {
             state_file: None,
             lock_wait: Duration::from_secs(10),
             latency: Duration::ZERO,
+            read_lag: Duration::ZERO,
             rate_limit: None,
             seats: None,
             main_domain: None,
+            admin_group: "Administradores".into(),
+            schedules_due: Duration::from_hours(12),
+            omissions: Omissions::default(),
             client_token: "sandbox-client-token".into(),
             token_prefix: "sandbox-".into(),
             load_time: Duration::from_millis(100),
@@ -59,6 +70,20 @@ impl Default for Options {
             forms: Forms::default(),
         }
     }
+}
+
+/// What exists and works, but is left out of a list. Each is known by its name.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Omissions {
+    /// Leave this group out of the list of groups; repeatable
+    #[arg(long = "omit-group", value_name = "NAME")]
+    pub groups: Vec<String>,
+    /// Leave this group out of its members' `groups`; repeatable
+    #[arg(long = "omit-membership", value_name = "NAME")]
+    pub memberships: Vec<String>,
+    /// Leave this table out of the lists of tables, though not out of a `reloadPlan`; repeatable
+    #[arg(long = "omit-table", value_name = "NAME")]
+    pub tables: Vec<String>,
 }
 
 /// One reading of the points on which the vendor's pages are silent or disagree.
@@ -113,6 +138,8 @@ pub enum GrantForm {
     Verbose,
     /// In `table_restrictions`, with the filters as SQL text
     Sql,
+    /// In `table_restrictions`, which lists only the grants that have a filter
+    SqlFiltered,
     /// Not at all
     Absent,
 }
@@ -146,4 +173,14 @@ pub enum Quirk {
     EchoingErrors,
     /// Every ETL agent is offline
     OfflineAgent,
+    /// Logins that differ only in case are different accounts
+    CaseSensitiveLogins,
+    /// Datamart grants show their columns by id, as the console stores them
+    DatamartColumnIds,
+    /// A filter's value on a Number column is read as a JSON number, in its shortest form
+    TypedNumbers,
+    /// A new datamart with no owner is refused
+    OwnerRequired,
+    /// A `Temporal` flow is refused unless it is given a period
+    PeriodRequired,
 }

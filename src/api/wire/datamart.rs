@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::filter::{self, FilterBody};
 use super::{name_or_id, null_as_empty};
-use crate::api::{DatamartGrantRecord, DatamartRecord, HolderRef, UserRef};
+use crate::api::{ColumnKey, DatamartGrantRecord, DatamartRecord, HolderRef, UserRef};
 use crate::model::{
-    Catalogue, DatamartGrant, DatamartId, Filter, GroupId, Holder, Ids, Login, Name, Names,
-    StoredGrant, TableId, Test, Unsendable, UserId, is_dangling,
+    Catalogue, ColumnId, DatamartGrant, DatamartId, Filter, GroupId, Holder, Ids, Login, Name,
+    Names, StoredGrant, TableId, Test, Unsendable, UserId, is_dangling,
 };
 
 #[derive(Deserialize)]
@@ -72,7 +72,7 @@ pub struct Grant {
     allow_export: Option<bool>,
     #[serde(default, deserialize_with = "filter::expiry")]
     expires_in: Option<Date>,
-    hidden_columns: Option<Vec<Name>>,
+    hidden_columns: Option<Vec<Value>>,
     #[serde(default)]
     filters: Value,
 }
@@ -81,19 +81,29 @@ impl Grant {
     /// `None` if it names no holder.
     pub fn record(self) -> Option<DatamartGrantRecord> {
         let user = self.user_id.map(|id| user_ref(id, self.user));
-        let column = |column: &Value| Name::new(column.as_str().unwrap_or("?"));
+        let hidden = self.hidden_columns.iter().flatten();
         Some(DatamartGrantRecord {
             holder: (user.map(HolderRef::User)).or(self.group_id.map(HolderRef::Group))?,
             allowed: self.allowed,
             grant: StoredGrant {
                 table: self.table,
-                filters: filter::read(&self.filters, column),
-                hide_columns: self.hidden_columns.unwrap_or_default(),
+                filters: filter::read(&self.filters, column_key),
+                hide_columns: hidden.map(column_key).collect(),
                 export: self.allow_export.unwrap_or(false),
                 show_unlinked: true,
                 expires: self.expires_in,
             },
         })
+    }
+}
+
+/// A column that cannot be told gets a name that no table has, so its filter is never dropped.
+fn column_key(column: &Value) -> ColumnKey {
+    let id = column.get("column_id").unwrap_or(column);
+    match (column.as_str(), ColumnId::deserialize(id)) {
+        (Some(name), _) => ColumnKey::Name(Name::new(name)),
+        (None, Ok(id)) => ColumnKey::Id(id),
+        (None, Err(_)) => ColumnKey::Name(Name::new("?")),
     }
 }
 
@@ -186,7 +196,7 @@ impl<'a> GrantBody<'a> {
             table,
             allowed: *allowed,
             allow_export: grant.export,
-            expires_in: grant.expires.map(|day| format!("{day}T23:59:59Z")),
+            expires_in: grant.expires.map(filter::end_of_day),
             hidden_columns: &grant.hide_columns,
             filters,
         })

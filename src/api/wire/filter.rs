@@ -20,7 +20,8 @@ pub fn read<C>(filters: &Value, column: impl Fn(&Value) -> C) -> Vec<(C, Test)> 
     };
     let one = |filter: &Value| {
         let test = test(filter).unwrap_or_else(|| Test::Other(filter.to_string().into()));
-        (column(&filter["column"]), test)
+        let named = filter.get("column").or(filter.get("column_id"));
+        (column(named.unwrap_or(&Value::Null)), test)
     };
     filters.iter().map(one).collect()
 }
@@ -79,6 +80,14 @@ impl<C> FilterBody<C> {
             operator: test.operator(),
             value,
         }
+    }
+}
+
+/// The last second of `day` in Brasília, written in UTC.
+pub fn end_of_day(day: Date) -> String {
+    match day.tomorrow() {
+        Ok(next) => format!("{next}T02:59:59Z"),
+        Err(_) => format!("{day}T23:59:59Z"),
     }
 }
 

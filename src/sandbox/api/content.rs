@@ -4,12 +4,15 @@ use serde_json::{Value, json};
 
 use super::reply::{self, Outcome};
 use super::{Env, Request, Scope, time};
-use crate::sandbox::state::{Id, Table};
+use crate::sandbox::state::{BRASILIA, Id, Table, after};
 
 pub fn tables(Scope { tenant, env, .. }: Scope, request: &Request) -> Outcome {
     let count_rows = request.parameter("linhas").as_deref() == Some("true");
     let mut views = Vec::new();
     for (&id, table) in env.shuffled(&tenant.visible_catalog().tables) {
+        if env.options.omissions.tables.contains(&table.name) {
+            continue;
+        }
         let mut view = table_view(id, table, env);
         let last = table.last_load.as_ref();
         let brought = table.flow.as_ref().map_or(0, |flow| flow.rows);
@@ -65,12 +68,25 @@ pub fn flows(Scope { tenant, env, .. }: Scope) -> Outcome {
 }
 
 pub fn schedules(Scope { tenant, env, .. }: Scope) -> Outcome {
-    let views = tenant.visible_catalog().schedules.iter().map(|(id, schedule)| {
-        let flows: Value = schedule.flows.iter().map(|flow| json!({ "flowId": flow })).collect();
-        let daily = json!({
-            "type": "timer", "period": 1440, "start_time": "06:00", "end_time": null, "start_when": null,
+    let due = BRASILIA.to_datetime(after(env.started, env.options.schedules_due));
+    let daily = json!([{
+        "type": "timer", "period": 1440, "start_time": due.strftime("%H:%M").to_string(),
+        "end_time": null, "start_when": null,
+    }]);
+    let views = tenant
+        .visible_catalog()
+        .schedules
+        .iter()
+        .map(|(id, schedule)| {
+            let flows: Value = schedule
+                .flows
+                .iter()
+                .map(|flow| json!({ "flowId": flow }))
+                .collect();
+            json!({
+                "id": id, "nome": schedule.name, "ativo": schedule.active, "flows": flows,
+                "triggers": schedule.triggers.as_ref().unwrap_or(&daily),
+            })
         });
-        json!({ "id": id, "nome": schedule.name, "ativo": schedule.active, "flows": flows, "triggers": [daily] })
-    });
     reply::data(env.shuffled(views))
 }

@@ -1,13 +1,15 @@
 //! Datamarts and their grants: one write per holder and table, columns by name, and no delete.
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::grant_forms::FilterView;
 use super::reply::{self, Outcome, Refusal};
 use super::users::Person;
 use super::{Scope, content, present, rights};
-use crate::sandbox::state::{Filter, Id, Table};
+use crate::sandbox::options::Quirk;
+use crate::sandbox::state::{BRASILIA, Filter, Id, Table};
 
 const OPERATORS: [&str; 7] = ["=", "!=", ">", "<", ">=", "<=", "IN"];
 
@@ -95,6 +97,13 @@ pub struct GrantInput {
     filters: Option<Vec<Filter<String>>>,
 }
 
+#[derive(Serialize)]
+struct GrantView<'a> {
+    filters: Vec<FilterView<'a, Value>>,
+    #[serde(flatten)]
+    rest: Value,
+}
+
 pub fn list(scope: Scope) -> Outcome {
     let mut views = Vec::new();
     for (id, datamart) in scope.env.shuffled(&scope.tenant.datamarts) {
@@ -132,6 +141,9 @@ pub fn save(scope: Scope, body: Save) -> Outcome {
     {
         return Err(Refusal::invalid("Invalid tableId"));
     }
+    if body.id.is_none() && body.owners.is_empty() && scope.env.has(Quirk::OwnerRequired) {
+        return Err(Refusal::invalid("Informe ao menos um responsável"));
+    }
     let owners = body
         .owners
         .iter()
@@ -158,18 +170,32 @@ pub fn grants(scope: Scope, id: Id, holder: Holder) -> Outcome {
         .env
         .shuffled(all)
         .into_iter()
-        .filter_map(|(id, (table, grant))| {
-            Some(json!({
-                format!("{}Id", holder.word()): id,
-                holder.word(): holder.view(&scope, id)?,
-                "tableId": table,
-                "table": { "id": table, "nome": scope.tenant.catalog.tables.get(table)?.name },
-                "allowed": grant.allowed,
-                "allow_export": grant.export,
-                "expires_in": grant.expires,
-                "hidden_columns": grant.hidden_columns,
-                "filters": grant.filters,
-            }))
+        .filter_map(|(id, (table_id, grant))| {
+            let table = scope.tenant.catalog.tables.get(table_id)?;
+            let column_id = |name: &str| {
+                let column = table.column_named(name)?;
+                scope.env.has(Quirk::DatamartColumnIds).then_some(column.id)
+            };
+            let hidden = grant.hidden_columns.iter();
+            let hidden = hidden.map(|name| column_id(name).map_or(json!(name), Value::from));
+            let filters = grant.filters.iter().map(|filter| {
+                let name = &filter.column;
+                let shown = column_id(name).map_or(json!(name), |id| json!({ "column_id": id }));
+                FilterView::new(filter, shown, table.column_named(name), scope.env)
+            });
+            Some(GrantView {
+                filters: filters.collect(),
+                rest: json!({
+                    format!("{}Id", holder.word()): id,
+                    holder.word(): holder.view(&scope, id)?,
+                    "tableId": table_id,
+                    "table": { "id": table_id, "nome": table.name },
+                    "allowed": grant.allowed,
+                    "allow_export": grant.export,
+                    "expires_in": grant.expires,
+                    "hidden_columns": hidden.collect::<Value>(),
+                }),
+            })
         });
     reply::data(views.collect::<Vec<_>>())
 }
@@ -245,10 +271,10 @@ impl GrantInput {
     }
 }
 
-/// A timestamp, or a date taken at its start in UTC.
+/// A timestamp, or a date taken at its start in Brasília.
 fn moment(text: &str) -> Option<Timestamp> {
     text.parse()
-        .or_else(|_| format!("{text}T00:00:00Z").parse())
+        .or_else(|_| format!("{text}T00:00:00{BRASILIA}").parse())
         .ok()
 }
 

@@ -41,12 +41,11 @@ pub fn list(Scope { tenant, env, .. }: Scope) -> Outcome {
             members.entry(group).or_default().push(user);
         }
     }
-    let listed = env.shuffled(
-        tenant
-            .groups
-            .iter()
-            .filter(|&(&id, _)| id != tenant.provider_group),
-    );
+    let omitted = env.options.omissions.groups.clone();
+    let is_listed = |&(&id, group): &(&Id, &Group)| {
+        id != tenant.provider_group && !omitted.contains(&group.name)
+    };
+    let listed = env.shuffled(tenant.groups.iter().filter(is_listed));
     let views = listed.into_iter().map(|(&id, group)| View {
         id,
         nome: &group.name,

@@ -37,11 +37,15 @@ struct ReloadItem {
 
 impl RunFlow {
     fn check(&self, scope: &Scope) -> Result<(), Refusal> {
-        if scope.tenant.catalog.flow(self.flow_id).is_none() {
-            return Err(Refusal::not_found("FLOW_NOT_FOUND", "Flow não encontrado"));
-        }
+        let missing = || Refusal::not_found("FLOW_NOT_FOUND", "Flow não encontrado");
+        let flow = scope
+            .tenant
+            .catalog
+            .flow(self.flow_id)
+            .ok_or_else(missing)?;
+        let needs_period = flow.load_type == "Temporal" && scope.env.has(Quirk::PeriodRequired);
         let known = match self.context.split(':').collect::<Vec<_>>()[..] {
-            ["Total" | "Incremental"] => true,
+            ["Total" | "Incremental"] => !needs_period,
             ["Temporal", "Days" | "Future", days] => days.parse::<u32>().is_ok(),
             ["Temporal", "Year", year] => year.len() == 4 && year.parse::<u16>().is_ok(),
             ["Temporal", "Month", month] => {

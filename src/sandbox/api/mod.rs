@@ -78,6 +78,7 @@ pub struct Env {
     /// The step at which the next template stops.
     pub failing_step: Option<String>,
     rng: fastrand::Rng,
+    started: Timestamp,
     now: Timestamp,
 }
 
@@ -138,6 +139,7 @@ impl World {
             options,
             failing_step: None,
             rng,
+            started: Timestamp::now(),
             now: Timestamp::now(),
         };
         Self {

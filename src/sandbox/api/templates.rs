@@ -192,6 +192,7 @@ fn install_etl(
             name: name.into(),
             active,
             flows: Vec::new(),
+            triggers: None,
         };
         let (_, schedule) = ensure(&mut catalog.schedules, ids, |other| other.name == name, new);
         schedule.flows.clone_from(&flows);

@@ -60,6 +60,11 @@ impl<'a> View<'a> {
                 })
             })
         };
+        let mut tables = named(&catalog.tables, env, |table| {
+            (&table.name, Some(table.desk))
+        });
+        let omitted = &env.options.omissions.tables;
+        tables.retain(|table| !omitted.iter().any(|name| name == table.nome));
         Self {
             id: tenant.id,
             nome: &tenant.name,
@@ -77,9 +82,7 @@ impl<'a> View<'a> {
             bi_desks: named(&catalog.desks, env, |name| (name, None)),
             dw_desks: named(&catalog.data_desks, env, |name| (name, None)),
             bi_apps: named(&catalog.apps, env, |app| (&app.name, Some(app.desk))),
-            dw_tables: named(&catalog.tables, env, |table| {
-                (&table.name, Some(table.desk))
-            }),
+            dw_tables: tables,
             sys_users_tenants: accounts.map(|accounts| env.shuffled(links(accounts))),
         }
     }

@@ -91,7 +91,7 @@ pub fn create(platform: &mut Platform, env: &mut Env, body: Create) -> Outcome {
         config: body.config.unwrap_or_default(),
         agent: agent(platform, env, body.token),
         variables,
-        ..with_staff(platform)
+        ..with_staff(platform, env)
     };
     if env.has(Quirk::HalfCreatedTenants) {
         env.failing_step.get_or_insert_with(|| "tables".into());
@@ -226,7 +226,7 @@ fn agent(platform: &mut Platform, env: &Env, token: Option<String>) -> Agent {
 }
 
 /// A blank tenant with the two groups and two people that every tenant starts with.
-fn with_staff(platform: &mut Platform) -> Tenant {
+fn with_staff(platform: &mut Platform, env: &Env) -> Tenant {
     let (admin_group, provider_group) = (platform.ids.general.take(), platform.ids.general.take());
     let member = |group| Member {
         groups: [group].into(),
@@ -236,7 +236,7 @@ fn with_staff(platform: &mut Platform) -> Tenant {
         admin_group,
         provider_group,
         groups: BTreeMap::from([
-            (admin_group, Group::named("Administradores")),
+            (admin_group, Group::named(&env.options.admin_group)),
             (provider_group, Group::named("Equipe do Fornecedor")),
         ]),
         members: BTreeMap::from([

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::grant_forms::RightsView;
 use super::reply::{self, Outcome, Refusal};
 use super::{Request, Scope, groups, rights, time};
+use crate::sandbox::options::Quirk;
 use crate::sandbox::state::{Account, CONSULTANT, Id, SUPPORT};
 
 #[derive(Deserialize)]
@@ -71,10 +72,18 @@ pub fn list(
     };
     let views = ids.into_iter().filter_map(|id| {
         let member = tenant.members.get(&id)?;
+        let shown = |id: &Id| {
+            let omitted = &env.options.omissions.memberships;
+            tenant
+                .groups
+                .get(id)
+                .is_some_and(|group| !omitted.contains(&group.name))
+        };
+        let groups: Vec<_> = member.groups.iter().copied().filter(shown).collect();
         Some(View {
             person: accounts.get(id)?.into(),
             ultimo_login: member.last_login.map(time),
-            groups: env.shuffled(tenant.groups_of(member)),
+            groups: env.shuffled(groups),
             rights: RightsView::new(&member.rights, &tenant.catalog, env),
         })
     });
@@ -85,7 +94,7 @@ pub fn create(mut scope: Scope, body: Write) -> Outcome {
     if body.login.trim().is_empty() {
         return Err(Refusal::invalid("Login é obrigatório"));
     }
-    let account = scope.accounts.with_login(&body.login);
+    let account = account(&scope, &body.login);
     if account.is_some_and(|id| scope.tenant.members.contains_key(&id)) {
         return Err(Refusal::new(
             409,
@@ -174,6 +183,11 @@ pub fn login(scope: Scope, body: Login) -> Outcome {
 }
 
 pub fn linked(scope: &Scope, login: &str) -> Result<Id, Refusal> {
-    let id = scope.tenant.member_id(scope.accounts, login);
+    let id = account(scope, login).filter(|id| scope.tenant.members.contains_key(id));
     id.ok_or_else(|| Refusal::not_found("USER_NOT_FOUND", "Usuário não encontrado"))
+}
+
+fn account(scope: &Scope, login: &str) -> Option<Id> {
+    let account = scope.accounts.get(scope.accounts.with_login(login)?)?;
+    (account.login == login || !scope.env.has(Quirk::CaseSensitiveLogins)).then_some(account.id)
 }

@@ -30,7 +30,8 @@ pub struct Snapshot {
     pub desks: BTreeMap<String, u64>,
     pub apps: BTreeMap<String, App>,
     pub tables: BTreeMap<String, Table>,
-    /// By login in lower case, the vendor's staff included.
+    /// By login in lower case, the vendor's staff included. Where two logins differ only in
+    /// case, one keeps its capitals.
     pub users: BTreeMap<String, User>,
     /// Sorted by name, the two built-in groups included. Names can repeat.
     pub groups: Vec<Group>,
@@ -180,6 +181,6 @@ pub struct DatamartGrant {
     pub filters: Vec<Filter>,
     pub hidden_columns: BTreeSet<String>,
     pub export: bool,
-    /// In UTC.
+    /// In Brasília.
     pub expires: Option<Date>,
 }

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use super::{
     Agent, App, Datamart, DatamartGrant, Filter, Grant, Group, GroupKind, Rights, Snapshot, Table,
     User, Variable,
 };
-use crate::sandbox::state::{self, Id, Platform, Scalar};
+use crate::sandbox::state::{self, BRASILIA, Id, Platform, Scalar};
 
 impl Snapshot {
     pub(in crate::sandbox) fn take(platform: &mut Platform, key: &str) -> Option<Self> {
@@ -104,7 +103,10 @@ struct Names<'a> {
 impl Names<'_> {
     fn login(&self, id: Id) -> Option<String> {
         self.tenant.members.get(&id)?;
-        Some(self.accounts.get(id)?.login.to_lowercase())
+        let login = &self.accounts.get(id)?.login;
+        let lower = login.to_lowercase();
+        let is_another = self.accounts.with_login(&lower) != Some(id);
+        Some(if is_another { login.clone() } else { lower })
     }
 
     fn group(&self, id: Id) -> Option<String> {
@@ -224,7 +226,7 @@ fn datamart_grant(grant: &state::DatamartGrant) -> DatamartGrant {
         filters: filters(&grant.filters, String::clone),
         hidden_columns: grant.hidden_columns.iter().cloned().collect(),
         export: grant.export,
-        expires: grant.expires.map(|at| TimeZone::UTC.to_datetime(at).date()),
+        expires: grant.expires.map(|at| BRASILIA.to_datetime(at).date()),
     }
 }
 

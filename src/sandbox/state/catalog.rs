@@ -141,4 +141,7 @@ pub struct Schedule {
     pub name: String,
     pub active: bool,
     pub flows: Vec<Id>,
+    /// As the API shows them, where they are not the usual daily one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub triggers: Option<serde_json::Value>,
 }

@@ -20,14 +20,14 @@ pub struct LoadError {
 }
 
 /// An ending that a test has ordered for the next load.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Fail(LoadError),
     Never,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Execution {
     pub id: String,
     pub job: Job,

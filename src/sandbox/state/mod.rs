@@ -16,6 +16,9 @@ pub use tenant::*;
 
 pub type Id = u64;
 
+/// The platform's clock.
+pub const BRASILIA: jiff::tz::Offset = jiff::tz::offset(-3);
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Platform {
     pub ids: Ids,

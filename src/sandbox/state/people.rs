@@ -13,7 +13,7 @@ pub const SUPPORT: Id = 1;
 pub const CONSULTANT: Id = 2;
 
 /// A person, who belongs to the platform and not to a tenant.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
     pub id: Id,
     pub login: String,
@@ -33,13 +33,18 @@ impl Accounts {
         self.by_id.get(&id)
     }
 
+    /// The account that is spelled so or, failing that, one that differs only in case.
     pub fn with_login(&self, login: &str) -> Option<Id> {
-        self.by_login.get(&login.to_lowercase()).copied()
+        let exact = self.by_login.get(login);
+        exact
+            .or_else(|| self.by_login.get(&login.to_lowercase()))
+            .copied()
     }
 
     pub fn insert(&mut self, account: Account) {
-        self.by_login
-            .insert(account.login.to_lowercase(), account.id);
+        self.by_login.insert(account.login.clone(), account.id);
+        let lower = account.login.to_lowercase();
+        self.by_login.entry(lower).or_insert(account.id);
         self.by_id.insert(account.id, account);
     }
 
@@ -85,7 +90,7 @@ impl Serialize for Accounts {
 }
 
 /// An account's link to one tenant.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Member {
     /// May hold deleted groups, so that deleting one does not visit every member.
     pub groups: BTreeSet<Id>,
@@ -93,7 +98,7 @@ pub struct Member {
     pub last_login: Option<Timestamp>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Group {
     pub name: String,
     pub rights: Rights,
@@ -123,7 +128,7 @@ pub struct FunctionRights {
 }
 
 /// What a user or a group holds directly.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Rights {
     pub desks: BTreeSet<Id>,
     pub hidden_apps: BTreeSet<Id>,
@@ -167,7 +172,7 @@ pub enum Operand {
     Many(Vec<Scalar>),
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Datamart {
     pub name: String,
     pub tables: BTreeSet<Id>,
@@ -179,7 +184,7 @@ pub struct Datamart {
 /// By holder, then by table.
 pub type DatamartGrants = BTreeMap<Id, BTreeMap<Id, DatamartGrant>>;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct DatamartGrant {
     pub allowed: bool,
     pub export: bool,

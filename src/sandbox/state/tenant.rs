@@ -8,11 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Accounts, CONSULTANT, Catalog, Datamart, Ending, Execution, Group, Id, LoadError, Member,
-    SUPPORT, Scalar,
+    CONSULTANT, Catalog, Datamart, Ending, Execution, Group, Id, LoadError, Member, SUPPORT, Scalar,
 };
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tenant {
     pub id: Id,
     pub name: String,
@@ -38,7 +37,7 @@ pub struct Tenant {
     pub next_load: Option<Ending>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Agent {
     pub id: Id,
     pub token: String,
@@ -46,7 +45,7 @@ pub struct Agent {
     pub offline: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Variable {
     pub value: Scalar,
     pub protected: bool,
@@ -55,7 +54,7 @@ pub struct Variable {
 }
 
 /// How far the template has got.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Build {
     #[default]
@@ -156,21 +155,6 @@ impl Tenant {
             Build::Provisioning { .. } => &NOTHING,
             Build::Done | Build::Failed { .. } => &self.catalog,
         }
-    }
-
-    /// The id of the account with this login, if it is linked to the tenant.
-    pub fn member_id(&self, accounts: &Accounts, login: &str) -> Option<Id> {
-        accounts
-            .with_login(login)
-            .filter(|id| self.members.contains_key(id))
-    }
-
-    pub fn groups_of<'a>(&'a self, member: &'a Member) -> impl Iterator<Item = Id> + 'a {
-        member
-            .groups
-            .iter()
-            .copied()
-            .filter(|id| self.groups.contains_key(id))
     }
 
     pub fn seats_taken(&self) -> usize {

@@ -22,3 +22,4 @@ mod tokens;
 mod traps_people;
 mod traps_settings;
 mod traps_tenants;
+mod values;

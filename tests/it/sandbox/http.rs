@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{ANA, Shop};
 
 /// Sends a request with the tenant's token, and does not wait for the answer.
-fn open(shop: &Shop, request: &str, body: &Value) -> TcpStream {
+pub fn open(shop: &Shop, request: &str, body: &Value) -> TcpStream {
     let address = shop
         .sandbox
         .url()
@@ -34,7 +34,7 @@ fn open(shop: &Shop, request: &str, body: &Value) -> TcpStream {
 }
 
 /// Everything that the server sends, head included.
-fn exchange(shop: &Shop, request: &str, body: Value) -> String {
+pub fn exchange(shop: &Shop, request: &str, body: Value) -> String {
     let mut answer = String::new();
     open(shop, request, &body)
         .read_to_string(&mut answer)

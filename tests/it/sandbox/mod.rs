@@ -4,6 +4,7 @@ mod datamarts;
 mod forms;
 mod http;
 mod loads;
+mod mishaps;
 mod people;
 mod state_file;
 mod templates;
