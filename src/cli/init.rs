@@ -52,7 +52,7 @@ impl Host {
         }
     }
 
-    /// A host reads only the first CODEOWNERS that it finds, so a second would hide one or be hidden.
+    /// The CODEOWNERS file to use. A host reads only the first that it finds, so no second is made.
     fn owners(self, dir: &Path) -> &'static str {
         let (own, places) = match self {
             Self::Github => (
@@ -108,42 +108,42 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-enum Outcome {
+enum FileState {
     Created,
     Extended,
     Current,
     Differs,
 }
 
-/// Each file is told as it is done, so that a failure part-way shows what is there.
-fn step(path: &Path, write: impl FnOnce(&Path) -> io::Result<Outcome>) -> anyhow::Result<()> {
+/// Writes one file and prints its line at once, so that a later failure shows what was written.
+fn step(path: &Path, write: impl FnOnce(&Path) -> io::Result<FileState>) -> anyhow::Result<()> {
     let shown = path.strip_prefix(".").unwrap_or(path).display().to_string();
     let shown = clean(&shown);
     let line = match write(path).with_context(|| format!("cannot write {shown}"))? {
-        Outcome::Created => format!("Created {shown}"),
-        Outcome::Extended => format!("Added {OWN_FOLDER}/ to {shown}"),
-        Outcome::Current => format!("Kept {shown}"),
-        Outcome::Differs => {
+        FileState::Created => format!("Created {shown}"),
+        FileState::Extended => format!("Added {OWN_FOLDER}/ to {shown}"),
+        FileState::Current => format!("Kept {shown}"),
+        FileState::Differs => {
             format!("Kept {shown}, which differs: run init in an empty folder to compare")
         }
     };
     Ok(output::print(|out| writeln!(out, "{line}"))?)
 }
 
-fn create(path: &Path, text: &str) -> io::Result<Outcome> {
+fn create(path: &Path, text: &str) -> io::Result<FileState> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // A binary built from a Windows checkout may hold CRLF, which a shell cannot run.
     let text = text.replace("\r\n", "\n");
     match File::create_new(path) {
-        Ok(mut file) => file.write_all(text.as_bytes()).map(|()| Outcome::Created),
+        Ok(mut file) => file.write_all(text.as_bytes()).map(|()| FileState::Created),
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-        Err(_) if fs::read(path).is_ok_and(|old| old == text.as_bytes()) => Ok(Outcome::Current),
-        Err(_) => Ok(Outcome::Differs),
+        Err(_) if fs::read(path).is_ok_and(|old| old == text.as_bytes()) => Ok(FileState::Current),
+        Err(_) => Ok(FileState::Differs),
     }
 }
 
 /// Receipts and the sandbox's state hold what must not be committed.
-fn ignore_own_folder(path: &Path) -> io::Result<Outcome> {
+fn ignore_own_folder(path: &Path) -> io::Result<FileState> {
     let entry = format!("{OWN_FOLDER}/\n");
     let old = match fs::read(path) {
         Ok(old) => old,
@@ -155,7 +155,7 @@ fn ignore_own_folder(path: &Path) -> io::Result<Outcome> {
         .lines()
         .any(|line| line.trim_end().trim_matches('/') == OWN_FOLDER)
     {
-        return Ok(Outcome::Current);
+        return Ok(FileState::Current);
     }
     let gap = if old.is_empty() || old.ends_with('\n') {
         ""
@@ -163,7 +163,7 @@ fn ignore_own_folder(path: &Path) -> io::Result<Outcome> {
         "\n"
     };
     write!(OpenOptions::new().append(true).open(path)?, "{gap}{entry}")?;
-    Ok(Outcome::Extended)
+    Ok(FileState::Extended)
 }
 
 fn next_steps(args: &Args, is_new: bool) -> Vec<String> {

@@ -16,7 +16,7 @@ pub fn check(tenants: &mut Tenants) {
     let secrets = shared_variables(tenants);
     for (key, _) in &ids {
         if let Some(tenant) = tenants.get_mut(key) {
-            // Nobody is removed from a tenant whose identity is in doubt.
+            // Two entries claim this tenant, so neither may remove anyone from it.
             tenant.spec.value.users.entries.clear();
         }
     }
@@ -108,7 +108,7 @@ fn differing_names(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
     if disputed.is_empty() {
         return Vec::new();
     }
-    // The first two spellings of each: one of them differs from any third.
+    // Two spellings of a name are enough: every use differs from at least one of them.
     let mut spellings = HashMap::<&Login, Vec<(&TenantKey, &Name, &Place)>>::default();
     let involved = || named().filter(|(_, login, ..)| disputed.contains(login));
     for (key, login, name, at) in involved() {

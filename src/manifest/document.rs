@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::expand::Layer;
 use super::files::{self, Folder, ROOT_FILE};
 use super::node::{Case, Node};
-use super::read::{Reader, keys};
+use super::read::{TreeReader, keys};
 use crate::model::Diagnostic;
 
 /// The newest `format` that this program reads, and the one that it writes.
@@ -18,14 +18,14 @@ pub const ROOT_ONLY: &str = "root-only";
 #[derive(Default)]
 pub struct Document {
     pub is_root: bool,
-    /// Nothing but comments.
+    /// The file is empty, or has only comments.
     pub is_blank: bool,
     pub settings: Option<Node>,
     pub policies: Option<Node>,
     pub allow: Option<Node>,
     pub blueprints: Vec<Layer>,
     pub tenants: Vec<Layer>,
-    /// Those that belong to no one tenant or blueprint.
+    /// The problems that do not belong to one tenant or blueprint.
     pub problems: Vec<Diagnostic>,
 }
 
@@ -39,7 +39,7 @@ impl Document {
         let text = folder
             .locate(file)
             .and_then(|(real, _)| files::read_text(&real, &label));
-        let mut reader = Reader::default();
+        let mut reader = TreeReader::default();
         match text.and_then(|text| files::parse(&text, label)) {
             Ok(Some(top)) => document.take(&top, &mut reader),
             Ok(None) => document.is_blank = true,
@@ -49,7 +49,7 @@ impl Document {
         document
     }
 
-    fn take(&mut self, top: &Node, reader: &mut Reader) {
+    fn take(&mut self, top: &Node, reader: &mut TreeReader) {
         if let Some(node) = top.get("format")
             && let Some(format) = reader.number(node).filter(|format| *format != FORMAT)
         {
@@ -57,8 +57,8 @@ impl Document {
                 format!("the manifest has format {format}, and this program reads format {FORMAT}");
             return reader.reject(node, "newer-format", message, "upgrade horus-sync");
         }
-        if top.is_fault() {
-            reader.faults(top, top);
+        if top.is_flaw() {
+            reader.report_flaws(top, top);
         }
         let [_, settings, policies, allow, ..] = reader.fields(top, &keys::FILE);
         let known = |(key, _): &(Node, Node)| keys::FILE.1.contains(&key.as_str());
@@ -80,10 +80,10 @@ impl Document {
                     reader.reject(key, ROOT_ONLY, message, hint);
                 }
                 "tenants" | "blueprints" => {
-                    reader.faults(key, node);
+                    reader.report_flaws(key, node);
                     reader.entries(node, Case::Matters);
                 }
-                _ => reader.faults(key, node),
+                _ => reader.report_flaws(key, node),
             }
         }
         [self.settings, self.policies, self.allow] =
@@ -92,7 +92,7 @@ impl Document {
 }
 
 /// A name that is defined twice is kept twice: the fleet reports it, within a file or across two.
-fn layers(map: &Node, are_blueprints: bool, reader: &mut Reader) -> Vec<Layer> {
+fn layers(map: &Node, are_blueprints: bool, reader: &mut TreeReader) -> Vec<Layer> {
     for (key, _) in map.entries() {
         if key.as_str().trim().is_empty() {
             reader.reject(key, "empty-value", "a name is empty", "write the name");

@@ -1,4 +1,4 @@
-//! All the files of a folder as one [`Desired`], with each problem filed under what it stops.
+//! Reads a folder into one [`Desired`]. Each problem is kept with the tenants that it stops.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -10,10 +10,10 @@ use rayon::prelude::*;
 
 use super::conflicts;
 use super::document::{Document, ROOT_ONLY};
-use super::expand::{Blueprints, Context, Layer, Pending, Policies, Sheets, ancestry};
+use super::expand::{Blueprints, FleetInputs, Layer, Pending, Policies, Sheets, ancestry};
 use super::files::Folder;
-use super::limits::Budget;
-use super::read::Reader;
+use super::limits::SizeBudget;
+use super::read::{TreeReader, read_allow, read_settings};
 use crate::model::{Desired, Diagnostic, Name};
 
 /// A base revision may have no manifests yet, and its consent is not judged by today's date.
@@ -40,21 +40,21 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         let is_bare = document.tenants.is_empty() && document.blueprints.is_empty();
         let is_misplaced = document.problems.iter().any(|p| p.code == ROOT_ONLY);
         if document.is_root {
-            let mut reader = Reader::default();
-            desired.protect = reader.settings(document.settings.as_ref());
-            desired.allow = reader.allow(document.allow.as_ref(), today, at_base);
+            let mut reader = TreeReader::default();
+            desired.protect = read_settings(&mut reader, document.settings.as_ref());
+            desired.allow = read_allow(&mut reader, document.allow.as_ref(), today, at_base);
             policies = Policies::read(document.policies.as_ref(), &mut reader);
             desired
                 .fatal
                 .extend([document.problems, reader.problems].concat());
             desired.warnings = reader.warnings;
         } else if is_misplaced && (is_bare || !has_root) {
-            // It was meant to guard every tenant, as with a root file called horus.yml.
+            // These settings were meant for every tenant, so no tenant may go ahead without them.
             desired.fatal.extend(document.problems);
         } else if is_bare {
             desired.problems.extend(document.problems);
         } else {
-            // A stray key at the top may be a part of one of them that lost its indentation.
+            // A stray key at the top may be a part of a tenant that lost its indentation.
             for layer in document.tenants.iter_mut().chain(&mut document.blueprints) {
                 layer
                     .problems
@@ -69,23 +69,21 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         .problems
         .extend(unused_blueprint_problems(&blueprints, &tenants));
 
-    let context = Context {
+    let fleet = FleetInputs {
         blueprints: &blueprints,
         policies: &policies,
         sheets: Sheets::new(folder, &files),
-        budget: Budget::default(),
+        budget: SizeBudget::default(),
     };
     let pending: Vec<_> = tenants
         .into_par_iter()
-        .map(|(_, layer)| Pending::new(layer, &context))
+        .map(|(_, layer)| Pending::new(layer, &fleet))
         .collect();
-    if let Some(problem) = context.budget.overrun() {
+    if let Some(problem) = fleet.budget.overrun() {
         desired.fatal.push(problem);
         return desired;
     }
-    let finished = pending
-        .into_par_iter()
-        .map(|tenant| tenant.finish(&context));
+    let finished = pending.into_par_iter().map(|tenant| tenant.finish(&fleet));
     desired.tenants = finished
         .map(|tenant| (tenant.key.clone(), tenant))
         .collect();
@@ -136,18 +134,18 @@ fn define(known: &mut BTreeMap<Name, Layer>, layers: Vec<Layer>, kind: &str) {
     }
 }
 
-/// The tenants that extend a blueprint carry its problems. Those of the others belong to nobody.
+/// The problems of blueprints that no tenant extends. Tenants report those of the other blueprints.
 fn unused_blueprint_problems(
     blueprints: &Blueprints,
     tenants: &BTreeMap<Name, Layer>,
 ) -> Vec<Diagnostic> {
     let mut unused: BTreeMap<_, _> = blueprints.iter().collect();
     for tenant in tenants.values() {
-        for layer in ancestry(tenant, blueprints, &mut Reader::default()).layers {
+        for layer in ancestry(tenant, blueprints, &mut TreeReader::default()).layers {
             unused.remove(&Name::new(layer.key.as_str()));
         }
     }
-    let mut reader = Reader::default();
+    let mut reader = TreeReader::default();
     for layer in unused.values() {
         ancestry(layer, blueprints, &mut reader);
         reader.report_all(layer.problems.iter().cloned());

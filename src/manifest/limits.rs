@@ -8,7 +8,7 @@ use crate::model::Diagnostic;
 pub const MIB: u64 = 1 << 20;
 pub const FILE_BYTES: u64 = 256 * MIB;
 pub const FOLDER_BYTES: u64 = 512 * MIB;
-/// Colons, commas, brackets and dashes in one YAML file: a bound on its values that needs no parse.
+/// Colons, commas, brackets and dashes in one YAML file. They bound its values without parsing it.
 pub const FILE_MARKS: usize = 20_000_000;
 pub const NESTING: usize = 32;
 /// Values that the aliases of one file stand for.
@@ -27,12 +27,12 @@ pub fn exceeded(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new("limit", message.into()).hint("docs/manifest.md lists the limits")
 }
 
-/// What all tenants together expand to. Whether it runs out does not depend on their order.
+/// Counts the values that all tenants expand to. The result does not depend on their order.
 #[derive(Default)]
-pub struct Budget(AtomicU64);
+pub struct SizeBudget(AtomicU64);
 
-impl Budget {
-    /// Whether there was room for `values` more.
+impl SizeBudget {
+    /// Adds `values` to the count, and returns whether it is still within the limit.
     pub fn spend(&self, values: u64) -> bool {
         self.0.fetch_add(values, Ordering::Relaxed);
         self.overrun().is_none()

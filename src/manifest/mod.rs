@@ -28,7 +28,7 @@ pub use self::schema::schema;
 pub use self::write::show;
 use crate::model::Desired;
 
-/// Reads a folder of manifests, or one file. Each problem is filed under what it stops.
+/// Reads a folder of manifests, or one file. Each problem is kept with the tenants that it stops.
 pub fn load(path: &Path, today: Date) -> Desired {
     match Folder::open(path, path, "") {
         Ok(folder) => fleet::load(&folder, today, false),

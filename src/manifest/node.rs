@@ -9,15 +9,15 @@ use crate::model::{Located, Place, Text, fold, tidy};
 
 #[derive(Clone)]
 pub struct Node {
-    pub value: Value,
+    pub value: Content,
     pub at: Place,
     /// How many values it holds once every alias is written out.
     pub weight: u32,
     pub depth: u8,
     /// It holds a `${` that is yet to be filled in.
     pub dynamic: bool,
-    /// It holds a [`Value::Fault`].
-    pub faulty: bool,
+    /// It holds a [`Content::Flaw`].
+    pub flawed: bool,
     /// It could be a literal secret, so no message quotes it.
     pub withheld: bool,
 }
@@ -26,16 +26,16 @@ pub struct Node {
 pub type Entry = (Node, Node);
 
 #[derive(Clone)]
-pub enum Value {
+pub enum Content {
     Text(Text),
     List(Arc<[Node]>),
     Map(Arc<[Entry]>),
-    /// Wrong wherever it stands. It is reported once, and whatever reads it passes over it.
-    Fault(Fault),
+    /// YAML that is never valid in a manifest. It is reported once, and readers then skip it.
+    Flaw(Flaw),
 }
 
 #[derive(Clone, Copy)]
-pub enum Fault {
+pub enum Flaw {
     Null,
     Tag,
     Merge,
@@ -43,26 +43,26 @@ pub enum Fault {
 }
 
 impl Node {
-    pub fn new(value: Value, at: Place) -> Self {
+    pub fn new(value: Content, at: Place) -> Self {
         let mut node = Self {
-            value: Value::Fault(Fault::Reported),
+            value: Content::Flaw(Flaw::Reported),
             at,
             weight: 1,
             depth: 0,
             dynamic: false,
-            faulty: false,
+            flawed: false,
             withheld: false,
         };
         match &value {
-            Value::Text(text) => {
+            Content::Text(text) => {
                 node.weight = u32::try_from(1 + text.len() / BYTES_PER_VALUE).unwrap_or(u32::MAX);
             }
-            Value::List(items) => items.iter().for_each(|item| node.absorb(item)),
-            Value::Map(entries) => entries.iter().for_each(|(key, value)| {
+            Content::List(items) => items.iter().for_each(|item| node.absorb(item)),
+            Content::Map(entries) => entries.iter().for_each(|(key, value)| {
                 node.absorb(key);
                 node.absorb(value);
             }),
-            Value::Fault(_) => node.faulty = true,
+            Content::Flaw(_) => node.flawed = true,
         }
         node.value = value;
         node
@@ -72,24 +72,24 @@ impl Node {
         self.weight = self.weight.saturating_add(child.weight);
         self.depth = self.depth.max(child.depth.saturating_add(1));
         self.dynamic |= child.dynamic;
-        self.faulty |= child.faulty;
+        self.flawed |= child.flawed;
     }
 
     pub fn with_entries(&self, entries: Vec<Entry>) -> Self {
-        Self::new(Value::Map(entries.into()), self.at.clone())
+        Self::new(Content::Map(entries.into()), self.at.clone())
     }
 
     pub fn with_items(&self, items: Vec<Self>) -> Self {
-        Self::new(Value::List(items.into()), self.at.clone())
+        Self::new(Content::List(items.into()), self.at.clone())
     }
 
     pub fn with_text(&self, text: &str) -> Self {
-        Self::new(Value::Text(text.into()), self.at.clone())
+        Self::new(Content::Text(text.into()), self.at.clone())
     }
 
     pub fn text(&self) -> Option<&Text> {
         match &self.value {
-            Value::Text(text) => Some(text),
+            Content::Text(text) => Some(text),
             _ => None,
         }
     }
@@ -100,20 +100,20 @@ impl Node {
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.value, Value::Map(_))
+        matches!(self.value, Content::Map(_))
     }
 
     pub fn is_list(&self) -> bool {
-        matches!(self.value, Value::List(_))
+        matches!(self.value, Content::List(_))
     }
 
-    pub fn is_fault(&self) -> bool {
-        matches!(self.value, Value::Fault(_))
+    pub fn is_flaw(&self) -> bool {
+        matches!(self.value, Content::Flaw(_))
     }
 
     pub fn entries(&self) -> &[Entry] {
         match &self.value {
-            Value::Map(entries) => entries,
+            Content::Map(entries) => entries,
             _ => &[],
         }
     }
@@ -121,7 +121,7 @@ impl Node {
     /// Where a list is expected, one value is a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.value {
-            Value::List(items) => items,
+            Content::List(items) => items,
             _ => std::slice::from_ref(self),
         }
     }

@@ -59,7 +59,7 @@ pub enum ColumnKind {
     Unknown,
 }
 
-/// One thing for an [`Index`].
+/// A thing to put in an [`Index`], with what tells it from others of the same name.
 pub struct Entry<T> {
     pub name: Name,
     /// The desk that tells it from others of its name.

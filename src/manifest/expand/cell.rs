@@ -1,11 +1,11 @@
 //! Whether a cell is fit for the place that it fills. Spreadsheets lose values and respell numbers.
 
 use super::rows::{Row, texts};
-use crate::manifest::node::{Node, Value};
-use crate::manifest::read::Reader;
+use crate::manifest::node::{Content, Node};
+use crate::manifest::read::TreeReader;
 use crate::model::Diagnostic;
 
-/// An empty value in a key or a filter would change who sees what.
+/// Where a value is put. An empty value in a key or a filter would change who sees what.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Key,
@@ -14,7 +14,7 @@ pub enum Use {
 }
 
 pub struct Cell<'a> {
-    pub value: &'a Value,
+    pub value: &'a Content,
     /// Empty for a plain item of a list.
     pub column: &'a str,
     pub row: &'a Row,
@@ -22,8 +22,8 @@ pub struct Cell<'a> {
 }
 
 impl Cell<'_> {
-    /// `site` is the placeholder that it fills.
-    pub fn check(&self, site: &Node, used: Use, reader: &mut Reader) -> Option<()> {
+    /// Reports a cell that is unfit for `site`, the placeholder that it fills.
+    pub fn check(&self, site: &Node, used: Use, reader: &mut TreeReader) -> Option<()> {
         let is_blank = |text: &str| text.trim().is_empty() || (self.from_csv && text == "NULL");
         if used != Use::Other && texts(self.value).all(is_blank) {
             let need = if used == Use::Key {

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::cell::{Cell, Use};
 use super::params::{Param, Params};
 use super::placeholder::{Piece, pieces};
-use super::rows::{Row, Rows};
-use crate::manifest::node::{Entry, Fault, Node, Value};
-use crate::manifest::read::{Reader, is_deleted};
+use super::rows::{Row, RowSet};
+use crate::manifest::node::{Content, Entry, Flaw, Node};
+use crate::manifest::read::{TreeReader, is_deleted};
 use crate::model::Place;
 
 /// Keys that an empty cell leaves out.
@@ -15,8 +15,8 @@ const OPTIONAL: [&str; 3] = ["name", "expires", "deleted"];
 
 pub struct Filler<'a> {
     pub params: &'a Params,
-    pub row: Option<(&'a Rows, &'a Row)>,
-    pub reader: &'a mut Reader,
+    pub row: Option<(&'a RowSet, &'a Row)>,
+    pub reader: &'a mut TreeReader,
 }
 
 impl<'a> Filler<'a> {
@@ -24,7 +24,7 @@ impl<'a> Filler<'a> {
         self.node(node, Use::Other)
     }
 
-    /// An entry of a generator's section. Its key points at the row, whatever it is made of.
+    /// Fills in one entry of a generator. The key's place names the row, even if the key uses no cell.
     pub fn generated(&mut self, entry: &Entry) -> Option<Entry> {
         let (key, template) = entry;
         // The other cells of someone who has left are often cleared.
@@ -55,14 +55,14 @@ impl<'a> Filler<'a> {
     fn node(&mut self, node: &Node, used: Use) -> Node {
         let value = match &node.value {
             _ if !node.dynamic => return node.clone(),
-            Value::Fault(_) => return node.clone(),
-            Value::Text(text) => return self.text(node, text, used),
-            Value::Map(entries) => {
+            Content::Flaw(_) => return node.clone(),
+            Content::Text(text) => return self.text(node, text, used),
+            Content::Map(entries) => {
                 let mut filled = Vec::with_capacity(entries.len());
                 filled.extend(entries.iter().filter_map(|entry| self.entry(entry, used)));
-                Value::Map(filled.into())
+                Content::Map(filled.into())
             }
-            Value::List(items) => {
+            Content::List(items) => {
                 let mut filled = Vec::with_capacity(items.len());
                 for item in items.iter() {
                     match self.node(item, used) {
@@ -72,7 +72,7 @@ impl<'a> Filler<'a> {
                         item => filled.push(item),
                     }
                 }
-                Value::List(filled.into())
+                Content::List(filled.into())
             }
         };
         Node::new(value, self.place(node))
@@ -97,9 +97,9 @@ impl<'a> Filler<'a> {
     }
 
     fn text(&mut self, node: &Node, text: &str, used: Use) -> Node {
-        let mut site = Node::new(Value::Fault(Fault::Reported), self.place(node));
+        let mut site = Node::new(Content::Flaw(Flaw::Reported), self.place(node));
         site.withheld = node.withheld;
-        // Problems are told at the placeholder and its row, so the site must not pass for a fault.
+        // Problems are reported at this node, and the reader reports nothing at a flaw, so it gets text.
         site.value = node.value.clone();
         let value = match pieces(text).exactly_one() {
             Ok(piece @ Piece::Param(_)) if used != Use::Key => {
@@ -110,12 +110,12 @@ impl<'a> Filler<'a> {
                 .map(|cell| placed(cell, &site)),
             _ => self.join(text, &mut site, used),
         };
-        let mut filled = Node::new(value.unwrap_or(Value::Fault(Fault::Reported)), site.at);
+        let mut filled = Node::new(value.unwrap_or(Content::Flaw(Flaw::Reported)), site.at);
         filled.withheld = site.withheld;
         filled
     }
 
-    fn join(&mut self, text: &str, site: &mut Node, used: Use) -> Option<Value> {
+    fn join(&mut self, text: &str, site: &mut Node, used: Use) -> Option<Content> {
         let mut joined = String::new();
         for piece in pieces(text) {
             if let Piece::Literal(literal) = piece {
@@ -123,19 +123,19 @@ impl<'a> Filler<'a> {
                 continue;
             }
             match self.look_up(piece, site, used)? {
-                Value::Text(text) => joined.push_str(text),
-                Value::Fault(_) => return None,
-                Value::List(_) | Value::Map(_) => {
+                Content::Text(text) => joined.push_str(text),
+                Content::Flaw(_) => return None,
+                Content::List(_) | Content::Map(_) => {
                     let message = "a list cannot be a key or a part of a text";
                     let hint = "let the placeholder be the whole value, or generate with for_each";
                     return self.reader.fail(site, "placeholder", message, hint);
                 }
             }
         }
-        Some(Value::Text(joined.into()))
+        Some(Content::Text(joined.into()))
     }
 
-    fn look_up(&mut self, piece: Piece, site: &mut Node, used: Use) -> Option<&'a Value> {
+    fn look_up(&mut self, piece: Piece, site: &mut Node, used: Use) -> Option<&'a Content> {
         match piece {
             Piece::Param(name) => self.param(name, site, used),
             Piece::Each(column) if self.row.is_some() => self.cell(column, site, used),
@@ -147,7 +147,7 @@ impl<'a> Filler<'a> {
         }
     }
 
-    fn param(&mut self, name: &str, site: &mut Node, used: Use) -> Option<&'a Value> {
+    fn param(&mut self, name: &str, site: &mut Node, used: Use) -> Option<&'a Content> {
         let node = match self.params.get(name, site, self.reader)? {
             Param::Value(node) => node,
             Param::Sheet(_) => {
@@ -170,7 +170,7 @@ impl<'a> Filler<'a> {
         Some(&node.value)
     }
 
-    fn cell(&mut self, column: &str, site: &mut Node, used: Use) -> Option<&'a Value> {
+    fn cell(&mut self, column: &str, site: &mut Node, used: Use) -> Option<&'a Content> {
         let (rows, row) = self.row?;
         let value = rows.cell(row, column)?;
         site.withheld |= rows.secret;
@@ -185,14 +185,14 @@ impl<'a> Filler<'a> {
 }
 
 /// The values of a split cell point at the generator and the row, as a whole cell does.
-fn placed(cell: &Value, site: &Node) -> Value {
+fn placed(cell: &Content, site: &Node) -> Content {
     let place = |item: &Node| Node {
         at: site.at.clone(),
         withheld: site.withheld,
         ..item.clone()
     };
     match cell {
-        Value::List(items) => Value::List(items.iter().map(place).collect()),
+        Content::List(items) => Content::List(items.iter().map(place).collect()),
         other => other.clone(),
     }
 }

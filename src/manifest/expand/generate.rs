@@ -1,4 +1,4 @@
-//! Generators: which rows each one takes, what that will cost, and what they write.
+//! Runs generators: chooses their rows, counts the values that they will write, and writes them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,18 +6,18 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::Context;
-use super::csv::Wanted;
+use super::FleetInputs;
+use super::csv::CsvRequest;
 use super::fill::Filler;
 use super::layer::{Generator, Layer};
 use super::params::{Param, Params};
 use super::placeholder::Uses;
-use super::rows::{Row, Rows, texts};
-use super::shape::Shape;
+use super::role::NodeRole;
+use super::rows::{Row, RowSet, texts};
 use super::unite::unite;
 use crate::manifest::limits::TENANT_VALUES;
 use crate::manifest::node::{Entry, Node};
-use crate::manifest::read::Reader;
+use crate::manifest::read::TreeReader;
 use crate::model::{Diagnostic, did_you_mean, fold};
 
 /// Looking at a row costs this much less than writing a value.
@@ -25,13 +25,13 @@ const LOOKS_PER_VALUE: u64 = 8;
 
 /// For each layer and each of its generators, the rows that it takes.
 #[derive(Default)]
-pub struct Selection {
-    taken: BTreeMap<(usize, usize), (Arc<Rows>, Vec<usize>)>,
+pub struct TakenRows {
+    taken: BTreeMap<(usize, usize), (Arc<RowSet>, Vec<usize>)>,
     /// How many values they will write.
     pub cost: u64,
 }
 
-/// What `node` weighs with its params filled in.
+/// How many values `node` holds once its params are filled in.
 pub fn cost(node: &Node, uses: &Uses, params: &Params) -> u64 {
     let filled = uses
         .params
@@ -40,8 +40,13 @@ pub fn cost(node: &Node, uses: &Uses, params: &Params) -> u64 {
     filled.fold(node.weight.into(), u64::saturating_add)
 }
 
-impl Selection {
-    pub fn new(layers: &[&Layer], params: &Params, context: &Context, reader: &mut Reader) -> Self {
+impl TakenRows {
+    pub fn new(
+        layers: &[&Layer],
+        params: &Params,
+        fleet: &FleetInputs,
+        reader: &mut TreeReader,
+    ) -> Self {
         let mut by_source = BTreeMap::<&str, Vec<_>>::new();
         for (level, layer) in layers.iter().enumerate() {
             for (index, generator) in layer.generators.iter().enumerate() {
@@ -63,31 +68,31 @@ impl Selection {
                 );
             }
         }
-        let mut selection = Self::default();
+        let mut taken_rows = Self::default();
         for generators in by_source.values() {
             let all = generators
                 .iter()
                 .map(|(_, generator)| *generator)
                 .collect_vec();
-            if let Some(rows) = rows(&all, params, context, reader) {
-                selection.take(&rows, generators, params, context, reader);
+            if let Some(rows) = rows(&all, params, fleet, reader) {
+                taken_rows.take(&rows, generators, params, fleet, reader);
             }
         }
-        selection
+        taken_rows
     }
 
     fn take(
         &mut self,
-        rows: &Arc<Rows>,
+        rows: &Arc<RowSet>,
         generators: &[((usize, usize), &Generator)],
         params: &Params,
-        context: &Context,
-        reader: &mut Reader,
+        fleet: &FleetInputs,
+        reader: &mut TreeReader,
     ) {
         let looks =
             (rows.rows.len() as u64).saturating_mul(generators.len() as u64) / LOOKS_PER_VALUE;
         self.cost = self.cost.saturating_add(looks);
-        if self.cost > TENANT_VALUES || !context.budget.spend(looks) {
+        if self.cost > TENANT_VALUES || !fleet.budget.spend(looks) {
             return;
         }
         let mut wanted = vec![false; rows.rows.len()];
@@ -139,7 +144,7 @@ impl Selection {
         level: usize,
         layer: &Layer,
         params: &Params,
-        reader: &mut Reader,
+        reader: &mut TreeReader,
     ) -> Node {
         let mut sections = BTreeMap::<&str, (&Entry, Vec<Entry>)>::new();
         for (index, generator) in layer.generators.iter().enumerate() {
@@ -166,10 +171,10 @@ impl Selection {
             }
         }
         let united = sections.into_values().map(|((key, templates), entries)| {
-            let shape = Shape::Tenant.child(key.as_str());
+            let role = NodeRole::Tenant.child(key.as_str());
             (
                 key.clone(),
-                templates.with_entries(unite(entries.iter(), shape, reader)),
+                templates.with_entries(unite(entries.iter(), role, reader)),
             )
         });
         layer.written.with_entries(united.collect())
@@ -180,9 +185,9 @@ impl Selection {
 fn rows(
     generators: &[&Generator],
     params: &Params,
-    context: &Context,
-    reader: &mut Reader,
-) -> Option<Arc<Rows>> {
+    fleet: &FleetInputs,
+    reader: &mut TreeReader,
+) -> Option<Arc<RowSet>> {
     let first = generators.first()?;
     let columns = generators
         .iter()
@@ -191,7 +196,7 @@ fn rows(
         .map(|(name, used)| (name.clone(), used.clone()))
         .collect();
     match params.get(first.source(), &first.for_each, reader)? {
-        Param::Value(list) => Some(Arc::new(Rows::of_list(list, &columns, reader))),
+        Param::Value(list) => Some(Arc::new(RowSet::of_list(list, &columns, reader))),
         Param::Sheet(_) if columns.is_empty() || columns.contains_key("") => {
             let site = columns.get("").unwrap_or(&first.for_each);
             let message = format!("{} is a CSV file, whose cells go by column", first.source());
@@ -199,7 +204,7 @@ fn rows(
         }
         Param::Sheet(sheet) => {
             let names = columns.keys().chain(sheet.split.keys());
-            let wanted = Wanted {
+            let wanted = CsvRequest {
                 columns: names
                     .map(|name| (name.clone(), sheet.split.get(name).cloned()))
                     .collect(),
@@ -207,9 +212,7 @@ fn rows(
                     .iter()
                     .any(|generator| generator.uses.secret_cell),
             };
-            context
-                .sheets
-                .rows(&sheet.csv, wanted, &context.budget, reader)
+            fleet.sheets.rows(&sheet.csv, wanted, &fleet.budget, reader)
         }
     }
 }

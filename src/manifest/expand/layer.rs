@@ -1,4 +1,4 @@
-//! A blueprint, or what a tenant itself says, taken apart once however many tenants use it.
+//! A layer is a blueprint or a tenant's own entry. Each is parsed once, however many tenants use it.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use super::params;
 use super::placeholder::Uses;
 use crate::manifest::limits::NESTING;
 use crate::manifest::node::{Case, Node};
-use crate::manifest::read::{Reader, keys};
+use crate::manifest::read::{TreeReader, keys, read_tenant};
 use crate::model::{Diagnostic, Name, fold};
 
 pub struct Layer {
@@ -15,7 +15,7 @@ pub struct Layer {
     pub extends: Vec<Node>,
     pub params: Option<Node>,
     pub generators: Vec<Generator>,
-    /// The rest: what a tenant with no blueprint would write.
+    /// Every key other than `extends`, `params` and `generate`.
     pub written: Node,
     pub uses: Uses,
     pub problems: Vec<Diagnostic>,
@@ -35,14 +35,14 @@ pub struct Generator {
 const OWN_KEYS: [&str; 3] = ["extends", "params", "generate"];
 
 impl Layer {
-    /// A blueprint is checked alone too, for a higher layer could cover a mistake in it.
+    /// A blueprint is also checked by itself, because a higher layer could hide a mistake in it.
     pub fn new(key: &Node, node: &Node, is_blueprint: bool) -> Self {
-        let mut reader = Reader::partial();
-        reader.faults(key, node);
+        let mut reader = TreeReader::partial();
+        reader.report_flaws(key, node);
         let [.., extends, params, generate] = reader.fields(node, &keys::TENANT);
         let written = node.without(&OWN_KEYS);
         if is_blueprint {
-            reader.tenant(&written);
+            read_tenant(&mut reader, &written);
             params::read(params, &mut reader);
         }
         let extends = reader.each(extends, |reader, name| fixed_name(name, reader));
@@ -61,7 +61,7 @@ impl Layer {
 }
 
 /// A name that is needed before there are params to fill in.
-fn fixed_name(node: &Node, reader: &mut Reader) -> Option<Node> {
+fn fixed_name(node: &Node, reader: &mut TreeReader) -> Option<Node> {
     if node.dynamic && node.text().is_some() {
         let hint = "write the name itself, without ${ and }";
         return reader.fail(node, "placeholder", "a placeholder cannot stand here", hint);
@@ -70,7 +70,7 @@ fn fixed_name(node: &Node, reader: &mut Reader) -> Option<Node> {
 }
 
 impl Generator {
-    fn new(node: &Node, reader: &mut Reader) -> Option<Self> {
+    fn new(node: &Node, reader: &mut TreeReader) -> Option<Self> {
         let [for_each, conditions, sections @ ..] = reader.fields(node, &keys::GENERATOR);
         if node.is_map() && conditions.is_none() && sections.iter().all(Option::is_none) {
             let hint = "add users or groups; or where, to skip rows on purpose";
@@ -82,11 +82,11 @@ impl Generator {
         }
         let sections = node.entries().iter().filter(|(key, _)| known(key));
         let sections = node.with_entries(sections.cloned().collect());
-        reader.tenant(&sections);
+        read_tenant(reader, &sections);
         let mut uses = Uses::of(&sections, true, reader);
         let mut tests = Vec::new();
         for (column, values) in reader.entries(conditions, Case::Ignored) {
-            reader.each(values, Reader::text);
+            reader.each(values, TreeReader::text);
             for param in Uses::of(values, false, reader).params.into_keys() {
                 uses.params.entry(param).or_default();
             }
@@ -119,7 +119,7 @@ pub type Blueprints = BTreeMap<Name, Layer>;
 pub fn ancestry<'a>(
     layer: &Layer,
     blueprints: &'a Blueprints,
-    reader: &mut Reader,
+    reader: &mut TreeReader,
 ) -> Ancestry<'a> {
     let mut ancestry = Ancestry::default();
     ancestry.visit(layer, blueprints, &mut Vec::new(), reader);
@@ -129,7 +129,7 @@ pub fn ancestry<'a>(
 #[derive(Default)]
 pub struct Ancestry<'a> {
     pub layers: Vec<&'a Layer>,
-    /// Some blueprint could not be had, so the params and generators are not all known.
+    /// A blueprint is missing or ambiguous, so some params and generators are unknown.
     pub broken: bool,
 }
 
@@ -139,7 +139,7 @@ impl<'a> Ancestry<'a> {
         layer: &Layer,
         all: &'a Blueprints,
         path: &mut Vec<&'a Layer>,
-        reader: &mut Reader,
+        reader: &mut TreeReader,
     ) {
         for name in &layer.extends {
             let among =

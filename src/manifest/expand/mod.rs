@@ -1,4 +1,4 @@
-//! Blueprints, params and generators: from what a tenant says to all that it means.
+//! Expands a tenant's entry with its blueprints, params and generators.
 //!
 //! It takes two steps, so that the size of the whole fleet is known before any of it is built.
 
@@ -11,8 +11,8 @@ mod overlay;
 mod params;
 mod placeholder;
 mod policies;
+mod role;
 mod rows;
-mod shape;
 mod sheets;
 mod unite;
 
@@ -21,25 +21,25 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use self::fill::Filler;
-use self::generate::Selection;
+use self::generate::TakenRows;
 pub use self::layer::{Blueprints, Layer, ancestry};
 use self::overlay::overlay;
 use self::params::Params;
 pub use self::placeholder::escape;
 pub use self::policies::Policies;
-use self::shape::Shape;
+use self::role::NodeRole;
 pub use self::sheets::Sheets;
-use super::limits::{self, Budget, TENANT_VALUES};
+use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
-use super::read::Reader;
+use super::read::{TreeReader, read_tenant};
 use crate::model::{DeclaredTenant, Diagnostic, TenantKey, TenantSpec, did_you_mean, fold};
 
 /// What all tenants share.
-pub struct Context<'a> {
+pub struct FleetInputs<'a> {
     pub blueprints: &'a Blueprints,
     pub policies: &'a Policies,
     pub sheets: Sheets<'a>,
-    pub budget: Budget,
+    pub budget: SizeBudget,
 }
 
 /// A tenant whose params and rows are known, and whose entries are yet to be built.
@@ -47,12 +47,12 @@ pub struct Pending<'a> {
     own: Layer,
     inherited: Vec<&'a Layer>,
     params: Params,
-    selection: Selection,
-    state: State,
-    reader: Reader,
+    taken_rows: TakenRows,
+    state: Readiness,
+    reader: TreeReader,
 }
 
-enum State {
+enum Readiness {
     Whole,
     /// A blueprint is missing, and the problems that follow from that would be noise.
     Orphaned,
@@ -60,9 +60,9 @@ enum State {
 }
 
 impl<'a> Pending<'a> {
-    pub fn new(own: Layer, context: &Context<'a>) -> Self {
-        let mut reader = Reader::default();
-        let ancestry = ancestry(&own, context.blueprints, &mut reader);
+    pub fn new(own: Layer, fleet: &FleetInputs<'a>) -> Self {
+        let mut reader = TreeReader::default();
+        let ancestry = ancestry(&own, fleet.blueprints, &mut reader);
         let mut inherited = ancestry.layers;
         let problems = inherited
             .iter()
@@ -76,64 +76,64 @@ impl<'a> Pending<'a> {
                 .as_ref()
                 .map_or(0, |node| u64::from(node.weight))
         };
-        if ancestry.broken || !context.budget.spend(inherited.iter().map(weight).sum()) {
+        if ancestry.broken || !fleet.budget.spend(inherited.iter().map(weight).sum()) {
             inherited.clear();
         }
         let layers = inherited.iter().copied().chain([&own]).collect_vec();
         let written = layers.iter().filter_map(|layer| layer.params.clone());
         let written =
-            written.reduce(|lower, upper| overlay(&lower, &upper, Shape::Params, &mut reader));
+            written.reduce(|lower, upper| overlay(&lower, &upper, NodeRole::Params, &mut reader));
         let params = Params::new(&own.key, written.as_ref(), &mut reader);
-        let selection = match ancestry.broken {
-            true => Selection::default(),
-            false => Selection::new(&layers, &params, context, &mut reader),
+        let taken_rows = match ancestry.broken {
+            true => TakenRows::default(),
+            false => TakenRows::new(&layers, &params, fleet, &mut reader),
         };
         if reader.problems.is_empty() {
-            warn_of_unused_params(&own, &layers, context.policies, &mut reader);
+            warn_of_unused_params(&own, &layers, fleet.policies, &mut reader);
         }
 
         let costs = layers
             .iter()
             .map(|layer| generate::cost(&layer.written, &layer.uses, &params));
         let cost = costs
-            .chain([context.policies.cost(&params)])
-            .fold(selection.cost, u64::saturating_add);
+            .chain([fleet.policies.cost(&params)])
+            .fold(taken_rows.cost, u64::saturating_add);
         let state = if cost > TENANT_VALUES {
             let message = format!("the tenant expands to more than {TENANT_VALUES} values");
             reader.report(limits::exceeded(message).at(&own.key.at));
-            State::TooLarge
+            Readiness::TooLarge
         } else {
-            context.budget.spend(cost);
+            fleet.budget.spend(cost);
             if ancestry.broken {
-                State::Orphaned
+                Readiness::Orphaned
             } else {
-                State::Whole
+                Readiness::Whole
             }
         };
         Self {
             own,
             inherited,
             params,
-            selection,
+            taken_rows,
             state,
             reader,
         }
     }
 
-    pub fn finish(mut self, context: &Context) -> DeclaredTenant {
+    pub fn finish(mut self, fleet: &FleetInputs) -> DeclaredTenant {
         let key = TenantKey::new(self.own.key.as_str());
         let mut reader = std::mem::take(&mut self.reader);
         let (spec, policies) = match self.state {
-            State::TooLarge => Default::default(),
-            State::Orphaned => {
-                let mut alone = Reader::partial();
-                alone.tenant(&self.own.written);
+            Readiness::TooLarge => Default::default(),
+            Readiness::Orphaned => {
+                let mut alone = TreeReader::partial();
+                read_tenant(&mut alone, &self.own.written);
                 reader.report_all(alone.problems);
-                (self.spec(&mut Reader::default()), Vec::new())
+                (self.spec(&mut TreeReader::default()), Vec::new())
             }
-            State::Whole => match self.spec(&mut reader) {
+            Readiness::Whole => match self.spec(&mut reader) {
                 spec if spec.deleted => (spec, Vec::new()),
-                spec => (spec, context.policies.of(&key, &self.params, &mut reader)),
+                spec => (spec, fleet.policies.of(&key, &self.params, &mut reader)),
             },
         };
         DeclaredTenant {
@@ -145,20 +145,20 @@ impl<'a> Pending<'a> {
         }
     }
 
-    /// Whatever the problems, each user that it has as deleted is meant to go.
-    fn spec(&self, reader: &mut Reader) -> TenantSpec {
+    /// The tenant's spec. Removals go ahead despite problems, so those in doubt are taken out.
+    fn spec(&self, reader: &mut TreeReader) -> TenantSpec {
         let tree = self.tree(true, reader);
         let expanded_well = reader.problems.is_empty();
-        let mut spec = reader.tenant(&tree);
+        let mut spec = read_tenant(reader, &tree);
         let mut places = reader.problems.iter().flat_map(|problem| &problem.at);
         let rows_are_sound = expanded_well && places.all(|at| at.row.is_none());
         if self.own.ambiguous || is_in_doubt(&tree, &spec) {
             spec.users.entries.clear();
         } else if !rows_are_sound && spec.users.deleted().next().is_some() {
-            // What rows say is in doubt; what someone wrote by hand still stands.
-            let mut unheard = Reader::default();
+            // The rows have a mistake, so only the removals that were written by hand are kept.
+            let mut unheard = TreeReader::default();
             let written = self.tree(false, &mut unheard);
-            let written = unheard.tenant(&written);
+            let written = read_tenant(&mut unheard, &written);
             let stands: BTreeSet<_> = written.users.deleted().collect();
             let users = &mut spec.users.entries;
             users.retain(|login, user| user.present().is_some() || stands.contains(login));
@@ -167,7 +167,7 @@ impl<'a> Pending<'a> {
     }
 
     /// The layers as one tree. In each, written entries lie over generated ones.
-    fn tree(&self, with_generated: bool, reader: &mut Reader) -> Node {
+    fn tree(&self, with_generated: bool, reader: &mut TreeReader) -> Node {
         let params = &self.params;
         let mut tree = self.own.written.with_entries(Vec::new());
         for (level, layer) in self
@@ -178,8 +178,8 @@ impl<'a> Pending<'a> {
             .enumerate()
         {
             if with_generated && !layer.generators.is_empty() {
-                let generated = self.selection.generate(level, layer, params, reader);
-                tree = overlay(&tree, &generated, Shape::Tenant, reader);
+                let generated = self.taken_rows.generate(level, layer, params, reader);
+                tree = overlay(&tree, &generated, NodeRole::Tenant, reader);
             }
             let written = Filler {
                 params,
@@ -187,13 +187,13 @@ impl<'a> Pending<'a> {
                 reader,
             }
             .fill(&layer.written);
-            tree = overlay(&tree, &written, Shape::Tenant, reader);
+            tree = overlay(&tree, &written, NodeRole::Tenant, reader);
         }
         tree
     }
 }
 
-/// Whether it is unsure which live tenant this is, or which `users` speaks for it.
+/// Whether the tenant has an `id` that is misspelt or unreadable, or has `users` twice.
 fn is_in_doubt(tree: &Node, spec: &TenantSpec) -> bool {
     let is_id = |key: &Node| {
         let key = fold(key.as_str());
@@ -203,8 +203,13 @@ fn is_in_doubt(tree: &Node, spec: &TenantSpec) -> bool {
     ids != usize::from(spec.id.is_some()) || tree.all("users").count() > 1
 }
 
-/// A mistyped param leaves the blueprint's default in force.
-fn warn_of_unused_params(own: &Layer, layers: &[&Layer], policies: &Policies, reader: &mut Reader) {
+/// An unused param is often a typo, which would leave the blueprint's default in force.
+fn warn_of_unused_params(
+    own: &Layer,
+    layers: &[&Layer],
+    policies: &Policies,
+    reader: &mut TreeReader,
+) {
     let generators = || layers.iter().flat_map(|layer| &layer.generators);
     let uses = layers
         .iter()

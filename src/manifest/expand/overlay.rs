@@ -2,23 +2,23 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::shape::Shape;
+use super::role::NodeRole;
 use crate::manifest::node::{Case, Entry, Node};
-use crate::manifest::read::{Reader, is_deleted};
+use crate::manifest::read::{TreeReader, is_deleted};
 use crate::model::Diagnostic;
 
-pub fn overlay(lower: &Node, upper: &Node, shape: Shape, reader: &mut Reader) -> Node {
+pub fn overlay(lower: &Node, upper: &Node, role: NodeRole, reader: &mut TreeReader) -> Node {
     let has = |node: &Node, key| node.get(key).is_some();
-    let lower = match shape {
+    let lower = match role {
         _ if !upper.is_map() => return upper.clone(),
-        Shape::Value | Shape::List => return upper.clone(),
-        Shape::Template if has(lower, "id") || has(upper, "id") => return upper.clone(),
-        Shape::Variable if has(upper, "secret") => return upper.clone(),
-        Shape::Variable if has(upper, "value") => &lower.without(&["secret"]),
-        Shape::Variable if !lower.is_map() => {
+        NodeRole::Value | NodeRole::List => return upper.clone(),
+        NodeRole::Template if has(lower, "id") || has(upper, "id") => return upper.clone(),
+        NodeRole::Variable if has(upper, "secret") => return upper.clone(),
+        NodeRole::Variable if has(upper, "value") => &lower.without(&["secret"]),
+        NodeRole::Variable if !lower.is_map() => {
             &lower.with_entries(vec![(lower.with_text("value"), lower.clone())])
         }
-        Shape::Holder if has(upper, "ignore") => {
+        NodeRole::Holder if has(upper, "ignore") => {
             let ignored = upper.all("ignore").flat_map(Node::items).map(Node::as_str);
             &lower.without(&ignored.collect::<Vec<_>>())
         }
@@ -28,12 +28,12 @@ pub fn overlay(lower: &Node, upper: &Node, shape: Shape, reader: &mut Reader) ->
     if upper.entries().is_empty() {
         return lower.clone();
     }
-    upper.with_entries(merge(lower.entries(), upper.entries(), shape, reader))
+    upper.with_entries(merge(lower.entries(), upper.entries(), role, reader))
 }
 
 /// A key that one layer has twice stays twice, for the reader to report.
-fn merge(lower: &[Entry], upper: &[Entry], shape: Shape, reader: &mut Reader) -> Vec<Entry> {
-    let case = shape.case();
+fn merge(lower: &[Entry], upper: &[Entry], role: NodeRole, reader: &mut TreeReader) -> Vec<Entry> {
+    let case = role.case();
     let mut unmatched: HashMap<_, _> = upper
         .iter()
         .enumerate()
@@ -49,12 +49,12 @@ fn merge(lower: &[Entry], upper: &[Entry], shape: Shape, reader: &mut Reader) ->
         };
         used[index] = true;
         let (upper_key, above) = &upper[index];
-        if matches!(shape, Shape::Credentials | Shape::Datamarts) && is_deleted(above) {
+        if matches!(role, NodeRole::Credentials | NodeRole::Datamarts) && is_deleted(above) {
             continue;
         }
-        let child = shape.child(key.as_str());
+        let child = role.child(key.as_str());
         let value = overlay(below, above, child, reader);
-        if child != Shape::Value && is_deleted(&value) && above.get("deleted").is_none() {
+        if child != NodeRole::Value && is_deleted(&value) && above.get("deleted").is_none() {
             let message = format!("{} stays deleted, as a lower layer says", key.quoted());
             let warning = Diagnostic::new("still-deleted", message).at(&upper_key.at);
             reader.warn(
@@ -72,14 +72,14 @@ fn merge(lower: &[Entry], upper: &[Entry], shape: Shape, reader: &mut Reader) ->
         .map(|(entry, _)| entry);
     let inherited = merged.len();
     merged.extend(new.cloned());
-    if shape.has_live_names() && merged.len() > inherited {
+    if role.has_live_names() && merged.len() > inherited {
         check_case(&merged[..inherited], &merged[inherited..], upper, reader);
     }
     merged
 }
 
 /// `vendas` over `Vendas` is meant as an override, but HorusBI may have both: neither is guessed.
-fn check_case(inherited: &[Entry], new: &[Entry], upper: &[Entry], reader: &mut Reader) {
+fn check_case(inherited: &[Entry], new: &[Entry], upper: &[Entry], reader: &mut TreeReader) {
     let restated: HashSet<_> = upper
         .iter()
         .map(|(key, _)| Case::Matters.key(key))

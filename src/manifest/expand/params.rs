@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::fill::Filler;
-use crate::manifest::node::{Case, Fault, Node, Value};
-use crate::manifest::read::{Reader, keys};
-use crate::model::{Text, did_you_mean, fold};
+use crate::manifest::node::{Case, Content, Flaw, Node};
+use crate::manifest::read::{TreeReader, keys};
+use crate::model::{TenantKey, Text, did_you_mean, fold};
 
 pub struct Params(BTreeMap<String, Param>);
 
@@ -23,7 +23,7 @@ pub struct SheetRef {
 
 impl Params {
     /// `written` is every layer's params, merged. They may use `${tenant}`, and no other param.
-    pub fn new(tenant: &Node, written: Option<&Node>, reader: &mut Reader) -> Self {
+    pub fn new(tenant: &Node, written: Option<&Node>, reader: &mut TreeReader) -> Self {
         let key = Param::Value(tenant.with_text(&Case::Matters.key(tenant)));
         let mut params = Self(BTreeMap::from([("tenant".into(), key)]));
         let mut filler = Filler {
@@ -37,7 +37,7 @@ impl Params {
     }
 
     /// The param, or an error at `site`, which names it.
-    pub fn get(&self, name: &str, site: &Node, reader: &mut Reader) -> Option<&Param> {
+    pub fn get(&self, name: &str, site: &Node, reader: &mut TreeReader) -> Option<&Param> {
         self.0.get(name).or_else(|| {
             let tenant = match self.0.get("tenant") {
                 Some(Param::Value(key)) => key.as_str(),
@@ -47,12 +47,8 @@ impl Params {
             let hint = did_you_mean(name, self.0.keys()).unwrap_or_else(|| {
                 "add it to the tenant's params, which themselves can use only ${tenant}".into()
             });
-            reader.fail(
-                site,
-                "unknown-param",
-                format!("tenant {tenant} has no param {name}"),
-                hint,
-            )
+            let message = (&TenantKey::new(tenant), format!(" has no param {name}"));
+            reader.fail(site, "unknown-param", message, hint)
         })
     }
 
@@ -68,8 +64,8 @@ impl Params {
     }
 }
 
-/// A param that is wrong stays, as a fault, so that its uses are not reported as well.
-pub fn read(params: Option<&Node>, reader: &mut Reader) -> Vec<(String, Param)> {
+/// A param that is wrong stays, as a flaw, so that its uses are not reported as well.
+pub fn read(params: Option<&Node>, reader: &mut TreeReader) -> Vec<(String, Param)> {
     let mut read = Vec::new();
     for (key, node) in reader.entries(params, Case::Matters) {
         let name = Case::Matters.key(key).into_owned();
@@ -87,13 +83,13 @@ pub fn read(params: Option<&Node>, reader: &mut Reader) -> Vec<(String, Param)> 
             true => sheet(node, reader).map(Param::Sheet),
             false => Some(Param::Value(node.clone())),
         };
-        let fault = || Param::Value(Node::new(Value::Fault(Fault::Reported), node.at.clone()));
-        read.push((name, param.unwrap_or_else(fault)));
+        let flaw = || Param::Value(Node::new(Content::Flaw(Flaw::Reported), node.at.clone()));
+        read.push((name, param.unwrap_or_else(flaw)));
     }
     read
 }
 
-fn sheet(node: &Node, reader: &mut Reader) -> Option<SheetRef> {
+fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
     let [csv, columns] = reader.fields(node, &keys::SHEET);
     let mut split = BTreeMap::new();
     for (column, separator) in reader.entries(columns, Case::Ignored) {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::manifest::files::redact;
-use crate::manifest::node::{Node, Value};
-use crate::manifest::read::Reader;
+use crate::manifest::node::{Content, Node};
+use crate::manifest::read::TreeReader;
 use crate::model::fold;
 
 #[derive(Clone, Copy)]
@@ -56,33 +56,33 @@ pub fn escape(text: &str) -> String {
 #[derive(Default)]
 pub struct Uses {
     pub params: BTreeMap<String, u64>,
-    /// Folded, each with where it is first used.
+    /// The columns by folded name, each with the node that first uses it.
     pub columns: BTreeMap<String, Node>,
     pub cells: u64,
-    /// A cell goes where a secret does.
+    /// Some cell is used as a password.
     pub secret_cell: bool,
 }
 
 impl Uses {
     /// Also reports the placeholders that no params could make right.
-    pub fn of(node: &Node, in_generator: bool, reader: &mut Reader) -> Self {
+    pub fn of(node: &Node, in_generator: bool, reader: &mut TreeReader) -> Self {
         let mut uses = Self::default();
         uses.add(node, in_generator, reader);
         uses
     }
 
-    fn add(&mut self, node: &Node, in_generator: bool, reader: &mut Reader) {
+    fn add(&mut self, node: &Node, in_generator: bool, reader: &mut TreeReader) {
         match &node.value {
             _ if !node.dynamic => {}
-            Value::Fault(_) => {}
-            Value::List(items) => items.iter().for_each(|i| self.add(i, in_generator, reader)),
-            Value::Map(entries) => entries.iter().for_each(|(key, value)| {
+            Content::Flaw(_) => {}
+            Content::List(items) => items.iter().for_each(|i| self.add(i, in_generator, reader)),
+            Content::Map(entries) => entries.iter().for_each(|(key, value)| {
                 let cells = self.cells;
                 self.add(value, in_generator, reader);
                 self.secret_cell |= self.cells > cells && redact::is_password_name(key.as_str());
                 self.add(key, in_generator, reader);
             }),
-            Value::Text(text) => pieces(text).for_each(|piece| match piece {
+            Content::Text(text) => pieces(text).for_each(|piece| match piece {
                 Piece::Literal(_) => {}
                 Piece::Param(name) => *self.params.entry(name.into()).or_default() += 1,
                 Piece::Each(column) if in_generator => {

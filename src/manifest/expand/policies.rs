@@ -9,7 +9,7 @@ use super::generate::cost;
 use super::params::Params;
 use super::placeholder::Uses;
 use crate::manifest::node::{Case, Node};
-use crate::manifest::read::Reader;
+use crate::manifest::read::{TreeReader, read_policy};
 use crate::model::{Diagnostic, Located, Pattern, Patterns, Policy, TenantKey, did_you_mean};
 
 #[derive(Default)]
@@ -19,13 +19,13 @@ struct Written {
     node: Node,
     uses: Uses,
     tenants: Patterns,
-    /// Shared by all tenants where it has no placeholder.
+    /// A policy with no placeholder is read once, and shared by all tenants.
     fixed: Option<Arc<Policy>>,
 }
 
 impl Policies {
-    pub fn read(list: Option<&Node>, problems: &mut Reader) -> Self {
-        let mut reader = Reader::partial();
+    pub fn read(list: Option<&Node>, problems: &mut TreeReader) -> Self {
+        let mut reader = TreeReader::partial();
         let mut names = HashMap::default();
         let policies = reader.each(list, |reader, node| {
             if let Some(name) = node.get("name").filter(|name| name.text().is_some())
@@ -33,7 +33,7 @@ impl Policies {
             {
                 reader.twice(name, first);
             }
-            let (policy, tenants) = reader.policy(node);
+            let (policy, tenants) = read_policy(reader, node);
             Some(Written {
                 node: node.clone(),
                 uses: Uses::of(node, false, reader),
@@ -62,7 +62,7 @@ impl Policies {
         &self,
         key: &TenantKey,
         params: &Params,
-        reader: &mut Reader,
+        reader: &mut TreeReader,
     ) -> Vec<Arc<Policy>> {
         let takes = |policy: &&Written| {
             policy.tenants.is_empty()
@@ -76,13 +76,13 @@ impl Policies {
                     reader,
                 }
                 .fill(&policy.node);
-                reader.policy(&node).0.map(Arc::new)
+                read_policy(reader, &node).0.map(Arc::new)
             })
         };
         self.0.iter().filter(takes).filter_map(fill).collect()
     }
 
-    /// A typo must not switch a policy off.
+    /// The `who.tenants` globs that match no tenant. A typo must not switch a policy off.
     pub fn unmatched(&self, keys: &[&TenantKey]) -> Vec<Diagnostic> {
         let globs = self.0.iter().flat_map(|policy| &policy.tenants);
         let unmatched = globs.filter(|glob| !keys.iter().any(|key| glob.matches(key.as_str())));

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use itertools::Either;
 
 use crate::manifest::limits::BYTES_PER_VALUE;
-use crate::manifest::node::{Case, Node, Value};
-use crate::manifest::read::Reader;
+use crate::manifest::node::{Case, Content, Node};
+use crate::manifest::read::TreeReader;
 use crate::model::{Place, fold};
 
 #[derive(Default)]
-pub struct Rows {
+pub struct RowSet {
     /// The columns in use, folded. A plain item is one cell under the empty column.
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
@@ -23,7 +23,7 @@ pub struct Rows {
 pub struct Row {
     pub at: Arc<Place>,
     /// One for each column in use: text, or a list where the column is split.
-    pub cells: Box<[Value]>,
+    pub cells: Box<[Content]>,
 }
 
 impl Row {
@@ -38,27 +38,27 @@ impl Row {
     }
 }
 
-pub fn texts(cell: &Value) -> impl Iterator<Item = &str> {
+pub fn texts(cell: &Content) -> impl Iterator<Item = &str> {
     match cell {
-        Value::Text(text) => Either::Left(std::iter::once(&**text)),
-        Value::List(items) => Either::Right(items.iter().map(Node::as_str)),
-        Value::Map(_) | Value::Fault(_) => Either::Left(std::iter::once("")),
+        Content::Text(text) => Either::Left(std::iter::once(&**text)),
+        Content::List(items) => Either::Right(items.iter().map(Node::as_str)),
+        Content::Map(_) | Content::Flaw(_) => Either::Left(std::iter::once("")),
     }
 }
 
-impl Rows {
-    pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a Value> {
+impl RowSet {
+    pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a Content> {
         let find = |column: &str| self.columns.iter().position(|known| known == column);
         row.cells.get(find(column).or_else(|| find(&fold(column)))?)
     }
 
     /// The items of a list param: values, or maps that stand for rows.
-    pub fn of_list(list: &Node, columns: &BTreeMap<String, Node>, reader: &mut Reader) -> Self {
+    pub fn of_list(list: &Node, columns: &BTreeMap<String, Node>, reader: &mut TreeReader) -> Self {
         let mut rows = Self {
             columns: columns.keys().cloned().collect(),
             ..Self::default()
         };
-        for item in list.items().iter().filter(|item| !item.faulty) {
+        for item in list.items().iter().filter(|item| !item.flawed) {
             let entries = reader.entries(Some(item).filter(|item| item.is_map()), Case::Ignored);
             let cell = |(column, used): (&String, &Node)| {
                 let entry = entries

@@ -5,22 +5,22 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
-use super::csv::{self, Wanted};
-use super::rows::Rows;
+use super::csv::{self, CsvRequest};
+use super::rows::RowSet;
 use crate::manifest::files::{Folder, is_sheet, read_text};
-use crate::manifest::limits::Budget;
+use crate::manifest::limits::SizeBudget;
 use crate::manifest::node::Node;
-use crate::manifest::read::Reader;
+use crate::manifest::read::TreeReader;
 use crate::model::Diagnostic;
 
-type Sheet = (Arc<Rows>, Vec<Diagnostic>);
-type Slot = Arc<OnceLock<Sheet>>;
+type ParsedSheet = (Arc<RowSet>, Vec<Diagnostic>);
+type ParsedOnce = Arc<OnceLock<ParsedSheet>>;
 
 pub struct Sheets<'a> {
     folder: &'a Folder,
     /// The folder of each manifest, by the manifest's label.
     homes: HashMap<String, &'a Path>,
-    read: Mutex<HashMap<(PathBuf, Wanted), Slot>>,
+    read: Mutex<HashMap<(PathBuf, CsvRequest), ParsedOnce>>,
 }
 
 impl<'a> Sheets<'a> {
@@ -36,10 +36,10 @@ impl<'a> Sheets<'a> {
     pub fn rows(
         &self,
         path: &Node,
-        wanted: Wanted,
-        budget: &Budget,
-        reader: &mut Reader,
-    ) -> Option<Arc<Rows>> {
+        wanted: CsvRequest,
+        budget: &SizeBudget,
+        reader: &mut TreeReader,
+    ) -> Option<Arc<RowSet>> {
         let home = self.homes.get(&path.at.source.path).copied();
         let file = home
             .unwrap_or(Path::new(""))
@@ -71,12 +71,12 @@ impl<'a> Sheets<'a> {
                 .clone()
         };
         let (rows, problems) = slot.get_or_init(|| {
-            let (label, mut reader) = (self.folder.label(&inside), Reader::default());
+            let (label, mut reader) = (self.folder.label(&inside), TreeReader::default());
             let rows = match read_text(&real, &label) {
                 Ok(text) if budget.spend(text.len() as u64 / 8) => {
                     csv::parse(&text, label, &wanted, &mut reader)
                 }
-                Ok(_) => Rows::default(),
+                Ok(_) => RowSet::default(),
                 Err(problem) => return (Arc::default(), vec![*problem]),
             };
             (Arc::new(rows), reader.problems)

@@ -7,40 +7,40 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::shape::Shape;
-use crate::manifest::node::{Entry, Node, Value};
-use crate::manifest::read::{Reader, is_deleted};
+use super::role::NodeRole;
+use crate::manifest::node::{Content, Entry, Node};
+use crate::manifest::read::{TreeReader, is_deleted};
 use crate::model::Diagnostic;
 
 /// Everything that was generated under one key. Never empty.
 type Versions<'a> = SmallVec<&'a Entry, 1>;
 
-/// One entry for each key among `entries`, which belong to a map of this `shape`.
+/// One entry for each key among `entries`, which belong to a map of this `role`.
 pub fn unite<'a>(
     entries: impl Iterator<Item = &'a Entry>,
-    shape: Shape,
-    reader: &mut Reader,
+    role: NodeRole,
+    reader: &mut TreeReader,
 ) -> Vec<Entry> {
-    let by_key = by_key(entries, shape);
-    if shape == Shape::Filters {
+    let by_key = by_key(entries, role);
+    if role == NodeRole::Filters {
         return filters(&by_key, reader);
     }
     let one = |versions: &Versions| {
         let key = &versions[0].0;
         (
             key.clone(),
-            value(versions, shape.child(key.as_str()), reader),
+            value(versions, role.child(key.as_str()), reader),
         )
     };
     by_key.iter().map(one).collect()
 }
 
-fn by_key<'a>(entries: impl Iterator<Item = &'a Entry>, shape: Shape) -> Vec<Versions<'a>> {
+fn by_key<'a>(entries: impl Iterator<Item = &'a Entry>, role: NodeRole) -> Vec<Versions<'a>> {
     let mut positions = HashMap::default();
     let mut by_key = Vec::<Versions>::new();
     for entry in entries {
         let position = *positions
-            .entry(shape.case().key(&entry.0))
+            .entry(role.case().key(&entry.0))
             .or_insert(by_key.len());
         match by_key.get_mut(position) {
             Some(versions) => versions.push(entry),
@@ -50,13 +50,13 @@ fn by_key<'a>(entries: impl Iterator<Item = &'a Entry>, shape: Shape) -> Vec<Ver
     by_key
 }
 
-fn value(versions: &Versions, shape: Shape, reader: &mut Reader) -> Node {
+fn value(versions: &Versions, role: NodeRole, reader: &mut TreeReader) -> Node {
     let first = &versions[0].1;
     let nodes = || versions.iter().map(|(_, node)| node);
     let Some(other) = versions[1..].iter().find(|(_, node)| !same(first, node)) else {
         return first.clone();
     };
-    if shape == Shape::List {
+    if role == NodeRole::List {
         return first.with_items(nodes().flat_map(Node::items).cloned().collect());
     }
     // One row that deletes a person and one that gives them a store cannot both be meant. Nor can
@@ -64,18 +64,18 @@ fn value(versions: &Versions, shape: Shape, reader: &mut Reader) -> Node {
     let end = |node| {
         (
             is_deleted(node),
-            shape == Shape::Grant && Node::get(node, "expires").is_some(),
+            role == NodeRole::Grant && Node::get(node, "expires").is_some(),
         )
     };
     let undecided = versions.iter().find(|(_, node)| end(node) != end(first));
-    if shape != Shape::Value && nodes().all(Node::is_map) && undecided.is_none() {
-        return first.with_entries(unite(nodes().flat_map(Node::entries), shape, reader));
+    if role != NodeRole::Value && nodes().all(Node::is_map) && undecided.is_none() {
+        return first.with_entries(unite(nodes().flat_map(Node::entries), role, reader));
     }
     reader.report(conflict(versions[0], undecided.unwrap_or(other)));
     first.clone()
 }
 
-fn filters(columns: &[Versions], reader: &mut Reader) -> Vec<Entry> {
+fn filters(columns: &[Versions], reader: &mut TreeReader) -> Vec<Entry> {
     let mut widened: Option<&Node> = None;
     let mut united = Vec::with_capacity(columns.len());
     for versions in columns {
@@ -130,12 +130,12 @@ fn one_of(condition: &Node) -> Option<&[Node]> {
 
 fn same(a: &Node, b: &Node) -> bool {
     match (&a.value, &b.value) {
-        (Value::Fault(_), _) | (_, Value::Fault(_)) => true,
-        (Value::Text(a), Value::Text(b)) => a == b,
-        (Value::List(a), Value::List(b)) => {
+        (Content::Flaw(_), _) | (_, Content::Flaw(_)) => true,
+        (Content::Text(a), Content::Text(b)) => a == b,
+        (Content::List(a), Content::List(b)) => {
             a.len() == b.len() && a.iter().zip_eq(b.iter()).all(|(a, b)| same(a, b))
         }
-        (Value::Map(a), Value::Map(b)) => {
+        (Content::Map(a), Content::Map(b)) => {
             let same_entry = |(a, b): (&Entry, &Entry)| same(&a.0, &b.0) && same(&a.1, &b.1);
             a.len() == b.len() && a.iter().zip_eq(b.iter()).all(same_entry)
         }

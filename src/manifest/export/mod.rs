@@ -2,11 +2,9 @@
 //! warning, so that applying the result changes nothing and removes nobody.
 
 mod blueprint;
-mod datamarts;
 mod names;
 mod staff;
 mod tenant;
-mod values;
 
 use std::path::PathBuf;
 
@@ -85,7 +83,7 @@ fn manifest(key: &str, content: Option<Yaml>) -> String {
     .document()
 }
 
-/// With no staff found, `protect.users` stays unwritten: the guard against removing them holds.
+/// If no staff were found, `protect.users` is left out, so that nobody is removed by omission.
 fn root(staff: &Staff) -> String {
     const ABOUT: &str = "# HorusBI lists your own staff among each tenant's users. Those under settings.protect.users\n\
                          # are never changed or removed";

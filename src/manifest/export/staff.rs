@@ -14,12 +14,12 @@ const PUBLIC_MAIL: [&str; 9] = [
 
 pub struct Staff {
     logins: HashSet<Login>,
-    /// They match `logins`, and no other imported login.
+    /// Globs that match `logins`, and no other imported login.
     pub globs: BTreeSet<String>,
 }
 
 impl Staff {
-    /// Those linked to most tenants, and the members of the provider's own groups.
+    /// Staff are the people who are in most tenants, and the members of the provider's own groups.
     pub fn among(tenants: &[&TenantContents]) -> Self {
         let mut links = HashMap::<&Login, usize>::default();
         let mut logins = HashSet::default();

@@ -1,4 +1,5 @@
-//! One live tenant as a spec: its groups and users, and the gaps that had to be left.
+//! One live tenant as a spec. A part that a manifest cannot say whole is left unmanaged, and so is
+//! any value that looks like a secret.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -8,48 +9,71 @@ use itertools::Itertools;
 
 use super::names::Naming;
 use super::staff::Staff;
+use crate::manifest::files::redact;
+use crate::manifest::read::{MASK, datamarts_can_express};
 use crate::model::{
-    Catalogue, Declared, Diagnostic, FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec,
-    GroupKind, GroupSpec, Index, LiveTenant, Located, Name, Names, Place, Rights, RightsSpec,
-    Source, State, TenantContents, TenantSpec, Test, User, UserSpec, fold, is_admin_group,
+    Catalogue, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared, Diagnostic,
+    FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec, GroupKind, GroupSpec, Holder, Index,
+    LiveTenant, LiveVariable, Located, Login, Name, Names, Place, Rights, RightsSpec, Secret,
+    Section, Source, State, TenantContents, TenantSpec, Test, User, UserSpec, ValueSpec,
+    VariableSpec, fold, is_admin_group,
 };
 
-/// That of a tenant which was given none.
+/// The domain of a tenant that was given none.
 const DEFAULT_DOMAIN: &str = "dataviz.horusbi.com.br";
 
 /// Why something is left unmanaged, and what the manifest says instead.
-pub type Gap = (&'static str, &'static str);
+type Omission = (&'static str, &'static str);
 
-const UNKNOWN_GRANTS: Gap = ("the API does not show their grants", "ignore: [tables]");
-const ODD_GRANTS: Gap = (
+const UNKNOWN_GRANTS: Omission = ("the API does not show their grants", "ignore: [tables]");
+const ODD_GRANTS: Omission = (
     "a grant names something that is gone, or has a filter that no manifest can hold",
     "ignore: [tables]",
 );
-const GONE_DESK: Gap = ("they hold a desk that is gone", "ignore: [desks]");
-const GONE_APP: Gap = ("they hide an app that is gone", "ignore: [hide_apps]");
-const SHARED_NAME: Gap = (
+const GONE_DESK: Omission = ("they hold a desk that is gone", "ignore: [desks]");
+const GONE_APP: Omission = ("they hide an app that is gone", "ignore: [hide_apps]");
+const SHARED_NAME: Omission = (
     "their name is empty or is another group's too",
     "keep: [groups]",
 );
-const IN_SUCH_GROUP: Gap = (
+const IN_SUCH_GROUP: Omission = (
     "they are in a group that has no name of its own",
     "ignore: [groups]",
 );
-const NO_LOGIN: Gap = ("the login is empty", "keep: [users]");
-const ODD_FUNCTIONS: Gap = (
+const NO_LOGIN: Omission = ("the login is empty", "keep: [users]");
+const ODD_FUNCTIONS: Omission = (
     "they have a function right without read",
     "nothing on functions",
 );
-const UNREAD: Gap = (
+const UNREAD: Omission = (
     "it is inactive, and could not be read",
     "nothing on users or groups",
 );
-const SHARED_KEY: Gap = ("its external_id is another tenant's too", "id");
+const SHARED_KEY: Omission = ("its external_id is another tenant's too", "id");
+const SHARED_DATAMART_NAME: Omission = (
+    "its name is empty or is another datamart's too",
+    "nothing on it",
+);
+const ODD_PART: Omission = (
+    "it names someone or something that the manifests do not, or has a filter that none can hold",
+    "nothing on that part of the datamart",
+);
 
-pub struct Draft<'a> {
+type Holders<K> = Vec<(Located<K>, Vec<DatamartGrantSpec>)>;
+
+const SECRET_VARIABLE: Omission = (
+    "protected, or like a secret",
+    "keep: [variables]; declare each as { secret: NAME } to manage it",
+);
+const SECRET_CREDENTIAL: Omission = (
+    "a field is masked, or like a secret",
+    "nothing on that credential; declare the field as { secret: NAME } to manage it",
+);
+
+struct Draft<'a> {
     nowhere: Place,
-    pub staff: &'a Staff,
-    gaps: BTreeMap<Gap, Vec<String>>,
+    staff: &'a Staff,
+    gaps: BTreeMap<Omission, Vec<String>>,
 }
 
 pub fn draft(
@@ -97,7 +121,7 @@ pub fn draft(
             }
         }
     }
-    let warn = |((why, instead), things): (Gap, Vec<String>)| {
+    let warn = |((why, instead), things): (Omission, Vec<String>)| {
         let more = things.len().checked_sub(5).filter(|more| *more > 0);
         let more = more
             .map(|more| format!(" and {more} more"))
@@ -117,7 +141,7 @@ fn written(name: Option<&Name>) -> Option<Name> {
 }
 
 /// Whether a manifest may declare the group under this label.
-pub fn is_declarable(state: &State, label: &Name) -> bool {
+fn is_declarable(state: &State, label: &Name) -> bool {
     state.groups.get(label).is_some_and(|group| {
         written(Some(&group.name)).as_ref() == Some(label) && !is_outside(state, label)
     })
@@ -130,17 +154,17 @@ fn is_outside(state: &State, label: &Name) -> bool {
 }
 
 impl Draft<'_> {
-    pub fn put<T>(&self, value: T) -> Located<T> {
+    fn put<T>(&self, value: T) -> Located<T> {
         let at = self.nowhere.clone();
         Located { value, at }
     }
 
-    pub fn leave(&mut self, gap: Gap, thing: impl Display) {
+    fn leave(&mut self, gap: Omission, thing: impl Display) {
         self.gaps.entry(gap).or_default().push(thing.to_string());
     }
 
     /// Passes `value` on, and notes the gap where there is none.
-    pub fn or_leave<T>(&mut self, value: Option<T>, gap: Gap, thing: impl Display) -> Option<T> {
+    fn or_leave<T>(&mut self, value: Option<T>, gap: Omission, thing: impl Display) -> Option<T> {
         if value.is_none() {
             self.leave(gap, thing);
         }
@@ -225,19 +249,19 @@ impl Draft<'_> {
         }
     }
 
-    /// The label, provided that writing it finds the same thing again.
+    /// The label, if a manifest that names it would resolve to the same thing.
     fn label<T>(&self, label: &Name, index: &Index<T>) -> Option<Located<Name>> {
         written(index.find(label).ok().filter(|found| *found == label)).map(|name| self.put(name))
     }
 
-    pub fn labels<T>(&self, labels: &Names, index: &Index<T>) -> Option<Vec<Located<Name>>> {
+    fn labels<T>(&self, labels: &Names, index: &Index<T>) -> Option<Vec<Located<Name>>> {
         labels
             .iter()
             .map(|label| self.label(label, index))
             .collect()
     }
 
-    pub fn grant(&self, table: &Name, grant: &Grant, catalogue: &Catalogue) -> Option<GrantSpec> {
+    fn grant(&self, table: &Name, grant: &Grant, catalogue: &Catalogue) -> Option<GrantSpec> {
         let Grant {
             filters,
             hide_columns,
@@ -286,4 +310,149 @@ impl Draft<'_> {
                 .collect(),
         })
     }
+
+    fn datamarts(&mut self, contents: &TenantContents) -> BTreeMap<Name, Located<DatamartSpec>> {
+        let mut specs = BTreeMap::new();
+        for (label, datamart) in &contents.state.datamarts {
+            let id = contents.ids.datamarts.get(label);
+            let by_id = id.is_some_and(|id| label.as_str().ends_with(&format!("(id {id})")));
+            if by_id || label.as_str().is_empty() {
+                self.leave(SHARED_DATAMART_NAME, label);
+            } else {
+                let spec = self.datamart(label, datamart, contents);
+                specs.insert(label.clone(), self.put(spec));
+            }
+        }
+        specs
+    }
+
+    fn datamart(
+        &mut self,
+        label: &Name,
+        datamart: &Datamart,
+        contents: &TenantContents,
+    ) -> DatamartSpec {
+        let state = &contents.state;
+        let person = |login: &Login| {
+            (state.users.contains_key(login) && !self.staff.has(login)).then(|| login.clone())
+        };
+        let tables = self.labels(&datamart.tables, &contents.catalogue.tables);
+        let owners = datamart
+            .owners
+            .iter()
+            .map(|login| Some(self.put(person(login)?)))
+            .collect();
+        let groups = self.holders(datamart, contents, |holder| match holder {
+            Holder::Group(name) => Some(is_declarable(state, name).then(|| name.clone())),
+            Holder::User(_) => None,
+        });
+        let users = self.holders(datamart, contents, |holder| match holder {
+            Holder::User(login) => Some(person(login)),
+            Holder::Group(_) => None,
+        });
+        DatamartSpec {
+            tables: self.or_leave(tables, ODD_PART, format_args!("{label}'s tables")),
+            owners: self.or_leave(owners, ODD_PART, format_args!("{label}'s owners")),
+            groups: self.or_leave(groups, ODD_PART, format_args!("{label}'s groups")),
+            users: self.or_leave(users, ODD_PART, format_args!("{label}'s users")),
+        }
+    }
+
+    /// `name` returns `None` for a holder to skip, and `Some(None)` for one that no manifest can name.
+    fn holders<K: Ord>(
+        &self,
+        datamart: &Datamart,
+        contents: &TenantContents,
+        name: impl Fn(&Holder) -> Option<Option<K>>,
+    ) -> Option<Holders<K>> {
+        let mut holders = BTreeMap::<K, Vec<_>>::new();
+        for ((holder, table), held) in &datamart.grants {
+            let Some(name) = name(holder) else { continue };
+            let expressible = held
+                .grant
+                .filters
+                .iter()
+                .all(|f| datamarts_can_express(&f.test));
+            let grant = self.grant(table, &held.grant, &contents.catalogue);
+            let grant = grant.filter(|_| expressible && datamart.tables.contains(table))?;
+            let allowed = held.allowed;
+            holders
+                .entry(name?)
+                .or_default()
+                .push(DatamartGrantSpec { allowed, grant });
+        }
+        Some(
+            holders
+                .into_iter()
+                .map(|(name, grants)| (self.put(name), grants))
+                .collect(),
+        )
+    }
+
+    fn variables(&mut self, live: &LiveTenant) -> Section<Name, VariableSpec> {
+        let mut section = Section {
+            entries: BTreeMap::new(),
+            whole: true,
+        };
+        for (name, variable) in live.variables.iter().flatten() {
+            match self.or_leave(variable_spec(name, variable), SECRET_VARIABLE, name) {
+                Some(spec) => drop(
+                    section
+                        .entries
+                        .insert(name.clone(), self.put(Declared::Present(spec))),
+                ),
+                None => section.whole = false,
+            }
+        }
+        section.whole &= live.variables.is_some();
+        section
+    }
+
+    /// A declared credential's fields are replaced together, so it is written whole or not at all.
+    fn credentials(
+        &mut self,
+        contents: &TenantContents,
+    ) -> BTreeMap<Name, Located<CredentialSpec>> {
+        let filled = contents
+            .credentials
+            .iter()
+            .filter(|(_, credential)| credential.filled);
+        let specs = filled.filter_map(|(label, credential)| {
+            let fields = credential.fields.iter();
+            let fields =
+                fields.map(|(field, value)| Some((field.clone(), literal(field, value.as_ref())?)));
+            let fields = self.or_leave(fields.collect(), SECRET_CREDENTIAL, label)?;
+            Some((label.clone(), self.put(fields)))
+        });
+        specs.collect()
+    }
+}
+
+fn variable_spec(name: &Name, variable: &LiveVariable) -> Option<VariableSpec> {
+    let overrides = variable.overrides.iter();
+    let overrides = overrides.map(|(agent, value)| Some((*agent, literal(name, value.as_ref())?)));
+    Some(VariableSpec {
+        value: literal(name, variable.value.as_ref())?,
+        overrides: overrides.collect::<Option<_>>()?,
+    })
+}
+
+fn literal(name: &Name, value: Option<&Secret>) -> Option<ValueSpec> {
+    let (name, value) = (name.as_str(), value?.expose());
+    let doubtful = name.is_empty()
+        || redact::is_secret_name(name)
+        || redact::embeds_secret(value)
+        || value.contains(MASK)
+        || looks_random(value);
+    (!doubtful).then(|| ValueSpec::Text(value.into()))
+}
+
+/// Holds a long run of letters mixed with digits, as a key or token does under any name.
+fn looks_random(value: &str) -> bool {
+    let is_uuid = value.len() == 36 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+    is_uuid
+        || runs.any(|run| {
+            run.len() >= 16 && run.contains(char::is_numeric) && run.contains(char::is_alphabetic)
+        })
 }

@@ -1,4 +1,4 @@
-//! The files under PATH, and the fence around it: a pull request cannot have any other file read.
+//! Finds the files under PATH. No file outside it is read, whatever a pull request names.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -10,9 +10,9 @@ use crate::model::Diagnostic;
 pub const ROOT_FILE: &str = "horus.yaml";
 pub const IGNORE_FILE: &str = ".horusignore";
 
-/// Files are known by their path inside it.
+/// The folder of manifests. Its methods take paths that are relative to it.
 pub struct Folder {
-    /// With links resolved.
+    /// The folder's real path, with links resolved.
     top: PathBuf,
     /// Set when PATH is one file.
     only: Option<PathBuf>,
@@ -94,7 +94,7 @@ impl Folder {
             let path = entry.path();
             let metadata = path.metadata().ok();
             let wanted = match metadata.as_ref().is_some_and(|m| m.is_dir()) {
-                // Listed so that it is refused aloud, and its tenants do not just vanish.
+                // The link is listed so that it gets an error, and its tenants do not just vanish.
                 true => entry.path_is_symlink() && self.locate(path).is_err(),
                 false => is_manifest(path),
             };
@@ -109,7 +109,7 @@ impl Folder {
             let most = FOLDER_BYTES / MIB;
             return Err(limits::exceeded(format!("the manifests are over {most} MiB")).into());
         }
-        // Ignoring it would switch off every policy and protection.
+        // The root file cannot be ignored: that would switch off every policy and protection.
         files.extend(self.top.join(ROOT_FILE).is_file().then(|| ROOT_FILE.into()));
         files.sort();
         files.dedup();

@@ -15,7 +15,7 @@ pub fn shown(text: &str) -> String {
     }
 }
 
-/// Also gives the anchors and params that secret lines refer to; `sources` are such names.
+/// Also returns the anchors and params that secret lines use. Lines that name `sources` are hidden too.
 fn blank<'a>(text: &'a str, sources: &BTreeSet<&str>) -> (String, BTreeSet<&'a str>) {
     let mut shown = String::with_capacity(text.len());
     let mut referred = BTreeSet::new();
@@ -99,7 +99,7 @@ fn is_one_of(word: &[u8], known: &[&str]) -> bool {
         .any(|k| word.eq_ignore_ascii_case(k.as_bytes()))
 }
 
-/// The set of a word's letters, one bit each: a slip of the fingers barely changes it.
+/// The set of a word's letters, one bit each. A typo changes only one or two bits.
 const fn letters(word: &[u8]) -> u32 {
     match word {
         [] => 0,
@@ -127,7 +127,7 @@ fn means_password(word: &[u8]) -> bool {
             .any(|p| holds(word, p))
 }
 
-/// Whether `text` is the word itself, and so says nothing of a secret.
+/// Whether `text` is only the word "password" or "senha", which is safe to show.
 pub fn is_password_word(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_alphabetic()) && spells_password(text.as_bytes())
 }

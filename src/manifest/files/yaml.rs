@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::redact;
 use crate::manifest::limits::{self, ALIASED_VALUES, FILE_MARKS, NESTING};
-use crate::manifest::node::{Case, Entry, Fault, Node, Value};
+use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
 use crate::model::{Diagnostic, Place, Source, Text};
 
 const NO_BREAK_SPACE: char = '\u{a0}';
@@ -23,7 +23,7 @@ pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
         return Err(limits::exceeded(message).into());
     }
     let shown = redact::shown(text);
-    let mut builder = Builder {
+    let mut builder = TreeBuilder {
         withheld: shown.lines().map(str::is_empty).collect(),
         source: Arc::new(Source { path: label, shown }),
         open: Vec::new(),
@@ -41,9 +41,9 @@ pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
     Ok(builder.pending.pop())
 }
 
-struct Builder {
+struct TreeBuilder {
     source: Arc<Source>,
-    /// By line, from 0.
+    /// For each line, counted from 0, whether it could hold a secret.
     withheld: Vec<bool>,
     open: Vec<Open>,
     /// The children, so far, of every open collection.
@@ -51,7 +51,7 @@ struct Builder {
     anchors: HashMap<usize, Node>,
     aliased: u64,
     texts: HashSet<Text>,
-    /// Known by its address, since a quoted `<<` is an ordinary key.
+    /// The text of an unquoted `<<`. It is compared by address, since a quoted `<<` is an ordinary key.
     merge_key: Text,
 }
 
@@ -63,7 +63,7 @@ struct Open {
     tagged: bool,
 }
 
-impl Builder {
+impl TreeBuilder {
     fn place(&self, marker: &Marker) -> Place {
         Place {
             source: self.source.clone(),
@@ -113,18 +113,18 @@ impl Builder {
     }
 
     fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>, at: &Marker) -> Node {
-        // Pasted text brings them, unseen, and `ne: 01` followed by one would not exclude store 01.
+        // Pasted text has no-break spaces, and `ne: 01` followed by one would not exclude store 01.
         if style.is_plain() && !text.is_ascii() && text.contains(NO_BREAK_SPACE) {
             return self.scalar(text.replace(NO_BREAK_SPACE, " ").trim(), style, tag, at);
         }
         let is_null = || matches!(text, "" | "~" | "null" | "Null" | "NULL");
         let value = match tag {
-            Some(tag) if !tag.is_yaml_core_schema_tag("str") => Value::Fault(Fault::Tag),
+            Some(tag) if !tag.is_yaml_core_schema_tag("str") => Content::Flaw(Flaw::Tag),
             None if is_null() && style.is_plain() && !self.expects_key() => {
-                Value::Fault(Fault::Null)
+                Content::Flaw(Flaw::Null)
             }
-            None if text == "<<" && style.is_plain() => Value::Text(self.merge_key.clone()),
-            _ => Value::Text(self.share(text)),
+            None if text == "<<" && style.is_plain() => Content::Text(self.merge_key.clone()),
+            _ => Content::Text(self.share(text)),
         };
         let mut node = Node::new(value, self.place(at));
         node.dynamic = text.contains("${");
@@ -133,7 +133,7 @@ impl Builder {
         node
     }
 
-    /// Keys and names repeat for every person; long texts seldom do.
+    /// Keys and names repeat for every person, so equal texts share one allocation.
     fn share(&mut self, text: &str) -> Text {
         if let Some(known) = self.texts.get(text) {
             return known.clone();
@@ -167,11 +167,11 @@ impl Builder {
         let children = self.pending.drain(open.first_child..);
         let value = if open.tagged {
             drop(children);
-            Value::Fault(Fault::Tag)
+            Content::Flaw(Flaw::Tag)
         } else if open.is_map {
-            Value::Map(merged(children.tuples().collect(), &self.merge_key).into())
+            Content::Map(merged(children.tuples().collect(), &self.merge_key).into())
         } else {
-            Value::List(children.collect())
+            Content::List(children.collect())
         };
         self.push(Node::new(value, open.at), open.anchor)
     }
@@ -182,7 +182,7 @@ impl Builder {
             return Err(problem.hint("quote it if it starts with [, { or !").into());
         }
         if self.open.is_empty() {
-            if matches!(node.value, Value::Fault(Fault::Null)) {
+            if matches!(node.value, Content::Flaw(Flaw::Null)) {
                 return Ok(());
             }
             if !self.pending.is_empty() {
@@ -256,8 +256,8 @@ fn merged(entries: Vec<Entry>, merge_key: &Text) -> Vec<Entry> {
     let mut taken: HashSet<String> = entries.iter().map(name).collect();
     for (index, (key, sources)) in merges.iter().enumerate() {
         if index > 0 || !sources.items().iter().all(Node::is_map) {
-            let fault = Node::new(Value::Fault(Fault::Merge), key.at.clone());
-            entries.push((key.clone(), fault));
+            let flaw = Node::new(Content::Flaw(Flaw::Merge), key.at.clone());
+            entries.push((key.clone(), flaw));
             continue;
         }
         for source in sources.items() {

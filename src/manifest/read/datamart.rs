@@ -1,6 +1,8 @@
-//! Datamarts, whose grants are poorer than those under `tables`.
+//! Reads datamarts, whose grants have fewer operators than those under `tables`.
 
-use super::{Reader, is_deleted, keys};
+use super::grant::{by_table, read_grant};
+use super::holder::read_login;
+use super::{TreeReader, is_deleted, keys};
 use crate::manifest::node::{Case, Node};
 use crate::model::{DatamartGrantSpec, DatamartSpec, Diagnostic, Located, Test};
 
@@ -8,58 +10,57 @@ pub fn datamarts_can_express(test: &Test) -> bool {
     ["=", "!=", ">", "<", ">=", "<=", "IN"].contains(&test.operator())
 }
 
-impl Reader {
-    pub(super) fn datamart(&mut self, node: &Node) -> DatamartSpec {
-        let [tables, owners, groups, users, _] = self.fields(node, &keys::DATAMART);
-        let owners = owners.map(|owners| {
-            let mut logins = self.each(owners, |reader, item| {
-                reader.filled(item)?;
-                Some(item.locate(reader.login(item)))
-            });
-            logins.sort_by(|a, b| a.value.cmp(&b.value));
-            logins.dedup();
-            logins
+pub(super) fn read_datamart(reader: &mut TreeReader, node: &Node) -> DatamartSpec {
+    let [tables, owners, groups, users, _] = reader.fields(node, &keys::DATAMART);
+    let owners = owners.map(|owners| {
+        let mut logins = reader.each(owners, |reader, item| {
+            reader.filled(item)?;
+            Some(item.locate(read_login(reader, item)))
         });
-        DatamartSpec {
-            tables: tables.map(|node| self.names(node)),
-            owners,
-            groups: groups.map(|node| self.holders(node, Case::Matters, |r, key| r.key(key).value)),
-            users: users.map(|node| self.holders(node, Case::Ignored, Self::login)),
+        logins.sort_by(|a, b| a.value.cmp(&b.value));
+        logins.dedup();
+        logins
+    });
+    DatamartSpec {
+        tables: tables.map(|node| reader.names(node)),
+        owners,
+        groups: groups
+            .map(|node| read_holders(reader, node, Case::Matters, |r, key| r.key(key).value)),
+        users: users.map(|node| read_holders(reader, node, Case::Ignored, read_login)),
+    }
+}
+
+fn read_holders<K: Ord>(
+    reader: &mut TreeReader,
+    node: &Node,
+    case: Case,
+    name: impl Fn(&mut TreeReader, &Node) -> K,
+) -> Vec<(Located<K>, Vec<DatamartGrantSpec>)> {
+    let mut holders = Vec::new();
+    for (key, tables) in reader.entries(node, case) {
+        if !is_deleted(tables) {
+            let grants = by_table(reader, Some(tables), read_datamart_grant);
+            holders.push((key.locate(name(reader, key)), grants));
         }
     }
+    holders.sort_by(|a, b| a.0.value.cmp(&b.0.value));
+    holders
+}
 
-    fn holders<K: Ord>(
-        &mut self,
-        node: &Node,
-        case: Case,
-        name: impl Fn(&mut Self, &Node) -> K,
-    ) -> Vec<(Located<K>, Vec<DatamartGrantSpec>)> {
-        let mut holders = Vec::new();
-        for (key, tables) in self.entries(node, case) {
-            if !is_deleted(tables) {
-                let grants = self.by_table(Some(tables), Self::datamart_grant);
-                holders.push((key.locate(name(self, key)), grants));
-            }
+fn read_datamart_grant(reader: &mut TreeReader, table: &Node, node: &Node) -> DatamartGrantSpec {
+    let [shared @ .., allowed] = reader.fields(node, &keys::DATAMART_GRANT);
+    let grant = read_grant(reader, table, shared);
+    for (column, test) in &grant.filters {
+        if !datamarts_can_express(test) {
+            let message = format!("a datamart cannot filter with {}", test.operator());
+            let problem = Diagnostic::new("datamart-operator", message).at(&column.at);
+            reader.report(problem.hint(
+                "it has eq, ne, gt, gte, lt, lte and in; or filter under the holder's own tables",
+            ));
         }
-        holders.sort_by(|a, b| a.0.value.cmp(&b.0.value));
-        holders
     }
-
-    fn datamart_grant(&mut self, table: &Node, node: &Node) -> DatamartGrantSpec {
-        let [shared @ .., allowed] = self.fields(node, &keys::DATAMART_GRANT);
-        let grant = self.grant(table, shared);
-        for (column, test) in &grant.filters {
-            if !datamarts_can_express(test) {
-                let message = format!("a datamart cannot filter with {}", test.operator());
-                let problem = Diagnostic::new("datamart-operator", message).at(&column.at);
-                self.report(problem.hint(
-                    "it has eq, ne, gt, gte, lt, lte and in; or filter under the holder's own tables",
-                ));
-            }
-        }
-        DatamartGrantSpec {
-            allowed: self.boolean(allowed).unwrap_or(true),
-            grant,
-        }
+    DatamartGrantSpec {
+        allowed: reader.boolean(allowed).unwrap_or(true),
+        grant,
     }
 }

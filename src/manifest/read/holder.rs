@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Reader, keys};
+use super::grant::read_grants;
+use super::value::read_secret;
+use super::{TreeReader, keys};
 use crate::manifest::node::{Case, Node};
 use crate::model::{
     Diagnostic, FunctionRight, FunctionsSpec, GroupSpec, Located, Login, Name, RightsSpec, Section,
@@ -11,140 +13,146 @@ use crate::model::{
 
 const IGNORABLE: [&str; 4] = ["groups", "desks", "hide_apps", "tables"];
 
-impl Reader {
-    pub(super) fn group(&mut self, node: &Node) -> Option<GroupSpec> {
-        let [previously, functions, desks, hide_apps, tables, ignore, _] =
-            self.fields(node, &keys::GROUP);
-        let ignored = self.ignored(node, ignore);
-        Some(GroupSpec {
-            previously: self.names(previously),
-            rights: self.rights([desks, hide_apps, tables], &ignored),
-            functions: functions.map(|node| self.functions(node)),
-        })
-    }
+pub(super) fn read_group(reader: &mut TreeReader, node: &Node) -> Option<GroupSpec> {
+    let [previously, functions, desks, hide_apps, tables, ignore, _] =
+        reader.fields(node, &keys::GROUP);
+    let ignored = read_ignored(reader, node, ignore);
+    Some(GroupSpec {
+        previously: reader.names(previously),
+        rights: read_rights(reader, [desks, hide_apps, tables], &ignored),
+        functions: functions.map(|node| read_functions(reader, node)),
+    })
+}
 
-    pub(super) fn user(&mut self, node: &Node) -> Option<UserSpec> {
-        let [name, password, groups, desks, hide_apps, tables, ignore, _] =
-            self.fields(node, &keys::USER);
-        let ignored = self.ignored(node, ignore);
-        Some(UserSpec {
-            name: name
-                .and_then(|node| self.filled(node))
-                .map(|name| Name::new(name)),
-            password: password.and_then(|node| self.secret(node, "a password")),
-            groups: (!ignored.contains(&"groups")).then(|| self.names(groups)),
-            rights: self.rights([desks, hide_apps, tables], &ignored),
-        })
-    }
+pub(super) fn read_user(reader: &mut TreeReader, node: &Node) -> Option<UserSpec> {
+    let [name, password, groups, desks, hide_apps, tables, ignore, _] =
+        reader.fields(node, &keys::USER);
+    let ignored = read_ignored(reader, node, ignore);
+    Some(UserSpec {
+        name: name
+            .and_then(|node| reader.filled(node))
+            .map(|name| Name::new(name)),
+        password: password.and_then(|node| read_secret(reader, node, "a password")),
+        groups: (!ignored.contains(&"groups")).then(|| reader.names(groups)),
+        rights: read_rights(reader, [desks, hide_apps, tables], &ignored),
+    })
+}
 
-    pub(super) fn login(&mut self, node: &Node) -> Login {
-        let login = Login::new(node.as_str());
-        let stray = |c: char| c.is_whitespace() || ",;<>".contains(c);
-        if node.at.row.is_some() && login.as_str().contains(stray) {
-            let message = format!("{} is not one login", node.quoted());
-            self.reject(node, "invalid-value", message, "give each person a row");
-        }
-        login
+pub(super) fn read_login(reader: &mut TreeReader, node: &Node) -> Login {
+    let login = Login::new(node.as_str());
+    let stray = |c: char| c.is_whitespace() || ",;<>".contains(c);
+    if node.at.row.is_some() && login.as_str().contains(stray) {
+        let message = format!("{} is not one login", node.quoted());
+        reader.reject(node, "invalid-value", message, "give each person a row");
     }
+    login
+}
 
-    fn ignored(&mut self, holder: &Node, ignore: Option<&Node>) -> Vec<&'static str> {
-        let ignored = self.choices(ignore, "ignore cannot take", &IGNORABLE);
-        for (key, _) in holder.entries() {
-            if let Some(ignore) = ignore.filter(|_| ignored.contains(&key.as_str())) {
-                let message = format!("{} is both written and ignored", key.as_str());
-                let problem = Diagnostic::new("ignored-field", message).at(&key.at);
-                let problem = problem.hint("take it out of ignore, or it would never be sent");
-                self.report(problem.also("ignored here", &ignore.at));
-            }
-        }
-        ignored
-    }
-
-    fn rights(&mut self, fields: [Option<&Node>; 3], ignored: &[&str]) -> RightsSpec {
-        let [desks, hide_apps, tables] = fields;
-        RightsSpec {
-            desks: (!ignored.contains(&"desks")).then(|| self.names(desks)),
-            hide_apps: (!ignored.contains(&"hide_apps")).then(|| self.names(hide_apps)),
-            tables: (!ignored.contains(&"tables")).then(|| self.grants(tables)),
+fn read_ignored(
+    reader: &mut TreeReader,
+    holder: &Node,
+    ignore: Option<&Node>,
+) -> Vec<&'static str> {
+    let ignored = reader.choices(ignore, "ignore cannot take", &IGNORABLE);
+    for (key, _) in holder.entries() {
+        if let Some(ignore) = ignore.filter(|_| ignored.contains(&key.as_str())) {
+            let message = format!("{} is both written and ignored", key.as_str());
+            let problem = Diagnostic::new("ignored-field", message).at(&key.at);
+            let problem = problem.hint("take it out of ignore, or it would never be sent");
+            reader.report(problem.also("ignored here", &ignore.at));
         }
     }
+    ignored
+}
 
-    fn functions(&mut self, node: &Node) -> FunctionsSpec {
-        let [suites, allow, block] = self.fields(node, &keys::FUNCTIONS);
-        let known = FunctionRight::ALL.map(FunctionRight::as_str);
-        let suites = self.choices(suites, "there is no suite", &["bi", "dw", "etl", "hec"]);
-        let mut spec = FunctionsSpec {
-            suites: suites
-                .into_iter()
-                .sorted()
-                .dedup()
-                .map(Into::into)
-                .collect(),
-            allow: Vec::new(),
-            block: self.names(block),
+fn read_rights(
+    reader: &mut TreeReader,
+    fields: [Option<&Node>; 3],
+    ignored: &[&str],
+) -> RightsSpec {
+    let [desks, hide_apps, tables] = fields;
+    RightsSpec {
+        desks: (!ignored.contains(&"desks")).then(|| reader.names(desks)),
+        hide_apps: (!ignored.contains(&"hide_apps")).then(|| reader.names(hide_apps)),
+        tables: (!ignored.contains(&"tables")).then(|| read_grants(reader, tables)),
+    }
+}
+
+fn read_functions(reader: &mut TreeReader, node: &Node) -> FunctionsSpec {
+    let [suites, allow, block] = reader.fields(node, &keys::FUNCTIONS);
+    let known = FunctionRight::ALL.map(FunctionRight::as_str);
+    let suites = reader.choices(suites, "there is no suite", &["bi", "dw", "etl", "hec"]);
+    let mut spec = FunctionsSpec {
+        suites: suites
+            .into_iter()
+            .sorted()
+            .dedup()
+            .map(Into::into)
+            .collect(),
+        allow: Vec::new(),
+        block: reader.names(block),
+    };
+    for (function, list) in reader.entries(allow, Case::Matters) {
+        let written = reader.choices(Some(list), "a function has no right", &known);
+        let rights = FunctionRight::ALL.into_iter();
+        let rights = rights
+            .filter(|r| written.contains(&r.as_str()))
+            .collect_vec();
+        let Some(first) = rights.first() else {
+            continue;
         };
-        for (function, list) in self.entries(allow, Case::Matters) {
-            let written = self.choices(Some(list), "a function has no right", &known);
-            let rights = FunctionRight::ALL.into_iter();
-            let rights = rights
-                .filter(|r| written.contains(&r.as_str()))
-                .collect_vec();
-            let Some(first) = rights.first() else {
-                continue;
-            };
-            let name = self.key(function);
-            if *first != FunctionRight::Read && !list.dynamic {
-                let message = format!("{} has {first} without read", name.value);
-                self.reject(
-                    list,
-                    "invalid-value",
-                    message,
-                    "add read: HorusBI drops the rest without it",
-                );
-            }
-            spec.allow.push((name, rights));
+        let name = reader.key(function);
+        if *first != FunctionRight::Read && !list.dynamic {
+            let message = format!("{} has {first} without read", name.value);
+            reader.reject(
+                list,
+                "invalid-value",
+                message,
+                "add read: HorusBI drops the rest without it",
+            );
         }
-        spec.allow.sort_by(|a, b| a.0.value.cmp(&b.0.value));
-        spec
+        spec.allow.push((name, rights));
     }
+    spec.allow.sort_by(|a, b| a.0.value.cmp(&b.0.value));
+    spec
+}
 
-    /// Each former name must lead to one group, and must not be in use.
-    pub(super) fn check_renames(&mut self, groups: &mut Section<Name, GroupSpec>) {
-        // To rename an inherited group, a tenant drops it with `deleted: true`.
-        let former = groups.present().flat_map(|(_, group)| &group.previously);
-        let former: foldhash::HashSet<Name> = former.map(|name| name.value.clone()).collect();
-        groups
-            .entries
-            .retain(|name, entry| entry.present().is_some() || !former.contains(name));
+/// Each former name must lead to one group, and must not be in use.
+pub(super) fn check_renames(reader: &mut TreeReader, groups: &mut Section<Name, GroupSpec>) {
+    // To rename an inherited group, a tenant drops it with `deleted: true`.
+    let former = groups.present().flat_map(|(_, group)| &group.previously);
+    let former: foldhash::HashSet<Name> = former.map(|name| name.value.clone()).collect();
+    groups
+        .entries
+        .retain(|name, entry| entry.present().is_some() || !former.contains(name));
 
-        let mut claimed = foldhash::HashMap::<String, (&Name, &Located<Name>)>::default();
-        for (name, group) in groups.present() {
-            for former in group
-                .previously
-                .iter()
-                .filter(|former| former.value != *name)
-            {
-                let problem =
-                    |message: String| Diagnostic::new("rename-conflict", message).at(&former.at);
-                if let Some(other) = groups.entries.get(&former.value) {
-                    let message = format!(
-                        "{name} was previously {}, which is still declared",
-                        former.value
-                    );
-                    let problem = problem(message).also("declared here", &other.at);
-                    self.report(problem.hint("drop that group, or take it out of previously"));
-                }
-                let first = claimed
-                    .entry(fold(former.as_str()))
-                    .or_insert((name, former));
-                if first.0 != name {
-                    let message = format!(
-                        "both {} and {name} were previously {}",
-                        first.0, former.value
-                    );
-                    let problem = problem(message).also("first claimed here", &first.1.at);
-                    self.report(problem.hint("a group can be renamed to one name only"));
-                }
+    let mut claimed = foldhash::HashMap::<String, (&Name, &Located<Name>)>::default();
+    for (name, group) in groups.present() {
+        for former in group
+            .previously
+            .iter()
+            .filter(|former| former.value != *name)
+        {
+            let problem =
+                |message: String| Diagnostic::new("rename-conflict", message).at(&former.at);
+            if let Some(other) = groups.entries.get(&former.value) {
+                let message = format!(
+                    "{name} was previously {}, which is still declared",
+                    former.value
+                );
+                let problem = problem(message).also("declared here", &other.at);
+                reader.report(problem.hint("drop that group, or take it out of previously"));
+            }
+            let first = claimed
+                .entry(fold(former.as_str()))
+                .or_insert((name, former));
+            if first.0 != name {
+                let message = format!(
+                    "both {} and {name} were previously {}",
+                    first.0, former.value
+                );
+                let problem = problem(message).also("first claimed here", &first.1.at);
+                reader.report(problem.hint("a group can be renamed to one name only"));
             }
         }
     }

@@ -5,59 +5,57 @@ use std::str::FromStr;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::{Reader, keys};
+use super::{TreeReader, keys};
 use crate::manifest::node::{Case, Node};
 use crate::model::{CONSENT_MAX_DAYS, Consent, Diagnostic, Located, Protect};
 
-impl Reader {
-    pub fn settings(&mut self, node: Option<&Node>) -> Protect {
-        let [protect] = self.fields(node, &keys::SETTINGS);
-        let [users, groups] = self.fields(protect, &keys::PROTECT);
-        let mut globs = |node| self.patterns(node).into_iter().map(|p| p.value).collect();
-        Protect {
-            users: users.map(|node| globs(Some(node))),
-            groups: globs(groups),
-        }
+pub fn read_settings(reader: &mut TreeReader, node: Option<&Node>) -> Protect {
+    let [protect] = reader.fields(node, &keys::SETTINGS);
+    let [users, groups] = reader.fields(protect, &keys::PROTECT);
+    let mut globs = |node| reader.patterns(node).into_iter().map(|p| p.value).collect();
+    Protect {
+        users: users.map(|node| globs(Some(node))),
+        groups: globs(groups),
     }
+}
 
-    /// At a base revision dates are not judged: they were right when they were written.
-    pub fn allow(
-        &mut self,
-        node: Option<&Node>,
-        today: Date,
-        at_base: bool,
-    ) -> Vec<Located<Consent>> {
-        let latest = today.saturating_add(CONSENT_MAX_DAYS.days());
-        let mut consents = Vec::new();
-        for (token, day) in self.entries(node, Case::Ignored) {
-            let consent = Consent::from_str(token.as_str()).map_err(|why| {
-                self.reject(
-                    token,
-                    "invalid-consent",
-                    why,
-                    "copy the token from the plan",
-                );
-            });
-            let (Ok(mut consent), Some(until)) = (consent, self.date(day)) else {
-                continue;
-            };
-            if until > latest && !at_base {
-                let message = format!("consent may last at most {CONSENT_MAX_DAYS} days");
-                self.reject(
-                    day,
-                    "invalid-consent",
-                    message,
-                    format!("write {latest} or earlier"),
-                );
-            }
-            if until < today && !at_base {
-                let message = format!("the consent to {} ended on {until}", token.as_str());
-                let warning = Diagnostic::new("expired-consent", message).at(&token.at);
-                self.warn(warning.hint("remove the line"));
-            }
-            consent.until = Some(until);
-            consents.push(token.locate(consent));
+/// At a base revision dates are not judged: they were right when they were written.
+pub fn read_allow(
+    reader: &mut TreeReader,
+    node: Option<&Node>,
+    today: Date,
+    at_base: bool,
+) -> Vec<Located<Consent>> {
+    let latest = today.saturating_add(CONSENT_MAX_DAYS.days());
+    let mut consents = Vec::new();
+    for (token, day) in reader.entries(node, Case::Ignored) {
+        let consent = Consent::from_str(token.as_str()).map_err(|why| {
+            reader.reject(
+                token,
+                "invalid-consent",
+                why,
+                "copy the token from the plan",
+            );
+        });
+        let (Ok(mut consent), Some(until)) = (consent, reader.date(day)) else {
+            continue;
+        };
+        if until > latest && !at_base {
+            let message = format!("consent may last at most {CONSENT_MAX_DAYS} days");
+            reader.reject(
+                day,
+                "invalid-consent",
+                message,
+                format!("write {latest} or earlier"),
+            );
         }
-        consents
+        if until < today && !at_base {
+            let message = format!("the consent to {} ended on {until}", token.as_str());
+            let warning = Diagnostic::new("expired-consent", message).at(&token.at);
+            reader.warn(warning.hint("remove the line"));
+        }
+        consent.until = Some(until);
+        consents.push(token.locate(consent));
     }
+    consents
 }

@@ -18,7 +18,7 @@ map! {
         /// Grants (liberações) by table.
         tables: Map<Grant>,
         /// Fields that are managed elsewhere, and never sent.
-        ignore: Words<Field>,
+        ignore: Words<IgnorableField>,
         /// `true` deletes the group. Only HorusBI's support can restore one.
         deleted: Flag,
     }
@@ -40,15 +40,15 @@ map! {
         /// Grants (liberações) of their own, by table.
         tables: Map<Grant>,
         /// Fields that are managed elsewhere, and never sent.
-        ignore: Words<Field>,
+        ignore: Words<IgnorableField>,
         /// `true` removes the person from the tenant, even while the tenant has other problems.
         deleted: Flag,
     }
 }
 
 #[derive(JsonSchema)]
-#[schemars(rename_all = "snake_case")]
-enum Field {
+#[schemars(rename = "Field", rename_all = "snake_case")]
+enum IgnorableField {
     Groups,
     Desks,
     HideApps,

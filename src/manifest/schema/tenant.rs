@@ -24,7 +24,7 @@ map! {
         /// A shared agent's token as a secret, or `dedicated`. Needed to create the tenant.
         agent: Or<Secret, Or<DedicatedAgent, Placeholder>>,
         /// Kinds of which the undeclared stay, where they would be removed.
-        keep: Words<Kind>,
+        keep: Words<KeptKind>,
         /// By name. Once written, undeclared variables are removed.
         variables: Variables,
         /// By connection name. Its fields are replaced; a password left out stays.
@@ -51,8 +51,8 @@ type Value = Or<Text, Secret>;
 type Item = Or<Text, Map<List<Text>>>;
 
 #[derive(JsonSchema)]
-#[schemars(rename_all = "snake_case")]
-enum Kind {
+#[schemars(rename = "Kind", rename_all = "snake_case")]
+enum KeptKind {
     Users,
     Groups,
     Variables,

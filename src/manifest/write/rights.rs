@@ -143,7 +143,7 @@ fn operator(test: &Test) -> (&'static str, Yaml) {
         Test::NotBetween(low, high) => ("not_between", list([low, high])),
         Test::IsNull => ("is_null", Yaml::Bool(true)),
         Test::IsNotNull => ("is_null", Yaml::Bool(false)),
-        // No spec holds one. If one did, a key that cannot be loaded is better than no filter.
+        // No spec holds such a test. If one did, a file that fails to load is safer than a lost filter.
         Test::Other(sql) => ("unreadable", text(sql)),
     }
 }

@@ -96,7 +96,7 @@ impl Yaml {
     }
 }
 
-/// One that a formatter or another parser would not respell.
+/// Whether `text` is a number that a formatter or another parser would not respell.
 fn is_small_number(text: &str) -> bool {
     text.parse::<u32>()
         .is_ok_and(|number| number.to_string() == text)

@@ -1,4 +1,4 @@
-//! Finds the header, and with it the delimiter, and holds each row to it.
+//! Finds the header and the delimiter, and checks each row against the header.
 
 use csv::StringRecord;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ const TITLE_ROWS: usize = 100;
 /// As many as a spreadsheet has.
 const COLUMNS: usize = 16_384;
 
-pub struct Header {
+pub struct CsvHeader {
     pub delimiter: u8,
     pub line: u32,
     pub names: Vec<String>,
@@ -22,9 +22,9 @@ pub struct Header {
 }
 
 /// The first row with every column; failing that, the one that comes closest.
-pub fn find_header(text: &str, columns: &[String]) -> Option<Header> {
-    let mut best: Option<Header> = None;
-    let rank = |header: &Header| {
+pub fn find_header(text: &str, columns: &[String]) -> Option<CsvHeader> {
+    let mut best: Option<CsvHeader> = None;
+    let rank = |header: &CsvHeader| {
         (
             header.found,
             std::cmp::Reverse(header.line),
@@ -52,7 +52,7 @@ pub fn find_header(text: &str, columns: &[String]) -> Option<Header> {
                 .iter()
                 .filter(|column| names.contains(column))
                 .count();
-            let header = Header {
+            let header = CsvHeader {
                 delimiter,
                 line,
                 names,
@@ -68,7 +68,7 @@ pub fn find_header(text: &str, columns: &[String]) -> Option<Header> {
     best
 }
 
-impl Header {
+impl CsvHeader {
     pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>, Box<Diagnostic>> {
         let missing = columns
             .iter()

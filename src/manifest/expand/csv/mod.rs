@@ -12,33 +12,33 @@ use itertools::Itertools;
 use self::header::find_header;
 use self::records::{END, clean, each_record, open_quote};
 use super::cell::is_mangled;
-use super::rows::{Row, Rows};
+use super::rows::{Row, RowSet};
 use crate::manifest::files::redact;
 use crate::manifest::limits::{self, CSV_CELLS, CSV_LINE_BYTES, CSV_LINES};
-use crate::manifest::node::{Node, Value};
-use crate::manifest::read::Reader;
+use crate::manifest::node::{Content, Node};
+use crate::manifest::read::TreeReader;
 use crate::model::{Diagnostic, Place, Source, Text, tidy};
 
 /// What the generators want of a file.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Wanted {
-    /// Folded, each with its separator if it is split.
+pub struct CsvRequest {
+    /// The columns by folded name, each with its separator if it is split.
     pub columns: BTreeMap<String, Option<Text>>,
     pub secret: bool,
 }
 
-pub fn parse(text: &str, label: String, wanted: &Wanted, reader: &mut Reader) -> Rows {
-    let mut rows = Rows {
+pub fn parse(text: &str, label: String, wanted: &CsvRequest, reader: &mut TreeReader) -> RowSet {
+    let mut rows = RowSet {
         columns: wanted.columns.keys().cloned().collect(),
         from_csv: true,
-        ..Rows::default()
+        ..RowSet::default()
     };
     if let Some(excess) = excess(text) {
         reader.report(limits::exceeded(format!("{label} has {excess}")));
         return rows;
     }
     let header = find_header(text, &rows.columns);
-    // With no header there is no telling which column holds passwords.
+    // Without a header, any column could hold passwords.
     rows.secret = wanted.secret
         || (header.as_ref()).is_none_or(|h| {
             h.found == 0 || h.names.iter().any(|name| redact::is_secret_name(name))
@@ -134,17 +134,17 @@ fn excess(text: &str) -> Option<String> {
     }
 }
 
-fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Value {
+fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Content {
     let value = |text| match tidy(clean(text)) {
         // Pasted from a web page, and not to be told from a space in the spreadsheet.
-        text if text.contains('\u{a0}') => Value::Text(text.replace('\u{a0}', " ").into()),
-        text => Value::Text(text.into()),
+        text if text.contains('\u{a0}') => Content::Text(text.replace('\u{a0}', " ").into()),
+        text => Content::Text(text.into()),
     };
     match split {
         // Split at its comma, a mangled number would pass for two values.
         Some(separator) if !is_mangled(clean(text)) => {
             let parts = text.split(separator).filter(|part| !clean(part).is_empty());
-            Value::List(
+            Content::List(
                 parts
                     .map(|part| Node::new(value(part), Place::clone(at)))
                     .collect(),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::model::Diagnostic;
 
-/// A last row of its own, unless an open quote swallows it. No file holds a NUL.
+/// Added after the text. If it is not read back as a row, a quote was left open. No file holds a NUL.
 pub const END: &str = "\n\0";
 
 /// Visits each record with its first line, for as long as `visit` says to go on.

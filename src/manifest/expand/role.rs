@@ -3,7 +3,7 @@
 use crate::manifest::node::Case;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum NodeRole {
     Tenant,
     Template,
     Variables,
@@ -31,7 +31,7 @@ pub enum Shape {
     Value,
 }
 
-impl Shape {
+impl NodeRole {
     pub fn child(self, key: &str) -> Self {
         match (self, key) {
             (Self::Tenant, "template") => Self::Template,
@@ -73,7 +73,7 @@ impl Shape {
 
     /// Whether its keys are names that HorusBI's side matches without regard to case.
     pub fn has_live_names(self) -> bool {
-        use Shape::{Credentials, DatamartGroups, Datamarts, Filters, Groups, Tables};
+        use NodeRole::{Credentials, DatamartGroups, Datamarts, Filters, Groups, Tables};
         matches!(
             self,
             Credentials | Groups | Datamarts | DatamartGroups | Tables | Filters

@@ -1,0 +1,361 @@
+//! Reads keys, lists and single values. It notes each problem and goes on, so that one run reports all.
+
+use std::str::FromStr;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use jiff::civil::Date;
+use smallvec::SmallVec;
+
+use super::date;
+use super::keys::Keys;
+use crate::manifest::limits::{self, PROBLEMS};
+use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
+use crate::model::{
+    Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Text, Values, did_you_mean, fold,
+};
+
+#[derive(Default)]
+pub struct TreeReader {
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+    /// How many problems were reported, repeats included, so a caller can tell whether a step failed.
+    pub failures: usize,
+    /// Reading a blueprint, generator or policy alone: placeholders and gaps are not yet wrong.
+    pub(super) partial: bool,
+    told: HashSet<(&'static str, String, u32, u32, Option<u32>)>,
+    names: HashMap<Text, Name>,
+    /// Long lists of filter values by address, each with its node so that the address stays taken.
+    pub(super) lists: HashMap<usize, (Node, Values)>,
+}
+
+impl TreeReader {
+    pub fn partial() -> Self {
+        Self {
+            partial: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.problems.len() > PROBLEMS
+    }
+
+    /// Notes a problem, unless it is known: one line is read again for each alias, row and layer.
+    pub fn report(&mut self, problem: Diagnostic) {
+        self.failures += 1;
+        if self.is_full() || !self.is_news(&problem) {
+            return;
+        }
+        self.problems.push(match self.problems.len() {
+            PROBLEMS => limits::exceeded(format!("only the first {PROBLEMS} problems are listed")),
+            _ => problem,
+        });
+    }
+
+    pub fn report_all(&mut self, problems: impl IntoIterator<Item = Diagnostic>) {
+        problems
+            .into_iter()
+            .for_each(|problem| self.report(problem));
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        if self.warnings.len() < PROBLEMS && self.is_news(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    fn is_news(&mut self, problem: &Diagnostic) -> bool {
+        problem.at.as_ref().is_none_or(|at| {
+            let row = at.row.as_ref().map(|row| row.line);
+            let path = at.source.path.clone();
+            (self.told).insert((problem.code, path, at.line, at.column, row))
+        })
+    }
+
+    /// Reports a problem with `node`. It gives `None` so that a reader of one value can end on it.
+    pub fn fail<T>(
+        &mut self,
+        node: &Node,
+        code: &'static str,
+        message: impl Into<Message>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.reject(node, code, message, hint);
+        None
+    }
+
+    pub fn reject(
+        &mut self,
+        node: &Node,
+        code: &'static str,
+        message: impl Into<Message>,
+        hint: impl Into<String>,
+    ) {
+        if !node.is_flaw() {
+            self.report(Diagnostic::new(code, message).at(&node.at).hint(hint));
+        }
+    }
+
+    /// Reports every [`Content::Flaw`] in a tree as it was parsed, whether or not it is read later.
+    pub fn report_flaws(&mut self, key: &Node, node: &Node) {
+        if !node.flawed || self.is_full() {
+            return;
+        }
+        let problem = match &node.value {
+            Content::List(items) => return items.iter().for_each(|item| self.report_flaws(item, item)),
+            Content::Map(entries) => return entries.iter().for_each(|(k, v)| self.report_flaws(k, v)),
+            Content::Text(_) | Content::Flaw(Flaw::Reported) => return,
+            Content::Flaw(Flaw::Null) if key.is_flaw() => {
+                Diagnostic::new("no-value", "a list item has no value")
+                    .hint("drop it; for the text null, use quotes")
+            }
+            Content::Flaw(Flaw::Null) => {
+                Diagnostic::new("no-value", format!("{} has no value", key.quoted())).hint(
+                    "write a value, {} or [], or drop the key; quote null, ~ and text that starts with #",
+                )
+            }
+            Content::Flaw(Flaw::Tag) => Diagnostic::new("syntax", "YAML tags are not supported")
+                .hint("quote a value that starts with !"),
+            Content::Flaw(Flaw::Merge) => Diagnostic::new("syntax", "<< takes maps, and only once")
+                .hint("write <<: *one or <<: [*one, *two]"),
+        };
+        self.report(problem.at(&key.at));
+    }
+
+    pub fn twice(&mut self, key: &Node, first: &Place) {
+        let message = format!("{} is written twice", key.quoted());
+        let problem = Diagnostic::new("duplicate-key", message).at(&key.at);
+        self.report(
+            problem
+                .also("first written here", first)
+                .hint("keep one of them"),
+        );
+    }
+
+    /// The entries of a map whose keys are names, without its duplicates and empty keys.
+    pub fn entries<'a>(
+        &mut self,
+        node: impl Into<Option<&'a Node>>,
+        case: Case,
+    ) -> SmallVec<&'a Entry, 4> {
+        let all = node.into().map_or(&[][..], |node| self.map(node, "names"));
+        let mut firsts = HashMap::<_, &Place>::default();
+        let mut entries = SmallVec::with_capacity(all.len());
+        for entry @ (key, _) in all {
+            let name = case.key(key);
+            if name.is_empty() {
+                self.reject(key, "empty-value", "a name is empty", "write the name");
+            } else if all.len() == 1 {
+                entries.push(entry);
+            } else if let Some(first) = firsts.get(&name) {
+                self.twice(key, first);
+            } else {
+                firsts.insert(name, &key.at);
+                entries.push(entry);
+            }
+        }
+        entries
+    }
+
+    pub(super) fn map<'a>(&mut self, node: &'a Node, what: &str) -> &'a [Entry] {
+        if !node.is_map() {
+            let hint = "write key: value pairs, or {} for none";
+            self.reject(
+                node,
+                "wrong-type",
+                format!("expected a map of {what}"),
+                hint,
+            );
+        }
+        node.entries()
+    }
+
+    /// The value of each of `keys`, in their order.
+    pub fn fields<'a, const N: usize>(
+        &mut self,
+        node: impl Into<Option<&'a Node>>,
+        keys: &Keys<N>,
+    ) -> [Option<&'a Node>; N] {
+        let mut found: [Option<&Entry>; N] = [None; N];
+        let entries = node.into().map_or(&[][..], |node| match node.is_map() {
+            true => node.entries(),
+            false => self.map(node, &format!("the keys of {}", keys.0)),
+        });
+        for entry @ (key, _) in entries {
+            let index = keys.1.iter().position(|known| *known == key.as_str());
+            match index.and_then(|index| found.get_mut(index)) {
+                Some(Some((first, _))) => self.twice(key, &first.at),
+                Some(slot) => *slot = Some(entry),
+                None if self.partial && key.dynamic => {}
+                None => self.unknown(
+                    key,
+                    "unknown-key",
+                    &format!("{} has no key", keys.0),
+                    &keys.1,
+                ),
+            }
+        }
+        found.map(|entry| entry.map(|(_, value)| value))
+    }
+
+    /// Reports that `node` is none of the `known` words.
+    pub fn unknown(&mut self, node: &Node, code: &'static str, what: &str, known: &[&str]) {
+        if self.is_full() {
+            self.failures += 1;
+            return;
+        }
+        let written = node.quoted();
+        let hint = did_you_mean(&written, known).unwrap_or_else(|| match known.len() {
+            0 => "there are none".into(),
+            1..=20 => format!("the choices are {}", known.join(", ")),
+            _ => "check the spelling".into(),
+        });
+        self.reject(node, code, format!("{what} {written}"), hint);
+    }
+
+    /// Reports a missing key, except in a layer that is read alone: another layer may bring the key.
+    pub fn incomplete<T>(&mut self, node: &Node, message: &str, hint: &str) -> Option<T> {
+        if !self.partial && node.is_map() {
+            self.reject(node, "missing-key", message, hint);
+        }
+        None
+    }
+
+    /// `None` also for a placeholder that is yet to be filled in.
+    pub fn text<'a>(&mut self, node: &'a Node) -> Option<&'a Text> {
+        match node.text() {
+            Some(_) if self.partial && node.dynamic => None,
+            Some(text) => Some(text),
+            None => self.fail(
+                node,
+                "wrong-type",
+                "expected one value",
+                "quote text that starts with [ or {, or that holds \": \"",
+            ),
+        }
+    }
+
+    pub fn filled<'a>(&mut self, node: &'a Node) -> Option<&'a Text> {
+        match self.text(node)? {
+            text if text.trim().is_empty() => {
+                self.fail(node, "empty-value", "the value is empty", "fill it in")
+            }
+            text => Some(text),
+        }
+    }
+
+    pub fn name(&mut self, node: &Node) -> Option<Located<Name>> {
+        self.filled(node)?;
+        Some(self.key(node))
+    }
+
+    /// The name that a key spells. Equal names share their text.
+    pub fn key(&mut self, key: &Node) -> Located<Name> {
+        if let Some(name) = self.names.get(key.as_str()) {
+            return key.locate(name.clone());
+        }
+        let name = Name::new(key.as_str());
+        self.names
+            .extend(key.text().map(|text| (text.clone(), name.clone())));
+        key.locate(name)
+    }
+
+    /// Sorted and distinct. A list that is left out is empty.
+    pub fn names<'a>(&mut self, node: impl Into<Option<&'a Node>>) -> Vec<Located<Name>> {
+        let mut names = self.each(node, Self::name);
+        names.sort_by(|a, b| a.value.cmp(&b.value));
+        names.dedup();
+        names
+    }
+
+    pub fn each<'a, T>(
+        &mut self,
+        node: impl Into<Option<&'a Node>>,
+        mut read: impl FnMut(&mut Self, &'a Node) -> Option<T>,
+    ) -> Vec<T> {
+        let items = node.into().map_or(&[][..], Node::items);
+        let mut values = Vec::with_capacity(items.len());
+        values.extend(items.iter().filter_map(|item| read(self, item)));
+        values
+    }
+
+    /// A list of words out of `known`.
+    pub fn choices(
+        &mut self,
+        node: Option<&Node>,
+        what: &str,
+        known: &[&'static str],
+    ) -> Vec<&'static str> {
+        self.each(node, |reader, item| {
+            let text = reader.text(item)?;
+            let choice = known.iter().find(|known| **known == text.trim());
+            if choice.is_none() {
+                reader.unknown(item, "invalid-value", what, known);
+            }
+            choice.copied()
+        })
+    }
+
+    pub fn boolean<'a>(&mut self, node: impl Into<Option<&'a Node>>) -> Option<bool> {
+        let node = node.into()?;
+        self.text(node)?;
+        truth(node).or_else(|| self.invalid(node, "true or false", "write true or false"))
+    }
+
+    pub fn number(&mut self, node: &Node) -> Option<u64> {
+        let number = self.text(node)?.trim().parse().ok();
+        number.or_else(|| self.invalid(node, "a whole number", "write digits only"))
+    }
+
+    pub fn date(&mut self, node: &Node) -> Option<Date> {
+        match date::readings(self.text(node)?)[..] {
+            [date] => Some(date),
+            [one, other] => self.fail(
+                node,
+                "ambiguous-date",
+                format!("{} could be read two ways", node.quoted()),
+                format!("write {one} or {other}"),
+            ),
+            _ => self.invalid(node, "a date", "write it as 2030-12-31 or 31/12/2030"),
+        }
+    }
+
+    pub fn patterns(&mut self, node: Option<&Node>) -> Patterns {
+        self.each(node, |reader, item| {
+            match Pattern::from_str(reader.filled(item)?) {
+                Ok(pattern) => Some(item.locate(pattern)),
+                Err(_) => reader.invalid(
+                    item,
+                    "a glob",
+                    "close every [ and {, or write them as [[] and [{]",
+                ),
+            }
+        })
+    }
+
+    fn invalid<T>(&mut self, node: &Node, what: &str, hint: &str) -> Option<T> {
+        let message = match node.as_str() {
+            "" => format!("expected {what}, and the value is empty"),
+            _ => format!("{} is not {what}", node.quoted()),
+        };
+        self.fail(node, "invalid-value", message, hint)
+    }
+}
+
+/// Whether an entry says `deleted: true`, once and beyond doubt.
+pub fn is_deleted(entry: &Node) -> bool {
+    entry.all("deleted").exactly_one().ok().and_then(truth) == Some(true)
+}
+
+fn truth(node: &Node) -> Option<bool> {
+    let from_row = node.at.row.is_some();
+    match fold(node.as_str()).as_str() {
+        "true" => Some(true),
+        "false" => Some(false),
+        // As spreadsheets and SQL exports write them.
+        "verdadeiro" | "sim" | "1" if from_row => Some(true),
+        "falso" | "não" | "nao" | "0" if from_row => Some(false),
+        _ => None,
+    }
+}
