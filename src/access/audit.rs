@@ -9,7 +9,9 @@ use super::difference::Rows;
 use super::side::Side;
 use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
-use crate::model::{Catalogue, GroupKind, Holder, Login, Name, Pattern, State, Table, Trust, User};
+use crate::model::{
+    Catalogue, GroupKind, Holder, Login, Name, Pattern, State, Table, TenantKey, Trust, User,
+};
 
 /// One way by which something reaches a person. `group` is `None` for what they hold themselves.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,6 +105,17 @@ impl Question {
     pub fn is_about_data(&self) -> bool {
         self.table.is_some() || self.column.is_some()
     }
+}
+
+/// The people of one tenant who fit the question.
+pub struct TenantAudit {
+    pub key: TenantKey,
+    pub name: Option<Name>,
+    /// Whether the manifests have this tenant.
+    pub managed: bool,
+    pub people: Vec<PersonAccess>,
+    /// From the manifests alone: a desk also shows tables that they never name.
+    pub offline: bool,
 }
 
 #[derive(Clone, Debug)]

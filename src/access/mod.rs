@@ -12,7 +12,7 @@ mod side;
 mod truth;
 mod view;
 
-pub use audit::{Path, PersonAccess, Question, TableAccess, audit};
+pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
 pub use difference::{Comparison, Difference, Rows, Verdict};
 pub use lint::warnings;
 pub use policy::{Unknowns, check_policies};

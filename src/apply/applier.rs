@@ -41,11 +41,11 @@ impl Applier {
     /// Returns the plan with each tenant's outcome, problems and warnings. A tenant that is held or
     /// has a problem gets only its offboarding.
     pub async fn apply(&self, survey: Survey, progress: OnProgress<'_>) -> Plan {
-        let Survey { mut plan, mut seen } = survey;
+        let (mut plan, mut seen) = (survey.plan, survey.observations);
         let total = plan.tenants.iter().map(|t| t.planned_steps().len()).sum();
         let counter = Progress::new(total, progress);
         let runs = plan.tenants.iter_mut().map(|tenant| {
-            let seen = seen.remove(&tenant.key).unwrap_or_default();
+            let seen = seen.remove(&tenant.key).map(Seen::from).unwrap_or_default();
             self.run(tenant, seen, &counter)
         });
         let tenants_at_once = 2 * self.surveyor.reader().concurrency();

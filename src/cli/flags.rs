@@ -9,9 +9,8 @@ use jiff::tz::TimeZone;
 
 use super::output::Stopped;
 use crate::manifest;
-use crate::model::{
-    Consent, DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, did_you_mean,
-};
+use crate::model::{Consent, DeclaredTenant, Desired, Pattern, TenantKey};
+use crate::survey::TenantPatterns;
 
 /// Dates in manifests are UTC.
 pub fn today() -> Date {
@@ -47,7 +46,7 @@ pub struct Manifests {
     #[arg(default_value = ".")]
     pub path: PathBuf,
     #[command(flatten)]
-    pub selection: Selection,
+    pub tenants: TenantFlag,
 }
 
 impl Manifests {
@@ -79,8 +78,9 @@ impl Manifests {
         desired: &Desired,
         keys: impl Iterator<Item = &'a TenantKey> + Clone,
     ) -> Result<Vec<&'a TenantKey>, Stopped> {
-        let unmatched = self.selection.unmatched(keys.clone());
-        let selected = keys.filter(|key| self.selection.takes(key));
+        let patterns = self.tenants.patterns();
+        let unmatched = patterns.unmatched(keys.clone());
+        let selected = keys.filter(|key| patterns.takes(key));
         if desired.fatal.is_empty() && unmatched.is_empty() {
             return Ok(selected.collect());
         }
@@ -90,36 +90,15 @@ impl Manifests {
 }
 
 #[derive(Debug, Default, clap::Args)]
-pub struct Selection {
+pub struct TenantFlag {
     /// Only this tenant; repeatable, and may be a glob
     #[arg(long = "tenant", value_name = "KEY")]
-    pub patterns: Vec<Pattern>,
+    patterns: Vec<Pattern>,
 }
 
-impl Selection {
-    pub fn is_explicit(&self) -> bool {
-        !self.patterns.is_empty()
-    }
-
-    pub fn takes(&self, key: &TenantKey) -> bool {
-        !self.is_explicit() || self.patterns.iter().any(|p| p.matches(key.as_str()))
-    }
-
-    /// A problem for each `--tenant` that matches none of `keys`.
-    pub fn unmatched<'a>(
-        &self,
-        keys: impl Iterator<Item = &'a TenantKey> + Clone,
-    ) -> Vec<Diagnostic> {
-        let matches = |pattern: &Pattern| keys.clone().any(|key| pattern.matches(key.as_str()));
-        let unmatched = self.patterns.iter().filter(|pattern| !matches(pattern));
-        let problems = unmatched.map(|pattern| {
-            Diagnostic::new(
-                "unmatched-tenant",
-                format!("--tenant {pattern} matches no tenant"),
-            )
-            .maybe_hint(did_you_mean(pattern.as_str(), keys.clone()))
-        });
-        problems.collect()
+impl TenantFlag {
+    pub fn patterns(&self) -> TenantPatterns {
+        TenantPatterns(self.patterns.clone())
     }
 }
 

@@ -1,11 +1,9 @@
 //! From the command line to tenants, for the commands that do not start with a plan.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::flags::{Consents, Manifests};
 use super::session::{Connection, Session};
-use crate::model::{Desired, LiveTenant, TenantKey};
 use crate::survey::{Selection, Surveyor};
 
 pub struct Fleet {
@@ -23,7 +21,7 @@ impl Fleet {
     ) -> anyhow::Result<Self> {
         let desired = Arc::new(manifests.load());
         let selected = manifests.select(&desired)?;
-        let selection = match manifests.selection.is_explicit() {
+        let selection = match manifests.tenants.patterns().is_explicit() {
             true => Selection::Only(selected.iter().map(|t| t.key.clone()).collect()),
             false => Selection::All,
         };
@@ -35,18 +33,4 @@ impl Fleet {
             selection,
         })
     }
-}
-
-/// Each live tenant under its key in the manifests, or else its own.
-pub fn keyed<'a>(desired: &Desired, listed: &'a [LiveTenant]) -> Vec<(TenantKey, &'a LiveTenant)> {
-    let declared = desired.tenants.values();
-    let adopted: BTreeMap<_, _> = declared
-        .filter_map(|tenant| Some((**tenant.spec.id.as_ref()?, &tenant.key)))
-        .collect();
-    let key = |live: &LiveTenant| {
-        adopted
-            .get(&live.id)
-            .map_or_else(|| live.key(), |&key| key.clone())
-    };
-    listed.iter().map(|live| (key(live), live)).collect()
 }

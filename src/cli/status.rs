@@ -1,18 +1,13 @@
 //! `horus-sync status`.
 
-use std::collections::BTreeSet;
-
-use futures_util::{StreamExt, stream};
-
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
-use super::fleet::keyed;
 use super::output;
 use super::progress::Bar;
 use super::session::Connection;
 use crate::model::TenantHealth;
 use crate::ops::condition;
-use crate::{observe, render};
+use crate::render;
 
 /// Show each tenant's state, what it waits for, and its last loads
 #[derive(Debug, clap::Args)]
@@ -33,49 +28,32 @@ pub struct Args {
 
 /// The manifests only lend their keys, so none are needed.
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (desired, selection) = (args.manifests.load(), &args.manifests.selection);
     let session = args.connection.open(args.manifests.folder())?;
-    let reader = session.api.reader();
-    let listed = observe::all_tenants(&reader).await;
-    let listed = listed.map_err(|error| error.cannot("list the tenants"))?;
-    let keyed = keyed(&desired, &listed);
-    let there: BTreeSet<_> = keyed.iter().map(|(key, _)| key).collect();
-    // A tenant token shows no other tenant, which does not make it missing.
-    let missing = desired.tenants.values().filter(|declared| {
-        !declared.spec.deleted && !there.contains(&declared.key) && !reader.has_tenant_token()
-    });
-    let keys = there.iter().copied().chain(missing.clone().map(|t| &t.key));
-    let mut problems = selection.unmatched(keys);
+    let surveyor = session.surveyor(args.manifests.load().into(), Vec::new(), false);
+    let fleet = surveyor
+        .live_fleet(&args.manifests.tenants.patterns())
+        .await?;
+    let (desired, mut problems) = (surveyor.desired(), fleet.problems);
     let mut warnings = session.warnings.clone();
     if !desired.tenants.is_empty() {
         // They may make a declared tenant look unmanaged.
         warnings.extend(desired.fatal.iter().chain(&desired.problems).cloned());
     }
 
-    let missing = missing.filter(|declared| selection.takes(&declared.key));
-    let mut tenants: Vec<_> = missing
+    let mut tenants: Vec<_> = (fleet.missing.iter())
         .map(|t| TenantHealth::missing(t.key.clone(), t.spec.name.as_deref().cloned()))
         .collect();
-    let selected: Vec<_> = keyed
-        .iter()
-        .filter(|(key, _)| selection.takes(key))
-        .collect();
-    let (bar, total) = (
-        Bar::new("Reading", "tenants"),
-        tenants.len() + selected.len(),
-    );
-    let reads = selected
-        .into_iter()
-        .map(|(key, live)| condition(&reader, &session.receipts, key.clone(), live));
-    let mut reads = stream::iter(reads).buffer_unordered(reader.concurrency());
-    while let Some((mut tenant, error)) = reads.next().await {
+    let bar = Bar::new("Reading", "tenants");
+    let progress = |done, total| bar.set(done, total);
+    let read =
+        async |(key, live)| condition(surveyor.reader(), &session.receipts, key, &live).await;
+    for (mut tenant, error) in surveyor.each(fleet.tenants, &progress, read).await {
         let what = format!("read tenant {}", tenant.tenant);
         problems.extend(error.map(|error| error.cannot(what)));
         tenant.managed = desired.tenants.contains_key(&tenant.tenant);
         tenants.push(tenant);
-        bar.set(tenants.len(), total);
     }
-    drop((reads, bar));
+    drop(bar);
     session.close()?;
     tenants.sort_by(|a, b| (&a.tenant, a.id).cmp(&(&b.tenant, b.id)));
     problems.sort_by(|a, b| a.message.cmp(&b.message));

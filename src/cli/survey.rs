@@ -88,7 +88,7 @@ impl Scope {
         let selected = self.manifests.select(desired)?;
         let base = base.filter(|_| self.changed);
         let saved: Option<BTreeSet<_>> = saved.map(|saved| saved.keys().collect());
-        if base.is_none() && saved.is_none() && !self.manifests.selection.is_explicit() {
+        if base.is_none() && saved.is_none() && !self.manifests.tenants.patterns().is_explicit() {
             return Ok(Selection::All);
         }
         let wanted = |declared: &&DeclaredTenant| {

@@ -32,7 +32,8 @@ pub struct LiveTenant {
 pub enum Gap {
     /// Its desks and apps, which take a request of their own.
     Desks,
-    /// Nothing holds but who it is, and not even that unless it `is_identified`.
+    /// Its entry cannot be read. If `is_identified`, its id and `external_id` are right and every
+    /// other field is a placeholder. Otherwise those two are placeholders as well.
     Unreadable { why: String, is_identified: bool },
 }
 
@@ -75,7 +76,8 @@ pub enum TenantStatus {
     },
     /// The template stopped part-way.
     BuildFailed(Failure),
-    /// The tenant is whole, and its last load failed. So is a failure with no step, bar `INTERRUPTED`.
+    /// The template is in place, and the last load failed. A failure that names no step also counts
+    /// as this, unless its code is `INTERRUPTED`.
     LoadFailed(Failure),
     AwaitingCredentials(Vec<Name>),
     Loading {
@@ -106,7 +108,7 @@ pub struct LiveVariable {
     /// `None` is protected.
     pub value: Option<Secret>,
     pub overrides: BTreeMap<AgentId, Option<Secret>>,
-    /// Nothing tells that the API would show its overrides, so there may be some.
+    /// The API may not show overrides, so the variable may have some that are not listed.
     pub overrides_hidden: bool,
 }
 
@@ -191,7 +193,7 @@ pub enum Slot {
 pub struct Sent {
     /// It is under a day old, and matches the secrets at hand.
     pub is_fresh: bool,
-    /// Whatever its age, it is of the literals that are declared now.
+    /// It was made for the literal values that are declared now, however old it is.
     pub same_literals: bool,
     /// The agents that were sent an override which the API does not show.
     pub overrides: BTreeSet<AgentId>,

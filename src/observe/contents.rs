@@ -4,24 +4,33 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::labels::{ById, Labels, entry, group_index};
+use super::labels::{Labels, LabelsById, entry, group_index};
 use super::{Evidence, GrantSource, InDatamarts, TenantRecords};
-use crate::api::{HolderRef, UserRef};
+use crate::api::{HolderRef, TableRecord, UserRef};
 use crate::model::{
-    Account, Datamart, DatamartGrant, Group, GroupId, GroupKind, Holder, Index, LiveTenant, Login,
-    Name, Rights, StoredLists, TenantContents, User, is_admin_group,
+    Account, Catalogue, Datamart, DatamartGrant, Group, GroupId, GroupKind, Holder, Index,
+    LiveTenant, Login, Name, Rights, StoredLists, TenantContents, User, is_admin_group,
 };
 
 impl TenantRecords {
+    /// A tenant's names, as its manifest writes them.
+    pub fn catalogue(tenant: &LiveTenant, tables: Vec<TableRecord>) -> Catalogue {
+        let records = Self {
+            tables,
+            ..Self::default()
+        };
+        Labels::new(tenant, &records).catalogue
+    }
+
     pub fn contents(&self, tenant: &LiveTenant, evidence: &Evidence) -> TenantContents {
         let credentials = self.credentials.iter();
         let credentials = credentials.map(|(name, live)| entry(name, live.id.0, live.clone()));
-        let mut builder = Builder {
-            reading: self,
+        let mut builder = ContentsBuilder {
+            records: self,
             evidence,
             in_datamarts: self.in_datamarts(),
             labels: Labels::new(tenant, self),
-            groups: ById::of(&group_index(&self.groups), |id| *id),
+            groups: LabelsById::of(&group_index(&self.groups), |id| *id),
             contents: TenantContents {
                 credentials: credentials.collect(),
                 has_datamarts: self.datamarts.is_some(),
@@ -38,28 +47,28 @@ impl TenantRecords {
     }
 }
 
-struct Builder<'a> {
-    reading: &'a TenantRecords,
+struct ContentsBuilder<'a> {
+    records: &'a TenantRecords,
     evidence: &'a Evidence,
     in_datamarts: InDatamarts,
     labels: Labels,
-    groups: ById<GroupId>,
+    groups: LabelsById<GroupId>,
     contents: TenantContents,
 }
 
-impl Builder<'_> {
+impl ContentsBuilder<'_> {
     fn add_groups(&mut self) {
-        for record in &self.reading.groups {
+        for record in &self.records.groups {
             let label = self.groups.label(&record.id);
-            let belief = self.evidence.of_group(record, &self.in_datamarts);
-            let functions = self.reading.functions.get(&record.id);
+            let source = self.evidence.of_group(record, &self.in_datamarts);
+            let functions = self.records.functions.get(&record.id);
             let group = Group {
                 name: record.name.clone(),
                 kind: match is_admin_group(&record.name) {
                     true => GroupKind::Admin,
                     false => GroupKind::Ordinary,
                 },
-                rights: self.rights(Holder::Group(label.clone()), &record.rights.lists, belief),
+                rights: self.rights(Holder::Group(label.clone()), &record.rights.lists, source),
                 functions: functions.map(|listing| listing.held.clone()),
             };
             self.contents.ids.groups.insert(label.clone(), record.id);
@@ -68,18 +77,18 @@ impl Builder<'_> {
     }
 
     fn add_users(&mut self) {
-        let ordinary = self.reading.ordinary_groups();
-        for record in &self.reading.users {
+        let ordinary = self.records.ordinary_groups();
+        for record in &self.records.users {
             let login = Login::new(&record.login);
             let lists = &record.rights.lists;
-            let belief =
+            let source =
                 self.evidence
                     .of_user(&login, &record.rights, &ordinary, &self.in_datamarts);
             let groups = lists.groups.iter().flatten();
             let user = User {
                 name: record.name.clone(),
                 groups: groups.map(|id| self.membership(*id)).collect(),
-                rights: self.rights(Holder::User(login.clone()), lists, belief),
+                rights: self.rights(Holder::User(login.clone()), lists, source),
             };
             let account = Account {
                 id: record.id,
@@ -107,8 +116,8 @@ impl Builder<'_> {
         self.groups.0.entry(id).or_insert_with(provider).clone()
     }
 
-    fn rights(&mut self, holder: Holder, lists: &StoredLists, belief: GrantSource) -> Rights {
-        let grants = match belief {
+    fn rights(&mut self, holder: Holder, lists: &StoredLists, source: GrantSource) -> Rights {
+        let grants = match source {
             GrantSource::Shown(grants) => Some(grants),
             GrantSource::Receipt(grants, trust) => {
                 self.contents.from_receipt.insert(holder, trust);
@@ -121,7 +130,7 @@ impl Builder<'_> {
 
     /// Owners and grants of those who have left are not shown: no write can name them.
     fn add_datamarts(&mut self) {
-        let Some(records) = &self.reading.datamarts else {
+        let Some(records) = &self.records.datamarts else {
             return;
         };
         let TenantContents { state, ids, .. } = &mut self.contents;

@@ -1,4 +1,4 @@
-//! Decides what a holder's grants are: what the API shows, or else a receipt that it bears out.
+//! Decides what a holder's grants are: what the API shows, or else a receipt that matches it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

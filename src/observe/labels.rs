@@ -27,9 +27,9 @@ pub(super) fn group_index(groups: &[GroupRecord]) -> Index<GroupId> {
 }
 
 /// The labels of one kind of thing, by id.
-pub(super) struct ById<I>(pub HashMap<I, Name>);
+pub(super) struct LabelsById<I>(pub HashMap<I, Name>);
 
-impl<I: Copy + Eq + Hash + std::fmt::Display> ById<I> {
+impl<I: Copy + Eq + Hash + std::fmt::Display> LabelsById<I> {
     pub fn of<T>(index: &Index<T>, id: impl Fn(&T) -> I) -> Self {
         let pairs = index.iter().map(|(label, item)| (id(item), label.clone()));
         Self(pairs.collect())
@@ -49,17 +49,17 @@ impl<I: Copy + Eq + Hash + std::fmt::Display> ById<I> {
 
 pub(super) struct Labels {
     pub catalogue: Catalogue,
-    pub tables: ById<TableId>,
-    desks: ById<DeskId>,
-    apps: ById<AppId>,
-    columns: HashMap<TableId, ById<ColumnId>>,
+    pub tables: LabelsById<TableId>,
+    desks: LabelsById<DeskId>,
+    apps: LabelsById<AppId>,
+    columns: HashMap<TableId, LabelsById<ColumnId>>,
 }
 
 impl Labels {
-    pub fn new(tenant: &LiveTenant, reading: &TenantRecords) -> Self {
+    pub fn new(tenant: &LiveTenant, records: &TenantRecords) -> Self {
         let desks = tenant.desks.iter().map(|(id, name)| entry(name, id.0, *id));
         let desks: Index<DeskId> = desks.collect();
-        let desk_labels = ById::of(&desks, |id| *id);
+        let desk_labels = LabelsById::of(&desks, |id| *id);
         let app = |&(id, ref name, desk): &(AppId, Name, Option<DeskId>)| {
             let desk = desk.and_then(|desk| desk_labels.0.get(&desk).cloned());
             Entry {
@@ -82,21 +82,22 @@ impl Labels {
         let mut catalogue = Catalogue {
             desks,
             apps: tenant.apps.iter().map(app).collect(),
-            tables: reading.tables.iter().map(table).collect(),
+            tables: records.tables.iter().map(table).collect(),
             ..Catalogue::default()
         };
-        for listing in reading.functions.values() {
+        for listing in records.functions.values() {
             let suites = listing.held.suites.iter().cloned();
             catalogue.listed_suites.extend(suites);
             for (alias, suite) in &listing.offered {
                 catalogue.functions.insert(alias.clone(), [], suite.clone());
             }
         }
-        let columns = |(_, table): (_, &Table)| (table.id, ById::of(&table.columns, |c| c.id));
+        let columns =
+            |(_, table): (_, &Table)| (table.id, LabelsById::of(&table.columns, |c| c.id));
         Self {
             desks: desk_labels,
-            apps: ById::of(&catalogue.apps, |app| app.id),
-            tables: ById::of(&catalogue.tables, |table| table.id),
+            apps: LabelsById::of(&catalogue.apps, |app| app.id),
+            tables: LabelsById::of(&catalogue.tables, |table| table.id),
             columns: catalogue.tables.iter().map(columns).collect(),
             catalogue,
         }

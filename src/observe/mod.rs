@@ -12,18 +12,49 @@ pub use records::{FunctionsOf, GrantForm, ReadOptions, TenantRecords};
 pub use tenants::{all_tenants, find_created, find_tenants, read_again};
 pub use text::{InDatamarts, digest};
 
-use crate::api::{Error, Reader};
 use crate::model::{LiveTenant, TenantContents};
-use crate::receipts::Receipts;
 
-/// One tenant's people, groups and tables, in three requests made together, and its `extras`.
-pub async fn contents(
-    reader: &Reader,
-    receipts: &Receipts,
-    tenant: &LiveTenant,
-    extras: &ReadOptions,
-) -> Result<TenantContents, Error> {
-    let tenant = &reader.complete(tenant).await?;
-    let reading = TenantRecords::take(reader, tenant, extras).await?;
-    Ok(reading.contents(tenant, &Evidence::new(receipts, tenant, false)))
+/// What has been read of one live tenant.
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub live: LiveTenant,
+    pub records: TenantRecords,
+    /// The records in the model's words, with the ids behind its labels.
+    pub contents: TenantContents,
+    /// When it is `false`, nothing was read inside the tenant, and the two above are empty.
+    pub has_records: bool,
+}
+
+impl Observation {
+    pub fn unread(live: LiveTenant) -> Self {
+        Self {
+            live,
+            records: TenantRecords::default(),
+            contents: TenantContents::default(),
+            has_records: false,
+        }
+    }
+
+    pub fn new(live: LiveTenant, records: TenantRecords, evidence: &Evidence) -> Self {
+        Self {
+            contents: records.contents(&live, evidence),
+            has_records: true,
+            live,
+            records,
+        }
+    }
+
+    /// The contents are out of date until [`update_contents`](Self::update_contents).
+    pub fn set_records(&mut self, records: Option<TenantRecords>) {
+        self.has_records = records.is_some();
+        self.records = records.unwrap_or_default();
+    }
+
+    pub fn update_contents(&mut self, evidence: &Evidence) {
+        self.contents = self.records.contents(&self.live, evidence);
+    }
+
+    pub fn contents_if_read(&self) -> Option<&TenantContents> {
+        self.has_records.then_some(&self.contents)
+    }
 }

@@ -85,23 +85,23 @@ impl TenantRecords {
     pub async fn take(
         reader: &Reader,
         tenant: &LiveTenant,
-        extras: &ReadOptions,
+        options: &ReadOptions,
     ) -> Result<Self, Error> {
         let credentials = async {
-            match extras.credentials {
+            match options.credentials {
                 true => reader.credentials(tenant).await,
                 false => Ok(Vec::new()),
             }
         };
         let datamarts = async {
-            match extras.datamarts {
+            match options.datamarts {
                 true => Self::datamarts(reader, tenant).await.map(Some),
                 false => Ok(None),
             }
         };
         let (users, (groups, functions), tables, credentials, datamarts) = futures_util::try_join!(
             reader.users(tenant),
-            Self::groups(reader, tenant, &extras.functions),
+            Self::groups(reader, tenant, &options.functions),
             reader.tables(tenant),
             credentials,
             datamarts,

@@ -101,7 +101,8 @@ pub async fn find_created(
     pick(reader, &all_tenants(reader).await?, is_it).await
 }
 
-/// Nothing is absent while there is a tenant that may be any.
+/// If the tenant is not found and the list has an entry whose identity cannot be read, that entry
+/// may be the tenant. Completing it then gives an error, and not a false "it is gone".
 async fn pick(
     reader: &Reader,
     all: &[LiveTenant],

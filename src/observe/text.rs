@@ -112,7 +112,7 @@ impl TenantRecords {
         all
     }
 
-    /// Of each holder whose grants are shown as text.
+    /// The digest of each holder whose grants are shown as text.
     pub fn digests(&self) -> HashMap<Subject, String> {
         let holders = self.by_subject().into_iter();
         holders
@@ -120,8 +120,8 @@ impl TenantRecords {
             .collect()
     }
 
-    /// After a write that changes the text and not the grants, which would pass for an edit by hand:
-    /// the receipts that held just `before` it take the new text.
+    /// A datamart write changes a holder's text but not their own grants, which would look like an
+    /// edit by hand. So each receipt that matched the text `before` that write takes the new text.
     pub fn follow(&self, before: &HashMap<Subject, String>, kept: &TenantReceipts) -> Vec<Edit> {
         let edit = |(holder, now): (Subject, String)| {
             let (receipt, then) = (kept.grants(&holder)?, before.get(&holder)?);

@@ -7,20 +7,9 @@ use serde::Serialize;
 
 use super::text::{BOLD, DIM, Row, heading, table};
 use super::words::{self, clean, count};
-use crate::access::{Path, PersonAccess, TableAccess};
+use crate::access::{Path, PersonAccess, TableAccess, TenantAudit};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
 use crate::plan::FORMAT;
-
-/// The people of one tenant who fit the question.
-pub struct TenantAudit {
-    pub key: TenantKey,
-    pub name: Option<Name>,
-    /// Whether the manifests have this tenant.
-    pub managed: bool,
-    pub people: Vec<PersonAccess>,
-    /// From the manifests alone: a desk also shows tables that they never name.
-    pub offline: bool,
-}
 
 fn through(table: &TableAccess) -> String {
     table.paths.iter().join(", ")
@@ -133,7 +122,7 @@ fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct AuditDocument<'a> {
     format: u64,
     problems: Vec<super::json::Note<'a>>,
     warnings: Vec<super::json::Note<'a>>,
@@ -209,7 +198,7 @@ pub fn json(
         managed: tenant.managed,
         users: tenant.people.iter().map(PersonJson::from).collect(),
     });
-    let report = Report {
+    let report = AuditDocument {
         format: FORMAT,
         problems: super::json::notes(problems),
         warnings: super::json::notes(warnings),

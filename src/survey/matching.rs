@@ -16,7 +16,7 @@ enum Extent {
     Own,
 }
 
-pub(super) struct Fleet<'a> {
+pub(super) struct Matches<'a> {
     desired: &'a Desired,
     extent: Extent,
     live: HashMap<TenantId, LiveTenant>,
@@ -28,7 +28,7 @@ pub(super) struct Fleet<'a> {
     claims: HashMap<TenantId, Vec<&'a TenantKey>>,
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> Matches<'a> {
     pub fn whole(desired: &'a Desired, tenants: Vec<LiveTenant>) -> Self {
         Self::new(desired, tenants, Extent::Whole)
     }
@@ -42,7 +42,7 @@ impl<'a> Fleet<'a> {
     }
 
     fn new(desired: &'a Desired, tenants: Vec<LiveTenant>, extent: Extent) -> Self {
-        let mut fleet = Self {
+        let mut matches = Self {
             desired,
             extent,
             live: HashMap::default(),
@@ -53,18 +53,22 @@ impl<'a> Fleet<'a> {
         };
         for tenant in tenants.into_iter().filter(|live| !live.is_unidentified()) {
             if let Some(key) = &tenant.external_id {
-                fleet.by_key.entry(key.clone()).or_default().push(tenant.id);
+                matches
+                    .by_key
+                    .entry(key.clone())
+                    .or_default()
+                    .push(tenant.id);
             }
             let name = fold(tenant.name.as_str());
-            fleet.by_name.entry(name).or_default().push(tenant.id);
-            fleet.live.insert(tenant.id, tenant);
+            matches.by_name.entry(name).or_default().push(tenant.id);
+            matches.live.insert(tenant.id, tenant);
         }
         for declared in desired.tenants.values() {
-            for id in fleet.candidates(declared) {
-                fleet.claims.entry(id).or_default().push(&declared.key);
+            for id in matches.candidates(declared) {
+                matches.claims.entry(id).or_default().push(&declared.key);
             }
         }
-        fleet
+        matches
     }
 
     fn candidates(&self, declared: &DeclaredTenant) -> Vec<TenantId> {
@@ -118,7 +122,8 @@ impl<'a> Fleet<'a> {
             .hint("select the token's tenant with --tenant, or use HORUS_CLIENT_TOKEN")
     }
 
-    /// Whether planning it needs no other tenant: none to clash with its name or to stand in for it.
+    /// Whether it can be planned without the whole list. The list is needed to check a new name
+    /// against the others, and to find a sibling for a new tenant.
     pub fn suffices_for(&self, declared: &DeclaredTenant) -> bool {
         let name = declared.spec.name.as_deref();
         match self.find(declared) {

@@ -1,0 +1,201 @@
+//! Answers `access`, from the manifests or from the platform.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+
+use super::{NO_PROGRESS, Surveyor, TenantPatterns};
+use crate::access::{Question, TenantAudit, audit, some_of};
+use crate::model::{Catalogue, DeclaredTenant, Desired, Diagnostic, Name, did_you_mean};
+use crate::observe::ReadOptions;
+use crate::plan::offline;
+
+#[derive(Default)]
+pub struct Audit {
+    pub tenants: Vec<TenantAudit>,
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Audit {
+    /// Adds a warning if `--user` matches nobody.
+    fn noting_nobody(mut self, desired: &Desired, question: &Question) -> Self {
+        if let Some(user) = &question.user
+            && !question.is_about_data()
+            && self.tenants.iter().all(|tenant| tenant.people.is_empty())
+        {
+            let logins = (desired.tenants.values())
+                .flat_map(|tenant| tenant.spec.users.entries.keys())
+                .filter(|login| !question.asks_about(login));
+            let message = format!("no tenant has a user that matches {user}");
+            let hint = did_you_mean(user.as_str(), logins);
+            let warning = Diagnostic::new("no-such-user", message).maybe_hint(hint);
+            self.warnings.push(warning);
+        }
+        self
+    }
+}
+
+/// Every table and column that was seen, so that a typo is an error and not "nobody sees it".
+#[derive(Default)]
+struct KnownNames {
+    /// The tables that fit the question.
+    asked: BTreeSet<Name>,
+    names: BTreeSet<Name>,
+}
+
+impl KnownNames {
+    fn look(&mut self, catalogue: &Catalogue, question: &Question) {
+        self.asked.extend(
+            question
+                .tables(catalogue)
+                .into_iter()
+                .map(|(label, _)| label.clone()),
+        );
+        for (label, table) in catalogue.tables.iter().filter(|_| self.asked.is_empty()) {
+            self.names
+                .extend(table.columns.labels().chain([label]).cloned());
+        }
+    }
+
+    fn miss(&self, question: &Question, scope: &str) -> Option<Diagnostic> {
+        let asked = [("table", &question.table), ("column", &question.column)];
+        let asked = asked
+            .into_iter()
+            .filter_map(|(kind, name)| Some((kind, name.as_ref()?)));
+        let what: Vec<String> = asked
+            .clone()
+            .map(|(kind, name)| format!("{kind} {name}"))
+            .collect();
+        let mut unknown =
+            asked.filter(|(_, name)| !self.names.iter().any(|known| known.is_like(name)));
+        let hint = unknown.find_map(|(_, name)| did_you_mean(name.as_str(), &self.names));
+        let message = format!("no {} in {scope}", what.join(" with "));
+        (self.asked.is_empty() && !what.is_empty())
+            .then(|| Diagnostic::new("unknown-name", message).maybe_hint(hint))
+    }
+}
+
+pub fn from_manifests(
+    desired: &Desired,
+    selected: &[&DeclaredTenant],
+    question: &Question,
+    today: Date,
+) -> Result<Audit, Diagnostic> {
+    let mut answer = Audit {
+        problems: desired.problems.clone(),
+        ..Audit::default()
+    };
+    answer.problems.extend(
+        selected
+            .iter()
+            .flat_map(|declared| declared.problems.clone()),
+    );
+    let sound = selected
+        .par_iter()
+        .filter(|declared| declared.problems.is_empty() && !declared.spec.deleted);
+    let states: Vec<_> = sound
+        .map(|declared| (declared, offline::state(declared, &desired.protect, today)))
+        .collect();
+    let mut known = KnownNames::default();
+    for (_, (_, catalogue, _)) in &states {
+        known.look(catalogue, question);
+    }
+    match known.miss(question, "the manifests") {
+        Some(Diagnostic {
+            code,
+            message,
+            hint: Some(close),
+            ..
+        }) => {
+            return Err(
+                Diagnostic::new(code, message).hint(format!("{close} If not, ask with --live"))
+            );
+        }
+        miss => answer
+            .warnings
+            .extend(miss.map(|miss| miss.hint("this answer assumes that it exists; --live knows"))),
+    }
+    let audits = states
+        .into_par_iter()
+        .map(|(declared, (state, mut catalogue, problems))| {
+            offline::suppose(&mut catalogue, question, &known.asked);
+            let audit = TenantAudit {
+                key: declared.key.clone(),
+                name: declared.spec.name.as_deref().cloned(),
+                managed: true,
+                people: audit(&state, &catalogue, question, today),
+                offline: true,
+            };
+            (audit, problems)
+        });
+    let problems: Vec<Vec<Diagnostic>>;
+    (answer.tenants, problems) = audits.unzip();
+    answer.problems.extend(problems.concat());
+    Ok(answer.noting_nobody(desired, question))
+}
+
+/// The manifests only lend their keys, so none are needed.
+pub async fn from_platform(
+    surveyor: &Surveyor,
+    patterns: &TenantPatterns,
+    question: &Question,
+) -> Result<Audit, Box<Diagnostic>> {
+    let (desired, today) = (surveyor.desired(), surveyor.options().today);
+    let fleet = surveyor.live_fleet(patterns).await?;
+    let mut answer = Audit {
+        problems: fleet.problems,
+        ..Audit::default()
+    };
+    if answer.problems.is_empty() {
+        // A tenant that is only declared is no match here.
+        answer.problems = patterns.unmatched(fleet.tenants.iter().map(|(key, _)| key));
+    }
+    let options = ReadOptions {
+        datamarts: true,
+        ..ReadOptions::default()
+    };
+    let read = async |(key, live)| {
+        let read = surveyor.observe(&live, &options).await.map_err(|error| {
+            error.cannot(format!(
+                "read tenant {key}, so it is missing from this answer"
+            ))
+        });
+        let contents = read?.contents;
+        let mut people = audit(&contents.state, &contents.catalogue, question, today);
+        let recalled = &contents.from_receipt;
+        people.iter_mut().for_each(|person| person.doubt(recalled));
+        let tenant = TenantAudit {
+            managed: desired.tenants.contains_key(&key),
+            key,
+            name: Some(live.name),
+            people,
+            offline: false,
+        };
+        Ok((tenant, contents.catalogue, !recalled.is_empty()))
+    };
+    let (mut known, mut recalled) = (KnownNames::default(), Vec::new());
+    for read in surveyor.each(fleet.tenants, NO_PROGRESS, read).await {
+        match read {
+            Err(problem) => answer.problems.push(problem),
+            Ok((tenant, catalogue, uses_receipts)) => {
+                known.look(&catalogue, question);
+                recalled.extend(uses_receipts.then(|| tenant.key.clone()));
+                answer.tenants.push(tenant);
+            }
+        }
+    }
+    if !recalled.is_empty() {
+        let tenants = some_of(recalled.iter());
+        let message = format!(
+            "in tenant {tenants}, grants that the API does not show are taken from receipts"
+        );
+        let hint = "an edit by hand may be missing from this answer; `apply --resend` undoes any";
+        let warning = Diagnostic::new("from-receipts", message).hint(hint);
+        answer.warnings.push(warning);
+    }
+    let unknown_name = known.miss(question, "any tenant that was read");
+    answer.problems.extend(unknown_name);
+    Ok(answer.noting_nobody(desired, question))
+}

@@ -1,0 +1,69 @@
+//! Reads the tenants that `import` writes manifests for.
+
+use std::cell::Cell;
+
+use super::{NO_PROGRESS, Surveyor, TenantPatterns};
+use crate::model::{Diagnostic, LiveTenant, TenantContents};
+use crate::observe::ReadOptions;
+
+#[derive(Default)]
+pub struct Imported {
+    /// The contents are `None` for an inactive tenant whose token is refused.
+    pub tenants: Vec<(LiveTenant, Option<TenantContents>)>,
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+    /// How many tenants run a version that has no endpoint for credentials.
+    pub without_credentials: usize,
+}
+
+/// A tenant that is left out gets no file, and so stays unmanaged.
+pub async fn read(
+    surveyor: &Surveyor,
+    patterns: &TenantPatterns,
+    options: &ReadOptions,
+) -> Result<Imported, Box<Diagnostic>> {
+    let fleet = surveyor.live_fleet(patterns).await?;
+    let mut imported = Imported {
+        problems: fleet.problems,
+        ..Imported::default()
+    };
+    if !imported.problems.is_empty() {
+        return Ok(imported);
+    }
+    let (built, unbuilt): (Vec<_>, Vec<_>) =
+        (fleet.tenants.into_iter()).partition(|(_, live)| live.status.is_built());
+    imported.warnings.extend(unbuilt.iter().map(|(key, _)| {
+        let message = format!("tenant {key} is not imported: its template is not in place");
+        Diagnostic::new("import-gap", message)
+            .hint("import it later, or declare it with a template to repair it")
+    }));
+
+    let without_credentials = Cell::new(0);
+    let read = async |(key, listed)| {
+        let live = match surveyor.reader().complete(&listed).await {
+            Ok(live) => live,
+            Err(error) => return (key, listed, Err(error)),
+        };
+        let read = match surveyor.observe(&live, options).await {
+            Err(error) if error.is_not_found("GET /tenant/credentials") => {
+                without_credentials.update(|tenants| tenants + 1);
+                let mut options = options.clone();
+                options.credentials = false;
+                surveyor.observe(&live, &options).await
+            }
+            read => read,
+        };
+        (key, live, read.map(|read| read.contents))
+    };
+    for (key, live, contents) in surveyor.each(built, NO_PROGRESS, read).await {
+        match contents {
+            Err(error) if live.active => {
+                let what = format!("read tenant {key}, so it is not imported");
+                imported.problems.push(error.cannot(what));
+            }
+            contents => imported.tenants.push((live, contents.ok())),
+        }
+    }
+    imported.without_credentials = without_credentials.get();
+    Ok(imported)
+}

@@ -1,0 +1,507 @@
+//! Finds the selected tenants, reads what each one's plan needs, and plans it.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use futures_util::{StreamExt, stream};
+use jiff::civil::Date;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::matching::Matches;
+use super::{LiveFleet, TenantPatterns};
+use crate::api::{Error, Reader};
+use crate::model::{
+    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, LiveTenant, RiskKind, Template,
+    TemplateRef, TenantKey, TenantStatus,
+};
+use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords};
+use crate::plan::{self, Mode, NeedsDatamarts, Observed, Plan, Rules, Stage, TenantPlan};
+use crate::receipts::{Receipts, Signer};
+
+/// Up to so many selected tenants are looked up one by one, whatever the fleet's size.
+const FEW: usize = 8;
+
+#[derive(Clone, Debug)]
+pub enum Selection {
+    All,
+    /// Keys of the manifests, from `--tenant` or `--changed`.
+    Only(Vec<TenantKey>),
+}
+
+pub struct SurveyOptions {
+    /// For the plan's digests: the API address, or `sandbox`.
+    pub address: String,
+    /// From `allow:` and `--allow`.
+    pub consents: Vec<Consent>,
+    pub today: Date,
+    /// Send again what cannot be read back, whatever the receipts say.
+    pub resend: bool,
+}
+
+pub struct Survey {
+    pub plan: Plan,
+    /// What was read of the live tenants that may be written to.
+    pub observations: BTreeMap<TenantKey, Observation>,
+}
+
+/// A declared tenant, and the live one if there is any.
+pub struct Found<'a> {
+    pub declared: &'a DeclaredTenant,
+    /// A manifest with problems leads to no tenant, since the mistake may be in its identity.
+    pub live: Result<Option<LiveTenant>, Vec<Diagnostic>>,
+}
+
+/// It is called with how many are done, and how many there are in all.
+pub type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+pub const NO_PROGRESS: OnProgress<'static> = &|_, _| {};
+
+#[derive(Clone)]
+pub struct Surveyor(Arc<Inner>);
+
+struct Inner {
+    reader: Reader,
+    receipts: Receipts,
+    desired: Arc<Desired>,
+    options: SurveyOptions,
+    templates: OnceCell<Result<Arc<[Template]>, Error>>,
+    siblings: Mutex<HashMap<TemplateRef, Option<Sibling>>>,
+}
+
+type Sibling = Arc<(TenantKey, Catalogue)>;
+
+/// What a tenant's plan needs besides its [`Observation`]. [`Observed`] explains each field.
+#[derive(Clone, Default)]
+struct Background {
+    namesake: Option<LiveTenant>,
+    sibling: Option<Sibling>,
+    templates: Arc<[Template]>,
+    never_loaded: bool,
+    only_declared: bool,
+}
+
+impl Surveyor {
+    pub fn new(
+        reader: Reader,
+        receipts: Receipts,
+        desired: Arc<Desired>,
+        options: SurveyOptions,
+    ) -> Self {
+        Self(Arc::new(Inner {
+            reader,
+            receipts,
+            desired,
+            options,
+            templates: OnceCell::new(),
+            siblings: Mutex::default(),
+        }))
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.0.reader
+    }
+
+    pub fn receipts(&self) -> &Receipts {
+        &self.0.receipts
+    }
+
+    pub fn desired(&self) -> &Desired {
+        &self.0.desired
+    }
+
+    pub fn options(&self) -> &SurveyOptions {
+        &self.0.options
+    }
+
+    pub fn evidence(&self, live: &LiveTenant) -> Evidence {
+        Evidence::new(self.receipts(), live, self.options().resend)
+    }
+
+    pub fn signer<'a>(&'a self, declared: &'a DeclaredTenant, live: &'a LiveTenant) -> Signer<'a> {
+        Signer {
+            spec: &declared.spec,
+            live,
+            secrets: self.reader().secrets(),
+        }
+    }
+
+    /// The vendor's templates, read once a run.
+    pub async fn templates(&self) -> Result<Arc<[Template]>, Error> {
+        let read = async || self.reader().templates().await.map(Arc::from);
+        self.0.templates.get_or_init(read).await.clone()
+    }
+
+    /// The loop over the fleet. It does `work` for several tenants at a time, and returns the
+    /// results in the order of `tenants`.
+    pub async fn each<T, R>(
+        &self,
+        tenants: impl IntoIterator<Item = T>,
+        progress: OnProgress<'_>,
+        work: impl AsyncFn(T) -> R,
+    ) -> Vec<R> {
+        let tenants = Vec::from_iter(tenants);
+        let (done, total) = (Cell::new(0), tenants.len());
+        let jobs = tenants
+            .into_iter()
+            .enumerate()
+            .map(async |(place, tenant)| {
+                let result = work(tenant).await;
+                done.update(|done| done + 1);
+                progress(done.get(), total);
+                (place, result)
+            });
+        // Twice as many tenants as requests, so that some are read while others are planned.
+        let jobs = stream::iter(jobs).buffer_unordered(2 * self.reader().concurrency());
+        let mut results: Vec<_> = jobs.collect().await;
+        results.sort_unstable_by_key(|(place, _)| *place);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// The live tenants that `patterns` select, whether or not the manifests declare them.
+    pub async fn live_fleet(
+        &self,
+        patterns: &TenantPatterns,
+    ) -> Result<LiveFleet<'_>, Box<Diagnostic>> {
+        let listed = observe::all_tenants(self.reader()).await;
+        let listed = listed.map_err(|error| error.cannot("list the tenants"))?;
+        // A tenant token shows no other tenant, which does not make the others missing.
+        let is_whole = !self.reader().has_tenant_token();
+        Ok(LiveFleet::new(self.desired(), listed, is_whole, patterns))
+    }
+
+    /// Reads a listed tenant's people, groups and tables, and what `options` add.
+    pub async fn observe(
+        &self,
+        listed: &LiveTenant,
+        options: &ReadOptions,
+    ) -> Result<Observation, Error> {
+        let live = self.reader().complete(listed).await?;
+        let records = TenantRecords::take(self.reader(), &live, options).await?;
+        let evidence = self.evidence(&live);
+        Ok(Observation::new(live, records, &evidence))
+    }
+
+    /// Finds the declared tenants, for the commands that do not start from a plan. Those declared
+    /// `deleted` are left out.
+    pub async fn locate(&self, selection: &Selection) -> Result<Vec<Found<'_>>, Box<Diagnostic>> {
+        let mut selected = self.selected(selection);
+        selected.retain(|declared| !declared.spec.deleted);
+        let matches = self.matches(selection, &selected).await?;
+        let find = async |declared| Found {
+            declared,
+            live: match matches.find(declared) {
+                _ if !declared.problems.is_empty() => Err(declared.problems.clone()),
+                Ok(None) => Ok(None),
+                Ok(Some(live)) => match self.reader().complete(live).await {
+                    Ok(live) => Ok(Some(live)),
+                    Err(error) => Err(vec![unread(declared, &error)]),
+                },
+                Err(problem) => Err(vec![*problem]),
+            },
+        };
+        Ok(self.each(selected, NO_PROGRESS, find).await)
+    }
+
+    /// Plans the selected tenants. It fails only if the tenants cannot be listed; any other problem
+    /// is one tenant's. With a problem in the root file, it reads nothing.
+    pub async fn survey(
+        &self,
+        selection: &Selection,
+        progress: OnProgress<'_>,
+    ) -> Result<Survey, Box<Diagnostic>> {
+        let selected = self.selected(selection);
+        let matches = self.matches(selection, &selected).await?;
+        let survey = async |declared| {
+            let live = match matches.find(declared) {
+                Ok(live) => live,
+                Err(problem) => return (self.failed(declared, *problem, None), None),
+            };
+            let background = Background {
+                namesake: matches.namesake(declared, live).cloned(),
+                sibling: self.sibling(declared, live, &matches).await,
+                ..Background::default()
+            };
+            let Some(live) = live else {
+                return (self.plan_absent(declared, background).await, None);
+            };
+            let observation = Observation::unread(live.clone());
+            let (plan, observation) = self.plan_live(declared, observation, background).await;
+            let kept = (!plan.steps.is_empty()).then(|| (plan.key.clone(), observation));
+            (plan, kept)
+        };
+        let surveyed = self.each(selected, progress, survey).await;
+        let (tenants, observations): (_, Vec<_>) = surveyed.into_iter().unzip();
+        let mut plan = Plan::new(self.desired(), tenants, &self.options().address);
+        plan.unmanaged = matches.unmanaged();
+        let observations = observations.into_iter().flatten().collect();
+        Ok(Survey { plan, observations })
+    }
+
+    /// Plans one tenant that is already found, and reads its records if the observation has none.
+    /// [`Rules::only_declared`] explains the flag.
+    pub async fn plan_tenant(
+        &self,
+        declared: &DeclaredTenant,
+        observation: Observation,
+        only_declared: bool,
+    ) -> (TenantPlan, Observation) {
+        let background = Background {
+            only_declared,
+            ..Background::default()
+        };
+        self.plan_live(declared, observation, background).await
+    }
+
+    fn selected(&self, selection: &Selection) -> Vec<&DeclaredTenant> {
+        let Desired { tenants, fatal, .. } = self.desired();
+        match selection {
+            _ if !fatal.is_empty() => Vec::new(),
+            Selection::All => tenants.values().collect(),
+            Selection::Only(keys) => keys.iter().filter_map(|key| tenants.get(key)).collect(),
+        }
+    }
+
+    /// Lists as few live tenants as the selected ones need.
+    async fn matches(
+        &self,
+        selection: &Selection,
+        selected: &[&DeclaredTenant],
+    ) -> Result<Matches<'_>, Box<Diagnostic>> {
+        let (reader, desired) = (self.reader(), self.desired());
+        let unlisted = |error: Error| error.cannot("list the tenants");
+        if reader.has_tenant_token() && !selected.is_empty() {
+            let own = reader.own_tenant().await.map_err(unlisted)?;
+            return Ok(Matches::own(desired, own));
+        }
+        let explicit = matches!(selection, Selection::Only(_)) || !desired.fatal.is_empty();
+        if explicit && selected.len() <= FEW && selected.iter().all(|t| t.spec.id.is_none()) {
+            let keys = selected.iter().map(|declared| &declared.key);
+            let found = observe::find_tenants(reader, keys).await;
+            let few = Matches::part(desired, found.map_err(unlisted)?);
+            if selected.iter().all(|declared| few.suffices_for(declared)) {
+                return Ok(few);
+            }
+        }
+        let all = observe::all_tenants(reader).await.map_err(unlisted)?;
+        Ok(Matches::whole(desired, all))
+    }
+
+    async fn plan_absent(&self, declared: &DeclaredTenant, mut more: Background) -> TenantPlan {
+        if let Err(error) = self.read_templates(declared, None, &mut more).await {
+            return self.failed(declared, unread(declared, &error), None);
+        }
+        let (surveyor, key) = (self.clone(), declared.key.clone());
+        let planned = compute(move || surveyor.plan(&key, None, &more)).await;
+        planned.unwrap_or_else(|_| self.failed(declared, no_datamarts(declared), None))
+    }
+
+    async fn plan_live(
+        &self,
+        declared: &DeclaredTenant,
+        mut observation: Observation,
+        mut more: Background,
+    ) -> (TenantPlan, Observation) {
+        let mut read = self.read(declared, &mut observation, &mut more).await;
+        // The planner may ask for the datamarts once, so there are two rounds at most.
+        let problem = loop {
+            if let Err(error) = read {
+                break unread(declared, &error);
+            }
+            let (surveyor, key, more) = (self.clone(), declared.key.clone(), more.clone());
+            let planned;
+            (planned, observation) = compute(move || {
+                observation.update_contents(&surveyor.evidence(&observation.live));
+                (surveyor.plan(&key, Some(&observation), &more), observation)
+            })
+            .await;
+            match planned {
+                Ok(plan) => return (plan, observation),
+                Err(_) if observation.records.datamarts.is_some() => break no_datamarts(declared),
+                Err(NeedsDatamarts) => {
+                    let datamarts = TenantRecords::datamarts(self.reader(), &observation.live);
+                    read = (datamarts.await).map(|all| observation.records.datamarts = Some(all));
+                }
+            }
+        };
+        // Offboarding does not wait for the rest of the tenant to be readable.
+        if !observation.has_records && declared.spec.users.deleted().next().is_some() {
+            let users = TenantRecords::of_users(self.reader(), &observation.live).await;
+            observation.set_records(users.ok());
+        }
+        observation.update_contents(&self.evidence(&observation.live));
+        let plan = self.failed(declared, problem, Some(&observation));
+        (plan, observation)
+    }
+
+    async fn read(
+        &self,
+        declared: &DeclaredTenant,
+        observation: &mut Observation,
+        more: &mut Background,
+    ) -> Result<(), Error> {
+        let (reader, listed) = (self.reader(), &observation.live);
+        if listed.gap != Some(Gap::Desks) || Stage::needs_contents(declared, Some(listed)) {
+            observation.live = reader.complete(listed).await?;
+        }
+        let live = &observation.live;
+        self.read_templates(declared, Some(live), more).await?;
+        if matches!(live.status, TenantStatus::BuildFailed(_)) {
+            // Tables that cannot be read may hold data.
+            let tables = reader.tables(live).await;
+            more.never_loaded = tables.is_ok_and(|all| all.iter().all(|t| t.was_never_loaded()));
+        }
+        let mut options = ReadOptions::of(&declared.spec);
+        if Stage::is_reactivated(declared, live) {
+            // Its token may be refused until it is active. Its plan is then a preview.
+            options.datamarts = true;
+            let records = TenantRecords::take(reader, live, &options).await;
+            observation.set_records(records.ok());
+        } else if !observation.has_records && Stage::needs_contents(declared, Some(live)) {
+            // After a bring-up the people are still to come, and their report needs the datamarts.
+            options.datamarts |=
+                more.only_declared && declared.spec.users.present().next().is_some();
+            let only_offboards = declared.spec.deleted || !declared.problems.is_empty();
+            let records = match only_offboards {
+                true => TenantRecords::of_users(reader, live).await?,
+                false => TenantRecords::take(reader, live, &options).await?,
+            };
+            observation.set_records(Some(records));
+        }
+        Ok(())
+    }
+
+    async fn read_templates(
+        &self,
+        declared: &DeclaredTenant,
+        live: Option<&LiveTenant>,
+        more: &mut Background,
+    ) -> Result<(), Error> {
+        if Stage::needs_templates(declared, live) && !self.reader().has_tenant_token() {
+            more.templates = self.templates().await?;
+        }
+        Ok(())
+    }
+
+    /// A tenant that has no names yet borrows those of the newest tenant of the same template. One
+    /// that is known to have another version is passed over: it would reject names that are right.
+    async fn sibling(
+        &self,
+        declared: &DeclaredTenant,
+        live: Option<&LiveTenant>,
+        matches: &Matches<'_>,
+    ) -> Option<Sibling> {
+        let template = declared.spec.template.as_ref()?;
+        if !declared.problems.is_empty() || !Stage::of(declared, live).is_preview() {
+            return None;
+        }
+        let read = async {
+            matches.built_from(template).next()?;
+            let templates = self.templates().await.ok()?;
+            let wanted = plan::resolve_template(template, &templates).ok()?;
+            let same_version = |(_, live): &(_, &LiveTenant)| {
+                let built = self.receipts().of(live.id).template;
+                built.zip(wanted).is_none_or(|(id, wanted)| id == wanted.id)
+            };
+            let siblings = matches.built_from(template).filter(same_version);
+            let (key, live) = siblings.max_by_key(|(_, live)| live.id)?;
+            let live = &self.reader().complete(live).await.ok()?;
+            let tables = self.reader().tables(live).await.ok()?;
+            let catalogue = TenantRecords::catalogue(live, tables);
+            Some(Arc::new((key.clone(), catalogue)))
+        };
+        let mut siblings = self.0.siblings.lock().await;
+        if !siblings.contains_key(&template.value) {
+            siblings.insert(template.value.clone(), read.await);
+        }
+        siblings.get(&template.value)?.clone()
+    }
+
+    fn plan(
+        &self,
+        key: &TenantKey,
+        observation: Option<&Observation>,
+        more: &Background,
+    ) -> Result<TenantPlan, NeedsDatamarts> {
+        let Some(declared) = self.desired().tenants.get(key) else {
+            return Ok(TenantPlan::new(key.clone()));
+        };
+        let live = observation.map(|observation| &observation.live);
+        let evidence = live.map(|live| self.evidence(live));
+        let sent = live.zip(evidence.as_ref()).map(|(live, evidence)| {
+            let signer = self.signer(declared, live);
+            signer.sent(&evidence.receipts, evidence.now, evidence.resend)
+        });
+        let observed = Observed {
+            live,
+            contents: observation.and_then(Observation::contents_if_read),
+            templates: &more.templates,
+            sibling: more.sibling.as_deref().map(|(key, names)| (key, names)),
+            namesake: more.namesake.as_ref(),
+            never_loaded: more.never_loaded,
+            sent: sent.as_ref(),
+            unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
+        };
+        let mut plan = plan::tenant(declared, &observed, &self.rules(more.only_declared))?;
+        if more.only_declared {
+            // Either the plan before the bring-up had consent for this, or there was no data to lose.
+            plan.risks
+                .retain(|risk| risk.kind != RiskKind::DeactivateTenant);
+        }
+        Ok(plan)
+    }
+
+    fn failed(
+        &self,
+        declared: &DeclaredTenant,
+        problem: Diagnostic,
+        observation: Option<&Observation>,
+    ) -> TenantPlan {
+        let contents = observation.and_then(Observation::contents_if_read);
+        let users = contents.map(|contents| &contents.state);
+        plan::failed(declared, vec![problem], users, &self.rules(false))
+    }
+
+    fn rules(&self, only_declared: bool) -> Rules<'_> {
+        Rules {
+            protect: &self.desired().protect,
+            consents: &self.options().consents,
+            today: self.options().today,
+            mode: match self.reader().has_tenant_token() {
+                true => Mode::TenantToken,
+                false => Mode::ClientToken,
+            },
+            only_declared,
+        }
+    }
+}
+
+impl DeclaredTenant {
+    /// The problem of needing a tenant that the platform does not have.
+    pub fn absent(&self) -> Diagnostic {
+        let problem = Diagnostic::new("no-tenant", format!("tenant {} does not exist", self.key));
+        problem.at(&self.spec.at).hint("create it with apply")
+    }
+}
+
+fn unread(declared: &DeclaredTenant, error: &Error) -> Diagnostic {
+    error.cannot(format_args!("read tenant {}", declared.key))
+}
+
+fn no_datamarts(declared: &DeclaredTenant) -> Diagnostic {
+    let message = format!("the datamarts of tenant {} are unread", declared.key);
+    Diagnostic::new("api-failed", message)
+}
+
+/// Runs work that only computes on another thread, so that requests keep flowing.
+/// There is one such thread for each core, since each has its own heap.
+async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let (done, result) = tokio::sync::oneshot::channel();
+    rayon::spawn(move || drop(done.send(work())));
+    match result.await {
+        Ok(result) => result,
+        // Only a panic drops the sender, and one in rayon's pool ends the process.
+        Err(_) => std::future::pending().await,
+    }
+}
