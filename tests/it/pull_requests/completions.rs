@@ -16,6 +16,7 @@ fn every_shell_gets_the_commands_and_their_flags() {
 }
 
 #[test]
+#[ignore = "needs bash and sed; .ci/run runs it"]
 fn bash_completes_with_it() {
     let world = World::new();
     world.write("script", world.run(&["completions", "bash"]).stdout);

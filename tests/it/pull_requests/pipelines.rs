@@ -1,5 +1,6 @@
 //! The pipelines that `init` writes, from a first commit to a reviewed and applied pull request.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::forge::Forge;
@@ -10,10 +11,10 @@ use crate::support::yaml::as_json;
 const SCRIPT: &str = ".horus/pipeline.sh";
 const SECRET: &str = "hunter2-of-the-erp";
 
-/// Stands in for SOPS. Its files are as good as encrypted: backwards.
+/// Stands in for SOPS. Its files are only encoded, in Base64.
 const SOPS: &str = r#"#!/bin/sh
 [ "$1" = exec-env ] && [ "$SOPS_AGE_KEY" = the-age-key ] || exit 128
-exec env $(rev "$2") sh -c "$3"
+exec env $(openssl base64 -d -A -in "$2") sh -c "$3"
 "#;
 
 /// Does what `init` says to do next, with releases in `releases`.
@@ -46,19 +47,9 @@ fn repository(host: &str, releases: &World) -> World {
             &format!("\n{name}={value} #"),
         );
     }
-    let secret = |name| {
-        format!("HORUS_SECRET_{name}={SECRET}")
-            .chars()
-            .rev()
-            .collect::<String>()
-            + "\n"
-    };
-    world.write(
-        "secrets.sops.env",
-        ["AGENT_TOKEN", "API_KEY_1234", "ERP_1234"]
-            .map(secret)
-            .concat(),
-    );
+    let secrets = ["AGENT_TOKEN", "API_KEY_1234", "ERP_1234"];
+    let secrets = secrets.map(|name| format!("HORUS_SECRET_{name}={SECRET}\n"));
+    world.write("secrets.sops.env", BASE64_STANDARD.encode(secrets.concat()));
     world.commit();
     world
 }
@@ -140,16 +131,19 @@ fn first_pull_request(host: &str, job: fn(&mut Runner, &str) -> Run) {
 }
 
 #[test]
+#[ignore = "needs sh, curl, jq and openssl; .ci/run runs it"]
 fn on_github() {
     first_pull_request("github", |runner, job| runner.github(job));
 }
 
 #[test]
+#[ignore = "needs sh, curl, jq and openssl; .ci/run runs it"]
 fn on_gitlab() {
     first_pull_request("gitlab", |runner, job| runner.gitlab(job));
 }
 
 #[test]
+#[ignore = "needs sh, curl, jq and openssl; .ci/run runs it"]
 fn a_download_that_is_not_the_pinned_one_never_runs() {
     let releases = World::new();
     let world = repository("github", &releases);

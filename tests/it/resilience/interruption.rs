@@ -1,6 +1,6 @@
 //! SIGKILL after each write, Ctrl-C, SIGTERM, and a reader that goes away.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use horus_sync::sandbox::{Fault, Forms, GrantForm};
 
 use super::scenario::{Scenario, representatives};
-use crate::support::{Run, World};
+use crate::support::{Run, World, send_signal};
 
 /// Runs the program, and sends it `signal` between the effect of its nth write and the answer.
 pub fn signal_at(world: &World, arguments: &[&str], write: usize, signal: &'static str) -> Run {
@@ -18,8 +18,7 @@ pub fn signal_at(world: &World, arguments: &[&str], write: usize, signal: &'stat
         let receiver = receiver.clone();
         let send = move || {
             let pid = receiver.lock().unwrap().recv().unwrap();
-            let kill = format!("kill -{signal} {pid}");
-            Command::new("sh").args(["-c", &kill]).status().unwrap();
+            send_signal(pid, signal);
             if signal != "KILL" {
                 // The handler runs a moment after the signal is sent.
                 std::thread::sleep(Duration::from_millis(500));

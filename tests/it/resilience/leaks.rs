@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Options, Quirk};
@@ -215,8 +215,7 @@ fn the_served_sandbox_shows_no_marker_of_its_environment() {
         .unwrap()
         .read_exact(&mut [0])
         .unwrap();
-    let kill = format!("kill -TERM {}", server.id());
-    Command::new("sh").args(["-c", &kill]).status().unwrap();
+    crate::support::send_signal(server.id(), "TERM");
     Run::from(server.wait_with_output().unwrap())
         .says("HORUS_CLIENT_TOKEN=")
         .never_says(MARKER);

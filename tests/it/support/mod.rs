@@ -136,6 +136,7 @@ impl World {
         command
     }
 
+    /// A test that runs any program but Git is marked `#[ignore]`, and `.ci/run` runs it.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
@@ -234,6 +235,14 @@ pub fn tenant(key: &str, body: &str) -> String {
     lines.fold(format!("  \"{key}\":\n"), |text, line| {
         format!("{text}    {line}\n")
     })
+}
+
+/// Sends a signal, such as `TERM`, to a child of this test.
+#[cfg(unix)]
+pub fn send_signal(pid: u32, name: &str) {
+    let signal: nix::sys::signal::Signal = format!("SIG{name}").parse().unwrap();
+    let pid = nix::unistd::Pid::from_raw(pid.try_into().unwrap());
+    nix::sys::signal::kill(pid, signal).unwrap();
 }
 
 pub fn today() -> jiff::civil::Date {
