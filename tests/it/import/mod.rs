@@ -6,9 +6,13 @@ use std::fs;
 
 use horus_sync::sandbox::{Failure, Fault, Forms};
 use itertools::Itertools;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
 use self::shop::Shop;
+use crate::proof::cases::check;
 use crate::support::{Run, World};
 
 const AWKWARD: [&str; 20] = [
@@ -58,54 +62,49 @@ fn a_fleet_reads_as_a_person_would_write_it() {
 
 #[test]
 fn awkward_names_and_values_plan_clean() {
-    for seed in 0..8 {
-        let mut random = fastrand::Rng::with_seed(seed);
+    let word = || select(&AWKWARD[..]);
+    let ranges = ["IN", "NOT IN", "BETWEEN", "NOT BETWEEN"];
+    let single = ["=", "!=", ">", "<", ">=", "<=", "LIKE", "NOT LIKE"];
+    let test = prop_oneof![
+        (
+            select(ranges.to_vec()),
+            [word(), word()].prop_map(|words| json!(words))
+        ),
+        (
+            select(single.to_vec()),
+            word().prop_map(|word| json!(format!("{word} ")))
+        ),
+        (select(vec!["=", "!="]), word().prop_map(Value::from)),
+    ];
+    let filter = (select(vec!["LOJA", "CANAL"]), test)
+        .prop_map(|(column, (operator, value))| (column, operator, value));
+    let grant = (vec(filter, 0..3), any::<bool>());
+    let words = |count| subsequence(&AWKWARD[..], count).prop_shuffle();
+    let users = vec((0..4, 0..3usize, grant.clone()), 4);
+    let shops = vec((words(6), vec(grant, 6), users), 3);
+    check(8, (words(3), shops), |(keys, shops)| {
         let world = World::new();
-        for key in random.choose_multiple(AWKWARD, 3) {
+        for (key, (names, grants, users)) in keys.into_iter().zip(shops) {
             let shop = Shop::new(&world, key);
-            let grant = |random: &mut fastrand::Rng| {
-                let filter = |_| {
-                    let [a, b] = [(); 2].map(|()| random.choice(AWKWARD).unwrap());
-                    let (operator, value) = match random.u8(..3) {
-                        0 => (
-                            random.choice(["IN", "NOT IN", "BETWEEN", "NOT BETWEEN"]),
-                            json!([a, b]),
-                        ),
-                        1 => (
-                            random.choice(["=", "!=", ">", "<", ">=", "<=", "LIKE", "NOT LIKE"]),
-                            json!(format!("{a} ")),
-                        ),
-                        _ => (random.choice(["=", "!="]), json!(a)),
-                    };
-                    (
-                        random.choice(["LOJA", "CANAL"]).unwrap(),
-                        operator.unwrap(),
-                        value,
-                    )
-                };
-                let filters = (0..seed % 4).map(filter).collect_vec();
+            let tables = |(filters, export): (Vec<_>, bool)| {
                 let mut tables = shop.vendas(&filters);
-                tables[0]["allow_export"] = json!(random.bool());
+                tables[0]["allow_export"] = json!(export);
                 tables
             };
-            let names = random.choose_multiple(AWKWARD, 6);
-            let groups = names
-                .iter()
-                .map(|name| shop.group(name, grant(&mut random)))
-                .collect_vec();
-            for (index, login) in ["Ana", "o'neil", "a+${x}", "no"].iter().enumerate() {
-                let login = format!("{login}@{}.example", random.u8(..4));
-                shop.user(
-                    &login,
-                    &groups[index..][..random.usize(..3)],
-                    grant(&mut random),
-                );
+            let groups = names.into_iter().zip(grants);
+            let groups = groups.map(|(name, grant)| shop.group(name, tables(grant)));
+            let groups = groups.collect_vec();
+            let logins = ["Ana", "o'neil", "a+${x}", "no"].into_iter().enumerate();
+            for ((index, login), (domain, count, grant)) in logins.zip(users) {
+                let login = format!("{login}@{domain}.example");
+                shop.user(&login, &groups[index..][..count], tables(grant));
             }
         }
         import(&world, &["--with-values", "--with-functions"])
             .never_says("ignore:")
             .never_says("keep: [groups]");
-    }
+        Ok(())
+    });
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Input that would exhaust time or memory is refused before the work starts, and none panics.
 
 use itertools::Itertools;
+use proptest::sample::select;
 
 use super::*;
+use crate::proof::cases::check;
 
 #[test]
 fn alias_bombs_and_deep_nesting_are_refused() {
@@ -81,14 +83,10 @@ fn a_damaged_example_is_refused_or_shows_as_itself() {
         "people/2003.csv",
         &fs::read_to_string("examples/fleet/people/2003.csv").unwrap(),
     )]);
-    let mut random = fastrand::Rng::with_seed(4);
-    for _ in 0..300 {
+    let damage = (0..text.len() - 8, 0..8usize, select(&SPLINTERS[..]));
+    check(300, damage, |(at, length, splinter)| {
         let mut text = text.clone();
-        let at = random.usize(..text.len() - 8);
-        text.splice(
-            at..at + random.usize(..8),
-            random.choice(SPLINTERS).unwrap().chars(),
-        );
+        text.splice(at..at + length, splinter.chars());
         write(folder.path(), "in/t.yaml", String::from_iter(text));
         let desired = manifest::load(folder.path(), TODAY);
         assert!(
@@ -103,5 +101,6 @@ fn a_damaged_example_is_refused_or_shows_as_itself() {
         {
             assert_eq!(only(load_root(&manifest::show(tenant))).spec, tenant.spec);
         }
-    }
+        Ok(())
+    });
 }

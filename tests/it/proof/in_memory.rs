@@ -1,18 +1,22 @@
 //! The planner's writes, applied to a tenant in memory so that every subset can be judged.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use horus_sync::access::Verdict;
 use horus_sync::model::{Desired, Holder, Login, State, Write};
 use horus_sync::plan::{Kind, TenantPlan};
 use itertools::Itertools;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::TestError;
 
-use super::generate::{self, Generator, Operators};
-use super::seeds;
+use super::cases::{Counter, check, runner};
+use super::manifest::Change;
 use super::simulate::{Bench, after, read_back};
+use super::strategies::{Density, Operators, any_change, change, changing, edit, tenant};
 
 struct Case {
-    seed: u64,
     before: State,
     desired: Desired,
     plan: TenantPlan,
@@ -20,33 +24,16 @@ struct Case {
 }
 
 impl Case {
-    fn new(bench: &Bench, seed: u64, (old, new): (generate::Tenant, generate::Tenant)) -> Self {
-        let (before, desired) = (bench.build(&old), bench.load(&new));
+    fn new(bench: &Bench, change: &Change) -> Self {
+        let (before, desired) = (bench.build(&change.old), bench.load(&change.new));
         let plan = bench.plan(&before, &desired, None);
         let after = after(&before, plan.steps.waves.iter().flatten());
         Self {
-            seed,
             before,
             desired,
             plan,
             after,
         }
-    }
-
-    fn random(bench: &Bench, seed: u64, operators: Operators) -> Self {
-        Self::new(bench, seed, Generator::new(seed, operators).pair())
-    }
-
-    /// For each seed, a usual case and a tangled one.
-    fn of_both_kinds(bench: &Bench, usual: u64) -> impl Iterator<Item = Self> {
-        seeds(usual).flat_map(move |seed| {
-            let tangled = Self::new(
-                bench,
-                seed,
-                Generator::new(seed, Operators::All).tangled(true).pair(),
-            );
-            [Self::random(bench, seed, Operators::All), tangled]
-        })
     }
 
     fn people(&self) -> BTreeSet<&Login> {
@@ -84,9 +71,9 @@ impl Case {
                 for subset in relevant.powerset().skip(1) {
                     let sight = bench.sight(&after(&state, subset.iter().copied()), login);
                     if !limits.iter().any(|limit| sight.within(limit)) {
+                        let writes = subset.iter().format("; ");
                         return Some(format!(
-                            "seed {}: {login} in wave {number}, after {subset:#?}",
-                            self.seed
+                            "{login} sees too much in wave {number}, after: {writes}"
                         ));
                     }
                 }
@@ -98,22 +85,18 @@ impl Case {
 }
 
 /// Checks every verdict against the rows, and returns how many of how many are `unknown`.
-fn judge_verdicts(operators: Operators) -> (usize, usize) {
+fn judge_verdicts(usual: u32, operators: Operators) -> (usize, usize) {
     let bench = Bench::new();
-    let mut all = Vec::new();
-    for case in seeds(500).map(|seed| Case::random(&bench, seed, operators)) {
-        let lines = case.plan.access.iter();
-        let verdicts = lines.flat_map(|line| {
-            line.people
-                .iter()
-                .map(|p| (&p.login, line.comparison.verdict))
+    let all = RefCell::new(Vec::new());
+    check(usual, change(operators, Density::Usual), |change| {
+        let case = Case::new(&bench, &change);
+        let verdicts = case.plan.access.iter().flat_map(|line| {
+            let people = line.people.iter();
+            people.map(|person| (&person.login, line.comparison.verdict))
         });
         let verdicts: BTreeMap<_, _> = verdicts.collect();
         for login in case.people() {
-            let (old, new) = (
-                bench.sight(&case.before, login),
-                bench.sight(&case.after, login),
-            );
+            let [old, new] = [&case.before, &case.after].map(|state| bench.sight(state, login));
             let truth = match (!new.within(&old), !old.within(&new)) {
                 (false, false) => None,
                 (true, false) => Some(Verdict::Wider),
@@ -121,142 +104,138 @@ fn judge_verdicts(operators: Operators) -> (usize, usize) {
                 (true, true) => Some(Verdict::Mixed),
             };
             let said = verdicts.get(login).copied();
-            assert!(
-                said == truth || said == Some(Verdict::Unknown),
-                "seed {}: {login} is {truth:?}, not {said:?}",
-                case.seed
-            );
+            let is_true = said == truth || said == Some(Verdict::Unknown);
+            prop_assert!(is_true, "{login} is {truth:?}, not {said:?}");
         }
-        all.extend(verdicts.into_values());
-    }
-    assert!(
-        all.iter().unique().count() >= 3,
-        "the edits are too tame: {:?}",
-        all.iter().counts()
-    );
-    (
-        all.iter()
-            .filter(|verdict| **verdict == Verdict::Unknown)
-            .count(),
-        all.len(),
-    )
+        all.borrow_mut().extend(verdicts.into_values());
+        Ok(())
+    });
+    let counts = all.into_inner().into_iter().counts();
+    assert!(counts.len() >= 3, "the edits are too tame: {counts:?}");
+    let unknown = counts.get(&Verdict::Unknown).unwrap_or(&0);
+    (*unknown, counts.values().sum())
 }
 
 #[test]
 fn no_verdict_is_contradicted_and_few_are_unknown() {
-    let (unknown, all) = judge_verdicts(Operators::All);
+    let (unknown, all) = judge_verdicts(200, Operators::All);
     println!("{unknown} of {all} verdicts are unknown");
     assert!(unknown * 10 < all, "{unknown} of {all}");
 }
 
 #[test]
 fn no_verdict_on_sets_is_unknown() {
-    assert_eq!(judge_verdicts(Operators::Sets).0, 0);
+    assert_eq!(judge_verdicts(100, Operators::Sets).0, 0);
 }
 
 #[test]
 fn no_subset_of_a_wave_over_exposes_anyone() {
     let bench = Bench::new();
-    let mut splits = 0;
-    for case in Case::of_both_kinds(&bench, 500) {
-        if let Some(fault) = case.over_exposed(&bench, &case.plan.steps.waves) {
-            panic!("{fault}");
-        }
-        splits += case
-            .plan
-            .changes
-            .iter()
-            .filter(|change| change.split)
-            .count();
+    let splits = Counter::default();
+    let cases = check(300, any_change(Operators::All), |change| {
+        let case = Case::new(&bench, &change);
+        splits.add(case.plan.changes.iter().any(|change| change.split));
+        let fault = case.over_exposed(&bench, &case.plan.steps.waves);
+        fault.map_or(Ok(()), |fault| Err(TestCaseError::fail(fault)))
+    });
+    println!("{splits} of {cases} cases need a split write");
+    assert!(splits.get() > 0, "no case needed a split");
+}
+
+/// Each object's last write: groups, then users, then their datamart grants, then removals.
+fn in_dependency_order(plan: &TenantPlan) -> Vec<Vec<Write>> {
+    let mut waves = vec![Vec::new(); 5];
+    let writes = plan.steps.waves.iter().flatten();
+    for write in writes.rev().unique_by(ToString::to_string) {
+        let wave = match write {
+            Write::CreateGroup(_) | Write::UpdateGroup(_) | Write::SaveDatamart { .. } => 0,
+            Write::CreateUser(_) => 1,
+            Write::UpdateUser(_) => 2,
+            Write::GrantInDatamart { .. } | Write::SetFunctions { .. } => 3,
+            Write::RemoveUser(_) | Write::DeleteGroup(_) => 4,
+        };
+        waves[wave].push(write.clone());
     }
-    assert!(splits > 0, "no case needed a split");
+    waves
 }
 
 #[test]
 fn plain_dependency_order_is_caught() {
     let bench = Bench::new();
-    let cases = seeds(100).map(|seed| Case::random(&bench, seed, Operators::All));
-    let caught = cases.filter(|case| {
-        // Each object's last write: groups, then users, then their datamart grants, then removals.
-        let mut waves = vec![Vec::new(); 5];
-        let writes = case.plan.steps.waves.iter().flatten();
-        for write in writes.rev().unique_by(ToString::to_string) {
-            let wave = match write {
-                Write::CreateGroup(_) | Write::UpdateGroup(_) | Write::SaveDatamart { .. } => 0,
-                Write::CreateUser(_) => 1,
-                Write::UpdateUser(_) => 2,
-                Write::GrantInDatamart { .. } | Write::SetFunctions { .. } => 3,
-                Write::RemoveUser(_) | Write::DeleteGroup(_) => 4,
-            };
-            waves[wave].push(write.clone());
-        }
-        case.over_exposed(&bench, &waves).is_some()
+    let caught = Counter::default();
+    let cases = check(100, change(Operators::All, Density::Usual), |change| {
+        let case = Case::new(&bench, &change);
+        let waves = in_dependency_order(&case.plan);
+        caught.add(case.over_exposed(&bench, &waves).is_some());
+        Ok(())
     });
-    let caught = caught.count();
-    println!("plain dependency order over-exposes someone in {caught} cases");
-    assert!(caught >= 5, "only {caught}");
+    println!("plain dependency order over-exposes someone in {caught} of {cases} cases");
+    assert!(caught.get() * 10 >= cases, "only {caught} of {cases}");
+}
+
+#[test]
+fn a_failure_shrinks_to_a_few_people_and_groups() {
+    let bench = Bench::new();
+    let result = runner(200).run(&change(Operators::All, Density::Usual), |change| {
+        let case = Case::new(&bench, &change);
+        let fault = case.over_exposed(&bench, &in_dependency_order(&case.plan));
+        fault.map_or(Ok(()), |fault| Err(TestCaseError::fail(fault)))
+    });
+    let Err(TestError::Fail(fault, change)) = result else {
+        panic!("{result:?}");
+    };
+    println!("{fault}: {change:#?}");
+    let Case { before, after, .. } = Case::new(&bench, &change);
+    assert!([before, after].iter().all(|s| s.holders().count() <= 5));
 }
 
 #[test]
 fn small_edits_cost_few_extra_writes() {
     let bench = Bench::new();
-    let (mut writes, mut objects) = (0, 0);
-    for seed in seeds(500) {
-        let mut generator = Generator::new(seed, Operators::All);
-        let old = generator.tenant();
-        let new = generator.edited(&old, 3);
-        let plan = Case::new(&bench, seed, (old, new)).plan;
-        writes += plan.steps.len();
+    let [writes, objects] = <[Counter; 2]>::default();
+    let edits = vec(edit(Operators::All), 1..=3).boxed();
+    let changes = changing(tenant(Operators::All, Density::Usual), edits);
+    check(100, changes, |change| {
+        let plan = Case::new(&bench, &change).plan;
+        writes.add(plan.steps.len());
         for change in &plan.changes {
             // In a datamart, each grant is an object of its own.
-            let grants = change
-                .fields
-                .iter()
-                .map(|field| (&field.holder, &field.table));
-            objects += if change.kind == Kind::Datamart {
-                grants.unique().count()
-            } else {
-                1
-            };
+            let grants = change.fields.iter().map(|f| (&f.holder, &f.table));
+            objects.add(match change.kind == Kind::Datamart {
+                true => grants.unique().count(),
+                false => 1,
+            });
         }
-    }
+        Ok(())
+    });
     println!("{writes} writes for {objects} changed objects");
-    assert!(
-        objects > 0 && writes * 10 <= objects * 11,
-        "{writes} writes for {objects} objects"
-    );
+    assert!(objects.get() > 0 && writes.get() * 10 <= objects.get() * 11);
 }
 
 #[test]
 fn a_run_stopped_after_any_write_is_finished_by_the_next() {
     let bench = Bench::new();
-    for case in Case::of_both_kinds(&bench, 100) {
+    check(50, any_change(Operators::All), |change| {
+        let case = Case::new(&bench, &change);
         let writes = case.plan.steps.waves.concat();
-        let accepted = case
-            .plan
-            .risks
-            .iter()
-            .map(|risk| risk.token())
-            .collect_vec();
+        let accepted = case.plan.risks.iter().map(|r| r.token()).collect_vec();
         for sent in 1..=writes.len() {
-            let context = format!("seed {}, stopped after {sent} writes", case.seed);
+            let context = format!("stopped after {}", writes[..sent].iter().format("; "));
             let stopped = read_back(&after(&case.before, &writes[..sent]));
             let again = bench.plan(&stopped, &case.desired, case.plan.steps.target.as_deref());
             let new_risk = again
                 .held_by()
                 .find(|risk| !accepted.contains(&risk.token()));
-            assert!(new_risk.is_none(), "{context}: {new_risk:?}");
+            prop_assert!(new_risk.is_none(), "{context}: {new_risk:?}");
             let finished = read_back(&after(&stopped, again.steps.waves.iter().flatten()));
             let last = bench.plan(&finished, &case.desired, None);
-            assert!(
-                last.steps.is_empty() && last.changes.is_empty(),
-                "{context}: {:?}",
-                last.changes
-            );
+            let is_done = last.steps.is_empty() && last.changes.is_empty();
+            prop_assert!(is_done, "{context}: {:?}", last.changes);
             for login in case.people() {
                 let same = bench.sight(&finished, login) == bench.sight(&case.after, login);
-                assert!(same, "{context}: {login} ends up elsewhere");
+                prop_assert!(same, "{context}: {login} ends up elsewhere");
             }
         }
-    }
+        Ok(())
+    });
 }

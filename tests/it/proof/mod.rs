@@ -1,10 +1,9 @@
-//! The promises about access, on seeded random tenants. `PROOF_CASES=100000` runs more of them.
+//! The promises about access, on seeded random tenants. `docs/proof.md` says what is checked.
+#![allow(clippy::print_stdout, reason = "each proof prints what it measured")]
 
-pub mod generate;
+pub mod cases;
 mod in_memory;
+mod manifest;
 mod over_http;
 mod simulate;
-
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("PROOF_CASES").map_or(usual, |cases| cases.parse().unwrap())
-}
+pub mod strategies;

@@ -4,7 +4,8 @@ use horus_sync::model::*;
 use horus_sync::plan::{self, Mode, Observed, Rules, TenantPlan};
 use horus_sync::sandbox::{Snapshot, snapshot};
 
-use super::generate::{Tenant, constants};
+use super::manifest::Manifest;
+use super::strategies::{AMOUNTS, CODES, PATTERNS, TABLES};
 use crate::support::judge::{Holdings, Judge, Sight};
 use crate::support::{World, today};
 
@@ -49,8 +50,8 @@ impl Bench {
         }
     }
 
-    pub fn load(&self, tenant: &Tenant) -> Desired {
-        self.world.write("horus.yaml", tenant.manifest());
+    pub fn load(&self, manifest: &Manifest) -> Desired {
+        self.world.write("horus.yaml", manifest.text());
         horus_sync::manifest::load(&self.world.path().join("horus.yaml"), today())
     }
 
@@ -79,15 +80,25 @@ impl Bench {
         plan
     }
 
-    /// The state that `tenant` describes.
-    pub fn build(&self, tenant: &Tenant) -> State {
-        let plan = self.plan(&State::default(), &self.load(tenant), None);
+    /// The state that `manifest` describes.
+    pub fn build(&self, manifest: &Manifest) -> State {
+        let plan = self.plan(&State::default(), &self.load(manifest), None);
         read_back(&after(&State::default(), plan.steps.waves.iter().flatten()))
     }
 
     pub fn sight(&self, state: &State, login: &Login) -> Sight {
         self.judge.sight(&holdings(state, login))
     }
+}
+
+/// Every table, column and value that a filter can have.
+fn constants() -> impl Iterator<Item = (&'static str, &'static str, Vec<&'static str>)> {
+    TABLES.into_iter().flat_map(|(table, columns)| {
+        let codes = [CODES, PATTERNS].concat();
+        let values = [codes.clone(), codes, AMOUNTS.to_vec()];
+        let columns = columns.iter().zip(values);
+        columns.map(move |(column, values)| (table, *column, values))
+    })
 }
 
 fn catalogue(snapshot: &Snapshot) -> Catalogue {

@@ -5,10 +5,14 @@ use std::time::{Duration, Instant};
 
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk};
 use itertools::Itertools;
+use proptest::arbitrary::any;
+use proptest::collection::vec;
+use proptest::option;
 
 use super::scenario::{
     Scenario, apply, assert_no_exposure, call, contents, count, representatives, world,
 };
+use crate::proof::cases::check;
 use crate::support::World;
 
 fn passing_failure(choice: usize) -> Failure {
@@ -52,30 +56,31 @@ fn a_hundred_users_survive_one_fault_in_ten() {
     let calm = World::new();
     calm.declare(&representatives(100));
     calm.apply(&[]);
-    for (seed, form) in [GrantForm::Structured, GrantForm::Sql, GrantForm::Absent]
-        .into_iter()
-        .enumerate()
-    {
-        let world = world(form);
-        world.declare(&representatives(100));
-        world.sandbox.set_history(true);
-        let random = Mutex::new(fastrand::Rng::with_seed(seed as u64));
-        world.sandbox.set_faults(move |_| {
-            let mut random = random.lock().unwrap();
-            let strike = if random.bool() {
-                Fault::before
-            } else {
-                Fault::after
-            };
-            (random.u8(..10) == 0).then(|| strike(passing_failure(random.usize(..))))
-        });
-        world.apply(&[]);
-        assert_eq!(
-            contents(&world.snapshot("1234")),
-            contents(&calm.snapshot("1234"))
-        );
-        assert_no_exposure(&world, None);
-    }
+    let faults = vec(option::weighted(0.1, any::<(bool, u8)>()), 200);
+    check(1, vec(faults, 3), |faults| {
+        let forms = [GrantForm::Structured, GrantForm::Sql, GrantForm::Absent];
+        for (form, faults) in forms.into_iter().zip(faults) {
+            let world = world(form);
+            world.declare(&representatives(100));
+            world.sandbox.set_history(true);
+            world.sandbox.set_faults(move |request| {
+                let (is_before, kind) = faults[request.number % faults.len()]?;
+                let strike = if is_before {
+                    Fault::before
+                } else {
+                    Fault::after
+                };
+                Some(strike(passing_failure(kind.into())))
+            });
+            world.apply(&[]);
+            assert_eq!(
+                contents(&world.snapshot("1234")),
+                contents(&calm.snapshot("1234"))
+            );
+            assert_no_exposure(&world, None);
+        }
+        Ok(())
+    });
 }
 
 #[test]
