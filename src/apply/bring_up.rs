@@ -9,11 +9,12 @@ use super::tenant::Run;
 use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader};
 use crate::apply::Stop;
 use crate::model::{
-    Agent, Diagnostic, LiveTenant, NewTenant, Secret, Slot, TemplateId, TenantStatus, TenantUpdate,
+    Agent, Diagnostic, LiveTenant, NewTenant, Risk, Secret, Slot, TemplateId, TenantStatus,
+    TenantUpdate,
 };
 use crate::observe;
 use crate::ops::poll::{GaveUp, Poller};
-use crate::plan::{BringUp, Risk, Step, Steps, TenantPlan};
+use crate::plan::{BringUp, Step, Steps, TenantPlan};
 use crate::receipts::Edit;
 use crate::survey::Seen;
 use crate::survey::Subject;

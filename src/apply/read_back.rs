@@ -10,7 +10,7 @@ use crate::api::Error;
 use crate::apply::Stop;
 use crate::model::{Diagnostic, LiveTenant, Name, TenantStatus, fold};
 use crate::observe::{ReadOptions, TenantRecords};
-use crate::plan::{Action, Change, Kind, Stage};
+use crate::plan::{Action, Change, FieldName, Kind, Stage};
 use crate::survey::Subject;
 
 impl Run<'_> {
@@ -41,13 +41,17 @@ impl Run<'_> {
         let mut left = Vec::new();
         for mut change in again.changes {
             if (change.kind, change.action) == (Kind::Tenant, Action::Update) {
-                if change.fields.iter().any(|field| field.field == "domain") {
+                if change
+                    .fields
+                    .iter()
+                    .any(|field| field.field == FieldName::Domain)
+                {
                     self.domain_lost(&site.live);
                 }
                 // Deactivation comes after this, and has a read-back of its own.
                 change
                     .fields
-                    .retain(|f| f.field != "domain" && f.field != "active");
+                    .retain(|f| !matches!(f.field, FieldName::Domain | FieldName::Active));
                 left.extend((!change.fields.is_empty()).then_some(change));
             } else {
                 left.push(change);

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::{Pattern, did_you_mean};
+use super::{Login, Name, Pattern, TenantKey, did_you_mean};
 
 /// How many days ahead an `allow:` entry may end, so that consent cannot linger.
 pub const CONSENT_MAX_DAYS: i32 = 30;
@@ -21,10 +21,14 @@ pub enum RiskKind {
     MassRemoval,
     Unfilter,
     BlindWrite,
+    DataSource,
+    Unguard,
+    OpenTable,
+    LostZeros,
 }
 
 impl RiskKind {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 12] = [
         Self::DeleteTenant,
         Self::DeactivateTenant,
         Self::Overwrite,
@@ -33,6 +37,10 @@ impl RiskKind {
         Self::MassRemoval,
         Self::Unfilter,
         Self::BlindWrite,
+        Self::DataSource,
+        Self::Unguard,
+        Self::OpenTable,
+        Self::LostZeros,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -45,6 +53,10 @@ impl RiskKind {
             Self::MassRemoval => "mass-removal",
             Self::Unfilter => "unfilter",
             Self::BlindWrite => "blind-write",
+            Self::DataSource => "data-source",
+            Self::Unguard => "unguard",
+            Self::OpenTable => "open-table",
+            Self::LostZeros => "lost-zeros",
         }
     }
 }
@@ -52,6 +64,53 @@ impl RiskKind {
 impl fmt::Display for RiskKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Risk {
+    pub kind: RiskKind,
+    pub tenant: TenantKey,
+    /// `None` where the risk is about the whole tenant.
+    pub object: Option<RiskObject>,
+    /// What happens. For a person it leaves out the login, so that many people can share it.
+    pub reason: String,
+    pub allowed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RiskObject {
+    User(Login),
+    Group(Name),
+    Variable(Name),
+    Table(Name),
+}
+
+impl Risk {
+    pub fn token(&self) -> String {
+        format!("{}:{}", self.kind, self.subject())
+    }
+
+    /// What follows the kind in the token.
+    fn subject(&self) -> String {
+        use RiskObject::{Group, Table, User, Variable};
+        match &self.object {
+            None => self.tenant.to_string(),
+            Some(User(login)) => format!("{}:{login}", self.tenant),
+            Some(Group(name) | Variable(name) | Table(name)) => format!("{}:{name}", self.tenant),
+        }
+    }
+
+    pub fn login(&self) -> Option<&Login> {
+        match &self.object {
+            Some(RiskObject::User(login)) => Some(login),
+            _ => None,
+        }
+    }
+
+    pub fn message(&self) -> String {
+        let about = |login| format!("{login} {}", self.reason);
+        self.login().map_or_else(|| self.reason.clone(), about)
     }
 }
 
@@ -66,10 +125,10 @@ pub struct Consent {
 }
 
 impl Consent {
-    pub fn covers(&self, kind: RiskKind, subject: &str, today: Date) -> bool {
-        self.kind == kind
+    pub fn covers(&self, risk: &Risk, today: Date) -> bool {
+        self.kind == risk.kind
             && self.until.is_none_or(|last| today <= last)
-            && self.subject.matches(subject)
+            && self.subject.matches(&risk.subject())
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::ops::Deref;
 
-use super::input::Stage;
-use super::planner::Job;
+use super::input::{Job, Stage};
 use crate::access::Question;
 use crate::model::{
     App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index,

@@ -1,13 +1,13 @@
 //! One object's change, with its fields' old and new values.
 
-use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::model::{
-    Filter, Filters, Grant, Holder, Name, Place, Secret, SecretRef, Test, Text, ValueSpec,
+    AgentId, Filter, Filters, Grant, Holder, Name, Place, Secret, SecretRef, Test, Text, ValueSpec,
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -17,6 +17,10 @@ pub struct Change {
     /// For a rename, the new name.
     pub name: Name,
     pub fields: Vec<Field>,
+    /// What a deleted object held, as the old side of each field, where `fields` does not say it.
+    /// No digest covers it.
+    #[serde(skip)]
+    pub removed: Vec<Field>,
     /// It is written twice, first restricted to what is safe, because no one write is.
     pub split: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,7 +60,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Field {
-    pub field: Cow<'static, str>,
+    pub field: FieldName,
     /// Whose grant it is, in a datamart.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "holder")]
     pub holder: Option<Holder>,
@@ -64,6 +68,85 @@ pub struct Field {
     pub table: Option<Name>,
     pub old: Value,
     pub new: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FieldName {
+    Id,
+    Name,
+    Domain,
+    Template,
+    Agent,
+    Active,
+    Status,
+    Value,
+    Override(AgentId),
+    /// A field of a credential, whose names are free-form.
+    Credential(Name),
+    Password,
+    Groups,
+    Desks,
+    HideApps,
+    Tables,
+    Owners,
+    /// A whole grant that comes or goes. The next five are the parts of one that stays.
+    Grant,
+    Filters,
+    HideColumns,
+    Export,
+    ShowUnlinked,
+    Expires,
+    Suites,
+    AllowedFunction(Name),
+    BlockedFunctions,
+}
+
+impl FieldName {
+    pub fn is_function(&self) -> bool {
+        matches!(
+            self,
+            Self::Suites | Self::AllowedFunction(_) | Self::BlockedFunctions
+        )
+    }
+}
+
+/// The key as a manifest spells it. Saved plans and their digests hold this text.
+impl fmt::Display for FieldName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Id => "id",
+            Self::Name => "name",
+            Self::Domain => "domain",
+            Self::Template => "template",
+            Self::Agent => "agent",
+            Self::Active => "active",
+            Self::Status => "status",
+            Self::Value => "value",
+            Self::Password => "password",
+            Self::Groups => "groups",
+            Self::Desks => "desks",
+            Self::HideApps => "hide_apps",
+            Self::Tables => "tables",
+            Self::Owners => "owners",
+            Self::Grant => "grant",
+            Self::Filters => "filters",
+            Self::HideColumns => "hide_columns",
+            Self::Export => "export",
+            Self::ShowUnlinked => "show_unlinked",
+            Self::Expires => "expires",
+            Self::Suites => "functions.suites",
+            Self::BlockedFunctions => "functions.block",
+            Self::Credential(name) => name.as_str(),
+            Self::Override(agent) => return write!(f, "overrides.{agent}"),
+            Self::AllowedFunction(alias) => return write!(f, "functions.allow.{alias}"),
+        })
+    }
+}
+
+impl Serialize for FieldName {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,6 +202,7 @@ impl Change {
             kind,
             name: Name::new(name.as_ref()),
             fields,
+            removed: Vec::new(),
             split: false,
             origin: None,
             at: None,
@@ -132,9 +216,9 @@ impl Change {
 }
 
 impl Field {
-    pub(super) fn new(field: impl Into<Cow<'static, str>>, old: Value, new: Value) -> Self {
+    pub(super) fn new(field: FieldName, old: Value, new: Value) -> Self {
         Self {
-            field: field.into(),
+            field,
             holder: None,
             table: None,
             old,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Plan, assume};
+use super::assume;
 use crate::model::{
     Catalogue, Desired, Diagnostic, Located, Name, Pattern, Place, Policy, State, did_you_mean,
 };
@@ -30,7 +30,7 @@ enum Part<'a> {
 }
 
 /// The names that a tenant has, live or in its manifest.
-struct Names<'a> {
+struct KnownNames<'a> {
     groups: Vec<&'a str>,
     users: Vec<&'a str>,
     catalogue: &'a Catalogue,
@@ -69,7 +69,7 @@ impl<'a> Part<'a> {
     }
 
     /// `Err` holds the closest names, if any are close.
-    fn find(self, names: &Names) -> Result<(), Option<String>> {
+    fn find(self, names: &KnownNames) -> Result<(), Option<String>> {
         let Catalogue { desks, tables, .. } = names.catalogue;
         let columns = |table| {
             tables
@@ -99,7 +99,7 @@ impl<'a> Part<'a> {
 }
 
 impl Matched {
-    fn look(&mut self, policies: &[Arc<Policy>], names: &Names) {
+    fn look(&mut self, policies: &[Arc<Policy>], names: &KnownNames) {
         for part in policies.iter().flat_map(|policy| parts(policy)) {
             if !self.spots.contains(&part.spot()) {
                 match part.find(names) {
@@ -117,7 +117,7 @@ pub(super) fn in_live(policies: &[Arc<Policy>], state: &State, catalogue: &Catal
         ..Matched::default()
     };
     if !policies.is_empty() {
-        let names = Names {
+        let names = KnownNames {
             groups: state
                 .groups
                 .values()
@@ -131,11 +131,14 @@ pub(super) fn in_live(policies: &[Arc<Policy>], state: &State, catalogue: &Catal
     matched
 }
 
-/// "Anywhere" is every tenant's manifest, and the live tenants that were read.
-pub(super) fn check(desired: &Desired, plan: &mut Plan) {
+/// "Anywhere" is every tenant's manifest, and the live tenants that were read. Returns the names
+/// that are surely typos, and then those that may be.
+pub(super) fn check(
+    desired: &Desired,
+    live: impl Iterator<Item = Matched>,
+) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
     let mut all = Matched::default();
-    for tenant in &mut plan.tenants {
-        let Matched { read, spots, hints } = std::mem::take(&mut tenant.matched);
+    for Matched { read, spots, hints } in live {
         all.read |= read;
         all.spots.extend(spots);
         all.hints.extend(hints);
@@ -161,7 +164,7 @@ pub(super) fn check(desired: &Desired, plan: &mut Plan) {
             .map(|(name, _)| name)
             .chain(named)
             .collect();
-        let names = Names {
+        let names = KnownNames {
             groups: groups
                 .into_iter()
                 .map(Name::as_str)
@@ -181,7 +184,7 @@ pub(super) fn check(desired: &Desired, plan: &mut Plan) {
     // A tenant whose manifest is broken may hold the very name, and its mistake must stop it alone.
     let sound =
         desired.problems.is_empty() && desired.tenants.values().all(|t| t.problems.is_empty());
-    let mut typos = Vec::new();
+    let (mut typos, mut doubts) = (Vec::new(), Vec::new());
     for (spot, (policy, part)) in &open {
         let table_is_open = |table| open.contains_key(&Part::Table(table).spot());
         let hint = all.hints.get(spot).cloned();
@@ -212,20 +215,10 @@ pub(super) fn check(desired: &Desired, plan: &mut Plan) {
         let complaint = Diagnostic::new("policy-unmatched", message)
             .at(at)
             .hint(hint);
-        if certain && sound {
-            &mut typos
-        } else {
-            &mut plan.warnings
+        match certain && sound {
+            true => typos.push(complaint),
+            false => doubts.push(complaint),
         }
-        .push(complaint);
     }
-    if typos.is_empty() {
-        return;
-    }
-    plan.problems.extend(typos);
-    for tenant in &mut plan.tenants {
-        // Breaches of a misspelt policy are noise.
-        tenant.problems.retain(|problem| problem.code != "policy");
-        tenant.is_blocked = true;
-    }
+    (typos, doubts)
 }

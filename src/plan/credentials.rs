@@ -1,8 +1,8 @@
 //! A tenant's database credentials. A write replaces the fields, bar a password that is left out.
 
 use super::TenantPlan;
-use super::change::{Action, Change, Field, Kind, Value};
-use super::planner::Job;
+use super::change::{Action, Change, Field, FieldName, Kind, Value};
+use super::input::Job;
 use super::variables::{is_same, sent};
 use crate::model::{
     CredentialSpec, CredentialWrite, Diagnostic, LiveCredential, Located, Name, Secret, Sent, Slot,
@@ -71,7 +71,7 @@ fn compare(
 ) -> (Vec<Field>, Vec<Field>) {
     let (mut differing, mut unreadable) = (Vec::new(), Vec::new());
     for (name, new) in spec {
-        let field = |old| Field::new(name.to_string(), old, new.into());
+        let field = |old| Field::new(FieldName::Credential(name.clone()), old, new.into());
         match (live.fields.get(name), new) {
             (Some(old), _) if is_same(old.as_ref(), new) => {}
             (Some(Some(old)), ValueSpec::Text(_)) => {
@@ -90,7 +90,11 @@ fn compare(
         let empty = old.as_ref().is_some_and(|old| old.expose().is_empty());
         if !empty && name.as_str() != PASSWORD && !spec.contains_key(name) {
             let old = Value::live(old.as_ref(), token);
-            differing.push(Field::new(name.to_string(), old, Value::Absent));
+            differing.push(Field::new(
+                FieldName::Credential(name.clone()),
+                old,
+                Value::Absent,
+            ));
         }
     }
     (differing, unreadable)
@@ -104,9 +108,8 @@ fn check_password(
     differing: &[Field],
 ) -> Option<Diagnostic> {
     let is_address = |field: &&Field| {
-        ADDRESS_WORDS
-            .iter()
-            .any(|word| fold(&field.field).contains(word))
+        matches!(&field.field, FieldName::Credential(name)
+            if ADDRESS_WORDS.iter().any(|word| fold(name.as_str()).contains(word)))
     };
     let had_address = |field: &Field| matches!(field.old, Value::Hidden(_) | Value::Unknown);
     let moved = differing

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::TenantPlan;
-use super::change::{Action, Change, Field, Kind, Value};
+use super::change::{Action, Change, Field, FieldName, Kind, Value};
 use super::diff::{Pair, Touched, is_written, pairs};
+use super::input::Job;
 use super::order::Order;
-use super::planner::Job;
 use super::resolve::Resolved;
 use crate::access::GrantKey;
 use crate::model::{
     Datamart, DatamartGrant, Functions, Grant, Grants, Group, Holder, Login, Name, Names, Rights,
-    User,
+    State, User,
 };
 
 pub(super) fn describe(
@@ -25,7 +25,7 @@ pub(super) fn describe(
     plan: &mut TenantPlan,
 ) {
     let mut add = |holder: Holder, action, fields: Vec<Field>| {
-        let blind = |field: &Field| field.old == Value::Unknown && field.field != "functions";
+        let blind = |field: &Field| field.old == Value::Unknown;
         let resend = action == Action::Update && fields.iter().all(blind) && !job.is_offline();
         let action = if resend { Action::Resend } else { action };
         let mut change = match &holder {
@@ -33,6 +33,9 @@ pub(super) fn describe(
             Holder::User(login) => Change::new(action, Kind::User, login, fields),
         };
         change.split = order.split.contains(&holder);
+        if action == Action::Delete {
+            change.removed = held_by(&resolved.before, &holder);
+        }
         let list = if resend {
             &mut plan.resends
         } else {
@@ -56,7 +59,7 @@ pub(super) fn describe(
         let spec = job.spec.users.get(pair.key).filter(|_| pair.old.is_none());
         if let Some(password) = spec.and_then(|spec| spec.password.clone()) {
             fields.push(Field::new(
-                "password",
+                FieldName::Password,
                 Value::Absent,
                 Value::Secret(password),
             ));
@@ -86,6 +89,24 @@ pub(super) fn describe(
     }
 }
 
+/// What a holder has in `state`, as the old side of each field.
+pub(super) fn held_by(state: &State, holder: &Holder) -> Vec<Field> {
+    let mut fields = match holder {
+        Holder::Group(label) => group(None, state.groups.get(label)),
+        Holder::User(login) => user(None, state.users.get(login)),
+    };
+    if state
+        .rights(holder)
+        .is_some_and(|rights| rights.tables == Grants::Unknown)
+    {
+        fields.push(Field::new(FieldName::Tables, Value::Absent, Value::Unknown));
+    }
+    for field in &mut fields {
+        field.old = std::mem::replace(&mut field.new, Value::Absent);
+    }
+    fields
+}
+
 fn group(old: Option<&Group>, new: Option<&Group>) -> Vec<Field> {
     let mut fields = Fields::default();
     let Some(Group {
@@ -98,7 +119,7 @@ fn group(old: Option<&Group>, new: Option<&Group>) -> Vec<Field> {
         return fields.0;
     };
     if let Some(old) = old {
-        fields.text("name", Some(&old.name), Some(name));
+        fields.text(FieldName::Name, Some(&old.name), Some(name));
     }
     fields.rights(old.map(|old| &old.rights), rights);
     let old_functions = old.and_then(|old| old.functions.as_ref());
@@ -116,8 +137,12 @@ fn user(old: Option<&User>, new: Option<&User>) -> Vec<Field> {
         rights,
     }) = new
     {
-        fields.text("name", old.and_then(|old| old.name.as_ref()), name.as_ref());
-        fields.names("groups", old.map(|old| &old.groups), groups);
+        fields.text(
+            FieldName::Name,
+            old.and_then(|old| old.name.as_ref()),
+            name.as_ref(),
+        );
+        fields.names(FieldName::Groups, old.map(|old| &old.groups), groups);
         fields.rights(old.map(|old| &old.rights), rights);
     }
     fields.0
@@ -135,9 +160,9 @@ fn datamart(
     }) = pair.new
     {
         let names = |logins: &BTreeSet<Login>| logins.iter().map(|l| l.as_str().into()).collect();
-        fields.names("tables", pair.old.map(|old| &old.tables), tables);
+        fields.names(FieldName::Tables, pair.old.map(|old| &old.tables), tables);
         fields.names(
-            "owners",
+            FieldName::Owners,
             pair.old.map(|old| names(&old.owners)).as_ref(),
             &names(owners),
         );
@@ -154,7 +179,10 @@ fn datamart(
             (Some(old), Some(new)) if old.allowed == new.allowed => {
                 fields.grant(key.table, &old.grant, &new.grant)
             }
-            _ => fields.on_table(key.table, Field::new("grant", value(old), value(new))),
+            _ => fields.on_table(
+                key.table,
+                Field::new(FieldName::Grant, value(old), value(new)),
+            ),
         }
         for field in fields.0.iter_mut().skip(from) {
             field.holder = Some(key.holder.clone());
@@ -168,19 +196,14 @@ fn datamart(
 struct Fields(Vec<Field>);
 
 impl Fields {
-    fn text(&mut self, field: &'static str, old: Option<&Name>, new: Option<&Name>) {
+    fn text(&mut self, field: FieldName, old: Option<&Name>, new: Option<&Name>) {
         if old != new {
             self.0
                 .push(Field::new(field, Value::text(old), Value::text(new)));
         }
     }
 
-    fn names(
-        &mut self,
-        field: impl Into<std::borrow::Cow<'static, str>>,
-        old: Option<&Names>,
-        new: &Names,
-    ) {
+    fn names(&mut self, field: FieldName, old: Option<&Names>, new: &Names) {
         if old.map_or(!new.is_empty(), |old| old != new) {
             self.0.push(Field::new(
                 field,
@@ -201,8 +224,12 @@ impl Fields {
             hide_apps,
             tables,
         } = new;
-        self.names("desks", old.map(|old| &old.desks), desks);
-        self.names("hide_apps", old.map(|old| &old.hide_apps), hide_apps);
+        self.names(FieldName::Desks, old.map(|old| &old.desks), desks);
+        self.names(
+            FieldName::HideApps,
+            old.map(|old| &old.hide_apps),
+            hide_apps,
+        );
         self.tables(
             old.map_or(&Grants::default(), |old| &old.tables),
             Some(tables),
@@ -219,7 +246,7 @@ impl Fields {
         };
         if missing == Value::Unknown && new.is_empty() {
             self.0.push(Field::new(
-                "tables",
+                FieldName::Tables,
                 Value::Unknown,
                 Value::Names(Vec::new()),
             ));
@@ -229,7 +256,7 @@ impl Fields {
                 |grant: Option<&Arc<Grant>>| grant.cloned().map_or(missing.clone(), Value::Grant);
             match (old, new) {
                 (Some(old), Some(new)) => self.grant(key, old, new),
-                _ => self.on_table(key, Field::new("grant", value(old), value(new))),
+                _ => self.on_table(key, Field::new(FieldName::Grant, value(old), value(new))),
             }
         }
     }
@@ -244,11 +271,11 @@ impl Fields {
                 expires,
             } = grant;
             [
-                ("filters", Value::Filters(filters.clone())),
-                ("hide_columns", list(hide_columns)),
-                ("export", Value::Flag(*export)),
-                ("show_unlinked", Value::Flag(*show_unlinked)),
-                ("expires", Value::text(*expires)),
+                (FieldName::Filters, Value::Filters(filters.clone())),
+                (FieldName::HideColumns, list(hide_columns)),
+                (FieldName::Export, Value::Flag(*export)),
+                (FieldName::ShowUnlinked, Value::Flag(*show_unlinked)),
+                (FieldName::Expires, Value::text(*expires)),
             ]
         };
         for ((field, old), (_, new)) in values(old).into_iter().zip(values(new)) {
@@ -264,15 +291,15 @@ impl Fields {
             allow,
             block,
         } = new;
-        self.names("functions.suites", Some(&old.suites), suites);
+        self.names(FieldName::Suites, Some(&old.suites), suites);
         for Pair { key, old, new } in pairs(&old.allow, allow) {
             let [old, new] = [old, new].map(|rights| {
                 let rights = rights.into_iter().flatten();
                 rights.map(|right| right.as_str().into()).collect()
             });
-            self.names(format!("functions.allow.{key}"), Some(&old), &new);
+            self.names(FieldName::AllowedFunction(key.clone()), Some(&old), &new);
         }
-        self.names("functions.block", Some(&old.block), block);
+        self.names(FieldName::BlockedFunctions, Some(&old.block), block);
     }
 }
 

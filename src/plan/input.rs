@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, LiveTenant, Protect, SentSlots, Template, TemplateRef,
-    TenantContents, TenantKey, TenantStatus,
+    TenantContents, TenantKey, TenantSpec, TenantStatus,
 };
 
 /// What holds for every tenant of a run.
@@ -46,6 +46,43 @@ pub struct Observed<'a> {
     pub sent: Option<&'a SentSlots>,
     /// The [`Steps::target`](super::Steps::target) of a recent apply that did not finish.
     pub unfinished: Option<&'a str>,
+}
+
+/// Everything that planning one tenant reads.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub declared: &'a DeclaredTenant,
+    pub spec: &'a TenantSpec,
+    pub observed: &'a Observed<'a>,
+    pub rules: &'a Rules<'a>,
+    pub stage: Stage,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(declared: &'a DeclaredTenant, observed: &'a Observed, rules: &'a Rules) -> Self {
+        Self {
+            declared,
+            spec: &declared.spec,
+            observed,
+            rules,
+            stage: Stage::of(declared, observed.live),
+        }
+    }
+
+    /// Whose names these are, for "no desk X in …".
+    pub fn owner(&self) -> String {
+        let key = &self.declared.key;
+        match self.observed.sibling {
+            Some((sibling, _)) if self.observed.contents.is_none() => {
+                format!("tenant {key}, judging by tenant {sibling} of the same template")
+            }
+            _ => format!("tenant {key}"),
+        }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.rules.mode == Mode::Offline
+    }
 }
 
 /// Someone's access changes, and the report needs the datamarts: read them and plan again.

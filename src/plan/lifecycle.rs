@@ -3,9 +3,8 @@
 use itertools::Itertools;
 
 use super::TenantPlan;
-use super::change::{Action, Change, Field, Kind, Value};
-use super::input::{Mode, Stage};
-use super::planner::Job;
+use super::change::{Action, Change, Field, FieldName, Kind, Value};
+use super::input::{Job, Mode, Stage};
 use super::steps::{BringUp, Finish};
 use super::template::template;
 use crate::model::{
@@ -26,14 +25,22 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             );
             plan.risk(RiskKind::DeleteTenant, None, message);
             let id = Value::text((!job.is_offline()).then_some(live.id));
-            (Action::Delete, vec![Field::new("id", id, Value::Absent)])
+            (
+                Action::Delete,
+                vec![Field::new(FieldName::Id, id, Value::Absent)],
+            )
         }
         (_, Some(live)) => (Action::Update, update(job, live, plan)),
     };
     if action == Action::Update && fields.is_empty() {
         return;
     }
-    let change = Change::new(action, Kind::Tenant, &plan.key, fields);
+    let mut change = Change::new(action, Kind::Tenant, &plan.key, fields);
+    if let Some(live) = job.observed.live.filter(|_| action == Action::Delete) {
+        let field = |name, old| Field::new(name, Value::text(old), Value::Absent);
+        let domain = field(FieldName::Domain, live.domain.as_ref());
+        change.removed = vec![field(FieldName::Name, Some(&live.name)), domain];
+    }
     plan.changes.push(change.at(&job.declared.spec.at));
     if job.rules.mode == Mode::TenantToken {
         plan.problems
@@ -71,21 +78,14 @@ fn create(job: Job, plan: &mut TenantPlan) -> Vec<Field> {
         dedicated => Value::text(dedicated.as_ref().map(|_| "dedicated")),
     };
     let fields = [
-        ("name", Value::text(spec.name.as_deref())),
-        ("domain", Value::text(spec.domain.as_ref())),
-        ("template", shown),
-        ("agent", agent),
-        (
-            "active",
-            if inactive {
-                Value::Flag(false)
-            } else {
-                Value::Absent
-            },
-        ),
+        (FieldName::Name, Value::text(spec.name.as_deref())),
+        (FieldName::Domain, Value::text(spec.domain.as_ref())),
+        (FieldName::Template, shown),
+        (FieldName::Agent, agent),
     ];
     let given = fields.into_iter().filter(|(_, new)| *new != Value::Absent);
     given
+        .chain(inactive.then_some((FieldName::Active, Value::Flag(false))))
         .map(|(field, new)| Field::new(field, Value::Absent, new))
         .collect()
 }
@@ -157,8 +157,8 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
     };
     let mut fields = Vec::new();
     let settings = [
-        ("name", Some(&live.name), &update.name),
-        ("domain", live.domain.as_ref(), &update.domain),
+        (FieldName::Name, Some(&live.name), &update.name),
+        (FieldName::Domain, live.domain.as_ref(), &update.domain),
     ];
     for (field, old, new) in settings.into_iter().filter(|(.., new)| new.is_some()) {
         fields.push(Field::new(
@@ -191,7 +191,7 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
     }
     if spec.active == Some(!live.active) {
         fields.push(Field::new(
-            "active",
+            FieldName::Active,
             Value::Flag(live.active),
             Value::Flag(!live.active),
         ));
@@ -201,7 +201,7 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
         TenantStatus::Provisioning { step: _ } => {
             plan.steps.bring_up.push(BringUp::Await);
             let [old, new] = ["provisioning", "built"].map(|state| Value::text(Some(state)));
-            fields.push(Field::new("status", old, new));
+            fields.push(Field::new(FieldName::Status, old, new));
         }
         TenantStatus::BuildFailed(failure) => fields.push(repair(job, failure, plan)),
         _ => {}
@@ -248,7 +248,7 @@ fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {
             format!("repairing the template of tenant {key} empties tables that hold data");
         plan.risk(RiskKind::Overwrite, None, message);
     }
-    Field::new("template", Value::text(Some(failed)), shown)
+    Field::new(FieldName::Template, Value::text(Some(failed)), shown)
 }
 
 impl TenantPlan {
@@ -260,7 +260,7 @@ impl TenantPlan {
         to: &Template,
     ) {
         let old = from.map_or(Value::Unknown, |from| Value::text(Some(from)));
-        let field = Field::new("template", old, Value::text(Some(to)));
+        let field = Field::new(FieldName::Template, old, Value::text(Some(to)));
         let at = declared.spec.template.as_ref().map(|template| &template.at);
         self.add_to_own_change(field, at);
     }
@@ -268,7 +268,11 @@ impl TenantPlan {
     /// The same, for a plan that takes the place of `shown`.
     pub fn keep_upgrade_of(&mut self, shown: &Self) {
         for change in shown.changes.iter().filter(|c| c.kind == Kind::Tenant) {
-            for field in change.fields.iter().filter(|f| f.field == "template") {
+            for field in change
+                .fields
+                .iter()
+                .filter(|f| f.field == FieldName::Template)
+            {
                 self.add_to_own_change(field.clone(), change.at.as_ref());
             }
         }

@@ -21,25 +21,21 @@ mod risks;
 mod saved;
 mod steps;
 mod template;
+mod tenant_plan;
 mod variables;
 
-pub use change::{Action, Change, Field, Kind, Origin, Value};
+pub use change::{Action, Change, Field, FieldName, Kind, Origin, Value};
 pub use input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
-pub use origin::is_changed;
+pub use offline::is_changed;
 pub use outcome::{Deleted, LoggedWrite, Outcome, Step, WriteResult};
 pub use planner::{failed, tenant};
-pub use report::{AccessChange, Cause, Person};
-pub use risks::Risk;
+pub use resolve::USERS_LEFT;
 pub use saved::{FORMAT, SavedPlan};
 pub use steps::{BringUp, Finish, Steps, Waves};
 pub use template::resolve_template;
+pub use tenant_plan::{AccessChange, Cause, Person, Status, TenantPlan};
 
-use jiff::civil::Date;
-
-use crate::model::{Consent, Desired, Diagnostic, Name, TenantKey};
-
-/// The code of the warning that [`Rules::only_declared`] has spared someone.
-pub const USERS_LEFT: &str = "users-left";
+use crate::model::{Desired, Diagnostic};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -52,50 +48,6 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// Live tenants that are in no file, where the whole list was read.
     pub unmanaged: Option<usize>,
-}
-
-#[derive(Clone, Debug)]
-pub struct TenantPlan {
-    pub key: TenantKey,
-    pub name: Option<Name>,
-    /// The tenant has no names to resolve against yet, so its contents are shown as written.
-    pub preview: bool,
-    pub changes: Vec<Change>,
-    /// What is sent again because it cannot be read back.
-    pub resends: Vec<Change>,
-    /// Widenings first.
-    pub access: Vec<AccessChange>,
-    pub risks: Vec<Risk>,
-    pub problems: Vec<Diagnostic>,
-    pub warnings: Vec<Diagnostic>,
-    pub steps: Steps,
-    /// Stopped by a problem that touches every tenant, such as one in the root file.
-    pub is_blocked: bool,
-    /// Set by `apply` on each tenant that it had writes for.
-    pub outcome: Option<Outcome>,
-    /// The parts of policies that match something live here.
-    matched: coverage::Matched,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Unchanged,
-    Pending,
-    Held,
-    Applied,
-    Failed,
-}
-
-impl Status {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Unchanged => "unchanged",
-            Self::Pending => "pending",
-            Self::Held => "held",
-            Self::Applied => "applied",
-            Self::Failed => "failed",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -112,80 +64,25 @@ impl Summary {
     }
 }
 
-impl TenantPlan {
-    /// A tenant with nothing to do.
-    pub fn new(key: TenantKey) -> Self {
-        Self {
-            key,
-            name: None,
-            preview: false,
-            changes: Vec::new(),
-            resends: Vec::new(),
-            access: Vec::new(),
-            risks: Vec::new(),
-            problems: Vec::new(),
-            warnings: Vec::new(),
-            steps: Steps::default(),
-            is_blocked: false,
-            outcome: None,
-            matched: coverage::Matched::default(),
-        }
-    }
-
-    pub fn status(&self) -> Status {
-        let finished = |outcome: &Outcome| outcome.steps(WriteResult::NotTried).count() == 0;
-        if self.is_blocked || !self.problems.is_empty() {
-            Status::Failed
-        } else if self.held_by().next().is_some() {
-            Status::Held
-        } else if self.changes.is_empty() {
-            Status::Unchanged
-        } else if self.outcome.as_ref().is_some_and(finished) {
-            Status::Applied
-        } else {
-            Status::Pending
-        }
-    }
-
-    pub fn held_by(&self) -> impl Iterator<Item = &Risk> {
-        self.risks.iter().filter(|risk| !risk.allowed)
-    }
-
-    /// A stopped tenant gets no write but those of [`Steps::offboard`].
-    pub fn is_stopped(&self) -> bool {
-        matches!(self.status(), Status::Failed | Status::Held)
-    }
-
-    /// Whether `apply` would send anything.
-    pub fn has_writes(&self) -> bool {
-        match self.is_stopped() {
-            true => !self.steps.offboard.is_empty(),
-            false => !self.steps.is_empty(),
-        }
-    }
-
-    pub fn accept(&mut self, consents: &[Consent], today: Date) {
-        for risk in self.risks.iter_mut().filter(|risk| !risk.allowed) {
-            let covers = |consent: &Consent| consent.covers(risk.kind, &risk.subject, today);
-            risk.allowed = consents.iter().any(covers);
-        }
-    }
-}
-
 impl Plan {
     /// Adds what the manifests say of no one tenant, and checks that no policy is a typo, which
     /// would stop every tenant. `tenants` are all the selected ones.
     pub fn new(desired: &Desired, mut tenants: Vec<TenantPlan>, address: &str) -> Self {
         tenants.sort_by(|a, b| a.key.cmp(&b.key));
-        let mut plan = Self {
+        let matched = tenants.iter_mut().map(|t| std::mem::take(&mut t.matched));
+        let (typos, doubts) = coverage::check(desired, matched);
+        for tenant in tenants.iter_mut().filter(|_| !typos.is_empty()) {
+            // Breaches of a misspelt policy are noise.
+            tenant.problems.retain(|problem| problem.code != "policy");
+            tenant.is_blocked = true;
+        }
+        Self {
             address: address.to_owned(),
             tenants,
-            problems: [&desired.fatal[..], &desired.problems].concat(),
-            warnings: desired.warnings.clone(),
+            problems: [&desired.fatal[..], &desired.problems, &typos].concat(),
+            warnings: [&desired.warnings[..], &doubts].concat(),
             unmanaged: None,
-        };
-        coverage::check(desired, &mut plan);
-        plan
+        }
     }
 
     pub fn summary(&self) -> Summary {

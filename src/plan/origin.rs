@@ -4,34 +4,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::change::{Action, Change, Field, Kind, Origin, Value};
+use super::change::{Action, Change, Field, FieldName, Kind, Origin, Value};
 use super::{Plan, offline};
-use crate::model::{
-    Consent, DeclaredTenant, Desired, Diagnostic, Login, Name, Section, TenantKey, TenantSpec,
-    fold, like,
-};
-
-/// Whether the tenant's expanded manifest, or what governs it, differs from the base.
-pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> bool {
-    base.tenants.get(&declared.key).is_none_or(|old| {
-        !(old.problems.is_empty() && declared.problems.is_empty())
-            || old.spec != declared.spec
-            || old.policies != declared.policies
-            || base.protect != head.protect
-    }) || {
-        // The change that a new consent releases may have been merged, and held, earlier.
-        let mut consents = head.allow.iter();
-        consents.any(|new| may_concern(new, &declared.key) && !base.allow.contains(new))
-    }
-}
-
-/// A token's subject starts with the tenant's key, and a star may stand for any part of it.
-fn may_concern(consent: &Consent, key: &TenantKey) -> bool {
-    let subject = format!("{}:", fold(consent.subject.as_str()));
-    let key = format!("{}:", fold(key.as_str()));
-    let starred = subject.split_once('*');
-    subject.starts_with(&key) || starred.is_some_and(|(start, _)| key.starts_with(start))
-}
+use crate::model::{Desired, Diagnostic, Login, Name, Section, TenantSpec, fold, like};
 
 impl Plan {
     pub fn mark_origins(&mut self, base: &Desired, head: &Desired, today: Date) {
@@ -96,7 +71,7 @@ fn drift_within<'a>(
                 meant.iter().any(|own| {
                     own.old == Value::Unknown
                         || (table(own) == table(field)
-                            && (own.field == field.field || own.field == "grant"))
+                            && (own.field == field.field || own.field == FieldName::Grant))
                 })
             };
             let drifted = change
@@ -108,8 +83,8 @@ fn drift_within<'a>(
                     field
                         .table
                         .iter()
-                        .map(Name::as_str)
-                        .chain([&*field.field])
+                        .map(Name::to_string)
+                        .chain([field.field.to_string()])
                         .join(" ")
                 })
                 .join(", ");

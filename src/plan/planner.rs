@@ -3,51 +3,16 @@
 use std::borrow::Cow;
 
 use super::change::{Action, Change, Kind};
-use super::describe::describe;
-use super::input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
+use super::describe::{describe, held_by};
+use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
 use super::resolve::{Resolved, resolve};
 use super::{
     TenantPlan, assume, coverage, credentials, diff, lifecycle, order, report, risks, variables,
 };
 use crate::access::{self, Unknowns};
-use crate::model::{DeclaredTenant, Diagnostic, Login, State, TenantContents, TenantSpec, Write};
-
-/// Everything that planning one tenant reads.
-#[derive(Clone, Copy)]
-pub(super) struct Job<'a> {
-    pub declared: &'a DeclaredTenant,
-    pub spec: &'a TenantSpec,
-    pub observed: &'a Observed<'a>,
-    pub rules: &'a Rules<'a>,
-    pub stage: Stage,
-}
-
-impl<'a> Job<'a> {
-    pub fn new(declared: &'a DeclaredTenant, observed: &'a Observed, rules: &'a Rules) -> Self {
-        Self {
-            declared,
-            spec: &declared.spec,
-            observed,
-            rules,
-            stage: Stage::of(declared, observed.live),
-        }
-    }
-
-    /// Whose names these are, for "no desk X in …".
-    pub fn owner(&self) -> String {
-        let key = &self.declared.key;
-        match self.observed.sibling {
-            Some((sibling, _)) if self.observed.contents.is_none() => {
-                format!("tenant {key}, judging by tenant {sibling} of the same template")
-            }
-            _ => format!("tenant {key}"),
-        }
-    }
-
-    pub fn is_offline(&self) -> bool {
-        self.rules.mode == Mode::Offline
-    }
-}
+use crate::model::{
+    DeclaredTenant, Diagnostic, Holder, Login, State, TenantContents, TenantSpec, Write,
+};
 
 pub fn tenant(
     declared: &DeclaredTenant,
@@ -55,28 +20,20 @@ pub fn tenant(
     rules: &Rules,
 ) -> Result<TenantPlan, NeedsDatamarts> {
     let job = Job::new(declared, observed, rules);
+    let state = observed.contents.map(|contents| &contents.state);
     let stop = |problems| {
-        let mut plan = failed(
-            declared,
-            problems,
-            observed.contents.map(|i| &i.state),
-            rules,
-        );
+        let mut plan = failed(declared, problems, state, rules);
         plan.name = plan.name.or(observed.live.map(|live| live.name.clone()));
         Ok(plan)
     };
     if !declared.problems.is_empty() {
         return stop(Vec::new());
     }
-    let mut plan = start(
-        declared,
-        observed.contents.map(|contents| &contents.state),
-        rules,
-    );
+    let mut plan = start(declared, state, rules);
     lifecycle::plan(job, &mut plan);
     match job.stage {
         Stage::Gone => {}
-        Stage::Deleting => offboard_only(job.spec, &mut plan),
+        Stage::Deleting => offboard_only(job.spec, state, &mut plan),
         Stage::Inactive => variables::plan(job, &mut plan),
         Stage::New | Stage::Unready | Stage::Ready => {
             variables::plan(job, &mut plan);
@@ -108,7 +65,7 @@ pub fn failed(
 ) -> TenantPlan {
     let mut plan = start(declared, users, rules);
     plan.problems = [declared.problems.clone(), problems].concat();
-    offboard_only(&declared.spec, &mut plan);
+    offboard_only(&declared.spec, users, &mut plan);
     plan
 }
 
@@ -119,19 +76,16 @@ fn start(declared: &DeclaredTenant, users: Option<&State>, rules: &Rules) -> Ten
     let leaves = |login: &&Login| {
         users.is_some_and(|state| state.users.contains_key(*login)) && !rules.protect.user(login)
     };
-    plan.steps.offboard = declared
-        .spec
-        .users
-        .deleted()
-        .filter(leaves)
-        .cloned()
-        .collect();
+    let deleted = declared.spec.users.deleted();
+    plan.steps.offboard = deleted.filter(leaves).cloned().collect();
     plan
 }
 
-fn offboard_only(spec: &TenantSpec, plan: &mut TenantPlan) {
+fn offboard_only(spec: &TenantSpec, users: Option<&State>, plan: &mut TenantPlan) {
+    let Some(state) = users else { return };
     for login in &plan.steps.offboard {
-        let change = Change::new(Action::Delete, Kind::User, login, Vec::new());
+        let mut change = Change::new(Action::Delete, Kind::User, login, Vec::new());
+        change.removed = held_by(state, &Holder::User(login.clone()));
         plan.changes.push(change.at(spec.users.place(login)));
         plan.steps.waves[0].push(Write::RemoveUser(login.clone()));
     }

@@ -4,42 +4,14 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::diff::{Pair, Touched, changes_access, pairs};
-use super::planner::Job;
+use super::input::Job;
 use super::resolve::Resolved;
+use super::{AccessChange, Cause, Person};
 use crate::access::{Comparison, Difference, Side, Verdict, View, Viewer};
 use crate::model::{Catalogue, Holder, Login, Name, Place, User};
 
-/// People whose access changes in the same way, for the same reasons.
-#[derive(Clone, Debug)]
-pub struct AccessChange {
-    pub people: Vec<Person>,
-    pub comparison: Comparison,
-    pub causes: Vec<Cause>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Person {
-    pub login: Login,
-    /// Where the first cause is written.
-    pub at: Option<Place>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Cause {
-    Added,
-    Removed,
-    Joins(Name),
-    Leaves(Name),
-    OwnRights,
-    GroupChanges(Name),
-    GroupDeleted(Name),
-    DatamartChanges(Name),
-    /// Why losing a filter shows more rather than less.
-    KeepsDesk(Name),
-}
-
 #[derive(Default)]
-pub(super) struct Report<'a> {
+pub(super) struct AccessReport<'a> {
     pub lines: Vec<AccessChange>,
     /// Those who may gain something.
     pub gainers: Vec<&'a Login>,
@@ -75,8 +47,8 @@ pub(super) fn build<'a>(
     resolved: &'a Resolved,
     touched: &Touched<'a>,
     catalogue: &'a Catalogue,
-) -> Report<'a> {
-    let mut report = Report::default();
+) -> AccessReport<'a> {
+    let mut report = AccessReport::default();
     if !touched.changes_access() && touched.grants.is_empty() {
         return report;
     }

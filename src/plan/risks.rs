@@ -6,43 +6,22 @@ use itertools::Itertools;
 
 use super::TenantPlan;
 use super::diff::pairs;
-use super::planner::Job;
-use super::report::Report;
+use super::input::Job;
+use super::report::AccessReport;
 use super::resolve::Resolved;
 use crate::access::{Side, some_of};
-use crate::model::{Grant, Grants, Holder, Name, RiskKind, State, digest};
+use crate::model::{Grant, Grants, Holder, Name, RiskKind, RiskObject, State, digest};
 
 /// More people than this losing everything at once is a mass removal in a tenant of any size.
 const MASS_COUNT: usize = 20;
 const MASS_PERCENT: usize = 30;
 
-#[derive(Clone, Debug)]
-pub struct Risk {
-    pub kind: RiskKind,
-    /// The tenant's key, and after a colon the group, variable or login if the risk is about one.
-    pub subject: String,
-    pub message: String,
-    pub allowed: bool,
-}
-
-impl Risk {
-    pub fn token(&self) -> String {
-        format!("{}:{}", self.kind, self.subject)
-    }
-}
-
-impl TenantPlan {
-    pub(super) fn risk(&mut self, kind: RiskKind, object: Option<&str>, message: String) {
-        self.risks.push(Risk {
-            kind,
-            subject: [self.key.as_str()].into_iter().chain(object).join(":"),
-            message,
-            allowed: false,
-        });
-    }
-}
-
-pub(super) fn of_people(job: Job, resolved: &Resolved, report: &Report, plan: &mut TenantPlan) {
+pub(super) fn of_people(
+    job: Job,
+    resolved: &Resolved,
+    report: &AccessReport,
+    plan: &mut TenantPlan,
+) {
     let (before, after) = (&*resolved.before, &resolved.after);
     for label in before
         .groups
@@ -50,7 +29,8 @@ pub(super) fn of_people(job: Job, resolved: &Resolved, report: &Report, plan: &m
         .filter(|label| !after.groups.contains_key(*label))
     {
         let message = format!("group {label} is deleted, and only HorusBI support can restore it");
-        plan.risk(RiskKind::DeleteGroup, Some(label.as_str()), message);
+        let group = RiskObject::Group(label.clone());
+        plan.risk(RiskKind::DeleteGroup, Some(group), message);
     }
 
     let gone = pairs(&before.users, &after.users).filter(|pair| pair.new.is_none());
@@ -93,29 +73,18 @@ pub(super) fn of_people(job: Job, resolved: &Resolved, report: &Report, plan: &m
     let resumes =
         plan.steps.target.is_some() && plan.steps.target.as_deref() == job.observed.unfinished;
     let sure = report.unfiltered.iter().map(|(login, tables)| {
-        (
-            login,
-            format!(
-                "{login} loses the row filter on {}",
-                tables.iter().format(", ")
-            ),
-        )
+        let tables = tables.iter().format(", ");
+        (*login, format!("loses the row filter on {tables}"))
     });
-    let unsure = report
-        .unsure
-        .iter()
-        .filter(|_| blind.is_empty())
-        .map(|(login, groups)| {
-            let groups = groups.iter().format(", ");
-            (
-                login,
-                format!(
-                    "{login} may lose a row filter by leaving {groups}, whose grants cannot be read"
-                ),
-            )
-        });
-    for (login, message) in sure.chain(unsure) {
-        plan.risk(RiskKind::Unfilter, Some(login.as_str()), message);
+    let unsure = report.unsure.iter().filter(|_| blind.is_empty());
+    let unsure = unsure.map(|(login, groups)| {
+        let groups = groups.iter().format(", ");
+        let why = format!("may lose a row filter by leaving {groups}, whose grants cannot be read");
+        (*login, why)
+    });
+    for (login, reason) in sure.chain(unsure) {
+        let person = RiskObject::User(login.clone());
+        plan.risk(RiskKind::Unfilter, Some(person), reason);
         if let Some(risk) = plan.risks.last_mut() {
             risk.allowed = resumes;
         }

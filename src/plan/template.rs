@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::TenantPlan;
 use super::change::Value;
-use super::planner::Job;
+use super::input::Job;
 use crate::model::{Diagnostic, Located, Template, TemplateRef, did_you_mean};
 
 /// The version to send, and how to show it.

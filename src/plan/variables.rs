@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::TenantPlan;
-use super::change::{Action, Change, Field, Kind, Value};
-use super::input::{Mode, Stage};
+use super::change::{Action, Change, Field, FieldName, Kind, Value};
+use super::input::{Job, Mode, Stage};
 use super::lifecycle::needs_client_token;
-use super::planner::Job;
 use super::resolve::{claim, left_for_next_run};
 use super::steps::BringUp;
 use crate::model::{
-    Diagnostic, LiveVariable, Name, Outgoing, RiskKind, Secret, Sent, Slot, ValueSpec,
+    Diagnostic, LiveVariable, Name, Outgoing, RiskKind, RiskObject, Secret, Sent, Slot, ValueSpec,
     VariableSpec, VariableWrite,
 };
 
@@ -64,7 +63,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
                     let message = format!(
                         "protected variable {label} is overwritten with plain text, and nobody can read it back"
                     );
-                    plan.risk(RiskKind::DeleteSecret, Some(label.as_str()), message);
+                    let variable = RiskObject::Variable(label.clone());
+                    plan.risk(RiskKind::DeleteSecret, Some(variable), message);
                 }
             }
         }
@@ -85,7 +85,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             continue;
         } else if entry.is_some() || (omitted && !spares) {
             let fields = vec![Field::new(
-                "value",
+                FieldName::Value,
                 Value::live(old.value.as_ref(), token),
                 Value::Absent,
             )];
@@ -94,7 +94,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             if old.value.is_none() {
                 let message =
                     format!("protected variable {label} is deleted, and nobody can read it back");
-                plan.risk(RiskKind::DeleteSecret, Some(label.as_str()), message);
+                let variable = RiskObject::Variable(label.clone());
+                plan.risk(RiskKind::DeleteSecret, Some(variable), message);
             }
             continue;
         }
@@ -206,7 +207,7 @@ pub(super) fn is_same(old: Option<&Secret>, new: &ValueSpec) -> bool {
 }
 
 fn fields(old: Option<&LiveVariable>, new: &VariableSpec, token: &Secret) -> Vec<Field> {
-    let field = |name: String, old: Option<&Option<Secret>>, new: Option<&ValueSpec>| {
+    let field = |name, old: Option<&Option<Secret>>, new: Option<&ValueSpec>| {
         let same = old
             .zip(new)
             .is_some_and(|(old, new)| is_same(old.as_ref(), new));
@@ -217,9 +218,13 @@ fn fields(old: Option<&LiveVariable>, new: &VariableSpec, token: &Secret) -> Vec
     let agents: BTreeSet<_> = old_agents.chain(new.overrides.keys()).collect();
     let overrides = agents.into_iter().filter_map(|agent| {
         let old = old.and_then(|old| old.overrides.get(agent));
-        field(format!("overrides.{agent}"), old, new.overrides.get(agent))
+        field(FieldName::Override(*agent), old, new.overrides.get(agent))
     });
-    let value = field("value".into(), old.map(|old| &old.value), Some(&new.value));
+    let value = field(
+        FieldName::Value,
+        old.map(|old| &old.value),
+        Some(&new.value),
+    );
     value.into_iter().chain(overrides).collect()
 }
 

@@ -41,7 +41,7 @@ struct Tenant<'a> {
     changes: Vec<PlacedChange<'a>>,
     resends: Vec<PlacedChange<'a>>,
     access: Vec<Access<'a>>,
-    risks: Vec<Risk<'a>>,
+    risks: Vec<Risk>,
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,10 +76,10 @@ struct Access<'a> {
 }
 
 #[derive(Serialize)]
-struct Risk<'a> {
+struct Risk {
     token: String,
     allowed: bool,
-    message: &'a str,
+    message: String,
 }
 
 /// A problem or a warning.
@@ -163,7 +163,7 @@ impl<'a> Tenant<'a> {
         let risks = plan.risks.iter().map(|risk| Risk {
             token: risk.token(),
             allowed: risk.allowed,
-            message: &risk.message,
+            message: risk.message(),
         });
         Self {
             tenant: &plan.key,

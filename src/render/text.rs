@@ -124,7 +124,11 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
         changes(&tenant.resends),
     )?;
     for risk in tenant.risks.iter().filter(|risk| risk.allowed) {
-        writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}.", clean(&risk.message))?;
+        writeln!(
+            out,
+            "{YELLOW}Accepted:{YELLOW:#} {}.",
+            clean(&risk.message())
+        )?;
     }
     held(out, tenant, context)?;
     let failed = tenant.status() == Status::Failed;
@@ -160,7 +164,7 @@ fn held(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Result<(
         writeln!(
             out,
             "{RED}{BOLD}Held:{BOLD:#} {}.{next}",
-            clean(&risk.message)
+            clean(&risk.message())
         )?;
     }
     for risk in &held {

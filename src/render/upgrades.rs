@@ -80,7 +80,7 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
     }
     // A risk may show only once the template has given the tenant its new names.
     for risk in plan.tenants.iter().flat_map(|tenant| tenant.held_by()) {
-        let (token, message) = (risk.token(), clean(&risk.message));
+        let (token, message) = (risk.token(), clean(&risk.message()).into_owned());
         writeln!(out, "{BAD}Held by {}:{BAD:#} {message}.", clean(&token))?;
     }
     let word = |tenant: &Upgrade| match tenant.status {

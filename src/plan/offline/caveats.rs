@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use crate::access::some_of;
 use crate::model::{DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, TenantSpec};
-use crate::plan::{Action, Change, Field, Kind, Plan};
+use crate::plan::{Action, Change, Field, FieldName, Kind, Plan};
 
 pub const NO_LONGER_MANAGED: &str = "no-longer-managed";
 
@@ -69,7 +69,7 @@ pub(super) fn identity(old: &TenantSpec, head: &DeclaredTenant) -> Vec<Diagnosti
 pub(super) fn undeclared_members(head: &DeclaredTenant, changes: &[Change]) -> Option<Diagnostic> {
     let users = &head.spec.users;
     let is_known = users.whole && users.present().all(|(_, user)| user.groups.is_some());
-    let is_access = |field: &Field| field.field != "name" && !field.field.starts_with("functions");
+    let is_access = |field: &Field| field.field != FieldName::Name && !field.field.is_function();
     let reaching = changes
         .iter()
         .filter(|change| match (change.kind, change.action) {
@@ -104,7 +104,7 @@ pub(super) fn spare_consents(
     let added = head.allow.iter().filter(|new| !base.allow.contains(new));
     let spare = added.filter(|consent| {
         let mut risks = plan.tenants.iter().flat_map(|tenant| &tenant.risks);
-        !risks.any(|risk| consent.covers(risk.kind, &risk.subject, today))
+        !risks.any(|risk| consent.covers(risk, today))
     });
     let warnings = spare.map(|consent| {
         let message = format!(

@@ -11,14 +11,14 @@ use self::caveats::broken_base;
 pub use self::caveats::{NO_LONGER_MANAGED, no_longer_managed};
 pub use super::assume::suppose;
 use super::change::{Action, Kind};
-use super::input::{Mode, Observed, Rules};
-use super::planner::{Job, failed};
+use super::input::{Job, Mode, Observed, Rules};
+use super::planner::failed;
 use super::resolve::resolve;
-use super::{Plan, Steps, TenantPlan, assume, is_changed};
+use super::{Plan, Steps, TenantPlan, assume};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, LiveCredential, LiveTenant,
     LiveVariable, Name, Protect, Secret, State, TenantContents, TenantId, TenantKey, TenantSpec,
-    ValueSpec,
+    ValueSpec, fold,
 };
 
 fn rules<'a>(protect: &'a Protect, consents: &'a [Consent], today: Date) -> Rules<'a> {
@@ -68,6 +68,28 @@ pub fn diff(
             .push(broken_base("its tenants may show as new", problem));
     }
     plan
+}
+
+/// Whether the tenant's expanded manifest, or what governs it, differs from the base.
+pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> bool {
+    base.tenants.get(&declared.key).is_none_or(|old| {
+        !(old.problems.is_empty() && declared.problems.is_empty())
+            || old.spec != declared.spec
+            || old.policies != declared.policies
+            || base.protect != head.protect
+    }) || {
+        // The change that a new consent releases may have been merged, and held, earlier.
+        let mut consents = head.allow.iter();
+        consents.any(|new| may_concern(new, &declared.key) && !base.allow.contains(new))
+    }
+}
+
+/// A token's subject starts with the tenant's key, and a star may stand for any part of it.
+fn may_concern(consent: &Consent, key: &TenantKey) -> bool {
+    let subject = format!("{}:", fold(consent.subject.as_str()));
+    let key = format!("{}:", fold(key.as_str()));
+    let starred = subject.split_once('*');
+    subject.starts_with(&key) || starred.is_some_and(|(start, _)| key.starts_with(start))
 }
 
 /// The access that one tenant's manifest gives, as far as it says, and what is wrong with it.

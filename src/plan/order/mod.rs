@@ -23,7 +23,7 @@ use self::newcomers::Newcomers;
 use self::timing::{Scheduler, Timing};
 use self::writes::Writes;
 use super::diff::{Pair, Touched, is_written};
-use super::planner::Job;
+use super::input::Job;
 use super::resolve::Resolved;
 use super::steps::Waves;
 use crate::access::{GrantKey, Swap};

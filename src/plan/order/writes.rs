@@ -5,7 +5,7 @@ use crate::model::{
     DatamartGrant, Functions, Group, GroupKind, GroupWrite, Login, Name, Names, Rights, RightsSpec,
     RightsWrite, User, UserWrite, Write,
 };
-use crate::plan::planner::Job;
+use crate::plan::input::Job;
 use crate::plan::resolve::Resolved;
 
 pub(super) struct Writes<'a> {

@@ -7,13 +7,13 @@ use itertools::Itertools;
 
 use super::Resolved;
 use super::groups::Groups;
-use super::names::Names;
+use super::names::Resolver;
 use crate::model::{
     Datamart, DatamartGrant, DatamartGrantSpec, DatamartSpec, Diagnostic, Grant, Holder, Index,
-    Located, Login, Miss, Name, State, did_you_mean,
+    Located, Login, Miss, Name, Names, State, did_you_mean,
 };
 
-pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolved) {
+pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Resolved) {
     let (before, after) = (&*resolved.before, &resolved.after);
     let mut datamarts = before.datamarts.clone();
     for datamart in datamarts.values_mut() {
@@ -52,7 +52,7 @@ pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolve
 }
 
 struct One<'r, 'a, 'p> {
-    names: &'r mut Names<'a, 'p>,
+    names: &'r mut Resolver<'a, 'p>,
     groups: &'r Groups,
     after: &'r State,
     name: &'r Located<Name>,
@@ -192,7 +192,7 @@ impl One<'_, '_, '_> {
         None
     }
 
-    fn warn_of_dropped(&mut self, datamart: &Datamart, tables: &crate::model::Names) {
+    fn warn_of_dropped(&mut self, datamart: &Datamart, tables: &Names) {
         let granted = datamart.grants.keys().map(|(_, table)| table);
         let dropped = granted.filter(|t| datamart.tables.contains(*t) && !tables.contains(*t));
         for table in dropped.unique() {

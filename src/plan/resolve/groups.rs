@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::names::Names;
+use super::names::Resolver;
 use super::{Resolved, claim, left_for_next_run};
 use crate::model::{
-    Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Name, Protect, State,
+    Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Name, Names, Protect, State,
 };
 use crate::plan::assume::UNDECLARED;
 
@@ -14,11 +14,11 @@ pub(super) struct Groups {
     staying: Index<()>,
     leaving: Index<()>,
     /// Those whose membership is outside the diff.
-    pub protected: crate::model::Names,
+    pub protected: Names,
 }
 
 impl Groups {
-    pub fn find(&self, names: &mut Names, written: &Located<Name>) -> Option<Name> {
+    pub fn find(&self, names: &mut Resolver, written: &Located<Name>) -> Option<Name> {
         if self.staying.find(written).is_ok() || self.leaving.find(written).is_err() {
             return names.find("group", &self.staying, written);
         }
@@ -48,7 +48,7 @@ fn index<'g>(groups: impl Iterator<Item = (&'g Name, &'g Group)>) -> Index<()> {
 }
 
 pub(super) fn resolve<'a>(
-    names: &mut Names<'a, '_>,
+    names: &mut Resolver<'a, '_>,
     live: &State,
     resolved: &mut Resolved<'a>,
 ) -> Groups {
@@ -97,7 +97,7 @@ pub(super) fn resolve<'a>(
     }
 
     let mut spared = 0;
-    let mut protected = crate::model::Names::new();
+    let mut protected = Names::new();
     for (label, group) in &resolved.before.groups {
         if resolved.declared_as.contains_key(label) {
             continue;
@@ -127,7 +127,7 @@ pub(super) fn resolve<'a>(
 
 /// The live group that `previously` renames, unless one already has the new name.
 fn previous<'i>(
-    names: &mut Names,
+    names: &mut Resolver,
     spec: &GroupSpec,
     found: Option<&'i Name>,
     live: &'i Index<()>,

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::model::{
-    self, Catalogue, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants, Index,
-    Located, Name, Place, Rights, RightsSpec, Tables,
+    Catalogue, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants, Index,
+    Located, Name, Names, Place, Rights, RightsSpec, Tables,
 };
 use crate::plan::TenantPlan;
-use crate::plan::planner::Job;
+use crate::plan::input::Job;
 
-pub(super) struct Names<'a, 'p> {
+pub(super) struct Resolver<'a, 'p> {
     pub job: Job<'a>,
     pub catalogue: &'a Catalogue,
     pub plan: &'p mut TenantPlan,
@@ -19,7 +19,7 @@ pub(super) struct Names<'a, 'p> {
     told: HashSet<(Name, u32, u32)>,
 }
 
-impl<'a, 'p> Names<'a, 'p> {
+impl<'a, 'p> Resolver<'a, 'p> {
     pub fn new(job: Job<'a>, catalogue: &'a Catalogue, plan: &'p mut TenantPlan) -> Self {
         Self {
             job,
@@ -67,12 +67,7 @@ impl<'a, 'p> Names<'a, 'p> {
         found
     }
 
-    pub fn find_all<T>(
-        &mut self,
-        kind: &str,
-        index: &Index<T>,
-        all: &[Located<Name>],
-    ) -> model::Names {
+    pub fn find_all<T>(&mut self, kind: &str, index: &Index<T>, all: &[Located<Name>]) -> Names {
         all.iter()
             .filter_map(|name| self.find(kind, index, name))
             .collect()

@@ -2,12 +2,14 @@
 
 use super::Resolved;
 use super::groups::Groups;
-use super::names::Names;
+use super::names::Resolver;
 use crate::access::some_of;
-use crate::model::{self, Diagnostic, GroupKind, Located, Login, Name, State, User, UserSpec};
-use crate::plan::USERS_LEFT;
+use crate::model::{Diagnostic, GroupKind, Located, Login, Name, Names, State, User, UserSpec};
 
-pub(super) fn resolve(names: &mut Names, groups: &Groups, resolved: &mut Resolved) {
+/// The code of the warning that `only_declared` has spared someone.
+pub const USERS_LEFT: &str = "users-left";
+
+pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Resolved) {
     let job = names.job;
     let (section, protect, key) = (&job.spec.users, job.rules.protect, &job.declared.key);
     let (before, after) = (&*resolved.before, &resolved.after);
@@ -92,7 +94,7 @@ fn rename_warning(logins: &[&Login]) -> Option<Diagnostic> {
 }
 
 /// Membership that is not managed still ends with the group.
-fn still_there(old: &User, after: &State) -> model::Names {
+fn still_there(old: &User, after: &State) -> Names {
     let groups = old.groups.iter();
     groups
         .filter(|label| after.groups.contains_key(*label))
@@ -101,7 +103,7 @@ fn still_there(old: &User, after: &State) -> model::Names {
 }
 
 fn declared(
-    names: &mut Names,
+    names: &mut Resolver,
     groups: &Groups,
     after: &State,
     spec: &UserSpec,
@@ -119,7 +121,7 @@ fn declared(
             let held = old
                 .iter()
                 .flat_map(|old| old.groups.intersection(&groups.protected));
-            let mut member_of: model::Names = held.cloned().collect();
+            let mut member_of: Names = held.cloned().collect();
             for name in written {
                 match groups.find(names, name) {
                     Some(label) if !groups.protected.contains(&label) => {
@@ -145,7 +147,7 @@ fn declared(
 }
 
 /// Skipping a protected group is harmless unless the person was counting on its restrictions.
-fn cannot_join(names: &mut Names, after: &State, label: &Name, written: &Located<Name>) {
+fn cannot_join(names: &mut Resolver, after: &State, label: &Name, written: &Located<Name>) {
     let Some(group) = after.groups.get(label).filter(|_| names.is_first(written)) else {
         return;
     };

@@ -7,38 +7,19 @@ use super::budget::{Budget, UNFOLDED, folded, list};
 use super::escape::{code, prose};
 use super::tenants::{self, alike};
 use crate::access::some_of;
-use crate::model::RiskKind;
-use crate::plan::{Plan, Risk, TenantPlan};
+use crate::model::Risk;
+use crate::plan::{Plan, TenantPlan};
 use crate::render::{count, words};
 
 struct Item<'a> {
     tenant: &'a TenantPlan,
     risk: &'a Risk,
-    /// Whom the message starts with, if it is about one person.
-    login: Option<&'a str>,
-    /// The rest of the message, which many people may share.
-    says: &'a str,
-}
-
-impl<'a> Item<'a> {
-    fn new(tenant: &'a TenantPlan, risk: &'a Risk) -> Self {
-        let login = risk.subject.get(tenant.key.as_str().len() + 1..);
-        let split = login
-            .filter(|_| risk.kind == RiskKind::Unfilter)
-            .and_then(|login| Some((login, risk.message.strip_prefix(login)?)));
-        Self {
-            tenant,
-            risk,
-            login: split.map(|(login, _)| login),
-            says: split.map_or(&risk.message, |(_, rest)| rest),
-        }
-    }
 }
 
 pub fn section(plan: &Plan, today: Date, budget: &mut Budget) -> String {
     let all = plan.tenants.iter();
-    let all = all.flat_map(|tenant| tenant.risks.iter().map(move |risk| Item::new(tenant, risk)));
-    let mut groups = alike(all, |item| (item.risk.allowed, item.says));
+    let all = all.flat_map(|tenant| tenant.risks.iter().map(move |risk| Item { tenant, risk }));
+    let mut groups = alike(all, |item| (item.risk.allowed, &item.risk.reason));
     groups.sort_by_key(|group| {
         group
             .first()
@@ -64,18 +45,21 @@ fn bullet(group: &[Item]) -> String {
         true => "✔️ **Accepted**",
         false => "⛔ **Held**",
     };
-    let logins = group.iter().filter_map(|item| item.login).unique();
+    let logins = group.iter().filter_map(|item| item.risk.login()).unique();
     let who = match &logins.collect_vec()[..] {
         [] => String::new(),
-        [one] => code(one),
+        [one] => format!("{} ", code(one.as_str())),
         many => format!(
-            "each of {} people ({})",
+            "each of {} people ({}) ",
             many.len(),
             code(&some_of(many.iter()))
         ),
     };
     let tenants = tenants::some(group.iter().map(|item| item.tenant));
-    format!("- {state} in {tenants}: {who}{}.\n", prose(first.says))
+    format!(
+        "- {state} in {tenants}: {who}{}.\n",
+        prose(&first.risk.reason)
+    )
 }
 
 /// A line is indented and starts with a letter or a quote, so none can close the block.

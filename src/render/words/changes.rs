@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::lists::{edit, filters, list_edit};
 use crate::model::{Filters, Grant, Name};
-use crate::plan::{Action, Change, Field, Origin, Value};
+use crate::plan::{Action, Change, Field, FieldName, Origin, Value};
 
 pub fn sign(action: Action) -> &'static str {
     match action {
@@ -72,7 +72,7 @@ fn field(action: Action, field: &Field) -> String {
         old,
         new,
     } = field;
-    let is_grant = name == "grant";
+    let is_grant = *name == FieldName::Grant;
     let change = match (old, new) {
         (Value::Absent | Value::Unknown, new) if action != Action::Update => value(new),
         (Value::Absent, new) if is_grant => format!("+ {}", value(new)),

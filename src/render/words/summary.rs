@@ -6,7 +6,8 @@ use jiff::civil::Date;
 
 use super::{clean, count};
 use crate::access::Verdict;
-use crate::plan::{Plan, Risk, Status};
+use crate::model::Risk;
+use crate::plan::{Plan, Status};
 
 /// How long the consent that a report proposes lasts: time enough for a review.
 const CONSENT_DAYS: i32 = 7;

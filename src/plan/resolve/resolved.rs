@@ -1,0 +1,75 @@
+//! The state before and the state after, with what the manifests own of each holder.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use crate::model::{GroupSpec, Holder, Login, Name, Place, RightsSpec, State, TenantSpec, Trust};
+
+pub(in crate::plan) struct Resolved<'a> {
+    /// The live state, with renamed groups already under their new labels.
+    pub before: Cow<'a, State>,
+    pub after: State,
+    pub(super) spec: &'a TenantSpec,
+    /// By label, the name under which a group is declared, present or deleted.
+    pub(super) declared_as: BTreeMap<Name, &'a Name>,
+    /// By new label, the live label of each renamed group.
+    pub(super) renamed: BTreeMap<Name, Name>,
+    pub(super) from_receipt: &'a BTreeMap<Holder, Trust>,
+}
+
+impl<'a> Resolved<'a> {
+    pub fn group_spec(&self, label: &Name) -> Option<&'a GroupSpec> {
+        self.spec.groups.get(self.declared_as.get(label)?)
+    }
+
+    /// What the manifests own of a holder; `None` if it is not declared.
+    pub fn owned(&self, holder: &Holder) -> Option<&'a RightsSpec> {
+        match holder {
+            Holder::Group(label) => Some(&self.group_spec(label)?.rights),
+            Holder::User(login) => Some(&self.spec.users.get(login)?.rights),
+        }
+    }
+
+    pub fn owns_tables(&self, holder: &Holder) -> bool {
+        self.owned(holder).is_some_and(|spec| spec.tables.is_some())
+    }
+
+    pub fn owns_membership(&self, login: &Login) -> bool {
+        let spec = self.spec.users.get(login);
+        spec.is_some_and(|spec| spec.groups.is_some())
+    }
+
+    pub fn place(&self, holder: &Holder) -> Option<&'a Place> {
+        match holder {
+            Holder::Group(label) => self.spec.groups.place(self.declared_as.get(label)?),
+            Holder::User(login) => self.spec.users.place(login),
+        }
+    }
+
+    pub fn datamart_place(&self, label: &Name) -> Option<&'a Place> {
+        let mut declared = self.spec.datamarts.iter();
+        let (_, spec) = declared.find(|(name, _)| name.is_like(label))?;
+        Some(&spec.at)
+    }
+
+    /// The label by which the API client knows a group.
+    pub fn live_label(&self, label: &Name) -> Name {
+        self.renamed.get(label).unwrap_or(label).clone()
+    }
+
+    pub fn live_holder(&self, holder: &Holder) -> Holder {
+        match holder {
+            Holder::Group(label) => Holder::Group(self.live_label(label)),
+            Holder::User(_) => holder.clone(),
+        }
+    }
+
+    /// `None` where the holder's grants do not come from a receipt.
+    pub fn trust(&self, holder: &Holder) -> Option<Trust> {
+        self.from_receipt.get(&self.live_holder(holder)).copied()
+    }
+
+    pub fn has_receipts(&self) -> bool {
+        !self.from_receipt.is_empty()
+    }
+}

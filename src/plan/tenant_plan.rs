@@ -1,0 +1,156 @@
+//! The plan of one tenant: what changes, whose access that moves, and what holds it.
+
+use jiff::civil::Date;
+
+use super::change::Change;
+use super::coverage::Matched;
+use super::outcome::{Outcome, WriteResult};
+use super::steps::Steps;
+use crate::access::Comparison;
+use crate::model::{
+    Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey,
+};
+
+#[derive(Clone, Debug)]
+pub struct TenantPlan {
+    pub key: TenantKey,
+    pub name: Option<Name>,
+    /// The tenant has no names to resolve against yet, so its contents are shown as written.
+    pub preview: bool,
+    pub changes: Vec<Change>,
+    /// What is sent again because it cannot be read back.
+    pub resends: Vec<Change>,
+    /// Widenings first.
+    pub access: Vec<AccessChange>,
+    pub risks: Vec<Risk>,
+    pub problems: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+    pub steps: Steps,
+    /// Stopped by a problem that touches every tenant, such as one in the root file.
+    pub is_blocked: bool,
+    /// Set by `apply` on each tenant that it had writes for.
+    pub outcome: Option<Outcome>,
+    /// The parts of policies that match something live here.
+    pub(super) matched: Matched,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Unchanged,
+    Pending,
+    Held,
+    Applied,
+    Failed,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unchanged => "unchanged",
+            Self::Pending => "pending",
+            Self::Held => "held",
+            Self::Applied => "applied",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// People whose access changes in the same way, for the same reasons.
+#[derive(Clone, Debug)]
+pub struct AccessChange {
+    pub people: Vec<Person>,
+    pub comparison: Comparison,
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Person {
+    pub login: Login,
+    /// Where the first cause is written.
+    pub at: Option<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    Added,
+    Removed,
+    Joins(Name),
+    Leaves(Name),
+    OwnRights,
+    GroupChanges(Name),
+    GroupDeleted(Name),
+    DatamartChanges(Name),
+    /// Why losing a filter shows more rather than less.
+    KeepsDesk(Name),
+}
+
+impl TenantPlan {
+    /// A tenant with nothing to do.
+    pub fn new(key: TenantKey) -> Self {
+        Self {
+            key,
+            name: None,
+            preview: false,
+            changes: Vec::new(),
+            resends: Vec::new(),
+            access: Vec::new(),
+            risks: Vec::new(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            steps: Steps::default(),
+            is_blocked: false,
+            outcome: None,
+            matched: Matched::default(),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let finished = |outcome: &Outcome| outcome.steps(WriteResult::NotTried).count() == 0;
+        if self.is_blocked || !self.problems.is_empty() {
+            Status::Failed
+        } else if self.held_by().next().is_some() {
+            Status::Held
+        } else if self.changes.is_empty() {
+            Status::Unchanged
+        } else if self.outcome.as_ref().is_some_and(finished) {
+            Status::Applied
+        } else {
+            Status::Pending
+        }
+    }
+
+    pub fn held_by(&self) -> impl Iterator<Item = &Risk> {
+        self.risks.iter().filter(|risk| !risk.allowed)
+    }
+
+    /// A stopped tenant gets no write but those of [`Steps::offboard`].
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.status(), Status::Failed | Status::Held)
+    }
+
+    /// Whether `apply` would send anything.
+    pub fn has_writes(&self) -> bool {
+        match self.is_stopped() {
+            true => !self.steps.offboard.is_empty(),
+            false => !self.steps.is_empty(),
+        }
+    }
+
+    /// Adds a risk that nobody has accepted yet.
+    pub fn risk(&mut self, kind: RiskKind, object: Option<RiskObject>, reason: String) {
+        self.risks.push(Risk {
+            kind,
+            tenant: self.key.clone(),
+            object,
+            reason,
+            allowed: false,
+        });
+    }
+
+    pub fn accept(&mut self, consents: &[Consent], today: Date) {
+        for risk in self.risks.iter_mut().filter(|risk| !risk.allowed) {
+            let covers = |consent: &Consent| consent.covers(risk, today);
+            risk.allowed = consents.iter().any(covers);
+        }
+    }
+}
