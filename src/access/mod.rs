@@ -5,6 +5,7 @@
 mod audit;
 mod compare;
 mod difference;
+mod limits;
 mod lint;
 mod policy;
 mod rows;
@@ -14,6 +15,7 @@ mod view;
 
 pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
 pub use difference::{Comparison, Difference, Rows, Verdict};
+pub use limits::Limits;
 pub use lint::warnings;
 pub use policy::{Unknowns, check_policies};
 pub use side::{GrantKey, Side, Swap};

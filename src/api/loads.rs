@@ -3,7 +3,7 @@
 use super::request::{Effect, Request};
 use super::wire::loads as wire;
 use super::{Error, Reader, Writer};
-use crate::model::{Execution, ExecutionId, Flow, Job, LiveTenant, Schedule, Started, TableId};
+use crate::model::{Execution, ExecutionId, Flow, LiveTenant, LoadJob, Schedule, Started, TableId};
 
 impl Reader {
     pub async fn schedules(&self, tenant: &LiveTenant) -> Result<Vec<Schedule>, Error> {
@@ -39,13 +39,13 @@ impl Reader {
 
 impl Writer {
     /// It is safe to repeat: a job that is running is not started again.
-    pub async fn start(&self, tenant: &LiveTenant, job: &Job) -> Result<Started, Error> {
+    pub async fn start(&self, tenant: &LiveTenant, job: &LoadJob) -> Result<Started, Error> {
         let request = match *job {
-            Job::Schedule(schedule_id) => {
+            LoadJob::Schedule(schedule_id) => {
                 let body = wire::RunSchedule { schedule_id };
                 Request::post("/tenant/etl-schedules/run", Effect::Replace, &body)
             }
-            Job::Flow(flow_id, ref context) => {
+            LoadJob::Flow(flow_id, ref context) => {
                 let body = wire::RunFlow { flow_id, context };
                 Request::post("/tenant/flows/run", Effect::Replace, &body)
             }

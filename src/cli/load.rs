@@ -9,7 +9,7 @@ use super::progress::Bar;
 use super::session::Connection;
 use super::{output, signal};
 use crate::model::{Diagnostic, ExecutionId, LoadContext, Name};
-use crate::ops::{Loader, Wanted};
+use crate::ops::{LoadRequest, Loader};
 use crate::render;
 
 /// Start the tenants' active schedules, or one flow, and follow them to the end
@@ -58,12 +58,12 @@ impl Deadline {
 }
 
 impl Args {
-    fn wanted(&self) -> Wanted {
+    fn request(&self) -> LoadRequest {
         match (&self.execution, &self.flow, &self.context) {
-            (Some(id), ..) => Wanted::Execution(id.clone()),
-            (_, Some(flow), Some(context)) => Wanted::Flow(flow.clone(), context.clone()),
-            _ if self.schedule.is_empty() => Wanted::ActiveSchedules,
-            _ => Wanted::Schedules(self.schedule.clone()),
+            (Some(id), ..) => LoadRequest::Execution(id.clone()),
+            (_, Some(flow), Some(context)) => LoadRequest::Flow(flow.clone(), context.clone()),
+            _ if self.schedule.is_empty() => LoadRequest::ActiveSchedules,
+            _ => LoadRequest::Schedules(self.schedule.clone()),
         }
     }
 }
@@ -80,7 +80,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let loader = Loader::new(&session.api, surveyor.clone(), cancel, args.deadline.get());
     let bar = Bar::new("Loading", "loads");
     let progress = |done, total| bar.set(done, total);
-    let mut loads = loader.load(tenants, &args.wanted(), &progress).await;
+    let mut loads = loader.load(tenants, &args.request(), &progress).await;
     drop(bar);
 
     loads.problems.extend(surveyor.desired().problems.clone());

@@ -61,7 +61,7 @@ fn route(text: &str) -> Result<String, &'static str> {
 }
 
 #[derive(Serialize)]
-struct Link<'a> {
+struct LinkReport<'a> {
     format: u64,
     tenant: &'a TenantKey,
     user: &'a Login,
@@ -93,7 +93,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     let url = login_url(&session.api, tenant, live, &args.user, &landing).await?;
     session.close()?;
-    let link = Link {
+    let link = LinkReport {
         format: FORMAT,
         tenant,
         user: &args.user,

@@ -6,7 +6,7 @@ use super::output;
 use super::progress::Bar;
 use super::session::Connection;
 use crate::model::TenantHealth;
-use crate::ops::condition;
+use crate::ops::health;
 use crate::render;
 
 /// Show each tenant's state, what it waits for, and its last loads
@@ -45,8 +45,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         .collect();
     let bar = Bar::new("Reading", "tenants");
     let progress = |done, total| bar.set(done, total);
-    let read =
-        async |(key, live)| condition(surveyor.reader(), &session.receipts, key, &live).await;
+    let read = async |(key, live)| health(surveyor.reader(), &session.receipts, key, &live).await;
     for (mut tenant, error) in surveyor.each(fleet.tenants, &progress, read).await {
         let what = format!("read tenant {}", tenant.tenant);
         problems.extend(error.map(|error| error.cannot(what)));

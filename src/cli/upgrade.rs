@@ -11,7 +11,7 @@ use super::progress::Bar;
 use super::session::Connection;
 use super::{output, prompt, signal};
 use crate::render::{self, Verb, count};
-use crate::upgrade::{Upgrader, Upgrades};
+use crate::upgrade::{Previewer, Upgrader, Upgrades};
 
 /// Move tenants to their manifest's template version: template, then access, then reload
 #[derive(Debug, clap::Args)]
@@ -50,10 +50,10 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let fleet = Fleet::open(&args.manifests, &args.connection, Some(&args.consents))?;
     let (session, surveyor) = (fleet.session, fleet.surveyor);
-    let upgrader = Upgrader::new(&session.api, surveyor.clone(), args.mirror);
+    let previewer = Previewer::new(surveyor.clone(), args.mirror);
     let bar = Bar::new("Reading", "tenants");
     let tenants = surveyor.locate(&fleet.selection).await?;
-    let mut upgrades = upgrader
+    let mut upgrades = previewer
         .preview(tenants, &|done, total| bar.set(done, total))
         .await?;
     drop(bar);
@@ -71,9 +71,8 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     } else if !args.dry_run {
         let (cancel, bar) = (signal::cancel_on_stop()?, Bar::new("Upgrading", "tenants"));
         let progress = |done, total| bar.set(done, total);
-        upgrader
-            .run(&mut upgrades, cancel, args.deadline.get(), &progress)
-            .await;
+        let upgrader = Upgrader::new(&session.api, previewer, cancel, args.deadline.get());
+        upgrader.run(&mut upgrades, &progress).await;
     }
     let Upgrades {
         mut plan, tenants, ..

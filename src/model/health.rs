@@ -11,7 +11,7 @@ pub struct TenantHealth {
     pub name: Option<Name>,
     /// Whether a manifest declares it.
     pub managed: bool,
-    pub state: String,
+    pub state: TenantState,
     pub step: Option<String>,
     pub error_code: Option<String>,
     pub message: Option<String>,
@@ -24,6 +24,22 @@ pub struct TenantHealth {
     pub empty_variables: Vec<Name>,
     /// `None` where they were not read.
     pub tables: Option<Vec<TableLoad>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TenantState {
+    Ready,
+    Provisioning,
+    TemplateFailed,
+    AwaitingCredentials,
+    Loading,
+    LoadFailed,
+    Inactive,
+    Missing,
+    /// A state that this program does not know, in the API's own word.
+    #[serde(untagged)]
+    Other(String),
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -42,7 +58,7 @@ impl TenantHealth {
             id: None,
             name,
             managed: true,
-            state: "missing".into(),
+            state: TenantState::Missing,
             step: None,
             error_code: None,
             message: None,

@@ -26,7 +26,7 @@ pub struct Flow {
 
 /// What can be started.
 #[derive(Clone, Debug)]
-pub enum Job {
+pub enum LoadJob {
     Schedule(ScheduleId),
     Flow(FlowId, LoadContext),
 }
@@ -102,7 +102,7 @@ pub struct Started {
 
 #[derive(Clone, Debug)]
 pub struct Execution {
-    pub course: LoadProgress,
+    pub progress: LoadProgress,
     pub flows: Vec<(FlowId, LoadProgress)>,
 }
 
@@ -145,7 +145,7 @@ pub struct Load {
     pub name: Name,
     pub execution: Option<ExecutionId>,
     #[serde(flatten)]
-    pub course: LoadProgress,
+    pub progress: LoadProgress,
     pub flows: Vec<FlowLoad>,
 }
 
@@ -153,7 +153,7 @@ pub struct Load {
 pub struct FlowLoad {
     pub name: Name,
     #[serde(flatten)]
-    pub course: LoadProgress,
+    pub progress: LoadProgress,
 }
 
 impl Load {
@@ -162,7 +162,7 @@ impl Load {
             kind,
             name,
             execution: None,
-            course: LoadProgress::default(),
+            progress: LoadProgress::default(),
             flows: Vec::new(),
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Load;
-use crate::model::{AgentId, FlowId, Name, TableId, TemplateId, TenantKey};
+use crate::model::{AgentId, FlowId, Holder, Name, TableId, TemplateId, TenantKey};
 
 /// A table that a template left empty, and the flow that fills it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,23 @@ impl fmt::Display for Pruned {
     }
 }
 
+/// Something that a tenant lacks, and that its template is expected to bring.
+#[derive(Clone, Debug)]
+pub enum Expected {
+    Desk(Name),
+    App(Name),
+    Table(Name),
+    Column { table: Name, column: Name },
+    Credential(Name),
+}
+
+/// Tables that show a holder no row until their filters can be written.
+#[derive(Clone, Debug)]
+pub struct ShutTables {
+    pub holder: Holder,
+    pub tables: Vec<Name>,
+}
+
 /// One tenant's upgrade, as it is reported.
 #[derive(Clone, Debug, Serialize)]
 pub struct Upgrade {
@@ -61,11 +78,11 @@ pub struct Upgrade {
     pub to: Option<TemplateId>,
     /// An earlier run began it.
     pub resumed: bool,
-    /// What the manifest names and the tenant lacks, such as "table Devolucoes".
-    pub expected: Vec<String>,
+    #[serde(skip)]
+    pub expected: Vec<Expected>,
     pub pruned: Vec<Pruned>,
-    /// "Vendas for group Loja 12": closed to them until their filter can be written.
-    pub shut: Vec<String>,
+    #[serde(skip)]
+    pub shut: Vec<ShutTables>,
     pub loads: Vec<Load>,
 }
 

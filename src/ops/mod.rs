@@ -5,6 +5,6 @@ mod login;
 pub(crate) mod poll;
 pub(crate) mod status;
 
-pub use load::{Loader, Wanted};
+pub use load::{LoadRequest, Loader};
 pub use login::{Landing, login_url};
-pub use status::condition;
+pub use status::health;

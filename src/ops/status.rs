@@ -1,15 +1,15 @@
 //! Reads how a tenant stands: its state, what it waits for and its tables' last loads.
 
-use crate::api::{Error, Reader, TableRecord};
+use crate::api::{Error, Reader};
 use crate::model::{
-    Catalogue, Failure, LiveTenant, LoadStatus, Name, TableLoad, TenantHealth, TenantKey,
+    Failure, LiveTenant, LoadStatus, Name, TableLoad, TenantHealth, TenantKey, TenantState,
     TenantStatus,
 };
-use crate::observe::{Evidence, TenantRecords};
+use crate::observe::TenantRecords;
 use crate::receipts::Receipts;
 
 /// What the tenant list already says, and the error if the rest cannot be read.
-pub async fn condition(
+pub async fn health(
     reader: &Reader,
     receipts: &Receipts,
     key: TenantKey,
@@ -17,9 +17,9 @@ pub async fn condition(
 ) -> (TenantHealth, Option<Error>) {
     let kept = receipts.of(live.id);
     let (state, detail) = state(live);
-    let mut condition = TenantHealth {
+    let mut health = TenantHealth {
         id: Some(live.id),
-        state: state.to_owned(),
+        state,
         step: detail.step,
         error_code: detail.code,
         message: detail.message,
@@ -31,7 +31,7 @@ pub async fn condition(
     };
     // An inactive tenant's token may be refused, and one being built has nothing to show.
     if !live.active || !live.status.is_built() {
-        return (condition, None);
+        return (health, None);
     }
     let read = futures_util::try_join!(
         reader.complete(live),
@@ -40,9 +40,9 @@ pub async fn condition(
     );
     let (live, tables, credentials) = match read {
         Ok(read) => read,
-        Err(error) => return (condition, Some(error)),
+        Err(error) => return (health, Some(error)),
     };
-    let catalogue = catalogue(&live, tables);
+    let catalogue = TenantRecords::catalogue(&live, tables);
     let loads = catalogue.tables.iter().map(|(label, table)| {
         let last = table.last_load.as_ref();
         TableLoad {
@@ -52,28 +52,30 @@ pub async fn condition(
             rows: last.and_then(|load| load.rows),
         }
     });
-    condition.tables = Some(loads.collect());
-    condition.empty_credentials = credentials;
-    (condition, None)
+    health.tables = Some(loads.collect());
+    health.empty_credentials = credentials;
+    (health, None)
 }
 
-fn state(live: &LiveTenant) -> (&str, Failure) {
+fn state(live: &LiveTenant) -> (TenantState, Failure) {
     let mut detail = Failure::default();
     let state = match &live.status {
-        _ if !live.active => "inactive",
-        TenantStatus::Ready => "ready",
-        TenantStatus::AwaitingCredentials(_) => "awaiting_credentials",
+        _ if !live.active => TenantState::Inactive,
+        TenantStatus::Ready => TenantState::Ready,
+        TenantStatus::AwaitingCredentials(_) => TenantState::AwaitingCredentials,
         TenantStatus::Provisioning { step } => {
             detail.step.clone_from(step);
-            "provisioning"
+            TenantState::Provisioning
         }
         TenantStatus::Loading { execution } => {
             detail.execution.clone_from(execution);
-            "loading"
+            TenantState::Loading
         }
-        TenantStatus::BuildFailed(failure) => return ("template_failed", failure.clone()),
-        TenantStatus::LoadFailed(failure) => return ("load_failed", failure.clone()),
-        TenantStatus::Other(word) => word,
+        TenantStatus::BuildFailed(failure) => {
+            return (TenantState::TemplateFailed, failure.clone());
+        }
+        TenantStatus::LoadFailed(failure) => return (TenantState::LoadFailed, failure.clone()),
+        TenantStatus::Other(word) => TenantState::Other(word.clone()),
     };
     (state, detail)
 }
@@ -94,14 +96,4 @@ pub(crate) async fn empty_credentials(
     };
     names.sort();
     Ok(names)
-}
-
-/// The tenant's names, as its manifest writes them.
-pub(crate) fn catalogue(live: &LiveTenant, tables: Vec<TableRecord>) -> Catalogue {
-    let reading = TenantRecords {
-        tables,
-        ..TenantRecords::default()
-    };
-    let nothing = Evidence::new(&Receipts::default(), live, false);
-    reading.contents(live, &nothing).catalogue
 }

@@ -16,10 +16,10 @@ pub fn text(out: &mut impl Write, tenants: &[TenantLoads]) -> Result<()> {
             .flat_map(|t| t.loads.iter().map(|load| (&t.tenant, load)))
     };
     table(out, all())?;
-    let courses = || all().map(|(_, load)| &load.course);
-    let statuses = tally(courses().map(|course| word(course.status)), "none");
-    match courses()
-        .filter_map(|course| course.rows)
+    let progresses = || all().map(|(_, load)| &load.progress);
+    let statuses = tally(progresses().map(|progress| word(progress.status)), "none");
+    match progresses()
+        .filter_map(|progress| progress.rows)
         .reduce(u64::saturating_add)
     {
         Some(rows) => writeln!(out, "{BOLD}Loads:{BOLD:#} {statuses}; {rows} rows."),
@@ -39,25 +39,29 @@ pub(super) fn table<'a>(
             .flows
             .iter()
             .filter(move |_| is_one_tenant && load.flows.len() > 1);
-        let flows = flows.map(|flow| row(String::new(), format!("  {}", flow.name), &flow.course));
-        [row(key.to_string(), load.name.to_string(), &load.course)]
+        let flows =
+            flows.map(|flow| row(String::new(), format!("  {}", flow.name), &flow.progress));
+        [row(key.to_string(), load.name.to_string(), &load.progress)]
             .into_iter()
             .chain(flows)
     });
     grid(out, ["TENANT", "LOAD", "RESULT", "ROWS"], rows)
 }
 
-fn row(tenant: String, name: String, course: &LoadProgress) -> (anstyle::Style, [String; 4]) {
-    let style = match course.status {
+fn row(tenant: String, name: String, progress: &LoadProgress) -> (anstyle::Style, [String; 4]) {
+    let style = match progress.status {
         LoadStatus::Succeeded => GOOD,
         LoadStatus::Failed => BAD,
         LoadStatus::Running | LoadStatus::Started | LoadStatus::NotStarted => WAITING,
     };
-    let result = match &course.error_code {
-        Some(code) => format!("{} ({code})", word(course.status)),
-        None => word(course.status).to_owned(),
+    let result = match &progress.error_code {
+        Some(code) => format!("{} ({code})", word(progress.status)),
+        None => word(progress.status).to_owned(),
     };
-    let rows = course.rows.map(|rows| rows.to_string()).unwrap_or_default();
+    let rows = progress
+        .rows
+        .map(|rows| rows.to_string())
+        .unwrap_or_default();
     (style, [tenant, name, result, rows])
 }
 

@@ -10,7 +10,7 @@ use super::json;
 use super::listing::Listing;
 use super::text::BOLD;
 use super::words::clean;
-use crate::model::{Diagnostic, TableLoad, TenantHealth};
+use crate::model::{Diagnostic, TableLoad, TenantHealth, TenantState};
 
 /// With one tenant, its tables follow.
 pub fn text(out: &mut impl Write, tenants: &[TenantHealth]) -> Result<()> {
@@ -55,7 +55,7 @@ pub fn text(out: &mut impl Write, tenants: &[TenantHealth]) -> Result<()> {
     if !notes.is_empty() {
         writeln!(out, "{notes}\n")?;
     }
-    let states = tally(tenants.iter().map(|tenant| tenant.state.as_str()), "none");
+    let states = tally(tenants.iter().map(|tenant| word(&tenant.state)), "none");
     writeln!(out, "{BOLD}Tenants:{BOLD:#} {}.", states.replace('_', " "))
 }
 
@@ -65,7 +65,7 @@ fn row(tenant: &TenantHealth) -> (anstyle::Style, [String; 6]) {
         false => format!("{} (unmanaged)", tenant.tenant),
     };
     let name = tenant.name.iter().join("");
-    let mut state = tenant.state.replace('_', " ");
+    let mut state = word(&tenant.state).replace('_', " ");
     let step = tenant.step.as_ref().filter(|step| *step != "load");
     if let Some(detail) = step.or(tenant.error_code.as_ref()) {
         state += &format!(" ({detail})");
@@ -88,12 +88,26 @@ fn row(tenant: &TenantHealth) -> (anstyle::Style, [String; 6]) {
     )
     .join(", ");
     let (last, tables) = tenant.tables.as_deref().map(loads).unwrap_or_default();
-    let style = match tenant.state.as_str() {
-        "template_failed" | "load_failed" => BAD,
-        "ready" if waits.is_empty() => GOOD,
+    let style = match tenant.state {
+        TenantState::TemplateFailed | TenantState::LoadFailed => BAD,
+        TenantState::Ready if waits.is_empty() => GOOD,
         _ => WAITING,
     };
     (style, [key, name, state, last, tables, waits])
+}
+
+fn word(state: &TenantState) -> &str {
+    match state {
+        TenantState::Ready => "ready",
+        TenantState::Provisioning => "provisioning",
+        TenantState::TemplateFailed => "template failed",
+        TenantState::AwaitingCredentials => "awaiting credentials",
+        TenantState::Loading => "loading",
+        TenantState::LoadFailed => "load failed",
+        TenantState::Inactive => "inactive",
+        TenantState::Missing => "missing",
+        TenantState::Other(word) => word,
+    }
 }
 
 /// The latest load, and "4/5 loaded, 1 failed".

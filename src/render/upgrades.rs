@@ -3,6 +3,7 @@
 use std::io::{Result, Write};
 
 use itertools::Itertools;
+use serde::Serialize;
 
 use super::grid::{BAD, tally};
 use super::listing::plan_with;
@@ -10,7 +11,7 @@ use super::loads;
 use super::text::BOLD;
 use super::words::clean;
 use crate::access::some_of;
-use crate::model::{Upgrade, UpgradeStatus};
+use crate::model::{Expected, ShutTables, Upgrade, UpgradeStatus};
 use crate::plan::Plan;
 
 /// Follows the plan, and stands before the question.
@@ -23,7 +24,7 @@ pub fn preview(out: &mut impl Write, tenants: &[Upgrade]) -> Result<()> {
         ),
         (
             "Expected from the template",
-            shared(tenants.iter(), |t| t.expected.iter()),
+            shared(tenants.iter(), |t| t.expected.iter().map(expected)),
         ),
         (
             "Removed for good by --mirror",
@@ -45,6 +46,20 @@ pub fn preview(out: &mut impl Write, tenants: &[Upgrade]) -> Result<()> {
         writeln!(out, "\n{overwrites}")?;
     }
     Ok(())
+}
+
+fn expected(thing: &Expected) -> String {
+    match thing {
+        Expected::Desk(name) => format!("desk {name}"),
+        Expected::App(name) => format!("app {name}"),
+        Expected::Table(name) => format!("table {name}"),
+        Expected::Column { table, column } => format!("column {table}.{column}"),
+        Expected::Credential(name) => format!("credential {name}"),
+    }
+}
+
+fn shut(ShutTables { holder, tables }: &ShutTables) -> String {
+    format!("{} for {holder}", tables.iter().format(" and "))
 }
 
 fn is_due(tenant: &Upgrade) -> bool {
@@ -76,7 +91,7 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
             out,
             "{BAD}Shut in tenant {title}{BAD:#} until its upgrade is finished:"
         )?;
-        writeln!(out, "  {}\n", clean(&some_of(tenant.shut.iter())))?;
+        writeln!(out, "  {}\n", clean(&some_of(tenant.shut.iter().map(shut))))?;
     }
     // A risk may show only once the template has given the tenant its new names.
     for risk in plan.tenants.iter().flat_map(|tenant| tenant.held_by()) {
@@ -95,5 +110,17 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
 }
 
 pub fn json(out: &mut impl Write, plan: &Plan, upgrades: &[Upgrade]) -> Result<()> {
-    plan_with(out, plan, "upgrades", upgrades)
+    #[derive(Serialize)]
+    struct Worded<'a> {
+        #[serde(flatten)]
+        upgrade: &'a Upgrade,
+        expected: Vec<String>,
+        shut: Vec<String>,
+    }
+    let worded = upgrades.iter().map(|upgrade| Worded {
+        upgrade,
+        expected: upgrade.expected.iter().map(expected).collect(),
+        shut: upgrade.shut.iter().map(shut).collect(),
+    });
+    plan_with(out, plan, "upgrades", &worded.collect_vec())
 }

@@ -1,76 +1,53 @@
 //! Looks for the filters that a template breaks or leaves wanting. Pure.
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use jiff::civil::Date;
 
-use crate::access::{Side, some_of};
+use crate::access::{Side, Viewer, some_of};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, Grant, GroupKind, Holder, Name, State, TenantContents,
-    TenantSpec, User,
+    Catalogue, DeclaredTenant, Diagnostic, Filter, Grant, GroupKind, GroupSpec, Holder, Name,
+    State, Table, TenantContents, TenantSpec, fold,
 };
 use crate::plan::{Action, Kind, TenantPlan};
 
-/// A grant that reaches a holder. One that is not `allowed` blocks its table.
-#[derive(Clone, Copy)]
-pub(super) struct Held<'a> {
-    pub table: &'a Name,
-    pub grant: &'a Grant,
-    pub allowed: bool,
+/// Tells whose `tables` a manifest owns.
+pub(super) struct Owners<'a> {
+    spec: &'a TenantSpec,
+    /// By each name that a declared group has or had, in lower case.
+    groups: HashMap<String, (&'a Name, &'a GroupSpec)>,
 }
 
-/// The holder's own grants, those in datamarts, and for a user those of their groups.
-pub(super) fn held<'a>(state: &'a State, holder: &Holder) -> Vec<Held<'a>> {
-    let own = state
-        .rights(holder)
-        .and_then(|rights| rights.tables.known());
-    let own = own.into_iter().flatten().map(|(table, grant)| Held {
-        table,
-        grant,
-        allowed: true,
-    });
-    let mut all = own.collect_vec();
-    for datamart in state.datamarts.values() {
-        let from_first = datamart.grants.range((holder.clone(), Name::new(""))..);
-        let theirs = from_first.take_while(|((whose, _), _)| whose == holder);
-        all.extend(theirs.map(|((_, table), held)| Held {
-            table,
-            grant: &held.grant,
-            allowed: held.allowed,
-        }));
+impl<'a> Owners<'a> {
+    pub fn new(spec: &'a TenantSpec) -> Self {
+        let former = spec.groups.present().flat_map(|group| {
+            let names = group.1.previously.iter();
+            names.map(move |name| (fold(name.as_str()), group))
+        });
+        let current = spec
+            .groups
+            .present()
+            .map(|group| (fold(group.0.as_str()), group));
+        let groups = former.chain(current).collect();
+        Self { spec, groups }
     }
-    if let Holder::User(login) = holder {
-        let groups = state.users.get(login).into_iter().flat_map(|u| &u.groups);
-        all.extend(groups.flat_map(|group| held(state, &Holder::Group(group.clone()))));
+
+    /// The live holder under its name in the manifest, if the manifest owns its `tables`.
+    pub fn of(&self, live: &Holder) -> Option<Holder> {
+        let (declared, rights) = match live {
+            Holder::User(login) => (live.clone(), &self.spec.users.get(login)?.rights),
+            Holder::Group(label) => {
+                let (name, group) = *self.groups.get(&fold(label.as_str()))?;
+                (Holder::Group(name.clone()), &group.rights)
+            }
+        };
+        rights.tables.is_some().then_some(declared)
     }
-    all
 }
 
-/// Whether the grant filters on a column that its table does not have.
-pub(super) fn is_broken(catalogue: &Catalogue, table: &Name, grant: &Grant) -> bool {
-    catalogue.tables.get(table).is_some_and(|table| {
-        let mut filters = grant.filters.iter();
-        filters.any(|filter| table.columns.get(&filter.column).is_none())
-    })
-}
-
-/// The live holder under its name in the manifest, if the manifest owns its `tables`.
-pub(super) fn owner(spec: &TenantSpec, live: &Holder) -> Option<Holder> {
-    match live {
-        Holder::User(login) => spec
-            .users
-            .get(login)?
-            .rights
-            .tables
-            .as_ref()
-            .map(|_| live.clone()),
-        Holder::Group(label) => {
-            let (name, group) = spec.group_called(label)?;
-            group
-                .rights
-                .tables
-                .as_ref()
-                .map(|_| Holder::Group(name.clone()))
-        }
-    }
+/// Whether one of the filters is on a column that the table does not have.
+pub(super) fn is_broken<'f>(table: &Table, filters: impl IntoIterator<Item = &'f Filter>) -> bool {
+    (filters.into_iter()).any(|filter| table.columns.get(&filter.column).is_none())
 }
 
 /// Live filters whose column is gone, and that `plan` does not replace. HorusBI does not say what it
@@ -81,21 +58,19 @@ pub(super) fn broken_filters(
     plan: &TenantPlan,
 ) -> Vec<Diagnostic> {
     let (spec, state, catalogue) = (&declared.spec, &contents.state, &contents.catalogue);
-    let is_removed = |holder: &Holder| {
-        let who = match holder {
-            Holder::Group(label) => (Kind::Group, label.as_str()),
-            Holder::User(login) => (Kind::User, login.as_str()),
-        };
-        let mut removals = plan.changes.iter().filter(|c| c.action == Action::Delete);
-        removals.any(|change| (change.kind, change.name.as_str()) == who)
+    let removals = plan.changes.iter().filter(|c| c.action == Action::Delete);
+    let removed: HashSet<_> = removals.map(|c| (c.kind, c.name.as_str())).collect();
+    let is_removed = |holder: &Holder| match holder {
+        Holder::Group(label) => removed.contains(&(Kind::Group, label.as_str())),
+        Holder::User(login) => removed.contains(&(Kind::User, login.as_str())),
     };
-    let mut broken = Vec::new();
+    let breaks = |label: &Name, grant: &Grant| {
+        (catalogue.tables.get(label)).is_some_and(|table| is_broken(table, grant.filters.iter()))
+    };
+    let (owners, mut broken) = (Owners::new(spec), Vec::new());
     for (holder, rights) in state.holders() {
         for (table, grant) in rights.tables.known().into_iter().flatten() {
-            if is_broken(catalogue, table, grant)
-                && owner(spec, &holder).is_none()
-                && !is_removed(&holder)
-            {
+            if breaks(table, grant) && owners.of(&holder).is_none() && !is_removed(&holder) {
                 broken.push((table, holder.to_string()));
             }
         }
@@ -108,7 +83,7 @@ pub(super) fn broken_filters(
             Holder::User(_) => datamart.users.is_some(),
         });
         let is_left = held.allowed && !is_owned && !is_removed(key.holder);
-        if is_left && is_broken(catalogue, key.table, &held.grant) {
+        if is_left && breaks(key.table, &held.grant) {
             broken.push((
                 key.table,
                 format!("{} in datamart {}", key.holder, key.datamart),
@@ -117,13 +92,14 @@ pub(super) fn broken_filters(
     }
     let explain = |(table, holders): (&Name, Vec<String>)| {
         let message = format!(
-            "tenant {}: the template leaves {table} without a column that filters it for {}",
-            declared.key,
+            "the template leaves {table} without a column that filters it for {}",
             some_of(holders.iter())
         );
         let hint =
             "declare their grants with a filter on another column, or change them in HorusBI";
-        Diagnostic::new("filter-broken", message).hint(hint)
+        Diagnostic::new("filter-broken", message)
+            .in_tenant(&declared.key)
+            .hint(hint)
     };
     let by_table = broken.into_iter().into_group_map();
     by_table.into_iter().sorted().map(explain).collect()
@@ -149,10 +125,9 @@ pub(super) fn unchecked(
             .and_then(|label| before.state.groups.get(label));
         group.is_some_and(|group| group.kind != GroupKind::Ordinary)
     };
+    let owners = Owners::new(&declared.spec);
     let unseen = before.state.holders().filter(|(holder, rights)| {
-        rights.tables.known().is_none()
-            && !is_built_in(holder)
-            && owner(&declared.spec, holder).is_none()
+        rights.tables.known().is_none() && !is_built_in(holder) && owners.of(holder).is_none()
     });
     let (lost, unseen) = (
         lost.collect_vec(),
@@ -160,12 +135,13 @@ pub(super) fn unchecked(
     );
     (!lost.is_empty() && !unseen.is_empty()).then(|| {
         let message = format!(
-            "tenant {}: the template dropped {}, and the API does not show whether that filtered {}",
-            declared.key,
+            "the template dropped {}, and the API does not show whether that filtered {}",
             some_of(lost.iter()),
             some_of(unseen.iter())
         );
-        Diagnostic::new("filters-unchecked", message).hint("check their grants in HorusBI's console")
+        Diagnostic::new("filters-unchecked", message)
+            .in_tenant(&declared.key)
+            .hint("check their grants in HorusBI's console")
     })
 }
 
@@ -173,33 +149,27 @@ pub(super) fn unchecked(
 /// table that has it too, sees rows that they probably should not. `state` is the manifest's.
 pub(super) fn open_to_the_filtered(
     declared: &DeclaredTenant,
-    state: &State,
+    (state, named): (&State, &Catalogue),
     catalogue: &Catalogue,
     table: &Name,
+    today: Date,
 ) -> Option<Diagnostic> {
     let columns = &catalogue.tables.get(table)?.columns;
-    let is_exposed = |login, user: &User| {
-        let groups = user.groups.iter().filter_map(|name| state.groups.get(name));
-        let mut rights = groups.map(|group| &group.rights).chain([&user.rights]);
-        let (here, elsewhere): (Vec<_>, Vec<_>) = (held(state, &Holder::User(login)).into_iter())
-            .partition(|held| catalogue.tables.find(held.table) == Ok(table));
-        let mut filters = elsewhere.iter().flat_map(|held| held.grant.filters.iter());
-        here.is_empty()
-            && rights.any(|rights| !rights.desks.is_empty())
-            && filters.any(|filter| columns.find(&filter.column).is_ok())
-    };
-    let exposed = state
-        .users
-        .iter()
-        .filter(|(login, user)| is_exposed((*login).clone(), user));
+    let (side, mut viewer) = (Side::new(state), Viewer::new(named, today));
+    let exposed = state.users.iter().filter(|(login, user)| {
+        let view = viewer.view(&side, login, user);
+        let here = view.limits(named.tables.find(table).unwrap_or(table));
+        view.has_desk()
+            && here.is_some_and(|here| here.filters.is_empty())
+            && (view.filters()).any(|(_, filter)| columns.find(&filter.column).is_ok())
+    });
     let exposed = exposed.map(|(login, _)| login).collect_vec();
     (!exposed.is_empty()).then(|| {
         let message = format!(
-            "tenant {}: the new table {table} shows all its rows to {}, whom one of its columns filters on other tables",
-            declared.key,
+            "the new table {table} shows all its rows to {}, whom one of its columns filters on other tables",
             some_of(exposed.iter())
         );
         let hint = format!("filter {table} for them and apply; a policy on it stops such an upgrade");
-        Diagnostic::new("new-table-open", message).hint(hint)
+        Diagnostic::new("new-table-open", message).in_tenant(&declared.key).hint(hint)
     })
 }

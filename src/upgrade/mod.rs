@@ -1,53 +1,36 @@
 //! Moves tenants to the template version of their manifest: template, names, access, reload.
 //!
-//! `docs/upgrades.md` gives the order and what each step guards against.
+//! [`Previewer`] only reads, and [`Upgrader`] writes. `docs/upgrades.md` gives the order of the
+//! steps and what each one guards against.
 
 mod checks;
-mod install;
 mod lockdown;
 mod predict;
 mod preview;
 mod reload;
 mod tenant;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
+pub use self::preview::Previewer;
 use self::tenant::TenantUpgrade;
-use crate::api::{Api, Cancel};
+use crate::api::{Api, Cancel, Writer};
 use crate::apply::{Applier, ApplyOptions};
-use crate::model::{Catalogue, Diagnostic, LiveTenant, TemplateId, Upgrade, UpgradeStatus};
+use crate::model::{Diagnostic, LiveTenant, Upgrade, UpgradeStatus};
 use crate::ops::Loader;
 use crate::plan::{Plan, TenantPlan};
-use crate::survey::{OnProgress, Surveyor};
-
-pub struct Upgrader {
-    api: Api,
-    surveyor: Surveyor,
-    mirror: bool,
-    /// The names of a tenant that has each template, against which the others are checked first.
-    examples: Mutex<BTreeMap<TemplateId, Arc<Catalogue>>>,
-}
+use crate::survey::OnProgress;
 
 /// The plan, and beside each of its tenants, in the same order, that tenant's upgrade.
 pub struct Upgrades {
     pub plan: Plan,
     pub tenants: Vec<Upgrade>,
-    /// For those that have something to do.
+    /// `None` for a tenant that has nothing to do.
     live: Vec<Option<LiveTenant>>,
-}
-
-/// What the tenants of one run write with.
-struct Tools<'a> {
-    upgrader: &'a Upgrader,
-    /// No interruption stops it: between a template and its filters is no place to leave a tenant.
-    applier: Applier,
-    loader: Loader,
-    cancel: Cancel,
 }
 
 impl Upgrades {
@@ -60,72 +43,84 @@ impl Upgrades {
     }
 }
 
-/// One that is half-way goes on whatever else fails, if only to be shut.
+/// A tenant that is half-way goes on whatever else fails, if only to have its tables shut.
 fn is_due(plan: &TenantPlan, upgrade: &Upgrade, failed: bool) -> bool {
     upgrade.resumed || !(failed || plan.is_stopped())
 }
 
+pub struct Upgrader {
+    api: Api,
+    previewer: Previewer,
+    /// Ctrl-C does not stop it, so that no tenant is left with a template and without its filters.
+    applier: Applier,
+    loader: Loader,
+    writer: Writer,
+    cancel: Cancel,
+}
+
 impl Upgrader {
-    pub fn new(api: &Api, surveyor: Surveyor, mirror: bool) -> Self {
+    pub fn new(api: &Api, previewer: Previewer, cancel: Cancel, deadline: Duration) -> Self {
+        let surveyor = || previewer.surveyor().clone();
         Self {
+            applier: Applier::new(api, surveyor(), ApplyOptions::default()),
+            loader: Loader::new(api, surveyor(), cancel.clone(), deadline),
+            writer: api.writer(cancel.clone()),
             api: api.clone(),
-            surveyor,
-            mirror,
-            examples: Mutex::default(),
+            previewer,
+            cancel,
         }
     }
 
     /// First the tenants that an earlier run left half-way, then one tenant of each template, then
     /// the rest. After a failure, those under way finish and no other starts.
-    pub async fn run(
-        &self,
-        upgrades: &mut Upgrades,
-        cancel: Cancel,
-        deadline: Duration,
-        progress: OnProgress<'_>,
-    ) {
-        let surveyor = || self.surveyor.clone();
-        let tools = Tools {
-            upgrader: self,
-            applier: Applier::new(&self.api, surveyor(), ApplyOptions::default()),
-            loader: Loader::new(&self.api, surveyor(), cancel.clone(), deadline),
-            cancel,
-        };
-        let (total, done) = (upgrades.due(), AtomicUsize::new(0));
-        let failed = AtomicBool::new(upgrades.plan.has_problems());
+    pub async fn run(&self, upgrades: &mut Upgrades, progress: OnProgress<'_>) {
+        let (total, done) = (upgrades.due(), Cell::new(0));
+        let failed = Cell::new(upgrades.plan.has_problems());
         progress(0, total);
         let one = async |tenant: TenantUpgrade<'_>| {
-            let may_start = tenant.report.resumed || !failed.load(Relaxed);
-            if may_start && !tools.cancel.is_set() {
-                let status = Box::pin(tenant.finish()).await;
-                failed.fetch_or(status != UpgradeStatus::Upgraded, Relaxed);
-                progress(done.fetch_add(1, Relaxed) + 1, total);
+            if (tenant.is_resumed() || !failed.get()) && !self.cancel.is_set() {
+                let status = Box::pin(tenant.run()).await;
+                failed.update(|failed| failed || status != UpgradeStatus::Upgraded);
+                progress(done.replace(done.get() + 1) + 1, total);
             }
         };
-        let at_once = self.surveyor.reader().concurrency();
-        for (round, at_once) in tools
-            .rounds(upgrades)
-            .into_iter()
-            .zip([at_once, 1, at_once])
-        {
+        // The width is exact here, unlike a survey's, since it bounds the harm of a bad template.
+        let many = self.previewer.surveyor().reader().concurrency();
+        for (round, at_once) in self.rounds(upgrades).into_iter().zip([many, 1, many]) {
             stream::iter(round).for_each_concurrent(at_once, one).await;
         }
         let plan = &mut upgrades.plan;
-        let unsaved = tools.applier.save_receipts().await.err();
+        let unsaved = self.applier.save_receipts().await.err();
         plan.warnings.extend(unsaved.map(|warning| *warning));
-        if tools.cancel.is_set() {
+        if self.cancel.is_set() {
             let problem = Diagnostic::new("interrupted", "the run was interrupted");
             plan.problems
                 .push(problem.hint("run upgrade again to finish"));
         }
     }
 
-    fn examples(&self) -> MutexGuard<'_, BTreeMap<TemplateId, Arc<Catalogue>>> {
-        self.examples.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Against a manifest that declares nothing, the read-back checks these writes alone.
+    async fn send_wave(
+        &self,
+        declared: &crate::model::DeclaredTenant,
+        mut observation: crate::observe::Observation,
+        writes: Vec<crate::model::Write>,
+    ) -> TenantPlan {
+        let mut bare = declared.clone();
+        (bare.spec.value, bare.policies) = Default::default();
+        let mut desired = crate::model::Desired::default();
+        desired.tenants.insert(bare.key.clone(), bare);
+        let surveyor = self.previewer.surveyor().of(desired);
+        let applier = Applier::new(&self.api, surveyor, ApplyOptions::default());
+        let mut plan = TenantPlan::new(declared.key.clone());
+        plan.steps.waves[1] = writes;
+        observation.live.status = crate::model::TenantStatus::Ready;
+        applier
+            .tenant(&mut plan, observation.into(), &|_, _| {})
+            .await;
+        plan
     }
-}
 
-impl Tools<'_> {
     fn rounds<'a>(&'a self, upgrades: &'a mut Upgrades) -> [Vec<TenantUpgrade<'a>>; 3] {
         let failed = upgrades.plan.has_problems();
         let resumed = upgrades.tenants.iter().filter(|upgrade| upgrade.resumed);
@@ -133,7 +128,7 @@ impl Tools<'_> {
         let [mut resumed, mut first, mut rest] = [Vec::new(), Vec::new(), Vec::new()];
         let plans = upgrades.plan.tenants.iter_mut();
         for ((plan, report), live) in plans.zip(&mut upgrades.tenants).zip(&mut upgrades.live) {
-            let declared = self.upgrader.surveyor.desired().tenants.get(&plan.key);
+            let declared = self.previewer.surveyor().desired().tenants.get(&plan.key);
             let live = live.take().filter(|_| is_due(plan, report, failed));
             let (Some(declared), Some(live), Some(template)) = (declared, live, report.to) else {
                 continue;

@@ -5,18 +5,17 @@
 
 use crate::api::TableRecord;
 use crate::model::{
-    AppId, Catalogue, Column, ColumnId, DeclaredTenant, DeskId, Index, LiveCredential, LiveTenant,
-    Miss, Name, Pruned, Table, TableId,
+    AppId, Catalogue, Column, ColumnId, DeclaredTenant, DeskId, Expected, Index, LiveCredential,
+    LiveTenant, Miss, Name, Pruned, Table, TableId,
 };
 use crate::observe::TenantRecords;
-use crate::ops::status::catalogue;
 
 pub(super) struct Prediction<'a> {
     live: &'a mut LiveTenant,
-    reading: &'a mut TenantRecords,
+    records: &'a mut TenantRecords,
     /// The names of a tenant that has the template.
     example: Option<&'a Catalogue>,
-    expected: Vec<String>,
+    expected: Vec<Expected>,
 }
 
 fn lacks<T>(index: &Index<T>, name: &Name) -> bool {
@@ -38,37 +37,38 @@ fn split(label: &Name) -> (Option<Name>, Name) {
 impl<'a> Prediction<'a> {
     pub fn new(
         live: &'a mut LiveTenant,
-        reading: &'a mut TenantRecords,
+        records: &'a mut TenantRecords,
         example: Option<&'a Catalogue>,
     ) -> Self {
         Self {
             live,
-            reading,
+            records,
             example,
             expected: Vec::new(),
         }
     }
 
-    /// `named` is what the manifest names. Returns what is expected of the template, in words.
+    /// `named` is what the manifest names. Returns what is expected of the template.
     pub fn of(
         mut self,
         declared: &DeclaredTenant,
         named: &Catalogue,
         pruned: &[Pruned],
-    ) -> Vec<String> {
-        let own = catalogue(self.live, self.reading.tables.clone());
+    ) -> Vec<Expected> {
+        let own = TenantRecords::catalogue(self.live, self.records.tables.clone());
         let example = self.example;
         self.drop_columns(&own);
         for desk in named.desks.labels() {
             if lacks(&own.desks, desk) && example.is_none_or(|e| !lacks(&e.desks, desk)) {
-                let id = DeskId(self.expect(format!("desk {desk}")));
+                let id = DeskId(self.expect(Expected::Desk(desk.clone())));
                 self.live.desks.push((id, desk.clone()));
             }
         }
         // An app that has a desk here stands for a whole desk, and is not one that is named.
         for (app, _) in named.apps.iter().filter(|(_, app)| app.desk.is_none()) {
             if lacks(&own.apps, app) && example.is_none_or(|e| !lacks(&e.apps, app)) {
-                let (id, (desk, name)) = (AppId(self.expect(format!("app {app}"))), split(app));
+                let (id, (desk, name)) =
+                    (AppId(self.expect(Expected::App(app.clone()))), split(app));
                 let mut desks = self.live.desks.iter();
                 let desk = desks.find(|(_, name)| desk.as_ref().is_some_and(|d| d.is_like(name)));
                 self.live.apps.push((id, name, desk.map(|(id, _)| *id)));
@@ -79,14 +79,14 @@ impl<'a> Prediction<'a> {
         }
         for name in declared.spec.credentials.keys() {
             if !self
-                .reading
+                .records
                 .credentials
                 .iter()
                 .any(|(live, _)| live.is_like(name))
             {
-                self.expect(format!("credential {name}"));
+                self.expect(Expected::Credential(name.clone()));
                 let empty = LiveCredential::default();
-                self.reading.credentials.push((name.clone(), empty));
+                self.records.credentials.push((name.clone(), empty));
             }
         }
         self.prune(pruned);
@@ -94,7 +94,7 @@ impl<'a> Prediction<'a> {
     }
 
     /// Returns an id that nothing has.
-    fn expect(&mut self, what: String) -> u64 {
+    fn expect(&mut self, what: Expected) -> u64 {
         self.expected.push(what);
         u64::MAX - self.expected.len() as u64
     }
@@ -120,10 +120,12 @@ impl<'a> Prediction<'a> {
             (Some(old), _) => old.id,
             (None, _) if !lacks(&own.tables, label) => return,
             (None, _) => {
-                let (id, (desk, name)) =
-                    (TableId(self.expect(format!("table {label}"))), split(label));
+                let (id, (desk, name)) = (
+                    TableId(self.expect(Expected::Table(label.clone()))),
+                    split(label),
+                );
                 self.live.table_desks.extend(desk.map(|desk| (id, desk)));
-                self.reading.tables.push(TableRecord {
+                self.records.tables.push(TableRecord {
                     id,
                     name,
                     columns: Vec::new(),
@@ -136,8 +138,9 @@ impl<'a> Prediction<'a> {
         for name in named.columns.labels() {
             let like = like.flatten().map(|like| get(&like.columns, name));
             if old.is_none_or(|old| lacks(&old.columns, name)) && !matches!(like, Some(None)) {
+                let (table, column) = (label.clone(), name.clone());
                 let column = Column {
-                    id: ColumnId(self.expect(format!("column {label}.{name}"))),
+                    id: ColumnId(self.expect(Expected::Column { table, column })),
                     ..like.flatten().copied().unwrap_or_default()
                 };
                 if let Some(record) = self.record(id) {
@@ -148,7 +151,7 @@ impl<'a> Prediction<'a> {
     }
 
     fn record(&mut self, id: TableId) -> Option<&mut TableRecord> {
-        self.reading.tables.iter_mut().find(|table| table.id == id)
+        self.records.tables.iter_mut().find(|table| table.id == id)
     }
 
     /// The words for kinds are not documented, so a thing is known by its id and name together.
@@ -158,6 +161,6 @@ impl<'a> Prediction<'a> {
         };
         self.live.desks.retain(|(id, name)| stays(id.0, name));
         self.live.apps.retain(|(id, name, _)| stays(id.0, name));
-        self.reading.tables.retain(|t| stays(t.id.0, &t.name));
+        self.records.tables.retain(|t| stays(t.id.0, &t.name));
     }
 }

@@ -1,45 +1,59 @@
 //! Decides which tenants need the template, and plans each as it will be once it has it.
 
-use futures_util::{StreamExt, stream};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use itertools::Itertools;
+
+use super::Upgrades;
 use super::checks::broken_filters;
 use super::predict::Prediction;
-use super::{Upgrader, Upgrades};
 use crate::api::{Cancel, Error};
 use crate::apply::bring_up::wait_until_built;
 use crate::apply::secrets::check_tenant;
 use crate::model::{
-    DeclaredTenant, Diagnostic, LiveTenant, Pruned, Template, TemplateId, TemplateRef,
-    TenantStatus, Upgrade, UpgradeStatus, UpgradeStep,
+    Catalogue, DeclaredTenant, Diagnostic, Expected, LiveTenant, Pruned, State, Template,
+    TemplateId, TemplateRef, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep,
 };
-use crate::observe::{ReadOptions, TenantRecords};
-use crate::ops::status::catalogue;
-use crate::plan::{self, Plan, TenantPlan};
-use crate::survey::Subject;
-use crate::survey::{Found, OnProgress, Seen};
+use crate::observe::{Observation, ReadOptions, TenantRecords};
+use crate::plan::{self, Plan, TenantPlan, offline};
+use crate::survey::{Found, OnProgress, Surveyor};
 
-/// One tenant's part of [`Upgrades`].
-struct Previewed {
-    plan: TenantPlan,
-    report: Upgrade,
-    live: Option<LiveTenant>,
+/// It reads and plans, and writes nothing.
+pub struct Previewer {
+    surveyor: Surveyor,
+    mirror: bool,
+    /// The names of a tenant that has each template, against which the others are checked first.
+    examples: RefCell<BTreeMap<TemplateId, Rc<Catalogue>>>,
 }
 
 /// A tenant's plan, with what it was made from.
 pub(super) struct Assessed {
     pub plan: TenantPlan,
-    pub seen: Seen,
-    pub expected: Vec<String>,
+    pub observation: Observation,
+    pub expected: Vec<Expected>,
 }
 
-impl Upgrader {
-    /// Writes nothing.
+impl Previewer {
+    pub fn new(surveyor: Surveyor, mirror: bool) -> Self {
+        Self {
+            surveyor,
+            mirror,
+            examples: RefCell::default(),
+        }
+    }
+
+    pub(super) fn surveyor(&self) -> &Surveyor {
+        &self.surveyor
+    }
+
     pub async fn preview(
         &self,
         tenants: Vec<Found<'_>>,
         progress: OnProgress<'_>,
     ) -> Result<Upgrades, Box<Diagnostic>> {
-        let (surveyor, total) = (&self.surveyor, tenants.len());
+        let surveyor = &self.surveyor;
         if surveyor.reader().has_tenant_token() {
             let message = "a tenant token cannot list templates, so it cannot upgrade";
             let problem = Diagnostic::new("needs-client-token", message);
@@ -48,38 +62,41 @@ impl Upgrader {
         let templates = surveyor.templates().await;
         let templates = templates.map_err(|error| error.cannot("list the templates"))?;
         self.find_examples(&tenants, &templates).await;
-        let previews = tenants.into_iter().map(async |Found { declared, live }| {
-            let mut one = Previewed {
-                plan: TenantPlan::new(declared.key.clone()),
-                report: Upgrade::new(declared.key.clone(), UpgradeStatus::NotStarted),
-                live: None,
-            };
-            one.plan.name = declared.spec.name.as_deref().cloned();
+        let preview = async |Found { declared, live }: Found<'_>| {
+            let mut plan = TenantPlan::new(declared.key.clone());
+            plan.name = declared.spec.name.as_deref().cloned();
+            let mut report = Upgrade::new(declared.key.clone(), UpgradeStatus::NotStarted);
+            let mut due = None;
             match live {
                 Ok(live) => {
-                    let problem = self
-                        .tenant(declared, live, &templates, &mut one)
-                        .await
-                        .err();
-                    one.plan.problems.extend(problem.map(|problem| *problem));
+                    let read =
+                        self.tenant(declared, live, &templates, &mut plan, &mut report, &mut due);
+                    let problem = read.await.err();
+                    plan.problems.extend(problem.map(|problem| *problem));
                 }
-                Err(problems) => one.plan.problems = problems,
+                Err(problems) => plan.problems = problems,
             }
-            one
-        });
-        let mut previews = stream::iter(previews).buffered(2 * surveyor.reader().concurrency());
-        let (mut plans, mut tenants, mut live) = (Vec::new(), Vec::new(), Vec::new());
-        while let Some(one) = previews.next().await {
-            plans.push(one.plan);
-            tenants.push(one.report);
-            live.push(one.live);
-            progress(plans.len(), total);
-        }
+            (plan, report, due)
+        };
+        let previews = surveyor.each(tenants, progress, preview).await;
+        let (plans, tenants, live) = previews.into_iter().multiunzip();
         Ok(Upgrades {
             plan: Plan::new(surveyor.desired(), plans, &surveyor.options().address),
             tenants,
             live,
         })
+    }
+
+    /// Keeps the names of a tenant that has the template.
+    pub(super) fn learn(&self, template: TemplateId, names: Catalogue) {
+        self.examples.borrow_mut().insert(template, names.into());
+    }
+
+    /// What the manifest alone says, by the names that it writes.
+    pub(super) fn declared_state(&self, declared: &DeclaredTenant) -> (State, Catalogue) {
+        let (protect, options) = (&self.surveyor.desired().protect, self.surveyor.options());
+        let (state, catalogue, _) = offline::state(declared, protect, options.today);
+        (state, catalogue)
     }
 
     /// For each template that some tenant lacks, reads the names of a selected tenant that has it.
@@ -97,48 +114,49 @@ impl Upgrader {
         let lacked: foldhash::HashSet<_> = lacking.map(|(wanted, _)| *wanted).collect();
         for (found, standing) in tenants.iter().zip(&standings) {
             if let (Ok(Some(live)), Some((wanted, true))) = (&found.live, *standing)
-                && !self.examples().contains_key(&wanted)
+                && !self.examples.borrow().contains_key(&wanted)
                 && lacked.contains(&wanted)
                 && let Ok(tables) = self.surveyor.reader().tables(live).await
             {
-                self.examples()
-                    .insert(wanted, catalogue(live, tables).into());
+                self.learn(wanted, TenantRecords::catalogue(live, tables));
             }
         }
     }
 
+    /// Sets `due` if the tenant has something to do.
     async fn tenant(
         &self,
         declared: &DeclaredTenant,
         live: Option<LiveTenant>,
         templates: &[Template],
-        one: &mut Previewed,
+        plan: &mut TenantPlan,
+        report: &mut Upgrade,
+        due: &mut Option<LiveTenant>,
     ) -> Result<(), Box<Diagnostic>> {
         let (key, reader) = (&declared.key, self.surveyor.reader());
-        let unread = |error: Error| error.cannot(format_args!("read tenant {key}"));
+        let unread = |error: Error| error.cannot(("read ", key));
         let wanted = declared.spec.template.as_ref();
         let template = wanted.map(|wanted| plan::resolve_template(wanted, templates));
         let (template, mut live) = match to_upgrade(declared, template.transpose()?.flatten(), live)
         {
             Ok(both) => both,
             Err(warning) => {
-                one.report.status = UpgradeStatus::Skipped;
-                one.plan.warnings.push(*warning);
+                report.status = UpgradeStatus::Skipped;
+                plan.warnings.push(*warning);
                 return Ok(());
             }
         };
         let kept = self.surveyor.receipts().of(live.id);
-        let (report, begun) = (&mut one.report, kept.upgrading.as_ref());
         (report.from, report.to) = (kept.template, Some(template.id));
-        report.resumed = begun.is_some();
+        report.resumed = kept.upgrading.is_some();
         if report.resumed {
             report.status = UpgradeStatus::Unfinished;
             live = wait_until_built(reader, &Cancel::default(), live)
                 .await
                 .map_err(unread)?;
-            one.live = Some(live.clone());
+            *due = Some(live.clone());
         } else if !live.status.is_built() {
-            let message = format!("tenant {key} cannot be upgraded: its template is not in place");
+            let message = (key, " cannot be upgraded: its template is not in place");
             let hint = "apply waits for it, or repairs it";
             return Err(Box::new(Diagnostic::new("not-built", message).hint(hint)));
         }
@@ -153,9 +171,9 @@ impl Upgrader {
         let coming = needs_template.then_some((template.id, &report.pruned[..]));
         let assessed = self.assess(declared, &live, coming).await.map_err(unread)?;
         let from = templates.iter().find(|old| Some(old.id) == kept.template);
-        (report.expected, one.plan) = (assessed.expected, assessed.plan);
-        one.plan.show_upgrade(declared, from, template);
-        one.live = Some(live);
+        (report.expected, *plan) = (assessed.expected, assessed.plan);
+        plan.show_upgrade(declared, from, template);
+        *due = Some(live);
         Ok(())
     }
 
@@ -179,16 +197,17 @@ impl Upgrader {
         live: &LiveTenant,
         template: TemplateId,
     ) -> Result<Vec<Pruned>, Box<Diagnostic>> {
-        let what = format!("preview what --mirror removes from tenant {}", declared.key);
+        let what = ("preview what --mirror removes from ", &declared.key);
         let pruned = self.surveyor.reader().pruned_by(live, template).await;
-        pruned
-            .map_err(|error| error.cannot(what.as_str()))?
-            .ok_or_else(|| {
-                let message =
-                    format!("cannot {what}: the API's answer lists nothing that can be read");
-                let hint = "upgrade without --mirror, or mirror in HorusBI's console";
-                Box::new(Diagnostic::new("api-unreadable", message).hint(hint))
-            })
+        pruned.map_err(|error| error.cannot(what))?.ok_or_else(|| {
+            let message = (
+                "cannot ",
+                what,
+                ": the API's answer lists nothing that can be read",
+            );
+            let hint = "upgrade without --mirror, or mirror in HorusBI's console";
+            Box::new(Diagnostic::new("api-unreadable", message).hint(hint))
+        })
     }
 
     /// Reads and plans the tenant as it is, or as a `coming` template and its pruning will leave it.
@@ -199,24 +218,23 @@ impl Upgrader {
         coming: Option<(TemplateId, &[Pruned])>,
     ) -> Result<Assessed, Error> {
         let (surveyor, mut live) = (&self.surveyor, live.clone());
-        let extras = ReadOptions {
+        let options = ReadOptions {
             datamarts: true,
             ..ReadOptions::of(&declared.spec)
         };
-        let mut reading = TenantRecords::take(surveyor.reader(), &live, &extras).await?;
+        let mut records = TenantRecords::take(surveyor.reader(), &live, &options).await?;
         let mut expected = Vec::new();
         if let Some((template, pruned)) = coming {
-            let example = self.examples().get(&template).cloned();
+            let example = self.examples.borrow().get(&template).cloned();
             live.status = TenantStatus::Ready;
-            let foresight = Prediction::new(&mut live, &mut reading, example.as_deref());
-            expected = foresight.of(declared, &self.declared_state(declared).1, pruned);
+            let prediction = Prediction::new(&mut live, &mut records, example.as_deref());
+            expected = prediction.of(declared, &self.declared_state(declared).1, pruned);
         }
-        let contents = reading.contents(&live, &surveyor.evidence(&live));
-        let mut subject = Subject::new(declared, Some(live));
-        subject.reading = Some(reading);
-        let (mut plan, seen) = surveyor.tenant(subject).await;
+        let mut observation = Observation::unread(live);
+        observation.set_records(Some(records));
+        let (mut plan, observation) = surveyor.plan_tenant(declared, observation, false).await;
         if plan.problems.is_empty() {
-            plan.problems = broken_filters(declared, &contents, &plan);
+            plan.problems = broken_filters(declared, &observation.contents, &plan);
         }
         check_tenant(&mut plan, surveyor.reader().secrets());
         if coming.is_some() {
@@ -225,7 +243,7 @@ impl Upgrader {
         }
         Ok(Assessed {
             plan,
-            seen,
+            observation,
             expected,
         })
     }
@@ -252,7 +270,7 @@ fn to_upgrade<'a>(
             "write `template: { line: … }`",
         ),
     };
-    let message = format!("tenant {} is not upgraded: {why}", declared.key);
+    let message = (&declared.key, " is not upgraded: ", why);
     Err(Box::new(
         Diagnostic::new("upgrade-skipped", message).hint(hint),
     ))

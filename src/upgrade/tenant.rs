@@ -1,63 +1,62 @@
 //! One tenant's way through an upgrade. The order of its steps stands here.
 
-use std::fmt::Display;
+use std::cell::Cell;
 use std::mem::{replace, take};
 
-use super::checks::{open_to_the_filtered, unchecked};
-use super::{Tools, Upgrader};
-use crate::api::{Cancel, Error, Fault, Reader};
+use itertools::Itertools;
+
+use super::checks::{Owners, open_to_the_filtered, unchecked};
+use super::lockdown::Lockdown;
+use super::{Upgrader, reload};
+use crate::access::some_of;
+use crate::api::{Cancel, Error, Fault, Reader, TableRecord};
 use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
 use crate::apply::{Stop, WriteLog};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, LiveTenant, State, TableId, TemplateId, TenantContents,
-    Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
+    Catalogue, DeclaredTenant, Diagnostic, Holder, LiveTenant, Load, LoadContext, LoadJob,
+    LoadKind, LoadStatus, Reload, TableId, TemplateId, TenantContents, TenantStatus, Upgrade,
+    UpgradeStatus, UpgradeStep, Upgrading,
 };
-use crate::ops::status::catalogue;
-use crate::plan::{Step, TenantPlan, WriteResult, offline};
+use crate::observe::{Observation, ReadOptions, TenantRecords};
+use crate::ops::load::explain;
+use crate::ops::status::empty_credentials;
+use crate::plan::{Step, TenantPlan, WriteResult};
 use crate::receipts::Edit;
+use crate::survey::{NO_PROGRESS, Surveyor};
 
 pub(super) struct TenantUpgrade<'a> {
-    pub tools: &'a Tools<'a>,
-    pub reader: &'a Reader,
-    pub declared: &'a DeclaredTenant,
-    pub live: LiveTenant,
-    pub plan: &'a mut TenantPlan,
-    pub report: &'a mut Upgrade,
+    upgrader: &'a Upgrader,
+    surveyor: &'a Surveyor,
+    reader: &'a Reader,
+    declared: &'a DeclaredTenant,
+    template: TemplateId,
+    live: LiveTenant,
+    plan: &'a mut TenantPlan,
+    report: &'a mut Upgrade,
     /// What the receipts are to say.
-    pub record: Upgrading,
+    record: Upgrading,
     /// Tables that the template may have emptied, for all that the API tells.
-    pub maybe_empty: Vec<TableId>,
-    pub log: WriteLog,
-    pub template: TemplateId,
-}
-
-impl Upgrader {
-    /// What the manifest alone says, by the names that it writes.
-    pub(super) fn declared_state(&self, declared: &DeclaredTenant) -> (State, Catalogue) {
-        let (protect, today) = (
-            &self.surveyor.desired().protect,
-            self.surveyor.options().today,
-        );
-        let (state, catalogue, _) = offline::state(declared, protect, today);
-        (state, catalogue)
-    }
+    maybe_empty: Vec<TableId>,
+    log: WriteLog,
 }
 
 impl<'a> TenantUpgrade<'a> {
     pub fn new(
-        tools: &'a Tools<'a>,
+        upgrader: &'a Upgrader,
         declared: &'a DeclaredTenant,
         live: LiveTenant,
         template: TemplateId,
         plan: &'a mut TenantPlan,
         report: &'a mut Upgrade,
     ) -> Self {
-        let surveyor = &tools.upgrader.surveyor;
+        let surveyor = upgrader.previewer.surveyor();
         let begun = surveyor.receipts().of(live.id).upgrading.clone();
         Self {
-            tools,
+            upgrader,
+            surveyor,
             reader: surveyor.reader(),
             declared,
+            template,
             live,
             plan,
             report,
@@ -68,23 +67,24 @@ impl<'a> TenantUpgrade<'a> {
             }),
             maybe_empty: Vec::new(),
             log: WriteLog::new(&declared.key),
-            template,
         }
     }
 
-    pub async fn finish(mut self) -> UpgradeStatus {
+    pub fn is_resumed(&self) -> bool {
+        self.report.resumed
+    }
+
+    pub async fn run(mut self) -> UpgradeStatus {
         if self.steps().await.is_ok() {
             let edits = [Edit::Template(Some(self.template)), Edit::Upgrading(None)];
             let _ = self.save(edits).await;
             self.report.status = UpgradeStatus::Upgraded;
         } else if self.report.status == UpgradeStatus::Unfinished {
+            if self.record.reached == UpgradeStep::Sent {
+                let _ = self.find_emptied().await;
+            }
             if self.record.reached != UpgradeStep::Filtered {
-                if self.record.reached == UpgradeStep::Sent {
-                    let _ = self.find_emptied().await;
-                }
-                let mut emptied = take(&mut self.maybe_empty);
-                emptied.extend(self.record.reloads.iter().map(|r| r.table));
-                self.lock_down(&emptied).await;
+                self.lock_down().await;
             }
             self.log.record(Step::FinishUpgrade, WriteResult::NotTried);
         }
@@ -96,115 +96,377 @@ impl<'a> TenantUpgrade<'a> {
     }
 
     async fn steps(&mut self) -> Result<(), Stop> {
-        let upgrader = self.tools.upgrader;
-        if self.plan.is_stopped() {
-            return Err(Stop);
-        }
+        let previewer = &self.upgrader.previewer;
+        self.unless_stopped()?;
         let mut before = None;
-        if upgrader.needs_template(&self.live, self.template, &self.report.pruned) {
-            let reading = self.check_again().await?;
-            before = Some(reading.contents(&self.live, &upgrader.surveyor.evidence(&self.live)));
+        if previewer.needs_template(&self.live, self.template, &self.report.pruned) {
+            let observation = self.check_again().await?;
             self.install().await?;
-            self.follow_shown_grants(&reading).await;
+            self.follow_shown_grants(&observation.records).await;
+            before = Some(observation.contents);
         }
-        let catalogue = self.access().await?;
+        let catalogue = self.apply_access().await?;
         if let Some(before) = before {
             self.warn_of_gaps(&before, &catalogue);
         }
         self.warn_of_maybe_empty(&catalogue);
         self.record.reached = UpgradeStep::Filtered;
-        self.keep().await?;
+        self.save_record().await?;
         self.reload(&catalogue).await?;
-        upgrader.examples().insert(self.template, catalogue.into());
+        previewer.learn(self.template, catalogue);
         Ok(())
     }
 
-    /// What the template may have opened, and the manifest does not speak of.
-    fn warn_of_gaps(&mut self, before: &TenantContents, now: &Catalogue) {
-        let (declared, old) = (self.declared, &before.catalogue.tables);
-        let state = self.tools.upgrader.declared_state(declared).0;
-        let tables = now.tables.iter();
-        let new = tables.filter(|(_, table)| old.iter().all(|(_, old)| old.id != table.id));
-        let open = new.filter_map(|(label, _)| open_to_the_filtered(declared, &state, now, label));
-        self.plan
-            .warnings
-            .extend(open.chain(unchecked(declared, before, now)));
+    /// The last look before the template, which cannot be taken back. The preview may be hours old,
+    /// and another tenant may have shown since what the template holds.
+    async fn check_again(&mut self) -> Result<Observation, Stop> {
+        let (previewer, loader) = (&self.upgrader.previewer, &self.upgrader.loader);
+        let (declared, template) = (self.declared, self.template);
+        let live = read_again(self.reader, &self.live).await;
+        self.live = live.map_err(|error| self.log.cannot("read it", &error))?;
+        // A load that is under way would fill the new tables before they have their filters.
+        if let TenantStatus::Loading { execution } = &self.live.status
+            && let Some(id) = execution.as_ref().and_then(|id| id.parse().ok())
+        {
+            let waited = loader.wait_out(&declared.key, &self.live, id, loader.poller());
+            waited.await.map_err(|problem| self.stop(*problem))?;
+        }
+        let coming = Some((template, &self.report.pruned[..]));
+        let assessed = previewer.assess(declared, &self.live, coming).await;
+        let assessed = assessed.map_err(|error| self.log.cannot("read it", &error))?;
+        self.adopt(assessed.plan);
+        self.unless_stopped()?;
+        if !self.report.pruned.is_empty() {
+            let pruned = previewer.pruned(declared, &self.live, template).await;
+            let pruned = pruned.map_err(|problem| self.stop(*problem))?;
+            if !pruned.iter().all(|gone| self.report.pruned.contains(gone)) {
+                let message = "--mirror would now remove more than was shown";
+                let problem = Diagnostic::new("stale-plan", message);
+                return Err(self
+                    .log
+                    .fail(problem.hint("run upgrade again, to see what")));
+            }
+        }
+        Ok(assessed.observation)
+    }
+
+    /// Sends the template, with a record on disk from which a later run can go on.
+    async fn install(&mut self) -> Result<(), Stop> {
+        let (reader, template) = (self.reader, self.template);
+        let begun = self.report.resumed.then(|| self.record.clone());
+        let in_doubt = Cell::new(
+            begun
+                .as_ref()
+                .is_some_and(|r| r.reached == UpgradeStep::Sent),
+        );
+        (self.record.template, self.record.reached) = (template, UpgradeStep::Sent);
+        self.save_record().await?;
+
+        // Nothing may be removed unless the preview showed something.
+        let mirror = !self.report.pruned.is_empty();
+        let (writer, live) = (&self.upgrader.writer, &self.live);
+        let attempt = async |lost: bool| {
+            if lost {
+                in_doubt.set(true);
+                let now = read_again(reader, live).await?;
+                let now = wait_until_built(reader, &Cancel::default(), now).await?;
+                if let TenantStatus::BuildFailed(failure) = now.status {
+                    let step = failure.step.as_deref().unwrap_or("unknown");
+                    return Err(Fault::Inconsistent(format!("it failed at step {step}")).into());
+                }
+            }
+            writer.install_template(live, template, mirror).await
+        };
+        let result = writer.retry_after_read(attempt).await;
+        if let Err(error) = &result
+            && !in_doubt.get()
+            && self.changed_nothing(error).await
+        {
+            if let Some(begun) = &begun {
+                self.record = begun.clone();
+            }
+            let _ = self.save([Edit::Upgrading(begun)]).await;
+        } else {
+            self.report.status = UpgradeStatus::Unfinished;
+        }
+        let reloads = self.log.count(Step::ApplyTemplate(template), result)?;
+
+        // A template that was there already empties nothing, and does not say what is still empty.
+        let may_be_old = self.report.from.is_none() && reloads.is_empty();
+        let is_told = reloads.iter().all(Option::is_some) && !in_doubt.get() && !may_be_old;
+        for reload in reloads.into_iter().flatten() {
+            self.record.reloads.retain(|old| old.flow != reload.flow);
+            self.record.reloads.push(reload);
+        }
+        if !is_told {
+            self.find_emptied().await?;
+        }
+        self.record.reached = UpgradeStep::Installed;
+        // The filters are written even if this cannot be saved, and the reload then waits.
+        let _ = self
+            .save([Edit::Upgrading(Some(self.record.clone()))])
+            .await;
+        Ok(())
+    }
+
+    /// Whether the tenant is as it was before a template that ended in `error`.
+    async fn changed_nothing(&self, error: &Error) -> bool {
+        // Older versions of the API word a template that failed part-way as a refusal.
+        let is_whole = async || {
+            let live = read_again(self.reader, &self.live).await;
+            live.is_ok_and(|live| live.status.is_built())
+        };
+        !error.may_have_happened && (!matches!(error.fault, Fault::Refused(_)) || is_whole().await)
+    }
+
+    async fn find_emptied(&mut self) -> Result<(), Stop> {
+        let unsure = reload::add_empty_tables(self.reader, &self.live, &mut self.record.reloads);
+        self.maybe_empty =
+            (unsure.await).map_err(|e| self.log.cannot("find its empty tables", &e))?;
+        Ok(())
+    }
+
+    /// Where grants are shown as SQL, a template that changes a column changes their text, which
+    /// would pass for an edit by hand. The receipts that held just `before` it take the new text.
+    async fn follow_shown_grants(&self, before: &TenantRecords) {
+        let mut after = TenantRecords::default();
+        let read = after.refresh(self.reader, &self.live, true, true);
+        let (before, receipts) = (before.digests(), self.surveyor.receipts());
+        if !before.is_empty() && read.await.is_ok() {
+            let edits = after.follow(&before, &receipts.of(self.live.id));
+            receipts.edit(self.live.id, edits);
+        }
     }
 
     /// Resolves the manifest against the names that the template left, and applies it.
-    async fn access(&mut self) -> Result<Catalogue, Stop> {
+    async fn apply_access(&mut self) -> Result<Catalogue, Stop> {
         let read = async {
             let live = read_again(self.reader, &self.live).await?;
             let live = wait_until_built(self.reader, &Cancel::default(), live).await?;
             if !live.status.is_built() {
                 return Err(Fault::Inconsistent("its template failed".to_owned()).into());
             }
-            let assessed = self
-                .tools
-                .upgrader
+            self.upgrader
+                .previewer
                 .assess(self.declared, &live, None)
-                .await?;
-            Ok::<_, Error>((live, assessed))
+                .await
         };
-        let (live, assessed) = read
-            .await
-            .map_err(|e| self.cannot("read its new names", &e))?;
-        let tables = assessed
-            .seen
-            .reading
-            .as_ref()
-            .map(|read| read.tables.clone());
-        let catalogue = catalogue(&live, tables.unwrap_or_default());
-        self.live = live;
-        let _ = self.adopt(assessed.plan);
-        let applied = self
-            .tools
-            .applier
-            .tenant(self.plan, assessed.seen, &|_, _| {});
-        applied.await;
+        let assessed = (read.await).map_err(|e| self.log.cannot("read its new names", &e))?;
+        let observation = assessed.observation;
+        let catalogue = observation.contents.catalogue.clone();
+        self.live = observation.live.clone();
+        self.adopt(assessed.plan);
+        let applier = &self.upgrader.applier;
+        applier
+            .tenant(self.plan, observation.into(), NO_PROGRESS)
+            .await;
         let writes = self.plan.outcome.take().unwrap_or_default();
         let is_whole = writes.is_whole();
         self.log.append(writes);
-        match is_whole && !self.plan.is_stopped() {
-            true => Ok(catalogue),
-            false => Err(Stop),
+        self.unless_stopped()?;
+        is_whole.then_some(catalogue).ok_or(Stop)
+    }
+
+    /// What the template may have opened, and the manifest does not speak of.
+    fn warn_of_gaps(&mut self, before: &TenantContents, now: &Catalogue) {
+        let (declared, old) = (self.declared, &before.catalogue.tables);
+        let (state, named) = self.upgrader.previewer.declared_state(declared);
+        let (tables, today) = (now.tables.iter(), self.surveyor.options().today);
+        let new = tables.filter(|(_, table)| old.iter().all(|(_, old)| old.id != table.id));
+        let open = new.filter_map(|(label, _)| {
+            open_to_the_filtered(declared, (&state, &named), now, label, today)
+        });
+        self.plan
+            .warnings
+            .extend(open.chain(unchecked(declared, before, now)));
+    }
+
+    fn warn_of_maybe_empty(&mut self, catalogue: &Catalogue) {
+        let tables = self
+            .maybe_empty
+            .iter()
+            .map(|id| reload::label(catalogue, *id));
+        let tables = tables.sorted().dedup().join(", ");
+        if !tables.is_empty() {
+            let message = format!(
+                "not reloaded, since the API does not tell whether they are empty: {tables}"
+            );
+            let hint = "look in HorusETL, and fill an empty one with `horus-sync load --flow NAME --context Total`";
+            let warning = Diagnostic::new("maybe-empty", message);
+            self.log.warn(warning.hint(hint));
         }
+    }
+
+    async fn reload(&mut self, catalogue: &Catalogue) -> Result<(), Stop> {
+        if self.record.reloads.is_empty() {
+            return Ok(());
+        }
+        let reader = self.reader;
+        let read = async {
+            let live = read_again(reader, &self.live).await?;
+            let read =
+                futures_util::try_join!(reader.tables(&live), empty_credentials(reader, &live));
+            Ok::<_, Error>((read?, live))
+        };
+        let ((tables, empty), live) = read
+            .await
+            .map_err(|e| self.log.cannot("read its tables", &e))?;
+        self.live = live;
+        if !empty.is_empty() {
+            let why = format!(
+                " is not reloaded: credential {} is empty",
+                empty.iter().format(" and ")
+            );
+            let warning = Diagnostic::new("load-skipped", (&self.declared.key, why));
+            self.plan
+                .warnings
+                .push(warning.hint("fill it, then run `horus-sync load`"));
+            return Ok(());
+        }
+        let reloads = &mut self.record.reloads;
+        reloads.retain(|item| reload::is_pending(item, &tables));
+        let load = |item: &Reload| Load::new(LoadKind::Table, reload::label(catalogue, item.table));
+        self.report.loads = reloads.iter().map(load).collect();
+        // The batch needs each flow's agent, which only the template's answer gives.
+        let result = match reloads.iter().all(|item| item.agent.is_some()) {
+            _ if reloads.is_empty() => Ok(()),
+            true => self.reload_in_one_batch(&tables).await,
+            false => self.reload_flow_by_flow().await,
+        };
+        if result.is_err() {
+            let mut statuses = self.report.loads.iter().map(|load| load.progress.status);
+            let is_over = |status| matches!(status, LoadStatus::Succeeded | LoadStatus::Started);
+            (self.record.reloads).retain(|_| !statuses.next().is_some_and(is_over));
+            self.save_record().await?;
+        }
+        result
+    }
+
+    async fn reload_in_one_batch(&mut self, tables: &[TableRecord]) -> Result<(), Stop> {
+        let (key, upgrader) = (&self.declared.key, self.upgrader);
+        let agents = upgrader
+            .writer
+            .reload(&self.live, &self.record.reloads)
+            .await;
+        let agents = self.log.count(Step::StartReload, agents)?;
+        for (item, load) in self.record.reloads.iter_mut().zip(&mut self.report.loads) {
+            reload::mark_sent(item, load, &agents, tables);
+        }
+        self.save_record().await?;
+
+        let (items, loads, poller) = (
+            &self.record.reloads,
+            &mut self.report.loads,
+            upgrader.loader.poller(),
+        );
+        let ended = reload::follow_batch(self.reader, &self.live, items, loads, poller).await;
+        self.plan.warnings.extend(explain::unfollowed(key, loads));
+        let with = |status| loads.iter().find(|load| load.progress.status == status);
+        let problem = match (with(LoadStatus::Failed), with(LoadStatus::Running), ended) {
+            (Some(failed), ..) => explain::failure(key, failed),
+            (None, Some(running), Err(why)) => explain::gave_up(key, running, why),
+            _ => return Ok(()),
+        };
+        Err(self.stop(*problem))
+    }
+
+    async fn reload_flow_by_flow(&mut self) -> Result<(), Stop> {
+        let job = |item: &Reload| Some(LoadJob::Flow(item.flow, LoadContext::total()));
+        let jobs = self
+            .report
+            .loads
+            .drain(..)
+            .zip(self.record.reloads.iter().map(job));
+        let mut ran = (self.upgrader.loader)
+            .run_jobs(&self.declared.key, &self.live, jobs)
+            .await;
+        self.report.loads = ran.tenants.into_iter().flat_map(|t| t.loads).collect();
+        self.plan.warnings.extend(ran.warnings);
+        ran.problems
+            .pop()
+            .map_or(Ok(()), |problem| Err(self.stop(problem)))
+    }
+
+    /// Shuts the tables that lack their filters, and reports whom that did not reach.
+    async fn lock_down(&mut self) {
+        let which = match self.send_lockdown().await {
+            Ok(open) if open.is_empty() => return,
+            Ok(open) => format!("for {}", some_of(open.iter())),
+            Err(error) => format!("({error})"),
+        };
+        let message = format!("tables that lack their filter could not be shut {which}");
+        let hint = "pause its schedules in HorusETL now, then fix the cause and run upgrade again";
+        self.log
+            .fail(Diagnostic::new("not-shut", message).hint(hint));
+    }
+
+    /// Returns the holders for whom a table stays open.
+    async fn send_lockdown(&mut self) -> Result<Vec<Holder>, Error> {
+        let options = ReadOptions {
+            datamarts: true,
+            ..ReadOptions::default()
+        };
+        let observation = self.surveyor.observe(&self.live, &options).await?;
+        let (wanted, named) = self.upgrader.previewer.declared_state(self.declared);
+        let mut emptied = take(&mut self.maybe_empty);
+        emptied.extend(self.record.reloads.iter().map(|item| item.table));
+        let (owners, today) = (
+            Owners::new(&self.declared.spec),
+            self.surveyor.options().today,
+        );
+        let lockdown = Lockdown::new(
+            &owners,
+            (&wanted, &named),
+            &observation.contents,
+            &emptied,
+            today,
+        );
+        let mut open = lockdown.beyond_reach;
+        let writes = lockdown.writes.iter().map(|(write, _)| write.clone());
+        let sent = self
+            .upgrader
+            .send_wave(self.declared, observation, writes.collect())
+            .await;
+        let outcome = sent.outcome.unwrap_or_default();
+        let done = outcome.steps(WriteResult::Done).filter_map(Step::write);
+        let done: foldhash::HashSet<_> = done.filter_map(|write| write.holder()).collect();
+        let is_sound = sent.problems.iter().all(|p| p.code.starts_with("api-"));
+        for (_, shut) in lockdown.writes {
+            match is_sound && done.contains(&shut.holder) {
+                true => self.report.shut.push(shut),
+                false => open.push(shut.holder),
+            }
+        }
+        self.log.problems.extend(sent.problems);
+        Ok(open)
     }
 
     /// Takes a newer plan for the one that was shown, with the consent that was given.
-    pub fn adopt(&mut self, mut next: TenantPlan) -> Result<(), Stop> {
+    fn adopt(&mut self, mut next: TenantPlan) {
         carry_consent(self.plan, &mut next);
         let shown = replace(self.plan, next);
         self.plan.keep_upgrade_of(&shown);
-        match self.plan.is_stopped() {
-            true => Err(Stop),
-            false => Ok(()),
-        }
     }
 
-    /// Puts the record on disk. No step is taken that a later run could not finish.
-    pub async fn keep(&mut self) -> Result<(), Stop> {
-        let saved = self
-            .save([Edit::Upgrading(Some(self.record.clone()))])
-            .await;
-        saved.map_err(|problem| self.fail(*problem))
+    fn unless_stopped(&self) -> Result<(), Stop> {
+        (!self.plan.is_stopped()).then_some(()).ok_or(Stop)
     }
 
-    pub async fn save(&self, edits: impl IntoIterator<Item = Edit>) -> Result<(), Box<Diagnostic>> {
-        self.tools
-            .upgrader
-            .surveyor
-            .receipts()
-            .edit(self.live.id, edits);
-        self.tools.applier.save_receipts().await
+    /// No step is taken that a later run could not finish, so a record that cannot be saved stops
+    /// the tenant.
+    async fn save_record(&mut self) -> Result<(), Stop> {
+        let saved = self.save([Edit::Upgrading(Some(self.record.clone()))]);
+        saved.await.map_err(|problem| self.stop(*problem))
     }
 
-    pub fn cannot(&mut self, what: impl Display, error: &Error) -> Stop {
-        self.fail(error.cannot(what.to_string()).in_tenant(&self.declared.key))
+    async fn save(&self, edits: impl IntoIterator<Item = Edit>) -> Result<(), Box<Diagnostic>> {
+        self.surveyor.receipts().edit(self.live.id, edits);
+        self.upgrader.applier.save_receipts().await
     }
 
-    pub fn fail(&mut self, problem: Diagnostic) -> Stop {
-        self.plan.problems.push(problem);
+    /// For a problem that names the tenant already.
+    fn stop(&mut self, problem: Diagnostic) -> Stop {
+        self.log.problems.push(problem);
         Stop
     }
 }

@@ -14,12 +14,12 @@ pub struct Schedule {
     id: ScheduleId,
     nome: Name,
     ativo: bool,
-    flows: Option<Vec<Step>>,
+    flows: Option<Vec<ScheduledFlow>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Step {
+struct ScheduledFlow {
     flow_id: FlowId,
 }
 
@@ -86,7 +86,7 @@ impl From<RunAnswer> for Started {
 #[derive(Deserialize)]
 pub struct Execution {
     #[serde(flatten)]
-    state: State,
+    state: RunState,
     flows: Option<Vec<FlowState>>,
 }
 
@@ -95,12 +95,12 @@ pub struct Execution {
 struct FlowState {
     flow_id: FlowId,
     #[serde(flatten)]
-    state: State,
+    state: RunState,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct State {
+struct RunState {
     status: Value,
     finished_at: Value,
     error_code: Value,
@@ -109,7 +109,7 @@ struct State {
     rows_out: Value,
 }
 
-impl State {
+impl RunState {
     fn read(&self, redactor: &Redactor) -> LoadProgress {
         LoadProgress {
             // Whatever ends in another way than success has not loaded.
@@ -130,12 +130,12 @@ impl Execution {
     pub(in crate::api) fn read(&self, redactor: &Redactor) -> model::Execution {
         let flows = self.flows.iter().flatten();
         let flows: Vec<_> = flows.map(|f| (f.flow_id, f.state.read(redactor))).collect();
-        let rows = flows.iter().filter_map(|(_, course)| course.rows);
-        let course = LoadProgress {
+        let rows = flows.iter().filter_map(|(_, progress)| progress.rows);
+        let progress = LoadProgress {
             rows: rows.reduce(u64::saturating_add),
             ..self.state.read(redactor)
         };
-        model::Execution { course, flows }
+        model::Execution { progress, flows }
     }
 }
 
@@ -160,7 +160,7 @@ mod tests {
     fn an_undocumented_status_is_running_until_it_finishes_and_never_a_success() {
         let status = |json: &str| {
             let execution: Execution = serde_json::from_str(json).unwrap();
-            execution.read(&Redactor(Vec::new())).course.status
+            execution.read(&Redactor(Vec::new())).progress.status
         };
         assert_eq!(status(r#"{"status":"paused"}"#), LoadStatus::Running);
         let ended = r#"{"status":"cancelled","finishedAt":"2026-10-27T14:03:40.000Z"}"#;

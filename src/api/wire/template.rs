@@ -97,12 +97,12 @@ fn pruned(list: &str, item: &Value) -> Option<Pruned> {
 
 #[derive(Serialize)]
 pub struct Batch {
-    items: Vec<Item>,
+    items: Vec<BatchItem>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Item {
+struct BatchItem {
     flow_id: FlowId,
     token_id: Option<AgentId>,
     context: LoadContext,
@@ -111,7 +111,7 @@ struct Item {
 impl Batch {
     /// The tables are empty, so whatever a flow usually loads, it loads everything now.
     pub fn new(reloads: &[Reload]) -> Self {
-        let item = |reload: &Reload| Item {
+        let item = |reload: &Reload| BatchItem {
             flow_id: reload.flow,
             token_id: reload.agent,
             context: LoadContext::total(),

@@ -6,7 +6,7 @@ use crate::ops::poll::GaveUp;
 
 pub(crate) fn failure(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
     let flow_logs = "read the flow's log in HorusETL; check the tenant's credentials and variables";
-    let (cause, hint) = match load.course.error_code.as_deref() {
+    let (cause, hint) = match load.progress.error_code.as_deref() {
         Some("AGENT_OFFLINE") => (
             "no ETL agent is online for the tenant, so nothing ran",
             "start the agent, and check it in HorusETL › Agentes",
@@ -27,21 +27,25 @@ pub(crate) fn failure(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
         ),
         _ => ("HorusBI gives no known reason", flow_logs),
     };
-    let mut message = format!("tenant {key}: {load} failed: {cause}");
-    if let Some(code) = &load.course.error_code {
+    let mut message = format!("{load} failed: {cause}");
+    if let Some(code) = &load.progress.error_code {
         message += &format!(" ({code})");
     }
     let mut flows = load.flows.iter();
-    let flow = flows.find(|flow| flow.course.status == LoadStatus::Failed);
+    let flow = flows.find(|flow| flow.progress.status == LoadStatus::Failed);
     match (
-        flow.and_then(|f| Some((f, f.course.message.as_ref()?))),
-        &load.course.message,
+        flow.and_then(|f| Some((f, f.progress.message.as_ref()?))),
+        &load.progress.message,
     ) {
         (Some((flow, said)), _) => message += &format!(". Flow {} says: {said}", flow.name),
         (None, Some(said)) => message += &format!(". HorusBI says: {said}"),
         (None, None) => {}
     }
-    Box::new(Diagnostic::new("load-failed", message).hint(hint))
+    Box::new(
+        Diagnostic::new("load-failed", message)
+            .in_tenant(key)
+            .hint(hint),
+    )
 }
 
 pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnostic> {
@@ -50,8 +54,10 @@ pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnost
         None => "watch it with `horus-sync status`, then run upgrade again to finish".to_owned(),
     };
     let running = |when: &str| {
-        let message = format!("tenant {key}: {load} is still running {when}");
-        Diagnostic::new("load-running", message).hint(&follow)
+        let message = format!("{load} is still running {when}");
+        Diagnostic::new("load-running", message)
+            .in_tenant(key)
+            .hint(&follow)
     };
     Box::new(match why {
         GaveUp::Deadline => running("at the deadline"),
@@ -59,7 +65,7 @@ pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnost
             running("after the interruption")
         }
         GaveUp::Error(error) => {
-            let problem = error.cannot(format_args!("follow {load} in tenant {key}"));
+            let problem = error.cannot((format!("follow {load} in "), key));
             let is_refused = matches!(error.fault, Fault::Refused(_));
             problem.maybe_hint((!is_refused).then_some(follow))
         }
@@ -67,25 +73,34 @@ pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnost
 }
 
 pub(super) fn behind_another(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
-    let message =
-        format!("tenant {key}: {load} was not started, since an earlier run of it is still going");
+    let message = format!("{load} was not started, since an earlier run of it is still going");
     let hint = "`horus-sync status` shows that run; load again, which waits for it to end";
-    Box::new(Diagnostic::new("load-running", message).hint(hint))
+    Box::new(
+        Diagnostic::new("load-running", message)
+            .in_tenant(key)
+            .hint(hint),
+    )
 }
 
 pub(super) fn too_late(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
-    let message = format!("tenant {key}: {load} was not started before the deadline");
-    Box::new(Diagnostic::new("load-not-started", message).hint("give a longer --deadline"))
+    let message = format!("{load} was not started before the deadline");
+    Box::new(
+        Diagnostic::new("load-not-started", message)
+            .in_tenant(key)
+            .hint("give a longer --deadline"),
+    )
 }
 
 /// A warning for each load that was started and cannot be followed.
 pub(crate) fn unfollowed(key: &TenantKey, loads: &[Load]) -> Vec<Diagnostic> {
     let unseen = loads
         .iter()
-        .filter(|l| l.course.status == LoadStatus::Started);
+        .filter(|l| l.progress.status == LoadStatus::Started);
     let warnings = unseen.map(|load| {
-        let message = format!("tenant {key}: the API took {load}, and gave no execution to follow");
-        Diagnostic::new("load-unfollowed", message).hint("see how it went with `horus-sync status`")
+        let message = format!("the API took {load}, and gave no execution to follow");
+        Diagnostic::new("load-unfollowed", message)
+            .in_tenant(key)
+            .hint("see how it went with `horus-sync status`")
     });
     warnings.collect()
 }
