@@ -9,7 +9,7 @@ use super::session::Connection;
 use crate::access::Question;
 use crate::model::{Name, Pattern};
 use crate::render::audit as render;
-use crate::survey::audit::{self, Audit};
+use crate::survey::audit;
 
 /// Say who sees what, and through which group or grant
 #[derive(Debug, clap::Args)]
@@ -77,15 +77,11 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
             audit::from_manifests(&desired, &selected, &question, today())?
         }
     };
-    let Audit {
-        tenants,
-        problems,
-        warnings,
-    } = &answer;
+    let (problems, warnings) = (&answer.problems, &answer.warnings);
     output::print(|out| match args.format {
-        AuditFormat::Text => render::text(out, tenants, question.is_about_data()),
-        AuditFormat::Json => render::json(out, tenants, problems, warnings),
-        AuditFormat::Csv => render::csv(out, tenants),
+        AuditFormat::Text => render::text(out, &answer.tenants, question.is_about_data()),
+        AuditFormat::Json => render::json(out, &answer.tenants, problems, warnings),
+        AuditFormat::Csv => render::csv(out, &answer.tenants),
     })?;
     output::tell_lists(problems, warnings)?;
     Ok(Exit::unless(!problems.is_empty()))

@@ -124,15 +124,10 @@ pub fn main() -> ExitCode {
     };
     if cli.verbose > 0 {
         // Libraries log headers and bodies, so only this crate is heard.
-        let level = if cli.verbose == 1 {
-            LevelFilter::DEBUG
-        } else {
-            LevelFilter::TRACE
-        };
         let log = tracing_subscriber::fmt::layer()
             .with_writer(output::stderr)
             .with_target(false);
-        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);
         tracing_subscriber::registry().with(log).with(own).init();
     }
     let (format, verb) = cli.command.reports_as();

@@ -2,15 +2,12 @@
 
 mod contents;
 mod grants;
-mod labels;
 mod records;
 mod tenants;
-mod text;
 
-pub use grants::{Evidence, GrantSource};
-pub use records::{FunctionsOf, GrantForm, ReadOptions, TenantRecords};
+pub use grants::{Evidence, GrantSource, InDatamarts, digest};
+pub use records::{FunctionsOf, GrantForm, ReadOptions, TenantRecords, only_if};
 pub use tenants::{all_tenants, find_created, find_tenants, read_again};
-pub use text::{InDatamarts, digest};
 
 use crate::model::{LiveTenant, TenantContents};
 

@@ -1,8 +1,9 @@
 //! The answers read inside one tenant, kept by id so that any part can be read again alone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::{OptionFuture, try_join, try_join_all};
 
 use crate::api::{
     DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, Reader,
@@ -10,7 +11,7 @@ use crate::api::{
 };
 use crate::model::{GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec, is_admin_group};
 
-use super::labels::group_index;
+use super::contents::group_index;
 
 /// What to read beyond users, groups and tables.
 #[derive(Clone, Debug, Default)]
@@ -87,30 +88,18 @@ impl TenantRecords {
         tenant: &LiveTenant,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        let credentials = async {
-            match options.credentials {
-                true => reader.credentials(tenant).await,
-                false => Ok(Vec::new()),
-            }
-        };
-        let datamarts = async {
-            match options.datamarts {
-                true => Self::datamarts(reader, tenant).await.map(Some),
-                false => Ok(None),
-            }
-        };
         let (users, (groups, functions), tables, credentials, datamarts) = futures_util::try_join!(
             reader.users(tenant),
             Self::groups(reader, tenant, &options.functions),
             reader.tables(tenant),
-            credentials,
-            datamarts,
+            only_if(options.credentials, reader.credentials(tenant)),
+            only_if(options.datamarts, Self::datamarts(reader, tenant)),
         )?;
         Ok(Self {
             users,
             groups,
             tables,
-            credentials,
+            credentials: credentials.unwrap_or_default(),
             functions,
             datamarts,
         })
@@ -180,19 +169,11 @@ impl TenantRecords {
         users: bool,
         groups: bool,
     ) -> Result<(), Error> {
-        let users = async {
-            if users {
-                self.users = reader.users(tenant).await?;
-            }
-            Ok::<_, Error>(())
-        };
-        let groups = async {
-            if groups {
-                self.groups = reader.groups(tenant).await?;
-            }
-            Ok(())
-        };
-        try_join(users, groups).await.map(|((), ())| ())
+        let users = only_if(users, reader.users(tenant));
+        let (users, groups) = try_join(users, only_if(groups, reader.groups(tenant))).await?;
+        self.users = users.unwrap_or_else(|| take(&mut self.users));
+        self.groups = groups.unwrap_or_else(|| take(&mut self.groups));
+        Ok(())
     }
 
     pub fn rights(&self) -> impl Iterator<Item = &RightsRecord> {
@@ -220,4 +201,12 @@ impl TenantRecords {
             .map(|group| GrantForm::of(&group.rights))
             .min()
     }
+}
+
+/// Makes the request only if it is `wanted`.
+pub async fn only_if<T>(
+    wanted: bool,
+    read: impl Future<Output = Result<T, Error>>,
+) -> Result<Option<T>, Error> {
+    OptionFuture::from(wanted.then_some(read)).await.transpose()
 }

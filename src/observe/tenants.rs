@@ -1,7 +1,7 @@
 //! Finds tenants: all of them, a few by key, or one again.
 
 use futures_util::future::try_join_all;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use crate::api::{Error, Fault, Reader};
 use crate::model::{LiveTenant, Name, TenantId, TenantKey};
@@ -21,18 +21,10 @@ pub async fn all_tenants(reader: &Reader) -> Result<Vec<LiveTenant>, Error> {
         let size = first.tenants.len();
         let total = first.total.unwrap_or(size);
         // A total that no platform has must not become that many requests.
-        let pages = if size == 0 {
-            1
-        } else {
-            total.div_ceil(size).min(10_000)
-        };
-        let rest = try_join_all((2..=pages).map(|page| reader.tenant_page(page))).await?;
-        let tenants = distinct(
-            [first]
-                .into_iter()
-                .chain(rest)
-                .flat_map(|page| page.tenants),
-        );
+        let pages = if size == 0 { 1 } else { total.div_ceil(size) };
+        let rest = (2..=pages.min(10_000)).map(|page| reader.tenant_page(page));
+        let rest = try_join_all(rest).await?.into_iter();
+        let tenants = distinct(chain(first.tenants, rest.flat_map(|page| page.tenants)));
         if tenants.len() == total {
             return Ok(tenants);
         }
@@ -61,21 +53,16 @@ pub async fn find_tenants<'a>(
 
 /// The tenant as it is now, or `None` if it is gone.
 pub async fn read_again(reader: &Reader, tenant: &LiveTenant) -> Result<Option<LiveTenant>, Error> {
-    let same = |tenants: Vec<LiveTenant>| tenants.into_iter().find(|live| live.id == tenant.id);
+    let is_it = |live: &LiveTenant| live.id == tenant.id;
     let quick = match &tenant.external_id {
         _ if reader.has_tenant_token() => None,
-        Some(key) => same(reader.tenants_like(key).await?),
+        Some(key) => reader.tenants_like(key).await?.into_iter().find(is_it),
         // Its token may be refused, if it is inactive or gone; the whole list then tells.
         None => reader.tenant(tenant).await.ok(),
     };
     match quick {
         Some(tenant) => reader.complete(&tenant).await.map(Some),
-        None => {
-            pick(reader, &all_tenants(reader).await?, |live| {
-                live.id == tenant.id
-            })
-            .await
-        }
+        None => pick(reader, is_it).await,
     }
 }
 
@@ -98,16 +85,16 @@ pub async fn find_created(
         Some(id) => live.id == id,
         None => live.external_id.is_none() && live.name == *name,
     };
-    pick(reader, &all_tenants(reader).await?, is_it).await
+    pick(reader, is_it).await
 }
 
 /// If the tenant is not found and the list has an entry whose identity cannot be read, that entry
 /// may be the tenant. Completing it then gives an error, and not a false "it is gone".
 async fn pick(
     reader: &Reader,
-    all: &[LiveTenant],
     is_it: impl Fn(&LiveTenant) -> bool,
 ) -> Result<Option<LiveTenant>, Error> {
+    let all = all_tenants(reader).await?;
     let found = all.iter().find(|live| is_it(live));
     match found.or_else(|| all.iter().find(|live| live.is_unidentified())) {
         Some(live) => reader.complete(live).await.map(Some),

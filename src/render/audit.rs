@@ -11,10 +11,6 @@ use crate::access::{Path, PersonAccess, TableAccess, TenantAudit};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
 use crate::plan::FORMAT;
 
-fn through(table: &TableAccess) -> String {
-    table.paths.iter().join(", ")
-}
-
 fn sees(table: &TableAccess) -> String {
     let hidden =
         (!table.hidden.is_empty()).then(|| format!("hides {}", table.hidden.iter().format(", ")));
@@ -31,29 +27,16 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
     let found = || tenants.iter().filter(|tenant| !tenant.people.is_empty());
     for tenant in found() {
         let unmanaged = if tenant.managed { "" } else { " (unmanaged)" };
-        heading(
-            out,
-            format!("{}{unmanaged}", tenant.key),
-            tenant.name.as_ref(),
-        )?;
-        let rows = tenant
-            .people
-            .iter()
-            .map(|person| row(person, about_data, tenant.offline));
-        table(out, &rows.collect_vec())?;
+        let key = format!("{}{unmanaged}", tenant.key);
+        heading(out, key, tenant.name.as_ref())?;
+        let row = |person| row(person, about_data, tenant.offline);
+        table(out, &tenant.people.iter().map(row).collect_vec())?;
         writeln!(out)?;
     }
-    let people = count(
-        found().map(|tenant| tenant.people.len()).sum(),
-        "person",
-        "people",
-    );
+    let people = found().map(|tenant| tenant.people.len()).sum();
+    let (people, found) = (count(people, "person", "people"), found().count());
     let searched = count(tenants.len(), "tenant", "tenants");
-    writeln!(
-        out,
-        "{BOLD}{people}{BOLD:#} in {} of {searched}.",
-        found().count()
-    )?;
+    writeln!(out, "{BOLD}{people}{BOLD:#} in {found} of {searched}.")?;
     if tenants.iter().any(|tenant| tenant.offline) {
         writeln!(
             out,
@@ -102,22 +85,17 @@ fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
     if person.tables.is_empty() && person.desks.is_empty() {
         lines.push("sees nothing".into());
     }
+    let note = match (person.is_known, person.from_receipt) {
+        (true, false) => None,
+        (false, false) => Some("some of their grants are not known: this is the most they can see"),
+        (true, true) => Some("not certain: grants are from receipts, as they were last sent"),
+        (false, true) => Some("not certain: some grants are not known, and some are from receipts"),
+    };
     Row {
         head: person.login.to_string(),
         style: BOLD,
         lines,
-        note: match (person.is_known, person.from_receipt) {
-            (true, false) => None,
-            (false, false) => {
-                Some("some of their grants are not known: this is the most they can see".into())
-            }
-            (true, true) => {
-                Some("not certain: grants are from receipts, as they were last sent".into())
-            }
-            (false, true) => {
-                Some("not certain: some grants are not known, and some are from receipts".into())
-            }
-        },
+        note: note.map(Into::into),
     }
 }
 
@@ -207,25 +185,12 @@ pub fn json(
     super::json::document(out, &report)
 }
 
-const HEADER: [&str; 12] = [
-    "tenant",
-    "tenant_name",
-    "user",
-    "name",
-    "admin",
-    "certain",
-    "table",
-    "rows",
-    "hidden_columns",
-    "export",
-    "through",
-    "from_receipt",
-];
+const HEADER: &str = "tenant,tenant_name,user,name,admin,certain,table,rows,hidden_columns,export,through,from_receipt";
 
 /// A row for each person and table, and one for a person who sees no table.
 pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(HEADER)?;
+    writer.write_record(HEADER.split(','))?;
     let text = |name: &Option<Name>| name.iter().join("");
     for tenant in tenants {
         for person in &tenant.people {
@@ -238,16 +203,12 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
                 person.is_certain().to_string(),
             ];
             let tables = person.tables.iter().map(|table| {
-                let (rows, hidden) = (
-                    words::rows(&table.rows, true),
-                    table.hidden.iter().join(", "),
-                );
                 [
                     table.table.to_string(),
-                    rows,
-                    hidden,
+                    words::rows(&table.rows, true),
+                    table.hidden.iter().join(", "),
                     table.export.to_string(),
-                    through(table),
+                    table.paths.iter().join(", "),
                 ]
             });
             let from_receipt = person.from_receipt.to_string();

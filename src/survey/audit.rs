@@ -47,33 +47,26 @@ struct KnownNames {
 
 impl KnownNames {
     fn look(&mut self, catalogue: &Catalogue, question: &Question) {
-        self.asked.extend(
-            question
-                .tables(catalogue)
-                .into_iter()
-                .map(|(label, _)| label.clone()),
-        );
+        let asked = question.tables(catalogue).into_iter();
+        self.asked.extend(asked.map(|(label, _)| label.clone()));
         for (label, table) in catalogue.tables.iter().filter(|_| self.asked.is_empty()) {
-            self.names
-                .extend(table.columns.labels().chain([label]).cloned());
+            let names = table.columns.labels().chain([label]);
+            self.names.extend(names.cloned());
         }
     }
 
     fn miss(&self, question: &Question, scope: &str) -> Option<Diagnostic> {
-        let asked = [("table", &question.table), ("column", &question.column)];
-        let asked = asked
-            .into_iter()
-            .filter_map(|(kind, name)| Some((kind, name.as_ref()?)));
-        let what: Vec<String> = asked
-            .clone()
-            .map(|(kind, name)| format!("{kind} {name}"))
-            .collect();
-        let mut unknown =
-            asked.filter(|(_, name)| !self.names.iter().any(|known| known.is_like(name)));
-        let hint = unknown.find_map(|(_, name)| did_you_mean(name.as_str(), &self.names));
-        let message = format!("no {} in {scope}", what.join(" with "));
-        (self.asked.is_empty() && !what.is_empty())
-            .then(|| Diagnostic::new("unknown-name", message).maybe_hint(hint))
+        let Question { table, column, .. } = question;
+        let what = match (table, column) {
+            (Some(table), Some(column)) => format!("table {table} with column {column}"),
+            (Some(table), None) => format!("table {table}"),
+            (None, column) => format!("column {}", column.as_ref()?),
+        };
+        let is_unknown = |name: &&Name| !self.names.iter().any(|known| known.is_like(name));
+        let mut unknown = table.iter().chain(column).filter(is_unknown);
+        let hint = unknown.find_map(|name| did_you_mean(name.as_str(), &self.names));
+        let miss = Diagnostic::new("unknown-name", format!("no {what} in {scope}"));
+        self.asked.is_empty().then(|| miss.maybe_hint(hint))
     }
 }
 
@@ -83,39 +76,23 @@ pub fn from_manifests(
     question: &Question,
     today: Date,
 ) -> Result<Audit, Diagnostic> {
-    let mut answer = Audit {
-        problems: desired.problems.clone(),
-        ..Audit::default()
-    };
-    answer.problems.extend(
-        selected
-            .iter()
-            .flat_map(|declared| declared.problems.clone()),
-    );
-    let sound = selected
-        .par_iter()
-        .filter(|declared| declared.problems.is_empty() && !declared.spec.deleted);
-    let states: Vec<_> = sound
+    let mut answer = Audit::default();
+    let own = selected.iter().flat_map(|declared| &declared.problems);
+    answer.problems = desired.problems.iter().chain(own).cloned().collect();
+    let states: Vec<_> = (selected.par_iter())
+        .filter(|declared| declared.problems.is_empty() && !declared.spec.deleted)
         .map(|declared| (declared, offline::state(declared, &desired.protect, today)))
         .collect();
     let mut known = KnownNames::default();
     for (_, (_, catalogue, _)) in &states {
         known.look(catalogue, question);
     }
-    match known.miss(question, "the manifests") {
-        Some(Diagnostic {
-            code,
-            message,
-            hint: Some(close),
-            ..
-        }) => {
-            return Err(
-                Diagnostic::new(code, message).hint(format!("{close} If not, ask with --live"))
-            );
+    if let Some(miss) = known.miss(question, "the manifests") {
+        if let Some(close) = miss.hint.clone() {
+            return Err(miss.hint(format!("{close} If not, ask with --live")));
         }
-        miss => answer
-            .warnings
-            .extend(miss.map(|miss| miss.hint("this answer assumes that it exists; --live knows"))),
+        let hint = "this answer assumes that it exists; --live knows";
+        answer.warnings.push(miss.hint(hint));
     }
     let audits = states
         .into_par_iter()

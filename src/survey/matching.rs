@@ -8,7 +8,7 @@ use crate::model::{
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Extent {
+pub(super) enum Extent {
     Whole,
     /// Only the selected keys were looked up.
     Part,
@@ -29,19 +29,7 @@ pub(super) struct Matches<'a> {
 }
 
 impl<'a> Matches<'a> {
-    pub fn whole(desired: &'a Desired, tenants: Vec<LiveTenant>) -> Self {
-        Self::new(desired, tenants, Extent::Whole)
-    }
-
-    pub fn part(desired: &'a Desired, tenants: Vec<LiveTenant>) -> Self {
-        Self::new(desired, tenants, Extent::Part)
-    }
-
-    pub fn own(desired: &'a Desired, tenant: LiveTenant) -> Self {
-        Self::new(desired, vec![tenant], Extent::Own)
-    }
-
-    fn new(desired: &'a Desired, tenants: Vec<LiveTenant>, extent: Extent) -> Self {
+    pub fn new(desired: &'a Desired, tenants: Vec<LiveTenant>, extent: Extent) -> Self {
         let mut matches = Self {
             desired,
             extent,
@@ -84,10 +72,9 @@ impl<'a> Matches<'a> {
         let problem = match self.candidates(declared)[..] {
             [] if self.extent == Extent::Own => self.not_own(key),
             [] if self.has_unidentified => {
-                let message = format!(
-                    "tenant {key} may be the entry of GET /tenants whose `id` or `external_id` cannot be read"
-                );
-                Diagnostic::new("api-unreadable", message)
+                let why =
+                    " may be the entry of GET /tenants whose `id` or `external_id` cannot be read";
+                Diagnostic::new("api-unreadable", (key, why))
                     .hint("tell HorusBI support of that entry")
             }
             [] => return Ok(None),
@@ -114,11 +101,8 @@ impl<'a> Matches<'a> {
             Some(key) => format!("tenant {key} (id {})", live.id),
             None => format!("the tenant with id {}", live.id),
         });
-        let message = format!(
-            "HORUS_TENANT_TOKEN belongs to {}, not to tenant {key}",
-            own.format("")
-        );
-        Diagnostic::new("wrong-tenant", message)
+        let words = format!("HORUS_TENANT_TOKEN belongs to {}, not to ", own.format(""));
+        Diagnostic::new("wrong-tenant", (words, key))
             .hint("select the token's tenant with --tenant, or use HORUS_CLIENT_TOKEN")
     }
 

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use jiff::civil::Date;
 use tokio::sync::{Mutex, OnceCell};
 
-use super::matching::Matches;
+use super::matching::{Extent, Matches};
 use super::{LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
@@ -273,19 +273,19 @@ impl Surveyor {
         let unlisted = |error: Error| error.cannot("list the tenants");
         if reader.has_tenant_token() && !selected.is_empty() {
             let own = reader.own_tenant().await.map_err(unlisted)?;
-            return Ok(Matches::own(desired, own));
+            return Ok(Matches::new(desired, vec![own], Extent::Own));
         }
         let explicit = matches!(selection, Selection::Only(_)) || !desired.fatal.is_empty();
         if explicit && selected.len() <= FEW && selected.iter().all(|t| t.spec.id.is_none()) {
             let keys = selected.iter().map(|declared| &declared.key);
             let found = observe::find_tenants(reader, keys).await;
-            let few = Matches::part(desired, found.map_err(unlisted)?);
+            let few = Matches::new(desired, found.map_err(unlisted)?, Extent::Part);
             if selected.iter().all(|declared| few.suffices_for(declared)) {
                 return Ok(few);
             }
         }
         let all = observe::all_tenants(reader).await.map_err(unlisted)?;
-        Ok(Matches::whole(desired, all))
+        Ok(Matches::new(desired, all, Extent::Whole))
     }
 
     async fn plan_absent(&self, declared: &DeclaredTenant, mut more: Background) -> TenantPlan {
@@ -480,17 +480,17 @@ impl Surveyor {
 impl DeclaredTenant {
     /// The problem of needing a tenant that the platform does not have.
     pub fn absent(&self) -> Diagnostic {
-        let problem = Diagnostic::new("no-tenant", format!("tenant {} does not exist", self.key));
+        let problem = Diagnostic::new("no-tenant", (&self.key, " does not exist"));
         problem.at(&self.spec.at).hint("create it with apply")
     }
 }
 
 fn unread(declared: &DeclaredTenant, error: &Error) -> Diagnostic {
-    error.cannot(format_args!("read tenant {}", declared.key))
+    error.cannot(("read ", &declared.key))
 }
 
 fn no_datamarts(declared: &DeclaredTenant) -> Diagnostic {
-    let message = format!("the datamarts of tenant {} are unread", declared.key);
+    let message = ("the datamarts of ", &declared.key, " are unread");
     Diagnostic::new("api-failed", message)
 }
 
