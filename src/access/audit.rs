@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use super::difference::Rows;
 use super::side::Side;
 use super::truth::Truth;
-use super::view::{TableView, View, Viewer};
+use super::view::Viewer;
 use crate::model::{
     Catalogue, GroupKind, Holder, Login, Name, Pattern, State, Table, TenantKey, Trust, User,
 };
@@ -17,16 +17,35 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Path {
     Admin,
-    Desk { desk: Name, group: Option<Name> },
-    Grant { group: Option<Name> },
-    Datamart { datamart: Name, group: Option<Name> },
-    Unreadable { group: Option<Name> },
+    Desk {
+        desk: Name,
+        group: Option<Name>,
+    },
+    Grant {
+        group: Option<Name>,
+    },
+    Datamart {
+        datamart: Name,
+        group: Option<Name>,
+    },
+    /// A group's datamart grant, which the person's own may replace.
+    Replaceable {
+        datamart: Name,
+        group: Name,
+    },
+    Unreadable {
+        group: Option<Name>,
+    },
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (what, group) = match self {
             Self::Admin => return f.write_str("being an administrator"),
+            Self::Replaceable { datamart, group } => {
+                let grant = format!("grant in datamart {datamart} of group {group}");
+                return write!(f, "{grant} (which their own may replace)");
+            }
             Self::Desk { desk, group } => (format!("desk {desk}"), group),
             Self::Grant { group } => ("grant".to_owned(), group),
             Self::Datamart { datamart, group } => (format!("grant in datamart {datamart}"), group),
@@ -40,7 +59,7 @@ impl fmt::Display for Path {
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn desk_paths(&self, user: &'a User) -> impl Iterator<Item = Path> {
+    pub fn desk_paths(&self, user: &'a User) -> impl Iterator<Item = Path> {
         self.rights_of(user).flat_map(|(group, rights)| {
             rights.desks.iter().map(move |desk| Path::Desk {
                 desk: desk.clone(),
@@ -50,13 +69,7 @@ impl<'a> Side<'a> {
     }
 
     /// Everything that decides what they see of `table`: grants first, then desks.
-    pub(super) fn paths(
-        &self,
-        login: &Login,
-        user: &'a User,
-        table: &Name,
-        day: Date,
-    ) -> Vec<Path> {
+    pub fn paths(&self, login: &Login, user: &'a User, table: &Name, day: Date) -> Vec<Path> {
         let own = self.rights_of(user).filter_map(|(group, rights)| {
             let group = group.cloned();
             match rights.tables.known() {
@@ -65,12 +78,18 @@ impl<'a> Side<'a> {
             }
         });
         let in_datamarts = self.grants_of(login, user);
-        let in_datamarts = in_datamarts
-            .filter(|(key, held)| key.table == table && held.grant.holds_on(day))
-            .map(|(key, _)| Path::Datamart {
-                datamart: key.datamart.clone(),
-                group: key.holder.group().cloned(),
-            });
+        let in_datamarts =
+            in_datamarts.filter(|(key, held)| key.table == table && held.grant.holds_on(day));
+        let keys: Vec<_> = in_datamarts.map(|(key, _)| key).collect();
+        let in_datamarts = keys.iter().map(|key| {
+            let datamart = key.datamart.clone();
+            match key.holder.group().cloned() {
+                Some(group) if keys.iter().any(|own| own.may_replace(key)) => {
+                    Path::Replaceable { datamart, group }
+                }
+                group => Path::Datamart { datamart, group },
+            }
+        });
         own.chain(in_datamarts)
             .chain(self.desk_paths(user))
             .collect()
@@ -125,6 +144,8 @@ pub struct PersonAccess {
     pub admin: bool,
     /// `false` where unreadable grants reach them: they may see more, or less.
     pub is_known: bool,
+    /// Their own datamart grant may replace a group's: what is listed is the most that they see.
+    pub is_disputed: bool,
     /// Some grants that reach them are as they were last sent, and were not read.
     pub from_receipt: bool,
     pub groups: Vec<Name>,
@@ -144,7 +165,7 @@ impl PersonAccess {
     }
 
     pub fn is_certain(&self) -> bool {
-        self.is_known && !self.from_receipt
+        self.is_known && !self.is_disputed && !self.from_receipt
     }
 }
 
@@ -171,10 +192,10 @@ pub fn audit(
     let people = state.users.iter();
     let people = people.filter(|(login, _)| question.asks_about(login));
     let sights = people.map(|(login, user)| {
-        let admin = state.is_admin(user);
         let view = viewer.view(&side, login, user);
+        let admin = view.admin;
         let tables = tables.iter().filter_map(|&(label, table)| {
-            let seen = worst_case(&view, label, admin)?;
+            let seen = viewer.at_most(&view, label)?;
             let shows = |column| {
                 table
                     .columns
@@ -201,6 +222,7 @@ pub fn audit(
             name: user.name.clone(),
             admin,
             is_known: admin || view.is_certain(),
+            is_disputed: !admin && view.is_disputed(),
             from_receipt: false,
             groups: listed.map(|(label, _)| label.clone()).collect(),
             desks: side.desk_paths(user).collect(),
@@ -221,28 +243,4 @@ pub fn audit(
     });
     let concerned = |sight: &PersonAccess| !question.is_about_data() || !sight.tables.is_empty();
     sights.filter(concerned).collect()
-}
-
-/// The most that they may see of a table. An administrator can grant themselves anything, and an
-/// unreadable grant may show all that the known filters leave.
-pub(super) fn worst_case<'a>(view: &View<'a>, table: &Name, admin: bool) -> Option<TableView<'a>> {
-    let everything = TableView {
-        export: true,
-        ..TableView::default()
-    };
-    if admin {
-        return Some(everything);
-    }
-    match (view.table(table), view.is_certain()) {
-        (known, true) => known.map(|known| known.into_owned()),
-        (Some(known), false) => Some(TableView {
-            filters: known.filters.clone(),
-            any_row: known.any_row,
-            ..everything
-        }),
-        (None, false) => view
-            .granted_tables()
-            .all(|t| t != table)
-            .then_some(everything),
-    }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::difference::{Comparison, Difference, Rows, Verdict};
 use super::truth::Truth;
-use super::view::{TableView, View, Viewer};
+use super::view::{Reading, TableView, View, Viewer};
 use crate::model::{Catalogue, Filter, Name, Table};
 
 struct Tally {
@@ -32,6 +32,26 @@ fn any_row(table: Option<&TableView>) -> Truth {
 impl<'a> Viewer<'a> {
     /// `None` where their access is the same.
     pub fn compare(&mut self, before: &View<'a>, after: &View<'a>) -> Option<Comparison> {
+        if before.admin || after.admin {
+            let on = after.admin;
+            return (before.admin != on).then(|| Comparison {
+                verdict: if on {
+                    Verdict::Wider
+                } else {
+                    Verdict::Narrower
+                },
+                differences: vec![Difference::Admin { on }],
+            });
+        }
+        let combined = self.compare_once(before, after);
+        if !before.is_disputed() && !after.is_disputed() {
+            return combined;
+        }
+        let [before, after] = [before, after].map(|view| view.under(Reading::OwnReplaces));
+        Comparison::under_both(combined, self.compare_once(before, after))
+    }
+
+    fn compare_once(&mut self, before: &View<'a>, after: &View<'a>) -> Option<Comparison> {
         if before == after {
             return None;
         }
@@ -41,8 +61,17 @@ impl<'a> Viewer<'a> {
             differences: Vec::new(),
         };
         for (label, table) in self.tables_of(before, after) {
-            let (old, new) = (before.table(label), after.table(label));
+            let (old, new) = (self.table(before, label), self.table(after, label));
             self.compare_table(&mut tally, label, table, old.as_deref(), new.as_deref());
+            if self.loosens_linked(before, after, label, table) {
+                tally.add(
+                    true,
+                    Truth::Maybe,
+                    Difference::Linked {
+                        table: label.clone(),
+                    },
+                );
+            }
         }
         if before.has_desk() != after.has_desk() && self.has_other_tables(before, after) {
             let on = after.has_desk();
@@ -142,20 +171,44 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    /// Whether `view` surely shows nothing that `limit` does not. Stricter than a verdict: columns
-    /// and export count even on a table with no rows.
+    /// Whether the table is blocked in `to`, with filters that let more through than in `from`.
+    /// Nothing tells which tables are linked to it, so any other that they see may show more.
+    fn loosens_linked(
+        &mut self,
+        from: &View<'a>,
+        to: &View<'a>,
+        label: &Name,
+        table: &Table,
+    ) -> bool {
+        let (Some(old), Some(new)) = (from.granted_on(label), to.granted_on(label)) else {
+            return false;
+        };
+        new.blocked
+            && !to.sees_nothing()
+            && self.rows_gained(Some(&old.view), Some(&new.view), table) != Truth::No
+    }
+
+    /// Whether `view` surely shows nothing that `limit` does not, under both readings. It is stricter
+    /// than a verdict: columns and export count even on a table with no rows, and an administrator's
+    /// grants count like anyone's.
     pub fn within(&mut self, view: &View<'a>, limit: &View<'a>) -> bool {
+        view.readings(limit)
+            .all(|(view, limit)| self.within_once(view, limit))
+    }
+
+    fn within_once(&mut self, view: &View<'a>, limit: &View<'a>) -> bool {
         if view == limit {
             return true;
         }
-        view.is_certain()
+        (limit.admin || !view.admin)
+            && view.is_certain()
             && limit.is_certain()
             && (limit.has_desk() || !view.has_desk())
             && self.apps_gained(limit, view).is_empty()
             && self.unread_desks_gained(limit, view).is_empty()
             && self.tables_of(view, limit).all(|(label, table)| {
-                match (view.table(label), limit.table(label)) {
-                    (None, _) => true,
+                match (self.table(view, label), self.table(limit, label)) {
+                    (None, _) => !self.loosens_linked(limit, view, label, table),
                     (Some(_), None) => false,
                     (Some(seen), Some(most)) => {
                         (most.export || !seen.export)
@@ -173,11 +226,15 @@ impl<'a> Viewer<'a> {
             let on = |filter: &&Filter| b.filters.iter().any(|f| f.column == filter.column);
             !a.filters.iter().all(on)
         };
-        let stops = |label: &&Name| match (before.table(label), after.table(label)) {
-            (Some(old), Some(new)) => {
-                new.any_row != Truth::No && has_more(&old, &new) && !has_more(&new, &old)
-            }
-            _ => false,
+        let stops = |label: &&Name| {
+            before.readings(after).any(|(before, after)| {
+                match (self.table(before, label), self.table(after, label)) {
+                    (Some(old), Some(new)) => {
+                        new.any_row != Truth::No && has_more(&old, &new) && !has_more(&new, &old)
+                    }
+                    _ => false,
+                }
+            })
         };
         before.granted_tables().filter(stops).collect()
     }

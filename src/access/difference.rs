@@ -1,7 +1,7 @@
 //! What a comparison finds: a verdict, and each thing gained or lost.
 
 use super::truth::Truth;
-use super::view::TableView;
+use super::view::{Reading, TableView};
 use crate::model::{Filter, Name};
 
 /// In the order in which a reviewer should read them.
@@ -84,6 +84,15 @@ pub enum Difference {
     Unreadable {
         group: Option<Name>,
     },
+    /// A filter on this blocked table is loosened, and it also limited the tables linked to it.
+    Linked {
+        table: Name,
+    },
+    Admin {
+        on: bool,
+    },
+    /// A difference that exists under one reading only.
+    Under(Reading, Box<Difference>),
 }
 
 impl Difference {
@@ -92,8 +101,11 @@ impl Difference {
             Self::Rows { table, .. }
             | Self::Columns { table, .. }
             | Self::Export { table, .. }
+            | Self::Linked { table }
             | Self::Unlinked { table, .. } => Some(table),
+            Self::Under(_, difference) => difference.table(),
             Self::OtherTables { .. }
+            | Self::Admin { .. }
             | Self::Apps { .. }
             | Self::Desks { .. }
             | Self::Unreadable { .. } => None,
@@ -105,4 +117,32 @@ impl Difference {
 pub struct Comparison {
     pub verdict: Verdict,
     pub differences: Vec<Difference>,
+}
+
+impl Comparison {
+    /// What is true under both readings, from what each of them finds.
+    pub(super) fn under_both(combined: Option<Self>, replaced: Option<Self>) -> Option<Self> {
+        let verdict = match [&combined, &replaced].map(|found| Some(found.as_ref()?.verdict)) {
+            [a, b] if a == b => a?,
+            [None, Some(Verdict::Narrower)] | [Some(Verdict::Narrower), None] => Verdict::Narrower,
+            _ => Verdict::Unknown,
+        };
+        let [combined, replaced] =
+            [combined, replaced].map(|found| found.map_or_default(|found| found.differences));
+        let under = |reading, only: &Difference| Difference::Under(reading, Box::new(only.clone()));
+        let first = combined
+            .iter()
+            .map(|difference| match replaced.contains(difference) {
+                true => difference.clone(),
+                false => under(Reading::Combined, difference),
+            });
+        let second = replaced
+            .iter()
+            .filter(|difference| !combined.contains(difference));
+        let second = second.map(|difference| under(Reading::OwnReplaces, difference));
+        Some(Self {
+            verdict,
+            differences: first.chain(second).collect(),
+        })
+    }
 }

@@ -1,7 +1,7 @@
 //! What the grants that reach a person take away from one table, whichever desks they have.
 
 use super::truth::Truth;
-use super::view::View;
+use super::view::{Reading, View};
 use crate::model::{Filter, Name};
 
 #[derive(Default)]
@@ -11,23 +11,22 @@ pub struct Limits<'v> {
 }
 
 impl View<'_> {
-    /// `None` where a grant blocks the table, or its filters let no row through.
+    /// The fewest limits that any reading leaves. It is `None` where a grant surely blocks the
+    /// table, or its filters let no row through.
     pub fn limits(&self, table: &Name) -> Option<Limits<'_>> {
-        let Some((_, granted)) = self.granted.iter().find(|(label, _)| *label == table) else {
+        let Some(most) = self.under(Reading::OwnReplaces).granted_on(table) else {
             return Some(Limits::default());
         };
-        let seen = granted.as_ref().filter(|seen| seen.any_row != Truth::No)?;
-        Some(Limits {
-            filters: &seen.filters,
-            hidden: &seen.hidden,
+        let combined = self.granted_on(table).filter(|held| !held.blocked);
+        (!most.blocked && most.view.any_row != Truth::No).then(|| Limits {
+            filters: &most.view.filters,
+            hidden: &combined.unwrap_or(most).view.hidden,
         })
     }
 
-    /// Their filters on every table, each with its table.
+    /// Their filters on every table that is not blocked, each with its table.
     pub fn filters(&self) -> impl Iterator<Item = (&Name, &Filter)> {
-        self.granted.iter().flat_map(|(table, seen)| {
-            let filters = seen.iter().flat_map(|seen| &seen.filters);
-            filters.map(move |filter| (*table, *filter))
-        })
+        let open = self.granted.iter().filter(|held| !held.blocked);
+        open.flat_map(|held| held.view.filters.iter().map(|filter| (held.table, *filter)))
     }
 }

@@ -9,28 +9,14 @@ use jiff::civil::Date;
 use super::side::Side;
 use super::some_of;
 use super::truth::Truth;
-use super::view::{View, Viewer};
-use crate::model::{
-    Catalogue, DatamartGrant, Diagnostic, GroupKind, Login, Name, Place, State, User,
-};
+use super::view::{Granted, View, Viewer};
+use crate::model::{Catalogue, Diagnostic, GroupKind, Login, Name, Place, State};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Finding<'a> {
-    NoRows {
-        table: &'a Name,
-    },
-    Expires {
-        table: &'a Name,
-    },
-    AloneUnfiltered {
-        table: &'a Name,
-        group: &'a Name,
-    },
-    MayOverride {
-        datamart: &'a Name,
-        table: &'a Name,
-        group: &'a Name,
-    },
+    NoRows { table: &'a Name },
+    Expires { table: &'a Name },
+    AloneUnfiltered { table: &'a Name, group: &'a Name },
 }
 
 /// One warning per finding, however many people it is about.
@@ -51,8 +37,13 @@ pub fn warnings<'p>(
 
     for (login, user) in state.users.iter() {
         let view = viewer.view(&side, login, user);
-        for (table, seen) in &view.granted {
-            if seen.as_ref().is_some_and(|seen| seen.any_row == Truth::No) {
+        for Granted {
+            table,
+            blocked,
+            view,
+        } in &view.granted
+        {
+            if !blocked && view.any_row == Truth::No {
                 findings
                     .entry(Finding::NoRows { table })
                     .or_default()
@@ -70,9 +61,6 @@ pub fn warnings<'p>(
                     .or_default()
                     .push(login);
             }
-        }
-        for finding in overrides(&side, login, user, today) {
-            findings.entry(finding).or_default().push(login);
         }
         for group in &user.groups {
             *members.entry(group).or_default() += 1;
@@ -97,8 +85,9 @@ pub fn warnings<'p>(
         for (login, user) in people() {
             for (group, tables) in user.groups.iter().filter_map(|g| suspects.get_key_value(g)) {
                 let view = viewer.view(&side, login, user);
-                let open =
-                    |table: &&&Name| view.table(table).is_some() && !is_filtered(&view, table);
+                let open = |table: &&&Name| {
+                    viewer.table(&view, table).is_some() && !is_filtered(&view, table)
+                };
                 for table in tables.iter().filter(open).filter(|_| view.is_certain()) {
                     let finding = Finding::AloneUnfiltered { table, group };
                     findings.entry(finding).or_default().push(login);
@@ -114,36 +103,9 @@ pub fn warnings<'p>(
     findings.into_iter().map(explain).collect()
 }
 
-/// The groups' datamart grants that would stop limiting the person, if their own took their place.
-fn overrides<'a>(side: &Side<'a>, login: &Login, user: &'a User, today: Date) -> Vec<Finding<'a>> {
-    let held = || {
-        side.grants_of(login, user)
-            .filter(|(_, held)| held.grant.holds_on(today))
-    };
-    let mut found = Vec::new();
-    for (own_key, own) in held().filter(|(key, held)| key.holder.group().is_none() && held.allowed)
-    {
-        let is_own = |column: &Name| own.grant.filters.iter().any(|f| f.column == *column);
-        let limits_more = |other: &'a DatamartGrant| {
-            !other.allowed || !other.grant.filters.iter().all(|f| is_own(&f.column))
-        };
-        let (datamart, table) = (own_key.datamart, own_key.table);
-        let stricter = held().filter(|(key, other)| {
-            (key.datamart, key.table) == (datamart, table) && limits_more(other)
-        });
-        let groups = stricter.filter_map(|(key, _)| key.holder.group());
-        found.extend(groups.map(|group| Finding::MayOverride {
-            datamart,
-            table,
-            group,
-        }));
-    }
-    found
-}
-
 fn is_filtered(view: &View, table: &Name) -> bool {
-    view.table(table)
-        .is_some_and(|seen| !seen.filters.is_empty())
+    view.granted_on(table)
+        .is_some_and(|held| !held.blocked && !held.view.filters.is_empty())
 }
 
 fn has_expiry(state: &State) -> bool {
@@ -174,11 +136,6 @@ impl Finding<'_> {
                 format!("{people} is the only member of {group} who sees all rows of {table}"),
             )
             .hint("add their filter, if it was forgotten"),
-            Self::MayOverride { datamart, table, group } => Diagnostic::new(
-                "datamart-override",
-                format!("in datamart {datamart}, the own grant of {people} on {table} may lift the block or filter of group {group}"),
-            )
-            .hint("HorusBI may let a user's grant replace the group's: repeat the group's limits in it, or drop it"),
         }
     }
 }

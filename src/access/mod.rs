@@ -3,6 +3,7 @@
 //! `docs/access-model.md` states the model and what it assumes.
 
 mod audit;
+mod bounds;
 mod compare;
 mod difference;
 mod limits;
@@ -19,7 +20,8 @@ pub use limits::Limits;
 pub use lint::warnings;
 pub use policy::{Unknowns, check_policies};
 pub use side::{GrantKey, Side, Swap};
-pub use view::{View, Viewer};
+pub use truth::Truth;
+pub use view::{Reading, TableView, View, Viewer};
 
 use itertools::Itertools;
 

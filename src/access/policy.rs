@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::audit::{Path, worst_case};
+use super::audit::Path;
 use super::side::Side;
 use super::truth::Truth;
 use super::view::{TableView, Viewer};
@@ -137,7 +137,10 @@ impl<'a> Checker<'a> {
         if !view.is_certain() && self.unknowns == Unknowns::Pass {
             return None;
         }
-        let seen = worst_case(&view, label, false).filter(|seen| seen.any_row != Truth::No)?;
+        let seen = self
+            .viewer
+            .at_most(&view, label)
+            .filter(|seen| seen.any_row != Truth::No)?;
         let columns = &self.viewer.catalogue.tables.get(label)?.columns;
         let TableView {
             filters,
@@ -156,7 +159,11 @@ impl<'a> Checker<'a> {
         let exports = (require.no_export && *export).then(|| "export on".to_owned());
         let faults = unfiltered.chain(shown).chain(exports).join(" and ");
         (!faults.is_empty()).then(|| {
-            let verb = if view.is_certain() { "sees" } else { "may see" };
+            let verb = if view.is_certain() && !view.is_disputed() {
+                "sees"
+            } else {
+                "may see"
+            };
             let paths = self.side.paths(login, user, label, self.viewer.today);
             let paths = paths.iter().format(", ");
             format!("{verb} {label} with {faults}, through {paths}")

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{DatamartGrant, Group, Holder, Login, Name, Rights, State, User};
+use crate::model::{DatamartGrant, Group, GroupKind, Holder, Login, Name, Rights, State, User};
 
 /// One datamart grant's identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -10,6 +10,15 @@ pub struct GrantKey<'a> {
     pub datamart: &'a Name,
     pub holder: &'a Holder,
     pub table: &'a Name,
+}
+
+impl GrantKey<'_> {
+    /// Whether this is a user's own grant, and `other` a group's that it may take the place of.
+    pub fn may_replace(&self, other: &GrantKey) -> bool {
+        (self.datamart, self.table) == (other.datamart, other.table)
+            && self.holder.group().is_none()
+            && other.holder.group().is_some()
+    }
 }
 
 /// One object with another value than it has in the state: "with only this write done".
@@ -25,13 +34,19 @@ type Held<'a> = (GrantKey<'a>, &'a DatamartGrant);
 pub struct Side<'a> {
     pub state: &'a State,
     groups: HashMap<&'a Name, &'a Group>,
+    admin_groups: Vec<&'a Name>,
     of_groups: HashMap<&'a Name, Vec<Held<'a>>>,
     of_users: HashMap<&'a Login, Vec<Held<'a>>>,
 }
 
 impl<'a> Side<'a> {
     pub fn new(state: &'a State) -> Self {
+        let admins = state
+            .groups
+            .iter()
+            .filter(|(_, group)| group.kind == GroupKind::Admin);
         let mut side = Self {
+            admin_groups: admins.map(|(label, _)| label).collect(),
             state,
             groups: state.groups.iter().collect(),
             of_groups: HashMap::default(),
@@ -58,6 +73,12 @@ impl<'a> Side<'a> {
                 (key, grant)
             })
         })
+    }
+
+    pub fn is_admin(&self, user: &User) -> bool {
+        self.admin_groups
+            .iter()
+            .any(|label| user.groups.contains(*label))
     }
 
     pub fn groups_of(&self, user: &'a User) -> impl Iterator<Item = (&'a Name, &'a Group)> {

@@ -6,26 +6,49 @@ use jiff::civil::Date;
 use smallvec::SmallVec;
 
 use super::rows::RowSolver;
-use super::side::{Side, Swap};
+use super::side::{GrantKey, Side, Swap};
 use super::truth::Truth;
-use crate::model::{Catalogue, Filter, Grant, Grants, Login, Name, Table, User};
+use crate::model::{
+    Catalogue, DatamartGrant, Filter, Grant, Grants, Login, Name, Table, Test, User,
+};
 
 type Few<'a, T> = SmallVec<&'a T, 2>;
 
-/// One person's access. The default is that of someone outside the tenant.
+/// The two things that the vendor's pages say of a user's datamart grant beside their groups'.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reading {
+    /// Every grant holds: the filters are ANDed, and a block wins.
+    Combined,
+    /// The user's own grant replaces their groups' on that table, in that datamart.
+    OwnReplaces,
+}
+
+/// One person's access on one day. The default is that of someone outside the tenant.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View<'a> {
+    pub(super) admin: bool,
     pub(super) desks: Few<'a, Name>,
     pub(super) hidden_apps: Few<'a, Name>,
-    /// The tables that they hold a grant on, sorted; `None` where one blocks it.
-    pub(super) granted: SmallVec<(&'a Name, Option<TableView<'a>>), 2>,
+    /// The tables that they hold a grant on, sorted, under [`Reading::Combined`].
+    pub(super) granted: SmallVec<Granted<'a>, 2>,
     /// The groups whose grants are unknown, and `None` if their own are.
     pub(super) unknown: SmallVec<Option<&'a Name>, 1>,
+    /// The same person under [`Reading::OwnReplaces`], where that is any different.
+    replaced: Option<Box<Self>>,
+}
+
+/// All of one person's grants on one table, put together.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Granted<'a> {
+    pub table: &'a Name,
+    /// A blocked table shows nothing, but its filters still limit the tables linked to it.
+    pub blocked: bool,
+    pub view: TableView<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct TableView<'a> {
-    /// Sorted by column.
+pub struct TableView<'a> {
+    /// ANDed, and sorted by column.
     pub filters: Few<'a, Filter>,
     pub any_row: Truth,
     pub hidden: Few<'a, Name>,
@@ -46,16 +69,28 @@ impl Default for TableView<'_> {
     }
 }
 
+impl TableView<'_> {
+    /// Whether it shows no row, or some column is filtered to listed values.
+    pub fn is_limited(&self) -> bool {
+        let lists = |filter: &&Filter| matches!(filter.test, Test::Eq(_) | Test::In(_));
+        self.any_row == Truth::No || self.filters.iter().any(lists)
+    }
+}
+
+impl Granted<'_> {
+    pub fn is_limited(&self) -> bool {
+        self.blocked || self.view.is_limited()
+    }
+}
+
 impl<'a> View<'a> {
     pub fn has_desk(&self) -> bool {
         !self.desks.is_empty()
     }
 
     pub fn desk_in_common(&self, other: &Self) -> Option<&'a Name> {
-        self.desks
-            .iter()
-            .copied()
-            .find(|desk| other.desks.contains(desk))
+        let mut desks = self.desks.iter().copied();
+        desks.find(|desk| other.desks.contains(desk))
     }
 
     /// Whether nothing that reaches them is unreadable.
@@ -63,32 +98,57 @@ impl<'a> View<'a> {
         self.unknown.is_empty()
     }
 
-    pub fn sees_nothing(&self) -> bool {
-        let shows_rows = |(_, table): &(_, Option<TableView>)| {
-            table.as_ref().is_some_and(|t| t.any_row != Truth::No)
-        };
-        self.is_certain() && !self.has_desk() && !self.granted.iter().any(shows_rows)
+    /// Whether what they see depends on the [`Reading`].
+    pub fn is_disputed(&self) -> bool {
+        self.replaced.is_some()
     }
 
-    /// `None` where the table is out of their reach.
-    pub(super) fn table(&self, label: &Name) -> Option<Cow<'_, TableView<'a>>> {
-        match self.granted.binary_search_by_key(&label, |(name, _)| name) {
-            Ok(index) => self.granted.get(index)?.1.as_ref().map(Cow::Borrowed),
-            Err(_) => self.has_desk().then(Cow::default),
+    pub fn under(&self, reading: Reading) -> &Self {
+        match reading {
+            Reading::Combined => self,
+            Reading::OwnReplaces => self.replaced.as_deref().unwrap_or(self),
         }
     }
 
-    pub(super) fn granted_tables(&self) -> impl Iterator<Item = &'a Name> {
-        self.granted.iter().map(|(label, _)| *label)
+    /// The two views under each reading that tells them apart.
+    pub(super) fn readings<'v>(
+        &'v self,
+        other: &'v Self,
+    ) -> impl Iterator<Item = (&'v Self, &'v Self)> {
+        let replaced = [self, other].map(|view| view.under(Reading::OwnReplaces));
+        let is_disputed = self.is_disputed() || other.is_disputed();
+        std::iter::once((self, other)).chain(is_disputed.then_some(replaced.into()))
+    }
+
+    /// Whether they are limited on some table that they hold a grant on.
+    pub fn is_limited(&self) -> bool {
+        self.granted.iter().any(Granted::is_limited)
+    }
+
+    pub fn sees_nothing(&self) -> bool {
+        let shows_rows = |held: &Granted| !held.blocked && held.view.any_row != Truth::No;
+        self.is_certain() && !self.admin && !self.has_desk() && !self.granted.iter().any(shows_rows)
+    }
+
+    pub(super) fn granted_on(&self, label: &Name) -> Option<&Granted<'a>> {
+        let index = self.granted.binary_search_by_key(&label, |held| held.table);
+        self.granted.get(index.ok()?)
+    }
+
+    pub fn granted_tables(&self) -> impl Iterator<Item = &'a Name> {
+        self.granted.iter().map(|held| held.table)
     }
 }
 
 /// Works out and compares views within one tenant.
 pub struct Viewer<'a> {
-    pub(super) catalogue: &'a Catalogue,
-    pub(super) today: Date,
+    pub catalogue: &'a Catalogue,
+    pub today: Date,
     pub(super) solver: RowSolver<'a>,
 }
+
+/// A grant with its table, and whether it allows rather than blocks.
+type OnTable<'a> = (&'a Name, &'a Grant, bool);
 
 impl<'a> Viewer<'a> {
     pub fn new(catalogue: &'a Catalogue, today: Date) -> Self {
@@ -100,7 +160,17 @@ impl<'a> Viewer<'a> {
     }
 
     pub fn view(&mut self, side: &Side<'a>, login: &Login, user: &'a User) -> View<'a> {
-        self.view_with(side, login, user, Swap::Nothing)
+        self.view_on(side, login, user, self.today)
+    }
+
+    pub fn view_on(
+        &mut self,
+        side: &Side<'a>,
+        login: &Login,
+        user: &'a User,
+        day: Date,
+    ) -> View<'a> {
+        self.build(side, login, user, Swap::Nothing, day)
     }
 
     /// The object of `swap` reaches this person, whether or not it does in the state.
@@ -111,68 +181,121 @@ impl<'a> Viewer<'a> {
         user: &'a User,
         swap: Swap<'a>,
     ) -> View<'a> {
-        let mut view = View::default();
-        // Each grant with its table, and whether it allows rather than blocks.
-        let mut grants = SmallVec::<(&Name, &Grant, bool), 8>::new();
+        self.build(side, login, user, swap, self.today)
+    }
+
+    fn build(
+        &mut self,
+        side: &Side<'a>,
+        login: &Login,
+        user: &'a User,
+        swap: Swap<'a>,
+        day: Date,
+    ) -> View<'a> {
+        let mut view = View {
+            admin: side.is_admin(user),
+            ..View::default()
+        };
+        let mut plain = SmallVec::<OnTable, 8>::new();
         let swapped = match swap {
             Swap::Group(label, rights) => Some((Some(label), rights)),
-            _ => None,
+            Swap::Nothing | Swap::Grant(..) => None,
         };
         let stays = |(group, _): &(Option<&Name>, _)| swapped.is_none_or(|(s, _)| s != *group);
         for (group, rights) in side.rights_of(user).filter(stays).chain(swapped) {
             view.desks.extend(&rights.desks);
             view.hidden_apps.extend(&rights.hide_apps);
             match &rights.tables {
-                Grants::Known(tables) => grants.extend(tables.iter().map(|(t, g)| (t, &**g, true))),
+                Grants::Known(tables) => plain.extend(tables.iter().map(|(t, g)| (t, &**g, true))),
                 Grants::Unknown => view.unknown.push(group),
             }
         }
-        let (replaced, replacement) = match swap {
-            Swap::Grant(key, grant) => (Some(key), grant.map(|grant| (key, grant))),
-            _ => (None, None),
-        };
-        let in_datamarts = side.grants_of(login, user);
-        let in_datamarts = in_datamarts.filter(|(key, _)| Some(*key) != replaced);
-        for (key, held) in in_datamarts.chain(replacement) {
-            grants.push((key.table, &held.grant, held.allowed));
-        }
         tidy(&mut view.desks);
         tidy(&mut view.hidden_apps);
-        grants.retain(|(_, grant, _)| grant.holds_on(self.today));
-        grants.sort_unstable_by_key(|(table, ..)| *table);
-        for on_table in grants.chunk_by(|a, b| a.0 == b.0) {
-            let Some(&(label, first, _)) = on_table.first() else {
-                continue;
-            };
-            let Some(table) = self.catalogue.tables.get(label) else {
-                continue;
-            };
-            let allowed = on_table.iter().all(|(.., allowed)| *allowed);
-            let held = on_table.iter().map(|(_, grant, _)| *grant);
-            let seen = allowed.then(|| self.combine(first, held, table));
-            view.granted.push((label, seen));
+        plain.retain(|(_, grant, _)| grant.holds_on(day));
+
+        let (old_key, new_grant) = match swap {
+            Swap::Grant(key, grant) => (Some(key), grant.map(|grant| (key, grant))),
+            Swap::Nothing | Swap::Group(..) => (None, None),
+        };
+        let held = side
+            .grants_of(login, user)
+            .filter(|(key, _)| Some(*key) != old_key);
+        let held = held
+            .chain(new_grant)
+            .filter(|(_, held)| held.grant.holds_on(day));
+        let in_datamarts: SmallVec<_, 4> = held.collect();
+        let on_table = |(key, held): &(GrantKey<'a>, &'a DatamartGrant)| {
+            (key.table, &*held.grant, held.allowed)
+        };
+        let is_own = |(key, _): &&(GrantKey, _)| key.holder.group().is_none();
+        let own: SmallVec<_, 4> = in_datamarts
+            .iter()
+            .filter(is_own)
+            .map(|(key, _)| *key)
+            .collect();
+        let is_kept = |(key, _): &&(GrantKey, _)| !own.iter().any(|own| own.may_replace(key));
+
+        view.granted = self.by_table(
+            plain
+                .iter()
+                .copied()
+                .chain(in_datamarts.iter().map(on_table)),
+        );
+        if !in_datamarts.iter().all(|held| is_kept(&held)) {
+            let kept = in_datamarts.iter().filter(is_kept).map(on_table);
+            let granted = self.by_table(plain.iter().copied().chain(kept));
+            if granted != view.granted {
+                view.replaced = Some(Box::new(View {
+                    granted,
+                    ..view.clone()
+                }));
+            }
         }
         view
     }
 
-    fn combine(
-        &mut self,
-        first: &'a Grant,
-        grants: impl Iterator<Item = &'a Grant> + Clone,
-        table: &Table,
-    ) -> TableView<'a> {
-        let mut filters = grants.clone().flat_map(|g| g.filters.iter()).collect();
+    fn by_table(&mut self, grants: impl Iterator<Item = OnTable<'a>>) -> SmallVec<Granted<'a>, 2> {
+        let mut grants: SmallVec<_, 8> = grants.collect();
+        grants.sort_unstable_by_key(|(table, ..)| *table);
+        let tables = grants.chunk_by(|a, b| a.0 == b.0);
+        tables.filter_map(|grants| self.combine(grants)).collect()
+    }
+
+    /// `None` for a table that is gone.
+    fn combine(&mut self, on_table: &[OnTable<'a>]) -> Option<Granted<'a>> {
+        let &(label, first, _) = on_table.first()?;
+        let table: &Table = self.catalogue.tables.get(label)?;
+        let grants = || on_table.iter().map(|(_, grant, _)| *grant);
+        let mut filters = grants().flat_map(|grant| grant.filters.iter()).collect();
         tidy(&mut filters);
         let hidden_by_all = |column: &&Name| {
             table.columns.get(column).is_some()
-                && grants.clone().all(|g| g.hide_columns.contains(*column))
+                && grants().all(|g| g.hide_columns.contains(*column))
         };
-        TableView {
-            any_row: self.solver.any_row(&filters, table),
-            filters,
-            hidden: first.hide_columns.iter().filter(hidden_by_all).collect(),
-            export: grants.clone().any(|grant| grant.export),
-            unlinked: grants.clone().any(|grant| grant.show_unlinked),
+        Some(Granted {
+            table: label,
+            blocked: !on_table.iter().all(|(.., allowed)| *allowed),
+            view: TableView {
+                any_row: self.solver.any_row(&filters, table),
+                filters,
+                hidden: first.hide_columns.iter().filter(hidden_by_all).collect(),
+                export: grants().any(|grant| grant.export),
+                unlinked: grants().any(|grant| grant.show_unlinked),
+            },
+        })
+    }
+
+    /// What their known grants and desks show of a table, under the one reading of `view`. It is
+    /// `None` where the table is out of their reach.
+    pub(super) fn table<'v>(
+        &self,
+        view: &'v View<'a>,
+        label: &Name,
+    ) -> Option<Cow<'v, TableView<'a>>> {
+        match view.granted_on(label) {
+            Some(held) => (!held.blocked).then_some(Cow::Borrowed(&held.view)),
+            None => view.has_desk().then(Cow::default),
         }
     }
 
@@ -192,7 +315,7 @@ impl<'a> Viewer<'a> {
     }
 }
 
-fn tidy<T: Ord>(items: &mut Few<'_, T>) {
+pub(super) fn tidy<T: Ord>(items: &mut Few<'_, T>) {
     items.sort_unstable();
     items.dedup();
 }

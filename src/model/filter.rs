@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Text, digest};
+use super::{Name, Table, Text, digest};
 
 /// The values of `IN` or `NOT IN`, sorted and distinct. A list of thousands reaches many people,
 /// so it is shared, and compared by a digest that is computed once.
@@ -146,6 +146,11 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// A live filter may be unreadable, or be on a column that is gone.
+    pub fn can_be_sent(&self, table: &Table) -> bool {
+        !matches!(self.test, Test::Other(_)) && table.columns.get(&self.column).is_some()
+    }
+
     /// Two filters that no row passes, on a column of any type.
     pub fn contradiction(column: &Name) -> [Self; 2] {
         [Test::IsNull, Test::IsNotNull].map(|test| Self {

@@ -112,6 +112,20 @@ impl DatamartGrant {
             grant: Arc::new(Grant::open()),
         }
     }
+
+    /// A block in the place of `grants`. It keeps their filters, since a filter also limits the
+    /// tables linked to its own. Those that the API would not take back are left out.
+    pub fn block_keeping<'g>(grants: impl IntoIterator<Item = &'g Grant>, table: &Table) -> Self {
+        let filters = grants.into_iter().flat_map(|grant| grant.filters.iter());
+        let filters = filters.filter(|filter| filter.can_be_sent(table));
+        Self {
+            allowed: false,
+            grant: Arc::new(Grant {
+                filters: filters.cloned().collect(),
+                ..Grant::open()
+            }),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

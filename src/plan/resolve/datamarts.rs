@@ -39,6 +39,7 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
             _ => names.find("datamart", &live, &written),
         };
         let Some(label) = label else { continue };
+        let is_new = !datamarts.contains_key(&label);
         let datamart = datamarts.entry(label).or_default();
         let mut one = One {
             names,
@@ -47,6 +48,16 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
             name: &written,
         };
         one.declare(spec, datamart);
+        if is_new && datamart.owners.is_empty() {
+            let message = format!(
+                "the new datamart {name} has no owner, and HorusBI may refuse to create it"
+            );
+            let warning = Diagnostic::new("datamart-no-owner", message).at(&spec.at);
+            names
+                .plan
+                .warnings
+                .push(warning.hint("list someone under `owners`"));
+        }
     }
     resolved.after.datamarts = datamarts;
 }
@@ -100,10 +111,11 @@ impl One<'_, '_, '_> {
             };
             let in_force = held.allowed
                 && held.grant.holds_on(self.names.job.rules.today)
-                && self.after.rights(&key.0).is_some()
-                && self.names.catalogue.tables.get(&key.1).is_some();
-            if owned && in_force && !declared.contains(key) && !self.is_protected(&key.0) {
-                *held = DatamartGrant::blocked();
+                && self.after.rights(&key.0).is_some();
+            let is_revoked =
+                owned && in_force && !declared.contains(key) && !self.is_protected(&key.0);
+            if is_revoked && let Some(table) = self.names.catalogue.tables.get(&key.1) {
+                *held = DatamartGrant::block_keeping([&*held.grant], table);
             }
         }
     }
@@ -133,17 +145,16 @@ impl One<'_, '_, '_> {
             let key = (holder.clone(), table.clone());
             let wanted = match allowed {
                 true => grant,
-                false => Grant {
-                    expires: grant.expires,
-                    ..Grant::open()
-                },
+                false => self.block(grant, datamart.grants.get(&key), &table),
             };
             let same = datamart
                 .grants
                 .get(&key)
                 .is_some_and(|live| match live.allowed {
                     true => *allowed && *live.grant == wanted,
-                    false => !allowed && live.grant.expires == wanted.expires,
+                    false => {
+                        !allowed && self.block(Grant::clone(&live.grant), None, &table) == wanted
+                    }
                 });
             if !declared.insert(key.clone()) {
                 self.names.granted_twice(&table, spec);
@@ -170,6 +181,20 @@ impl One<'_, '_, '_> {
                 continue;
             };
             self.names.problem(refusal.at(&spec.table.at));
+        }
+    }
+
+    /// What a block holds: its own filters or, if it has none, those of the grant that it replaces.
+    fn block(&self, own: Grant, live: Option<&DatamartGrant>, table: &Name) -> Grant {
+        let live = live
+            .map(|live| &*live.grant)
+            .filter(|live| own.filters.is_empty() && live.holds_on(self.names.job.rules.today));
+        let table = self.names.catalogue.tables.get(table);
+        let block = table.map(|table| DatamartGrant::block_keeping([live.unwrap_or(&own)], table));
+        Grant {
+            filters: block.map_or_default(|block| block.grant.filters.clone()),
+            expires: own.expires,
+            ..Grant::open()
         }
     }
 

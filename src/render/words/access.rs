@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::count;
 use super::lists::{LIST_SHOWN, filters, list_edit};
-use crate::access::{Difference, Rows, Verdict, some_of};
+use crate::access::{Difference, Reading, Rows, Verdict, some_of};
 use crate::plan::{AccessChange, Cause};
 
 pub fn symbol(verdict: Verdict) -> &'static str {
@@ -80,6 +80,18 @@ pub fn difference(difference: &Difference) -> String {
         Difference::Unreadable { group: None } => "their own grants are not known".into(),
         Difference::Unreadable { group: Some(group) } => {
             format!("the grants of {group} are not known")
+        }
+        Difference::Linked { table } => {
+            format!("{table}: blocked, but its looser filters may open rows of linked tables")
+        }
+        Difference::Admin { on } => format!("administrator: {}", switch(*on)),
+        Difference::Under(reading, only) => {
+            let verb = match reading {
+                Reading::Combined => "adds to",
+                Reading::OwnReplaces => "replaces",
+            };
+            let only = self::difference(only);
+            format!("{only} (if their own datamart grant {verb} their group's)")
         }
     }
 }

@@ -2,5 +2,6 @@
 
 mod audit;
 mod policies;
+mod readings;
 mod report;
 mod warnings;

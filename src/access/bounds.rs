@@ -1,0 +1,108 @@
+//! The most that a person may see, and the least that they surely see, under every reading.
+
+use std::borrow::Cow;
+
+use super::truth::Truth;
+use super::view::{Reading, TableView, View, Viewer, tidy};
+use crate::model::{Filter, Index, Name, is_dangling};
+
+/// Whether the label stands, offline, for a list that is under `ignore`.
+pub(super) fn stands_in<T>(index: &Index<T>, label: &Name) -> bool {
+    index.get(label).is_none() && !is_dangling(label)
+}
+
+fn everything<'a>() -> TableView<'a> {
+    TableView {
+        export: true,
+        ..TableView::default()
+    }
+}
+
+impl<'a> Viewer<'a> {
+    /// They see nothing of the table beyond this; `None` where it is surely out of their reach.
+    /// An administrator can grant themselves anything, and an unreadable grant may show all that the
+    /// known filters leave.
+    pub fn at_most(&self, view: &View<'a>, label: &Name) -> Option<TableView<'a>> {
+        if view.admin {
+            return Some(everything());
+        }
+        // Replacing grants only ever takes filters and blocks away, so that reading has the most rows.
+        let replaced = view.under(Reading::OwnReplaces);
+        let Some(mut most) = self.table(replaced, label).map(Cow::into_owned) else {
+            let may_be_granted = !view.is_certain() && replaced.granted_on(label).is_none();
+            return may_be_granted.then(everything);
+        };
+        let combined = self.table(view, label);
+        let other = match view.is_certain() {
+            true => combined.filter(|combined| combined.any_row != Truth::No),
+            false => Some(Cow::Owned(everything())),
+        };
+        if let Some(other) = other {
+            most.hidden.retain(|column| other.hidden.contains(column));
+            most.export |= other.export;
+            most.unlinked |= other.unlinked;
+        }
+        Some(most)
+    }
+
+    /// They see all of this; `None` where it is not sure that they see anything of the table. It
+    /// takes a dashboard: a grant with no desk that opens the table may show nothing.
+    pub fn at_least(&self, view: &View<'a>, label: &Name) -> Option<TableView<'a>> {
+        if view.admin {
+            return Some(everything());
+        }
+        if !view.is_certain() || !view.desks.iter().any(|desk| self.shows_an_app(view, desk)) {
+            return None;
+        }
+        let mut least = self.table(view, label)?.into_owned();
+        let replaced = self.table(view.under(Reading::OwnReplaces), label)?;
+        least.hidden.extend(replaced.hidden.iter().copied());
+        tidy(&mut least.hidden);
+        least.export &= replaced.export;
+        least.unlinked &= replaced.unlinked;
+        Some(least)
+    }
+
+    /// A catalogue that is made up from the manifests does not list a desk's apps.
+    fn shows_an_app(&self, view: &View<'a>, desk: &Name) -> bool {
+        let catalogue = self.catalogue;
+        let mut apps = self.apps(view).filter_map(|app| catalogue.apps.get(app));
+        catalogue.desks.get(desk).is_some()
+            && (catalogue.assumed || apps.any(|app| app.desk.as_ref().is_none_or(|on| on == desk)))
+    }
+
+    pub fn sees_app(&self, view: &View<'a>, label: &Name) -> Truth {
+        let catalogue = self.catalogue;
+        let is_whole = view.is_certain()
+            && view
+                .desks
+                .iter()
+                .all(|desk| !stands_in(&catalogue.desks, desk))
+            && view
+                .hidden_apps
+                .iter()
+                .all(|app| !stands_in(&catalogue.apps, app));
+        match catalogue.apps.get(label).map(|app| &app.desk) {
+            None => Truth::No,
+            Some(_) if view.admin => Truth::Yes,
+            Some(_) if view.hidden_apps.contains(&label) => Truth::No,
+            Some(Some(desk)) if is_whole => view.desks.contains(&desk).into(),
+            Some(None) if is_whole && !view.has_desk() => Truth::No,
+            Some(_) => Truth::Maybe,
+        }
+    }
+
+    /// Whether every row of the table that passes `inner` passes `outer`. Both are sorted by column.
+    pub fn rows_within(
+        &mut self,
+        label: &Name,
+        inner: &[&'a Filter],
+        outer: &[&'a Filter],
+    ) -> Truth {
+        let Some(table) = self.catalogue.tables.get(label) else {
+            return Truth::Maybe;
+        };
+        let any_row = self.solver.any_row(inner, table);
+        !any_row.min(self.solver.escapes(inner, outer, table))
+    }
+}
