@@ -1,8 +1,5 @@
 //! The flag that Ctrl-C sets: no new write starts, and those in flight finish.
 
-use std::pin::pin;
-
-use futures_util::future::{Either, select};
 use tokio::sync::watch;
 
 #[derive(Clone, Debug, Default)]
@@ -17,13 +14,18 @@ impl Cancel {
         *self.0.borrow()
     }
 
+    /// Returns once the flag is set.
+    pub(super) async fn wait(&self) {
+        // It fails only when the sender is gone, and `self` is the sender.
+        let _ = self.0.subscribe().wait_for(|set| *set).await;
+    }
+
     /// Runs `work`, or abandons it as soon as the flag is set.
     pub async fn unless_set<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut flag = self.0.subscribe();
-        let set = async { flag.wait_for(|set| *set).await.is_ok() };
-        match select(pin!(set), pin!(work)).await {
-            Either::Left(_) => None,
-            Either::Right((done, _)) => Some(done),
+        tokio::select! {
+            biased;
+            () = self.wait() => None,
+            done = work => Some(done),
         }
     }
 }

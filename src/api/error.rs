@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use super::body::MOST_MEGABYTES;
 use crate::model::{Diagnostic, Message, Missing, SecretRef, Unsendable};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -22,6 +23,8 @@ pub enum Fault {
     /// Well-formed JSON, which would be the same if it were asked for again.
     #[error("the answer (HTTP {status}) cannot be read: {why}")]
     Misshapen { status: u16, why: String },
+    #[error("the answer is longer than the limit of {MOST_MEGABYTES} MB")]
+    TooLong,
     #[error("the token was refused ({0})")]
     TokenRefused(Refusal),
     #[error("the API keeps asking for fewer requests (HTTP 429)")]
@@ -65,30 +68,39 @@ impl Display for Refusal {
 
 impl Fault {
     /// Whether the same request may fare better in a moment.
-    pub(super) fn is_passing(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable(_) | Self::RateLimited => true,
             Self::Timeout(_) | Self::Cut | Self::Server(_) => true,
             Self::WebPage(status) | Self::Unreadable { status, .. } => !(400..500).contains(status),
-            _ => false,
+            Self::Redirect(_) | Self::Misshapen { .. } | Self::TooLong => false,
+            Self::TokenRefused(_) | Self::NoSeat(_) | Self::Refused(_) => false,
+            Self::Inconsistent(_) | Self::Unsendable(_) | Self::Secret(..) | Self::Cancelled => {
+                false
+            }
         }
     }
 
-    /// Whether the server may have acted on the request all the same.
-    pub(super) fn leaves_doubt(&self) -> bool {
-        match self {
-            Self::Unreachable(_) | Self::RateLimited => false,
-            // Older versions send every error as HTTP 200, a crash half-way included.
-            Self::Refused(refusal) => refusal.status < 300 && refusal.code.is_none(),
-            Self::Misshapen { status, .. } => *status < 300,
-            _ => self.is_passing(),
-        }
+    /// Whether the request may have reached the server. If so, it may have taken effect whatever
+    /// the answer says: a write can be stored, in whole or in part, and then be refused.
+    pub(super) fn may_have_arrived(&self) -> bool {
+        !matches!(
+            self,
+            Self::Unreachable(_)
+                | Self::Inconsistent(_)
+                | Self::Unsendable(_)
+                | Self::Secret(..)
+                | Self::Cancelled
+        )
     }
 
     fn code_and_hint(&self) -> (&'static str, String) {
         let address = "check --api-url or HORUS_API_URL, which must end in /v1";
         let (code, hint) = match self {
-            Self::Unreachable(_) => ("api-unreachable", "check the network and the API address"),
+            Self::Unreachable(_) => (
+                "api-unreachable",
+                "check the network, the API address and any proxy (HTTPS_PROXY)",
+            ),
             Self::Timeout(_) => (
                 "api-timeout",
                 "run again, with a longer --timeout if need be",
@@ -97,7 +109,7 @@ impl Fault {
             Self::WebPage(500..) => ("api-failed", "run again"),
             Self::Redirect(_) => ("api-redirect", address),
             Self::WebPage(_) | Self::Unreadable { .. } => ("api-unreadable", address),
-            Self::Misshapen { .. } => (
+            Self::Misshapen { .. } | Self::TooLong => (
                 "api-unreadable",
                 "check the API address; if it is right, tell HorusBI support of this answer",
             ),

@@ -4,6 +4,7 @@
 //! A new endpoint is a type in `wire` and a method of [`Reader`] or [`Writer`].
 
 mod address;
+mod body;
 mod cancel;
 mod envelope;
 mod error;
@@ -21,6 +22,7 @@ mod transport;
 mod wire;
 mod writer;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,6 +50,9 @@ impl Token {
     }
 }
 
+/// Tells the user of a wait: what it is for, as in "for the API", and the longest that it can take.
+pub type OnWait = fn(&dyn Display, Duration);
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub address: Address,
@@ -55,6 +60,11 @@ pub struct Options {
     /// Requests in flight, over the whole run.
     pub concurrency: usize,
     pub timeout: Duration,
+    /// How long to try again while the API is failing, once it has answered.
+    pub retry_for: Duration,
+    pub on_wait: OnWait,
+    /// Once it is set, reads stop waiting to be tried again.
+    pub cancel: Cancel,
     /// What writes may carry, and what no message may.
     pub secrets: Secrets,
 }
@@ -69,7 +79,7 @@ impl Api {
     }
 
     pub fn reader(&self) -> Reader {
-        Reader::new(self.0.clone())
+        Reader(self.0.clone(), self.0.options.cancel.clone())
     }
 
     /// A writer that starts no request once `cancel` is set.

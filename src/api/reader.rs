@@ -1,6 +1,8 @@
 //! Every read. A failed read or a missing list is an error, never an empty list.
 
+use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::try_join;
 use serde::de::DeserializeOwned;
@@ -11,8 +13,8 @@ use super::request::{Effect, Request};
 use super::transport::Transport;
 use super::wire::{Data, credential, datamart, functions, people, table, tenant};
 use super::{
-    DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, TableRecord,
-    TenantPage, Token, UserRecord,
+    Cancel, DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord,
+    TableRecord, TenantPage, Token, UserRecord,
 };
 use crate::model::{
     DatamartId, Gap, GroupId, LiveCredential, LiveTenant, Name, Secrets, Template, TenantKey,
@@ -22,11 +24,17 @@ use crate::model::{
 pub const PAGE_SIZE: usize = 100;
 
 #[derive(Clone)]
-pub struct Reader(pub(super) Arc<Transport>);
+pub struct Reader(pub(super) Arc<Transport>, pub(super) Cancel);
 
 impl Reader {
-    pub(super) fn new(transport: Arc<Transport>) -> Self {
-        Self(transport)
+    /// A reader that goes on waiting for the API after an interruption.
+    pub fn uncancellable(&self) -> Self {
+        Self(self.0.clone(), Cancel::default())
+    }
+
+    /// Tells the user that the run waits, as in "for the load", and for how long at most.
+    pub fn announce_wait(&self, what: &dyn Display, limit: Duration) {
+        (self.0.options.on_wait)(what, limit);
     }
 
     pub fn concurrency(&self) -> usize {
@@ -130,7 +138,7 @@ impl Reader {
 
     async fn listing(&self, request: Request<'_>) -> Result<TenantPage, Error> {
         let request = request.query("include_users", false);
-        let page: tenant::Page = self.0.send(request).await?;
+        let page: tenant::Page = self.send(request).await?;
         let tenants = page.data.iter().map(|json| self.listed(json));
         Ok(TenantPage {
             tenants: tenants.collect(),
@@ -181,8 +189,12 @@ impl Reader {
         live
     }
 
+    pub(super) async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+        self.0.send(request, &self.1).await
+    }
+
     pub(super) async fn data<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
-        Ok(self.0.send::<Data<T>>(request).await?.data)
+        Ok(self.send::<Data<T>>(request).await?.data)
     }
 
     pub(super) async fn list<W: DeserializeOwned + Into<T>, T>(

@@ -5,7 +5,6 @@ use std::time::Duration;
 use reqwest::Method;
 use serde::Serialize;
 
-use super::Cancel;
 use crate::model::{LiveTenant, Secret};
 
 /// For creating a tenant or applying a template.
@@ -16,7 +15,7 @@ pub(super) enum Effect {
     Read,
     /// Sending it twice is the same as sending it once.
     Replace,
-    /// After a lost answer, only a read can tell whether to send it again.
+    /// After any answer but success, only a read can tell whether to send it again.
     Once,
 }
 
@@ -31,7 +30,6 @@ pub(super) struct Request<'a> {
     /// Other values that the answer must not repeat.
     pub sensitive: Vec<Secret>,
     pub least_timeout: Duration,
-    pub cancel: Option<&'a Cancel>,
 }
 
 impl<'a> Request<'a> {
@@ -45,7 +43,6 @@ impl<'a> Request<'a> {
             tenant: None,
             sensitive: Vec::new(),
             least_timeout: Duration::ZERO,
-            cancel: None,
         }
     }
 

@@ -20,7 +20,7 @@ impl Reader {
             dry_run: true,
         };
         let request = Request::post(APPLY, Effect::Read, &body).slow();
-        let preview: wire::Preview = self.0.send(request.about(tenant)).await?;
+        let preview: wire::Preview = self.send(request.about(tenant)).await?;
         Ok(preview.pruned())
     }
 }

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Requests a second. A first 429 halves this, unless the server is seen to accept more.
@@ -68,16 +68,30 @@ impl Throttle {
         }
     }
 
-    /// Returns when the next request may start.
-    pub async fn turn(&self) -> Turn<'_> {
+    /// Returns when the next request may start, or when `obstacle` gives a reason not to send it.
+    pub async fn turn<E>(&self, obstacle: impl Fn() -> Option<E>) -> Result<Turn<'_>, E> {
         let _place = self.queue.lock().await;
         loop {
+            if let Some(obstacle) = obstacle() {
+                return Err(obstacle);
+            }
             let wait = self.state().admit(Instant::now());
             match wait {
                 Some(Wait::Room) => self.landed.notified().await,
                 Some(Wait::Until(time)) => sleep_until(time).await,
-                None => return Turn(self),
+                None => return Ok(Turn(self)),
             }
+        }
+    }
+
+    /// Returns once every request is being held back because the API asked for a pause.
+    pub async fn until_paused(&self) {
+        while self
+            .state()
+            .limit
+            .is_none_or(|limit| limit.resumed <= Instant::now())
+        {
+            sleep(SECOND / 10).await;
         }
     }
 

@@ -1,6 +1,7 @@
 //! HTTP for the whole run: one client, one limit on requests in flight, one pace.
 
 use std::error::Error as _;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,16 +10,16 @@ use reqwest::{Client, redirect};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
+use super::body::BodyReader;
 use super::error::{Error, Fault};
 use super::redact::Redactor;
 use super::request::{Effect, Request};
 use super::retry::Retries;
-use super::throttle::Throttle;
-use super::{Options, envelope, numbers};
+use super::throttle::{Throttle, Turn};
+use super::{Cancel, Options, envelope, numbers};
 use crate::model::{LiveTenant, Secret};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 /// For a 429 that does not say how long to wait.
 const DEFAULT_PAUSE: Duration = Duration::from_millis(250);
 
@@ -27,6 +28,7 @@ pub(super) struct Transport {
     pub retries: Retries,
     client: Client,
     throttle: Throttle,
+    bodies: BodyReader,
 }
 
 impl Transport {
@@ -53,34 +55,62 @@ impl Transport {
         Ok(Self {
             client: client.build().map_err(|e| Fault::Unreachable(cause(e)))?,
             throttle: Throttle::new(options.concurrency),
-            retries: Retries::default(),
+            retries: Retries::new(options.retry_for, options.on_wait),
+            bodies: BodyReader::default(),
             options,
         })
     }
 
     /// Sends `request`, again where that is safe, and parses the body of its success.
-    pub async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        request: Request<'_>,
+        cancel: &Cancel,
+    ) -> Result<T, Error> {
+        let is_first = AtomicBool::new(true);
         let attempt = |_| async {
-            self.attempt(&request).await.map_err(|fault| Error {
-                may_have_happened: request.effect != Effect::Read && fault.leaves_doubt(),
-                awaits_read: request.effect == Effect::Once && fault.leaves_doubt(),
-                request: Some(request.line()),
-                fault,
-            })
+            let error = |fault: Fault, was_sent: bool| {
+                let may_have_happened =
+                    was_sent && request.effect != Effect::Read && fault.may_have_arrived();
+                Error {
+                    may_have_happened,
+                    awaits_read: may_have_happened && request.effect == Effect::Once,
+                    request: Some(request.line()),
+                    fault,
+                }
+            };
+            let turn = self.turn(&request, cancel).await;
+            let turn = turn.map_err(|fault| error(fault, false))?;
+            let answer = self.attempt(&request, turn, is_first.swap(false, Relaxed));
+            answer.await.map_err(|fault| error(fault, true))
         };
-        self.retries.run(attempt, |error| !error.awaits_read).await
+        self.retries
+            .run(cancel, attempt, |error| !error.awaits_read)
+            .await
     }
 
-    async fn attempt<T: DeserializeOwned>(&self, request: &Request<'_>) -> Result<T, Fault> {
-        let admission = self.throttle.turn();
-        let turn = match request.cancel {
-            Some(cancel) => cancel.unless_set(admission).await.ok_or(Fault::Cancelled)?,
-            None => admission.await,
+    /// Waits until `request` may start. After Ctrl-C no write starts. A read still does, to check
+    /// the writes that were in flight, unless the API has asked for a pause.
+    async fn turn(&self, request: &Request<'_>, cancel: &Cancel) -> Result<Turn<'_>, Fault> {
+        let interrupted = async {
+            cancel.wait().await;
+            if request.effect == Effect::Read {
+                self.throttle.until_paused().await;
+            }
         };
-        if self.retries.timeouts() >= (2 * self.options.concurrency).max(8) {
-            return Err(Fault::Unreachable("it has stopped answering".to_owned()));
+        tokio::select! {
+            biased;
+            () = interrupted => Err(Fault::Cancelled),
+            turn = self.throttle.turn(|| self.retries.if_down()) => turn,
         }
+    }
 
+    async fn attempt<T: DeserializeOwned>(
+        &self,
+        request: &Request<'_>,
+        turn: Turn<'_>,
+        is_first: bool,
+    ) -> Result<T, Fault> {
         let sent = Instant::now();
         let answer = self.exchange(request, sent).await;
         drop(turn);
@@ -94,7 +124,7 @@ impl Transport {
             envelope::check(status, &body, redactor)?;
             envelope::parse(status, &numbers::quote_inexact(&body))
         });
-        self.retries.record(parsed.as_ref().err());
+        self.retries.record(&line, is_first, parsed.as_ref().err());
         parsed
     }
 
@@ -130,11 +160,17 @@ impl Transport {
         let response = http.send().await.map_err(fault)?;
         let status = response.status().as_u16();
         match (status, retry_after(response.headers())) {
-            (429 | 503, Some(pause)) => self.throttle.refused(sent, pause.min(LONGEST_PAUSE)),
-            (429, None) => self.throttle.refused(sent, DEFAULT_PAUSE),
+            (429 | 503, Some(pause)) => self.pause(sent, pause),
+            (429, None) => self.pause(sent, DEFAULT_PAUSE),
             _ => self.throttle.accepted(),
         }
-        Ok((status, response.bytes().await.map_err(fault)?.into()))
+        let body = self.bodies.read(response).await.map_err(fault)?;
+        Ok((status, body.ok_or(Fault::TooLong)?))
+    }
+
+    fn pause(&self, sent: Instant, asked: Duration) {
+        self.throttle
+            .refused(sent, self.retries.accept_pause(asked));
     }
 
     /// Guards the run's token and secrets, the tenant's token and variables, and `others`.

@@ -1,5 +1,5 @@
 //! Every write. Those that replace are repeated after a fault; the others wait for the caller to
-//! read first, in [`Writer::settle`].
+//! read first, in [`Writer::retry_after_read`].
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,14 +38,17 @@ impl Writer {
         Ok(slept.ok_or(Fault::Cancelled)?)
     }
 
-    /// Repeats `attempt` while its answer is lost. From then on it is passed `true`, and must read
+    /// Repeats `attempt` while it fails in a way that may pass. From then on it is passed `true`, and must read
     /// what happened before it writes.
     pub async fn retry_after_read<T, F: Future<Output = Result<T, Error>>>(
         &self,
         attempt: impl Fn(bool) -> F,
     ) -> Result<T, Error> {
         let lost = |error: &Error| error.awaits_read;
-        self.transport.retries.run(attempt, lost).await
+        self.transport
+            .retries
+            .run(&self.cancel, attempt, lost)
+            .await
     }
 
     pub async fn create_tenant(
@@ -209,7 +212,6 @@ impl Writer {
     }
 
     pub(super) async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
-        let cancel = Some(&self.cancel);
-        self.transport.send(Request { cancel, ..request }).await
+        self.transport.send(request, &self.cancel).await
     }
 }

@@ -1,8 +1,26 @@
-//! A progress bar on stderr, drawn only on a terminal.
+//! What stderr shows while a command works: a progress bar on a terminal, and a line for each wait.
 
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::output::stderr;
+
+/// Holds the bar that is being drawn, so that a line can be printed above it.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// "Waiting up to 2 min for the API. Ctrl-C stops.", where `what` is "for the API".
+pub fn waiting(what: &dyn Display, limit: Duration) {
+    let limit = match limit.as_millis().div_ceil(1000) {
+        seconds if seconds < 60 || (seconds < 600 && seconds % 60 != 0) => format!("{seconds} s"),
+        seconds => format!("{} min", seconds.div_ceil(60)),
+    };
+    // The wait is the same whether or not the line can be written.
+    let _ = BARS.suspend(|| writeln!(stderr(), "Waiting up to {limit} {what}. Ctrl-C stops."));
+}
 
 /// Leaves no trace once it is dropped.
 pub struct Bar(ProgressBar);
@@ -16,7 +34,7 @@ impl Bar {
         // Log lines would tear it.
         let bar = match tracing::enabled!(tracing::Level::DEBUG) {
             true => ProgressBar::hidden(),
-            false => ProgressBar::new(0),
+            false => BARS.add(ProgressBar::new(0)),
         };
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(500));

@@ -50,8 +50,6 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    // Whoever reads the address may send the signal at once, so the handlers come first.
-    let stop = super::signal::stop()?;
     let sandbox = Sandbox::start(Options {
         port: args.port.unwrap_or(0),
         state_file: args.state,
@@ -63,6 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         omissions: args.omissions,
         rate_limit: args.rate_limit,
         seats: args.seats,
+        on_wait: super::progress::waiting,
         log: false,
         forms: Forms {
             grants: args.grants,
@@ -73,6 +72,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.faults.failure.is_some() {
         sandbox.set_faults(args.faults.hook());
     }
+    // Whoever reads the address may send the signal at once, so the handlers come before it.
+    let stop = super::signal::stop()?;
     let mut stdout = io::stdout();
     writeln!(stdout, "export HORUS_API_URL={}", sandbox.url())?;
     writeln!(

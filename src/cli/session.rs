@@ -35,6 +35,9 @@ pub struct Connection {
     /// Time allowed for each request; creating a tenant or applying a template gets 10 minutes
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: u64,
+    /// How long to go on trying while the API is down or asks for fewer requests
+    #[arg(long, value_name = "SECONDS", env = "HORUS_RETRY_FOR", hide_env_values = true, default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    retry_for: u64,
     /// Where receipts are kept [default: .horus-sync/receipts.json beside the manifests]
     #[arg(long, value_name = "FILE")]
     receipts: Option<PathBuf>,
@@ -81,6 +84,9 @@ impl Connection {
             token,
             concurrency: self.concurrency.into(),
             timeout: Duration::from_secs(self.timeout),
+            retry_for: Duration::from_secs(self.retry_for),
+            on_wait: super::progress::waiting,
+            cancel: super::signal::INTERRUPTED.clone(),
             secrets: Secrets::new(environment(), self.sandbox),
         })?;
         Ok(Session {
@@ -145,6 +151,7 @@ fn start_sandbox(folder: &Path) -> anyhow::Result<Sandbox> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     Ok(Sandbox::start(sandbox::Options {
         state_file: Some(folder.join("sandbox.json")),
+        on_wait: super::progress::waiting,
         log: false,
         ..sandbox::Options::default()
     })?)

@@ -1,13 +1,17 @@
 //! Ctrl-C and SIGTERM.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use super::output::stderr;
 use crate::api::Cancel;
 
+/// Signals reach the whole process, so there is one flag for them.
+pub static INTERRUPTED: LazyLock<Cancel> = LazyLock::new(Cancel::default);
+
 /// From now on, a signal lets the requests in flight finish; a second one ends the run at once.
 pub fn cancel_on_stop() -> io::Result<Cancel> {
-    let (cancel, first) = (Cancel::default(), stop()?);
+    let (cancel, first) = (INTERRUPTED.clone(), stop()?);
     tokio::spawn(watch(first, cancel.clone()));
     Ok(cancel)
 }

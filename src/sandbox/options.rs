@@ -1,6 +1,7 @@
 //! How a sandbox is set up, and which reading of the vendor's pages it follows.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ pub struct Options {
     pub state_file: Option<PathBuf>,
     /// How long to wait for another sandbox to let go of the state file.
     pub lock_wait: Duration,
+    /// Is told what such a wait is for, and its limit, when it begins.
+    pub on_wait: fn(&dyn Display, Duration),
     /// The least time from a request's arrival to its answer.
     pub latency: Duration,
     /// How long a write takes to show in reads.
@@ -52,6 +55,7 @@ impl Default for Options {
             port: 0,
             state_file: None,
             lock_wait: Duration::from_secs(10),
+            on_wait: |_, _| (),
             latency: Duration::ZERO,
             read_lag: Duration::ZERO,
             rate_limit: None,

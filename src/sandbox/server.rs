@@ -63,7 +63,7 @@ impl Sandbox {
         let store = options
             .state_file
             .as_deref()
-            .map(|path| Store::open(path, options.lock_wait))
+            .map(|path| Store::open(path, &options))
             .transpose()?;
         let platform = store
             .as_ref()

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::handle::Handle;
+use super::options::Options;
 use super::server::Error;
 use super::state::Platform;
 
@@ -28,8 +29,8 @@ pub struct Store {
 }
 
 impl Store {
-    /// Takes the lock, and waits up to `patience` for another sandbox to let go of it.
-    pub fn open(path: &Path, patience: Duration) -> Result<Self, Error> {
+    /// Takes the lock, and waits up to `lock_wait` for another sandbox to let go of it.
+    pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
         let mut lock_path = path.as_os_str().to_owned();
         lock_path.push(".lock");
         let lock = fs::create_dir_all(folder(path))
@@ -45,15 +46,20 @@ impl Store {
             path: path.into(),
             lock,
         };
-        let began = Instant::now();
+        let (began, mut on_wait) = (Instant::now(), Some(options.on_wait));
         loop {
             match store.lock.try_lock() {
                 Ok(()) => return Ok(store),
                 Err(TryLockError::Error(source)) => return Err(unusable(path, source)),
-                Err(TryLockError::WouldBlock) if began.elapsed() >= patience => {
+                Err(TryLockError::WouldBlock) if began.elapsed() >= options.lock_wait => {
                     return Err(Error::InUse { path: path.into() });
                 }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::WouldBlock) => {
+                    if let Some(on_wait) = on_wait.take() {
+                        on_wait(&"for another sandbox to stop", options.lock_wait);
+                    }
+                    std::thread::sleep(Duration::from_millis(20));
+                }
             }
         }
     }

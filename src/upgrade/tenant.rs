@@ -216,7 +216,9 @@ impl<'a> TenantUpgrade<'a> {
             let live = read_again(self.reader, &self.live).await;
             live.is_ok_and(|live| live.status.is_built())
         };
-        !error.may_have_happened && (!matches!(error.fault, Fault::Refused(_)) || is_whole().await)
+        let is_refused =
+            matches!(&error.fault, Fault::Refused(why) if why.status >= 400 || why.code.is_some());
+        !error.may_have_happened || (is_refused && is_whole().await)
     }
 
     async fn find_emptied(&mut self) -> Result<(), Stop> {

@@ -12,6 +12,7 @@ mod grants;
 mod grants_shown;
 pub mod interruption;
 mod leaks;
+mod outages;
 mod random;
 mod receipts;
 mod replies;

@@ -39,6 +39,8 @@ impl World {
         let sandbox = Sandbox::start(options).unwrap();
         let environment = [
             ("HORUS_API_URL", sandbox.url().to_string()),
+            // A request that always fails would otherwise be tried for two minutes.
+            ("HORUS_RETRY_FOR", "5".to_owned()),
             ("HORUS_CLIENT_TOKEN", sandbox.client_token().to_string()),
             ("HORUS_SECRET_AGENT_TOKEN", "the-agent-token".to_owned()),
         ];
