@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::exit::Exit;
 use super::flags::{Format, Manifests, today};
 use super::output;
-use super::session::Connection;
+use super::session::{Connection, Planning};
 use crate::access::Question;
 use crate::model::{Name, Pattern};
 use crate::render::audit as render;
@@ -64,10 +64,9 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let desired = args.manifests.load();
     let answer = match args.live {
         true => {
-            let session = args.connection.open(args.manifests.folder())?;
-            let surveyor = session.surveyor(desired.into(), Vec::new(), false);
-            let patterns = args.manifests.tenants.patterns();
-            let mut answer = audit::from_platform(&surveyor, &patterns, &question).await?;
+            let (folder, patterns) = (args.manifests.folder(), args.manifests.tenants.patterns());
+            let session = args.connection.open(folder, desired, Planning::default())?;
+            let mut answer = audit::from_platform(&session.surveyor, &patterns, &question).await?;
             answer.warnings.splice(..0, session.warnings.clone());
             session.close()?;
             answer

@@ -8,7 +8,7 @@ use super::exit::Exit;
 use super::flags::Format;
 use super::load::Deadline;
 use super::progress::Bar;
-use super::survey::{Scope, Surveyed};
+use super::survey::Scope;
 use super::{output, prompt, signal};
 use crate::apply::{Applier, ApplyOptions, check_secrets};
 use crate::model::{Diagnostic, Loads, TenantLoads};
@@ -52,16 +52,9 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     if asks {
         prompt::require_terminal("apply")?;
     }
-    let saved = args
-        .plan
-        .as_ref()
-        .map(|file| read_saved(file, &args.scope))
-        .transpose()?;
-    let Surveyed {
-        session,
-        surveyor,
-        mut survey,
-    } = args.scope.survey(saved.as_ref()).await?;
+    let saved = args.plan.as_ref().map(|file| read_saved(file, &args.scope));
+    let (session, mut survey) = args.scope.survey(saved.transpose()?.as_ref()).await?;
+    let surveyor = session.surveyor.clone();
     check_secrets(&mut survey.plan, surveyor.reader().secrets());
 
     let mut shown = Shown::default();
@@ -97,9 +90,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     };
     plan.problems.extend(loads.problems);
     plan.warnings.extend(loads.warnings);
-    if let Err(error) = session.close() {
-        plan.problems.extend(output::plan_of(error).problems);
-    }
+    session.close_into(&mut plan.problems);
     shown.tell(&plan)?;
     let loads = args.load.then_some(&loads.tenants[..]);
     print_outcome(&plan, loads, args.format)?;
@@ -152,12 +143,7 @@ fn read_saved(file: &Path, scope: &Scope) -> anyhow::Result<SavedPlan> {
 fn confirm(plan: &mut Plan, loads: bool) -> std::io::Result<bool> {
     writeln!(output::stderr())?;
     prompt::ask_risks(plan)?;
-    match plan
-        .tenants
-        .iter()
-        .filter(|tenant| tenant.has_writes())
-        .count()
-    {
+    match plan.tenants.iter().filter(|t| t.has_writes()).count() {
         0 if loads => prompt::ask("Load the tenants that were never loaded?"),
         0 => Ok(true),
         tenants => prompt::ask(&format!(

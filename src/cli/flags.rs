@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use super::output::Stopped;
 use crate::manifest;
 use crate::model::{Consent, DeclaredTenant, Desired, Pattern, TenantKey};
-use crate::survey::TenantPatterns;
+use crate::survey::{Selection, TenantPatterns};
 
 /// Dates in manifests are UTC.
 pub fn today() -> Date {
@@ -71,6 +71,14 @@ impl Manifests {
             .into_iter()
             .filter_map(|key| desired.tenants.get(key))
             .collect())
+    }
+
+    pub fn selection(&self, desired: &Desired) -> Result<Selection, Stopped> {
+        let keys = self.select_keys(desired, desired.tenants.keys())?;
+        Ok(match self.tenants.patterns().is_explicit() {
+            true => Selection::Only(keys.into_iter().cloned().collect()),
+            false => Selection::All,
+        })
     }
 
     pub fn select_keys<'a>(

@@ -10,9 +10,9 @@ use itertools::Itertools;
 use super::exit::Exit;
 use super::flags::TenantFlag;
 use super::output;
-use super::session::Connection;
+use super::session::{Connection, Planning};
 use crate::manifest;
-use crate::model::Diagnostic;
+use crate::model::{Desired, Diagnostic};
 use crate::observe::{FunctionsOf, ReadOptions};
 use crate::render::count;
 use crate::survey::import;
@@ -40,7 +40,8 @@ pub struct Args {
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     check_free(&args.dir, [Path::new(manifest::ROOT_FILE)])?;
-    let session = args.connection.open(&args.dir)?;
+    let (no_manifests, how) = (Desired::default(), Planning::default());
+    let session = args.connection.open(&args.dir, no_manifests, how)?;
     let options = ReadOptions {
         credentials: args.with_values,
         datamarts: true,
@@ -49,8 +50,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
             false => FunctionsOf::Nobody,
         },
     };
-    let surveyor = session.surveyor(Default::default(), Vec::new(), false);
-    let imported = import::read(&surveyor, &args.tenants.patterns(), &options).await;
+    let imported = import::read(&session.surveyor, &args.tenants.patterns(), &options).await;
     let mut warnings = session.warnings.clone();
     session.close()?;
     let imported = imported?;

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
-use super::fleet::Fleet;
 use super::progress::Bar;
-use super::session::Connection;
+use super::session::{Connection, Planning};
 use super::{output, signal};
 use crate::model::{Diagnostic, ExecutionId, LoadContext, Name};
 use crate::ops::{LoadRequest, Loader};
@@ -69,9 +68,13 @@ impl Args {
 }
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let fleet = Fleet::open(&args.manifests, &args.connection, None)?;
-    let (session, surveyor) = (fleet.session, fleet.surveyor);
-    let tenants = surveyor.locate(&fleet.selection).await?;
+    let desired = args.manifests.load();
+    let selection = args.manifests.selection(&desired)?;
+    let session = args
+        .connection
+        .open(args.manifests.folder(), desired, Planning::default())?;
+    let surveyor = session.surveyor.clone();
+    let tenants = surveyor.locate(&selection).await?;
     if args.execution.is_some() && tenants.len() != 1 {
         let problem = Diagnostic::new("usage", "an execution belongs to one tenant");
         return Err(problem.hint("choose it with --tenant KEY").into());
@@ -85,9 +88,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
 
     loads.problems.extend(surveyor.desired().problems.clone());
     loads.warnings.extend(session.warnings.clone());
-    if let Err(error) = session.close() {
-        loads.problems.extend(output::plan_of(error).problems);
-    }
+    session.close_into(&mut loads.problems);
     output::print(|out| match args.format {
         PlainFormat::Text => render::loads::text(out, &loads.tenants),
         PlainFormat::Json => render::loads::json(out, &loads),

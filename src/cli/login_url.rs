@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
-use super::fleet::Fleet;
 use super::output::{self, Stopped};
-use super::session::Connection;
+use super::session::{Connection, Planning};
 use crate::model::{Diagnostic, Login, TenantKey};
 use crate::ops::{Landing, login_url};
 use crate::plan::FORMAT;
@@ -69,9 +68,13 @@ struct LinkReport<'a> {
 }
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let fleet = Fleet::open(&args.manifests, &args.connection, None)?;
-    let (session, surveyor) = (fleet.session, fleet.surveyor);
-    let found = surveyor.locate(&fleet.selection).await?;
+    let desired = args.manifests.load();
+    let selection = args.manifests.selection(&desired)?;
+    let session = args
+        .connection
+        .open(args.manifests.folder(), desired, Planning::default())?;
+    let surveyor = session.surveyor.clone();
+    let found = surveyor.locate(&selection).await?;
     let [Found { declared, live }] = &found[..] else {
         let message = format!("a link is for one tenant, and {} are selected", found.len());
         let hint = "give --tenant one key, of a tenant that is not deleted";

@@ -6,7 +6,6 @@ mod completions;
 mod diff;
 mod exit;
 mod flags;
-mod fleet;
 mod import;
 mod init;
 mod load;

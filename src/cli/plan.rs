@@ -9,7 +9,7 @@ use anyhow::Context;
 use super::exit::Exit;
 use super::flags::Format;
 use super::output;
-use super::survey::{Scope, Surveyed};
+use super::survey::Scope;
 use crate::plan::Plan;
 use crate::render::{self, Verb};
 
@@ -34,7 +34,8 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let planned = args.scope.survey(None).await.and_then(Surveyed::into_plan);
+    let planned = args.scope.survey(None).await;
+    let planned = planned.and_then(|(session, survey)| session.close().map(|()| survey.plan));
     let (mut plan, got_a_plan) = match planned {
         Ok(plan) => (plan, true),
         Err(error) => (output::plan_of(error), false),

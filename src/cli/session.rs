@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -43,12 +42,18 @@ pub struct Connection {
     receipts: Option<PathBuf>,
 }
 
+/// What only the commands that plan have to say.
+#[derive(Default)]
+pub struct Planning {
+    pub consents: Vec<Consent>,
+    pub resend: bool,
+}
+
 pub struct Session {
     pub api: Api,
-    pub receipts: Receipts,
+    pub surveyor: Surveyor,
     /// What went wrong with the receipts, for the command's report.
     pub warnings: Vec<Diagnostic>,
-    address: String,
     sandbox: Option<Sandbox>,
 }
 
@@ -61,8 +66,8 @@ impl Connection {
         }
     }
 
-    /// `folder` holds the manifests.
-    pub fn open(&self, folder: &Path) -> anyhow::Result<Session> {
+    /// `folder` holds the manifests. It makes no request.
+    pub fn open(&self, folder: &Path, desired: Desired, how: Planning) -> anyhow::Result<Session> {
         let own = folder.join(OWN_FOLDER);
         let sandbox = self.sandbox.then(|| start_sandbox(&own)).transpose()?;
         let (url, token, receipts) = match &sandbox {
@@ -89,35 +94,31 @@ impl Connection {
             cancel: super::signal::INTERRUPTED.clone(),
             secrets: Secrets::new(environment(), self.sandbox),
         })?;
-        Ok(Session {
-            api,
-            receipts,
-            warnings: warning.into_iter().collect(),
+        let options = SurveyOptions {
             address,
+            consents: how.consents,
+            today: today(),
+            resend: how.resend,
+        };
+        Ok(Session {
+            surveyor: Surveyor::new(api.reader(), receipts, desired.into(), options),
+            api,
+            warnings: warning.into_iter().collect(),
             sandbox,
         })
     }
 }
 
 impl Session {
-    pub fn surveyor(
-        &self,
-        desired: Arc<Desired>,
-        consents: Vec<Consent>,
-        resend: bool,
-    ) -> Surveyor {
-        let options = SurveyOptions {
-            address: self.address.clone(),
-            consents,
-            today: today(),
-            resend,
-        };
-        Surveyor::new(self.api.reader(), self.receipts.clone(), desired, options)
-    }
-
     /// Saves the sandbox's state, if that is what the session talks to.
     pub fn close(self) -> anyhow::Result<()> {
         Ok(self.sandbox.map(Sandbox::stop).transpose().map(drop)?)
+    }
+
+    /// The same, for a command whose report must be printed in any case.
+    pub fn close_into(self, problems: &mut Vec<Diagnostic>) {
+        let failure = self.close().err().map(super::output::plan_of);
+        problems.extend(failure.into_iter().flat_map(|plan| plan.problems));
     }
 }
 

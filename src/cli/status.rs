@@ -4,7 +4,7 @@ use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
 use super::output;
 use super::progress::Bar;
-use super::session::Connection;
+use super::session::{Connection, Planning};
 use crate::model::TenantHealth;
 use crate::ops::health;
 use crate::render;
@@ -28,11 +28,10 @@ pub struct Args {
 
 /// The manifests only lend their keys, so none are needed.
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let session = args.connection.open(args.manifests.folder())?;
-    let surveyor = session.surveyor(args.manifests.load().into(), Vec::new(), false);
-    let fleet = surveyor
-        .live_fleet(&args.manifests.tenants.patterns())
-        .await?;
+    let (folder, desired) = (args.manifests.folder(), args.manifests.load());
+    let session = args.connection.open(folder, desired, Planning::default())?;
+    let (surveyor, patterns) = (session.surveyor.clone(), args.manifests.tenants.patterns());
+    let fleet = surveyor.live_fleet(&patterns).await?;
     let (desired, mut problems) = (surveyor.desired(), fleet.problems);
     let mut warnings = session.warnings.clone();
     if !desired.tenants.is_empty() {
@@ -45,7 +44,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         .collect();
     let bar = Bar::new("Reading", "tenants");
     let progress = |done, total| bar.set(done, total);
-    let read = async |(key, live)| health(surveyor.reader(), &session.receipts, key, &live).await;
+    let read = async |(key, live)| health(surveyor.reader(), surveyor.receipts(), key, &live).await;
     for (mut tenant, error) in surveyor.each(fleet.tenants, &progress, read).await {
         let what = format!("read tenant {}", tenant.tenant);
         problems.extend(error.map(|error| error.cannot(what)));

@@ -1,14 +1,13 @@
 //! What `plan` and `apply` share: from the command line to a plan of the selected tenants.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::flags::{Consents, Manifests, today};
 use super::progress::Bar;
-use super::session::{Connection, Session};
+use super::session::{Connection, Planning, Session};
 use crate::model::{DeclaredTenant, Desired};
-use crate::plan::{self, Plan, SavedPlan};
-use crate::survey::{Selection, Survey, Surveyor};
+use crate::plan::{self, SavedPlan};
+use crate::survey::{Selection, Survey};
 
 #[derive(Debug, clap::Args)]
 pub struct Scope {
@@ -29,54 +28,34 @@ pub struct Scope {
     pub connection: Connection,
 }
 
-pub struct Surveyed {
-    pub session: Session,
-    pub surveyor: Surveyor,
-    pub survey: Survey,
-}
-
-impl Surveyed {
-    pub fn into_plan(self) -> anyhow::Result<Plan> {
-        self.session.close()?;
-        Ok(self.survey.plan)
-    }
-}
-
 impl Scope {
     /// With a `saved` plan, only its tenants are read, and each is held to it.
-    pub async fn survey(&self, saved: Option<&SavedPlan>) -> anyhow::Result<Surveyed> {
+    pub async fn survey(&self, saved: Option<&SavedPlan>) -> anyhow::Result<(Session, Survey)> {
         let manifests = &self.manifests;
-        let load_base = || {
-            self.base
-                .as_ref()
-                .map(|rev| manifests.load_base(rev))
-                .transpose()
-        };
+        let load_base = || self.base.as_ref().map(|rev| manifests.load_base(rev));
         let (desired, base) = rayon::join(|| manifests.load(), load_base);
-        let (desired, base) = (Arc::new(desired), base?);
+        let base = base.transpose()?;
         let selection = self.selection(&desired, base.as_ref(), saved)?;
 
-        let session = self.connection.open(manifests.folder())?;
-        let consents = self.consents.with(&desired);
-        let surveyor = session.surveyor(desired.clone(), consents, self.resend);
+        let how = Planning {
+            consents: self.consents.with(&desired),
+            resend: self.resend,
+        };
+        let session = self.connection.open(manifests.folder(), desired, how)?;
+        let desired = session.surveyor.desired();
         let bar = Bar::new("Reading", "tenants");
-        let mut survey = surveyor
-            .survey(&selection, &|done, total| bar.set(done, total))
-            .await?;
+        let progress = |done, total| bar.set(done, total);
+        let mut survey = session.surveyor.survey(&selection, &progress).await?;
         let plan = &mut survey.plan;
         plan.warnings.extend(session.warnings.clone());
         if let Some(base) = &base {
-            plan.mark_origins(base, &desired, today());
+            plan.mark_origins(base, desired, today());
         }
         if let Some(saved) = saved {
-            plan.problems.extend(saved.undeclared(&desired));
+            plan.problems.extend(saved.undeclared(desired));
             saved.hold(plan);
         }
-        Ok(Surveyed {
-            session,
-            surveyor,
-            survey,
-        })
+        Ok((session, survey))
     }
 
     fn selection(

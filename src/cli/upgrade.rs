@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use super::apply::{Shown, declined};
 use super::exit::Exit;
 use super::flags::{Consents, Manifests, PlainFormat};
-use super::fleet::Fleet;
 use super::load::Deadline;
 use super::progress::Bar;
-use super::session::Connection;
+use super::session::{Connection, Planning};
 use super::{output, prompt, signal};
 use crate::render::{self, Verb, count};
 use crate::upgrade::{Previewer, Upgrader, Upgrades};
@@ -48,11 +47,19 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     if asks {
         prompt::require_terminal("upgrade")?;
     }
-    let fleet = Fleet::open(&args.manifests, &args.connection, Some(&args.consents))?;
-    let (session, surveyor) = (fleet.session, fleet.surveyor);
+    let desired = args.manifests.load();
+    let selection = args.manifests.selection(&desired)?;
+    let how = Planning {
+        consents: args.consents.with(&desired),
+        ..Planning::default()
+    };
+    let session = args
+        .connection
+        .open(args.manifests.folder(), desired, how)?;
+    let surveyor = session.surveyor.clone();
     let previewer = Previewer::new(surveyor.clone(), args.mirror);
     let bar = Bar::new("Reading", "tenants");
-    let tenants = surveyor.locate(&fleet.selection).await?;
+    let tenants = surveyor.locate(&selection).await?;
     let mut upgrades = previewer
         .preview(tenants, &|done, total| bar.set(done, total))
         .await?;
@@ -77,9 +84,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let Upgrades {
         mut plan, tenants, ..
     } = upgrades;
-    if let Err(error) = session.close() {
-        plan.problems.extend(output::plan_of(error).problems);
-    }
+    session.close_into(&mut plan.problems);
     shown.tell(&plan)?;
     output::print(|out| match args.format {
         PlainFormat::Text => render::upgrades::outcome(out, &plan, &tenants),
