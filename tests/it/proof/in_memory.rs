@@ -13,7 +13,7 @@ use proptest::test_runner::TestError;
 
 use super::cases::{Counter, check, runner};
 use super::manifest::Change;
-use super::simulate::{Bench, after, read_back};
+use super::simulate::{Bench, after, holdings, make_admin, read_back};
 use super::strategies::{Density, Operators, any_change, change, changing, edit, tenant};
 
 struct Case {
@@ -25,7 +25,10 @@ struct Case {
 
 impl Case {
     fn new(bench: &Bench, change: &Change) -> Self {
-        let (before, desired) = (bench.build(&change.old), bench.load(&change.new));
+        let (mut before, desired) = (bench.build(&change.old), bench.load(&change.new));
+        if let Some(login) = change.admin {
+            make_admin(&mut before, login);
+        }
         let plan = bench.plan(&before, &desired, None);
         let after = after(&before, plan.steps.waves.iter().flatten());
         Self {
@@ -64,17 +67,15 @@ impl Case {
     /// Someone who, after some subset of some wave, is within neither their before nor their after.
     fn over_exposed(&self, bench: &Bench, waves: &[Vec<Write>]) -> Option<String> {
         for login in self.people() {
-            let limits = [&self.before, &self.after].map(|state| bench.sight(state, login));
+            let limits = bench.limits(&[&self.before, &self.after], login);
             let mut state = self.before.clone();
             for (number, wave) in (1..).zip(waves) {
                 let relevant = wave.iter().filter(|write| self.reaches(write, login));
                 for subset in relevant.powerset().skip(1) {
-                    let sight = bench.sight(&after(&state, subset.iter().copied()), login);
-                    if !limits.iter().any(|limit| sight.within(limit)) {
+                    let partly = after(&state, subset.iter().copied());
+                    if let Some(excess) = limits.excess(&holdings(&partly, login)) {
                         let writes = subset.iter().format("; ");
-                        return Some(format!(
-                            "{login} sees too much in wave {number}, after: {writes}"
-                        ));
+                        return Some(format!("{login} after {writes} in wave {number}: {excess}"));
                     }
                 }
                 state = after(&state, wave);
@@ -84,48 +85,69 @@ impl Case {
     }
 }
 
-/// Checks every verdict against the rows, and returns how many of how many are `unknown`.
+/// Checks every verdict on today against the rows, and returns how many of how many are `unknown`.
 fn judge_verdicts(usual: u32, operators: Operators) -> (usize, usize) {
     let bench = Bench::new();
     let all = RefCell::new(Vec::new());
-    check(usual, change(operators, Density::Usual), |change| {
+    check(usual, any_change(operators), |change| {
         let case = Case::new(&bench, &change);
-        let verdicts = case.plan.access.iter().flat_map(|line| {
+        let lines = case.plan.access.iter();
+        let verdicts = lines.flat_map(|line| {
             let people = line.people.iter();
             people.map(|person| (&person.login, line.comparison.verdict))
         });
         let verdicts: BTreeMap<_, _> = verdicts.collect();
         for login in case.people() {
-            let [old, new] = [&case.before, &case.after].map(|state| bench.sight(state, login));
-            let truth = match (!new.within(&old), !old.within(&new)) {
-                (false, false) => None,
-                (true, false) => Some(Verdict::Wider),
-                (false, true) => Some(Verdict::Narrower),
-                (true, true) => Some(Verdict::Mixed),
+            let [old, new] = [&case.before, &case.after].map(|state| bench.sights(state, login));
+            let [gains, losses] = [(&new, &old), (&old, &new)].map(|(to, from)| {
+                let by_reading = to.iter().zip(from);
+                by_reading
+                    .flat_map(|(to, from)| to.gains_over(from))
+                    .collect_vec()
+            });
+            let truth = match (gains.is_empty(), losses.is_empty()) {
+                (true, true) => None,
+                (false, true) => Some(Verdict::Wider),
+                (true, false) => Some(Verdict::Narrower),
+                (false, false) => Some(Verdict::Mixed),
             };
             let said = verdicts.get(login).copied();
-            let is_true = said == truth || said == Some(Verdict::Unknown);
-            prop_assert!(is_true, "{login} is {truth:?}, not {said:?}");
+            // On sets, only the two readings and the tables linked to a blocked one leave doubt.
+            let has_a_block = |state| {
+                holdings(state, login)
+                    .in_datamarts
+                    .iter()
+                    .any(|h| !h.allowed)
+            };
+            let may_be_unknown = operators == Operators::All
+                || old[0] != old[1]
+                || new[0] != new[1]
+                || has_a_block(&case.after);
+            prop_assert!(
+                said == truth || (said == Some(Verdict::Unknown) && may_be_unknown),
+                "{login} is said to be {said:?}, but gains {gains:?} and loses {losses:?}"
+            );
         }
         all.borrow_mut().extend(verdicts.into_values());
         Ok(())
     });
     let counts = all.into_inner().into_iter().counts();
     assert!(counts.len() >= 3, "the edits are too tame: {counts:?}");
-    let unknown = counts.get(&Verdict::Unknown).unwrap_or(&0);
-    (*unknown, counts.values().sum())
+    let unknown = *counts.get(&Verdict::Unknown).unwrap_or(&0);
+    let all = counts.values().sum();
+    println!("{unknown} of {all} verdicts are unknown");
+    (unknown, all)
 }
 
 #[test]
 fn no_verdict_is_contradicted_and_few_are_unknown() {
     let (unknown, all) = judge_verdicts(200, Operators::All);
-    println!("{unknown} of {all} verdicts are unknown");
-    assert!(unknown * 10 < all, "{unknown} of {all}");
+    assert!(unknown * 10 < all);
 }
 
 #[test]
-fn no_verdict_on_sets_is_unknown() {
-    assert_eq!(judge_verdicts(100, Operators::Sets).0, 0);
+fn a_verdict_on_sets_is_unknown_only_where_the_vendor_leaves_doubt() {
+    judge_verdicts(100, Operators::Sets);
 }
 
 #[test]
@@ -232,7 +254,7 @@ fn a_run_stopped_after_any_write_is_finished_by_the_next() {
             let is_done = last.steps.is_empty() && last.changes.is_empty();
             prop_assert!(is_done, "{context}: {:?}", last.changes);
             for login in case.people() {
-                let same = bench.sight(&finished, login) == bench.sight(&case.after, login);
+                let same = bench.sights(&finished, login) == bench.sights(&case.after, login);
                 prop_assert!(same, "{context}: {login} ends up elsewhere");
             }
         }

@@ -171,13 +171,6 @@ impl fmt::Debug for Manifest {
 pub struct Change {
     pub old: Manifest,
     pub new: Manifest,
-}
-
-impl Change {
-    pub fn of(start: &[Edit], edits: &[Edit]) -> Self {
-        Self {
-            old: Manifest::of(start),
-            new: Manifest::of(start.iter().chain(edits)),
-        }
-    }
+    /// Someone who is made an admin in the console, between the two.
+    pub admin: Option<&'static str>,
 }

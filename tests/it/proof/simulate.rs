@@ -6,14 +6,14 @@ use horus_sync::sandbox::{Snapshot, snapshot};
 
 use super::manifest::Manifest;
 use super::strategies::{AMOUNTS, CODES, PATTERNS, TABLES};
-use crate::support::judge::{Holdings, Judge, Sight};
+use crate::support::judge::{Holdings, InDatamart, Judge, Limits, Outlook, Sight};
 use crate::support::{World, today};
 
 pub struct Bench {
     world: World,
     live: LiveTenant,
-    catalogue: Catalogue,
-    judge: Judge,
+    pub catalogue: Catalogue,
+    pub judge: Judge,
 }
 
 impl Bench {
@@ -86,8 +86,31 @@ impl Bench {
         read_back(&after(&State::default(), plan.steps.waves.iter().flatten()))
     }
 
-    pub fn sight(&self, state: &State, login: &Login) -> Sight {
-        self.judge.sight(&holdings(state, login))
+    /// Today, under each reading.
+    pub fn sights(&self, state: &State, login: &Login) -> [Sight<'_>; 2] {
+        let holdings = holdings(state, login);
+        Outlook::today().map(|outlook| self.judge.sight(&holdings, &outlook))
+    }
+
+    pub fn limits(&self, states: &[&State], login: &Login) -> Limits<'_> {
+        let limits = states.iter().map(|state| holdings(state, login));
+        Limits::new(&self.judge, &limits.collect::<Vec<_>>())
+    }
+}
+
+/// As someone at the console would, if the person is there.
+pub fn make_admin(state: &mut State, login: &str) {
+    let name = Name::new(ADMIN_GROUP);
+    let group = Group {
+        name: name.clone(),
+        kind: GroupKind::Admin,
+        rights: Rights::default(),
+        functions: None,
+    };
+    state.groups.insert(name.clone(), group);
+    let users = state.users.iter_mut();
+    for (_, user) in users.filter(|(other, _)| other.as_str() == login) {
+        user.groups.insert(name.clone());
     }
 }
 
@@ -185,7 +208,10 @@ fn send(state: &mut State, write: Write) {
                     .all(|label| state.groups.contains_key(label))
             );
             let user = state.users.get_mut(&write.login).unwrap();
-            user.groups = write.groups.unwrap_or(user.groups.clone());
+            if let Some(groups) = write.groups {
+                user.groups.retain(|label| label.as_str() == ADMIN_GROUP);
+                user.groups.extend(groups);
+            }
             replace(&mut user.rights, write.rights);
         }
         Write::CreateGroup(write) => {
@@ -193,7 +219,7 @@ fn send(state: &mut State, write: Write) {
                 name: write.label.clone(),
                 kind: GroupKind::Ordinary,
                 rights: Rights::default(),
-                functions: None,
+                functions: Some(Functions::default()),
             };
             assert!(state.groups.insert(write.label.clone(), group).is_none());
             send(state, Write::UpdateGroup(write));
@@ -204,7 +230,9 @@ fn send(state: &mut State, write: Write) {
             replace(&mut group.rights, write.rights);
         }
         Write::DeleteGroup(label) => drop(state.groups.remove(&label).unwrap()),
-        Write::SetFunctions { .. } => unreachable!("no function rights are generated"),
+        Write::SetFunctions { group, functions } => {
+            state.groups.get_mut(&group).unwrap().functions = Some(functions);
+        }
         Write::SaveDatamart {
             datamart,
             tables,
@@ -259,14 +287,17 @@ fn strings<T: ToString, C: FromIterator<String>>(items: impl IntoIterator<Item =
     items.into_iter().map(|item| item.to_string()).collect()
 }
 
-fn plain(grant: &Grant) -> snapshot::Grant {
-    let filters = grant.filters.iter().map(|filter| snapshot::Filter {
+pub fn plain_filter(filter: &Filter) -> snapshot::Filter {
+    snapshot::Filter {
         column: filter.column.to_string(),
         operator: filter.test.operator().into(),
         values: strings(filter.test.values()),
-    });
+    }
+}
+
+fn plain_grant(grant: &Grant) -> snapshot::Grant {
     snapshot::Grant {
-        filters: filters.collect(),
+        filters: grant.filters.iter().map(plain_filter).collect(),
         hidden_columns: strings(&grant.hide_columns),
         export: grant.export,
         show_unlinked: grant.show_unlinked,
@@ -274,61 +305,73 @@ fn plain(grant: &Grant) -> snapshot::Grant {
     }
 }
 
-fn holdings(state: &State, login: &Login) -> Holdings {
-    let groups = state
-        .users
-        .get(login)
-        .into_iter()
-        .flat_map(|user| &user.groups);
-    let holders = groups
-        .cloned()
-        .map(Holder::Group)
-        .chain([Holder::User(login.clone())]);
-    let holders: Vec<Holder> = holders
-        .filter(|holder| state.rights(holder).is_some())
-        .collect();
-    let rights = holders
-        .iter()
-        .filter_map(|holder| state.rights(holder))
-        .map(|rights| snapshot::Rights {
-            desks: strings(&rights.desks),
-            hidden_apps: strings(&rights.hide_apps),
-            grants: rights
-                .tables
-                .known()
-                .unwrap()
-                .iter()
-                .map(|(t, g)| (t.to_string(), plain(g)))
-                .collect(),
-        });
-    let all = state
-        .datamarts
-        .values()
-        .flat_map(|datamart| &datamart.grants);
-    let held = all
-        .filter(|((holder, _), _)| holders.contains(holder))
-        .map(|((_, table), held)| {
-            let snapshot::Grant {
-                filters,
-                hidden_columns,
-                export,
-                expires,
-                ..
-            } = plain(&held.grant);
-            let allowed = held.allowed;
-            (
-                table.to_string(),
-                snapshot::DatamartGrant {
-                    allowed,
-                    filters,
-                    hidden_columns,
-                    export,
-                    expires,
-                },
-            )
-        });
-    Holdings {
-        rights: rights.collect(),
-        in_datamarts: held.collect(),
+fn plain_rights(rights: &Rights) -> snapshot::Rights {
+    let grants = rights.tables.known().unwrap().iter();
+    let grants = grants.map(|(table, grant)| (table.to_string(), plain_grant(grant)));
+    snapshot::Rights {
+        desks: strings(&rights.desks),
+        hidden_apps: strings(&rights.hide_apps),
+        grants: grants.collect(),
     }
+}
+
+fn plain_functions(functions: &Functions) -> Vec<(String, snapshot::FunctionRights)> {
+    let aliases = functions.allow.keys().chain(&functions.block);
+    let rights = aliases.map(|alias| {
+        let has = |right| {
+            functions
+                .allow
+                .get(alias)
+                .is_some_and(|r| r.contains(&right))
+        };
+        let [read, create, update, delete, publish] = FunctionRight::ALL.map(has);
+        let rights = snapshot::FunctionRights {
+            read,
+            create,
+            update,
+            delete,
+            publish,
+            is_blocked: functions.block.contains(alias),
+        };
+        (alias.to_string(), rights)
+    });
+    rights.collect()
+}
+
+/// What reaches one person, in the judge's terms.
+pub fn holdings(state: &State, login: &Login) -> Holdings {
+    let mut holdings = Holdings::default();
+    let Some(user) = state.users.get(login) else {
+        return holdings;
+    };
+    holdings.rights.push(plain_rights(&user.rights));
+    for group in user.groups.iter().filter_map(|g| state.groups.get(g)) {
+        holdings.rights.push(plain_rights(&group.rights));
+        holdings.is_admin |= group.kind == GroupKind::Admin;
+        if let Some(functions) = &group.functions {
+            holdings
+                .suites
+                .extend(strings::<_, Vec<_>>(&functions.suites));
+            holdings.functions.extend(plain_functions(functions));
+        }
+    }
+    for (name, datamart) in &state.datamarts {
+        if datamart.owners.contains(login) {
+            holdings.owned_datamarts.insert(name.to_string());
+        }
+        let grants = datamart.grants.iter();
+        let grants = grants.filter(|((holder, _), _)| match holder {
+            Holder::Group(label) => user.groups.contains(label) && state.groups.contains_key(label),
+            Holder::User(other) => other == login,
+        });
+        let grants = grants.map(|((holder, table), held)| InDatamart {
+            datamart: name.to_string(),
+            table: table.to_string(),
+            is_own: holder.group().is_none(),
+            allowed: held.allowed,
+            grant: plain_grant(&held.grant),
+        });
+        holdings.in_datamarts.extend(grants);
+    }
+    holdings
 }

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Map, Value, json};
 
-use super::manifest::{Change, Edit};
+use super::manifest::{Change, Edit, Manifest};
 
 pub const DESKS: &[&str] = &["Comercial", "Financeiro", "RH"];
 pub const APPS: &[&str] = &["Margens", "Fluxo de Caixa", "Comercial/Resumo"];
@@ -80,8 +80,12 @@ pub fn changing(
     start: BoxedStrategy<Vec<Edit>>,
     edits: BoxedStrategy<Vec<Edit>>,
 ) -> BoxedStrategy<Change> {
-    (edits, start)
-        .prop_map(|(edits, start)| Change::of(&start, &edits))
+    (option::weighted(0.15, select(USERS)), edits, start)
+        .prop_map(|(admin, edits, start)| Change {
+            old: Manifest::of(&start),
+            new: Manifest::of(start.iter().chain(&edits)),
+            admin,
+        })
         .boxed()
 }
 
@@ -177,13 +181,17 @@ fn table_grant(holder: BoxedStrategy<String>, operators: Operators) -> BoxedStra
 }
 
 fn datamart_grant(operators: Operators) -> BoxedStrategy<Edit> {
-    (holder(), grant(operators, true), weighted(0.15))
-        .prop_map(|(holder, (table, grant), is_block)| {
-            let grant = match is_block {
-                true => json!({ "allowed": false }),
-                false => grant.into(),
-            };
-            Edit::Set(format!("datamarts/Comercial/{holder}/{table}"), grant)
+    let datamart = select(&["Comercial", "Comercial", "Comercial", "Outro"][..]);
+    (datamart, holder(), grant(operators, true), weighted(0.15))
+        .prop_map(|(datamart, holder, (table, mut grant), is_block)| {
+            if is_block {
+                grant.retain(|key, _| key == "filters" || key == "expires");
+                grant.insert("allowed".into(), false.into());
+            }
+            Edit::Set(
+                format!("datamarts/{datamart}/{holder}/{table}"),
+                grant.into(),
+            )
         })
         .boxed()
 }
