@@ -45,7 +45,7 @@ pub enum Fault {
     Cancelled,
 }
 
-/// What the API said, less anything that echoes a secret.
+/// What the API said, without anything that echoes a secret.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub status: u16,

@@ -9,7 +9,6 @@ mod cancel;
 mod envelope;
 mod error;
 mod loads;
-mod login;
 mod numbers;
 mod reader;
 mod records;

@@ -111,7 +111,7 @@ impl Reader {
     ) -> Result<FunctionsRecord, Error> {
         let body = functions::Query { group_id: group };
         let request = Request::post("/tenant/groups/functions/list", Effect::Read, &body);
-        let listing: functions::Answer = self.data(request.about(tenant)).await?;
+        let listing: functions::ListingAnswer = self.data(request.about(tenant)).await?;
         Ok(listing.into())
     }
 
@@ -128,7 +128,7 @@ impl Reader {
     ) -> Result<Vec<DatamartGrantRecord>, Error> {
         let of = |kind| {
             let request = Request::get(format!("/tenant/datamart/{id}/{kind}")).about(tenant);
-            self.data::<Vec<datamart::Grant>>(request)
+            self.data::<Vec<datamart::HeldGrant>>(request)
         };
         let (users, groups) = try_join(of("user"), of("group")).await?;
         let grants = users.into_iter().chain(groups).map(|grant| grant.record());

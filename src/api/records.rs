@@ -38,7 +38,7 @@ pub struct GroupRecord {
 
 #[derive(Clone, Debug)]
 pub struct RightsRecord {
-    /// All there, but for a group's `groups`.
+    /// Every list is present, except that a group has no `groups`.
     pub lists: StoredLists,
     pub grants: ShownGrants,
 }

@@ -11,7 +11,7 @@ const WITHHELD: &str = "(its message is withheld, since it may hold a secret)";
 const MOST_CHARS: usize = 300;
 /// So many letters and digits in a row, shared with a secret, count as an echo of it.
 const SHARED_RUN: usize = 8;
-/// No word is this long; a token or an encoded body is.
+/// A run of letters and digits this long is no word, so it may be a token or an encoded body.
 const OPAQUE_RUN: usize = 28;
 
 /// The values that a message must not repeat.

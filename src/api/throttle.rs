@@ -20,13 +20,13 @@ const MARGIN: f64 = 0.08;
 const CLIMB: f64 = 10.0;
 
 pub(super) struct Throttle {
-    state: Mutex<State>,
+    pacing: Mutex<Pacing>,
     /// Requests wait here in order, so that a change of pace reaches all of them.
     queue: tokio::sync::Mutex<()>,
     landed: Notify,
 }
 
-struct State {
+struct Pacing {
     concurrency: usize,
     in_flight: usize,
     accepted: VecDeque<Instant>,
@@ -38,7 +38,7 @@ pub(super) struct Turn<'a>(&'a Throttle);
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.0.state().in_flight -= 1;
+        self.0.pacing().in_flight -= 1;
         self.0.landed.notify_one();
     }
 }
@@ -62,7 +62,7 @@ impl Limit {
 impl Throttle {
     pub fn new(concurrency: usize) -> Self {
         Self {
-            state: Mutex::new(State::new(concurrency)),
+            pacing: Mutex::new(Pacing::new(concurrency)),
             queue: tokio::sync::Mutex::default(),
             landed: Notify::new(),
         }
@@ -75,7 +75,7 @@ impl Throttle {
             if let Some(obstacle) = obstacle() {
                 return Err(obstacle);
             }
-            let wait = self.state().admit(Instant::now());
+            let wait = self.pacing().admit(Instant::now());
             match wait {
                 Some(Wait::Room) => self.landed.notified().await,
                 Some(Wait::Until(time)) => sleep_until(time).await,
@@ -87,7 +87,7 @@ impl Throttle {
     /// Returns once every request is being held back because the API asked for a pause.
     pub async fn until_paused(&self) {
         while self
-            .state()
+            .pacing()
             .limit
             .is_none_or(|limit| limit.resumed <= Instant::now())
         {
@@ -97,18 +97,18 @@ impl Throttle {
 
     pub fn accepted(&self) {
         let now = Instant::now();
-        let mut state = self.state();
-        state.forget_before(now);
-        state.accepted.push_back(now);
+        let mut pacing = self.pacing();
+        pacing.forget_before(now);
+        pacing.accepted.push_back(now);
     }
 
     /// A request that started at `sent` got a 429, and was asked to `wait`.
     pub fn refused(&self, sent: Instant, wait: Duration) {
-        self.state().refuse(sent, Instant::now(), wait);
+        self.pacing().refuse(sent, Instant::now(), wait);
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn pacing(&self) -> MutexGuard<'_, Pacing> {
+        self.pacing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -117,7 +117,7 @@ enum Wait {
     Until(Instant),
 }
 
-impl State {
+impl Pacing {
     fn new(concurrency: usize) -> Self {
         Self {
             concurrency,
@@ -159,7 +159,7 @@ impl State {
     fn refuse(&mut self, sent: Instant, now: Instant, wait: Duration) {
         self.forget_before(now);
         let (per_second, in_flight, learned) = match self.limit {
-            // The requests that were in flight together tell of one limit, not of several.
+            // Requests that were in flight together hit the same limit, so it is lowered only once.
             Some(limit) if sent <= limit.learned => {
                 (limit.per_second, limit.in_flight, limit.learned)
             }
@@ -193,22 +193,22 @@ mod tests {
     /// The simulated seconds that 1,000 requests take against a bucket of `burst` that refills at
     /// 50 a second, and how many are refused.
     fn simulate(burst: f64) -> (f64, u32) {
-        let (mut state, start) = (State::new(16), Instant::now());
+        let (mut pacing, start) = (Pacing::new(16), Instant::now());
         let (mut now, mut filled, mut tokens) = (start, start, burst);
         let (mut done, mut refused) = (0, 0);
         while done < 1000 {
             now += Duration::from_millis(3);
-            while let Some(until) = state.start(now) {
+            while let Some(until) = pacing.start(now) {
                 now = until;
             }
             tokens = burst.min(tokens + 50.0 * (now - filled).as_secs_f64());
             filled = now;
             if tokens >= 1.0 {
                 (tokens, done) = (tokens - 1.0, done + 1);
-                state.accepted.push_back(now);
+                pacing.accepted.push_back(now);
             } else {
                 refused += 1;
-                state.refuse(now, now, SECOND);
+                pacing.refuse(now, now, SECOND);
             }
         }
         ((now - start).as_secs_f64(), refused)
@@ -227,12 +227,12 @@ mod tests {
 
     #[test]
     fn the_pace_recovers_once_refusals_stop() {
-        let (mut state, now) = (State::new(16), Instant::now());
-        state.refuse(now, now, SECOND);
-        let limit = state.limit.unwrap();
-        assert_eq!(state.start(now), Some(now + SECOND));
+        let (mut pacing, now) = (Pacing::new(16), Instant::now());
+        pacing.refuse(now, now, SECOND);
+        let limit = pacing.limit.unwrap();
+        assert_eq!(pacing.start(now), Some(now + SECOND));
         assert!(limit.pace(now + 60 * SECOND) > 5.0 * limit.pace(now));
-        let in_flight = [1, 3, 60].map(|seconds| state.most_in_flight(now + seconds * SECOND));
+        let in_flight = [1, 3, 60].map(|seconds| pacing.most_in_flight(now + seconds * SECOND));
         assert_eq!(in_flight, [8, 10, 16]);
     }
 }

@@ -1,19 +1,20 @@
-//! Every write. Those that replace are repeated after a fault; the others wait for the caller to
-//! read first, in [`Writer::retry_after_read`].
+//! Every write. One that replaces something is sent again after a fault. Any other is sent again
+//! only through [`Writer::retry_after_read`], whose caller first reads what happened.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::json;
 
 use super::request::{Effect, Request};
 use super::transport::Transport;
-use super::wire::variables::Values;
-use super::wire::{ById, Created, credential, datamart, functions, people, tenant};
+use super::wire::variables::SentValues;
+use super::wire::{Created, credential, datamart, functions, people, tenant};
 use super::{Cancel, CreatedTenant, Error, Fault};
 use crate::model::{
-    Catalogue, CredentialWrite, Holder, Ids, LiveTenant, NewTenant, StoredGrant, StoredRights,
-    TableId, TenantContents, TenantKey, TenantUpdate, Write,
+    Catalogue, CredentialWrite, Holder, Ids, LiveTenant, NewTenant, Secret, StoredGrant,
+    StoredRights, TableId, TenantContents, TenantKey, TenantUpdate, Write,
 };
 
 #[derive(Clone)]
@@ -72,12 +73,12 @@ impl Writer {
         let mut values = self.values();
         let body = tenant::Update::new(tenant, update, &mut values)?;
         let request = Request::put("/tenants", Effect::Once, &body);
-        self.order(tenant, request.carrying(values.used)).await
+        self.send_only(tenant, request.carrying(values.used)).await
     }
 
     pub async fn delete_tenant(&self, tenant: &LiveTenant) -> Result<(), Error> {
-        let request = Request::post("/tenants/delete", Effect::Once, &ById { id: tenant.id });
-        self.order(tenant, request).await
+        let request = Request::post("/tenants/delete", Effect::Once, &json!({ "id": tenant.id }));
+        self.send_only(tenant, request).await
     }
 
     pub async fn fill_credential(
@@ -93,7 +94,7 @@ impl Writer {
         let request = Request::put(path, Effect::Replace, &body)
             .carrying(values.used)
             .carrying(live.fields.values().flatten().cloned());
-        self.order(tenant, request).await
+        self.send_only(tenant, request).await
     }
 
     /// Returns the id of what it created, if the API tells it.
@@ -128,11 +129,18 @@ impl Writer {
             expires: None,
         });
         let request = self.encode(update, &rights, catalogue, ids)?;
-        match self.order(tenant, request).await {
+        match self.send_only(tenant, request).await {
             Ok(()) => Ok(false),
             Err(error) if matches!(error.fault, Fault::Refused(_)) => Ok(true),
             Err(error) => Err(error),
         }
+    }
+
+    /// Whoever holds the link can sign in as that person for an hour.
+    pub async fn login_link(&self, tenant: &LiveTenant, login: &str) -> Result<Secret, Error> {
+        let request = Request::post("/tenant/login", Effect::Replace, &json!({ "login": login }));
+        let link: people::LoginLink = self.send(request.about(tenant)).await?;
+        Ok(Secret::new(link.url))
     }
 
     fn encode(
@@ -169,10 +177,10 @@ impl Writer {
             }
             Write::DeleteGroup(label) => {
                 let id = ids.group(label)?;
-                Request::post("/tenant/groups/delete", Once, &ById { id })
+                Request::post("/tenant/groups/delete", Once, &json!({ "id": id }))
             }
             Write::SetFunctions { group, functions } => {
-                let body = functions::Save::new(ids.group(group)?, functions, catalogue);
+                let body = functions::SaveFunctions::new(ids.group(group)?, functions, catalogue);
                 Request::post("/tenant/groups/functions", Replace, &body)
             }
             Write::SaveDatamart {
@@ -180,7 +188,7 @@ impl Writer {
                 tables,
                 owners,
             } => {
-                let body = datamart::Save::new(datamart, tables, owners, catalogue, ids)?;
+                let body = datamart::SaveDatamart::new(datamart, tables, owners, catalogue, ids)?;
                 let effect = if body.id.is_some() { Replace } else { Once };
                 Request::post("/tenant/datamart", effect, &body)
             }
@@ -196,18 +204,18 @@ impl Writer {
                 };
                 let path = format!("/tenant/datamart/{}/{kind}", ids.datamart(datamart)?);
                 let table = catalogue.tables.require("table", table)?.id;
-                let body = datamart::GrantBody::new(holder, table, grant, ids)?;
+                let body = datamart::DatamartGrantBody::new(holder, table, grant, ids)?;
                 Request::post(path, Replace, &body)
             }
         })
     }
 
-    fn values(&self) -> Values<'_> {
-        Values::new(&self.transport.options.secrets)
+    fn values(&self) -> SentValues<'_> {
+        SentValues::new(&self.transport.options.secrets)
     }
 
     /// Sends a write whose answer holds nothing of use.
-    async fn order(&self, tenant: &LiveTenant, request: Request<'_>) -> Result<(), Error> {
+    async fn send_only(&self, tenant: &LiveTenant, request: Request<'_>) -> Result<(), Error> {
         self.send(request.about(tenant)).await.map(|IgnoredAny| ())
     }
 

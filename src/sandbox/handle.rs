@@ -12,7 +12,7 @@ use super::options::{Forms, Omissions};
 use super::snapshot::Snapshot;
 use super::traffic::{RequestInfo, Traffic};
 
-/// A way into a sandbox that can be cloned, into a fault hook for instance.
+/// Access to a running sandbox. It can be cloned, for use in a fault hook for instance.
 ///
 /// Its methods know a tenant by its external id, or by its name if it has none.
 #[derive(Clone)]

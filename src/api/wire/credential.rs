@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::variables::Values;
+use super::variables::SentValues;
 use super::{MASK, name_or_id, null_as_empty, scalar};
 use crate::api::Fault;
 use crate::model::{CredentialId, CredentialSpec, LiveCredential, Name, Secret};
@@ -48,7 +48,7 @@ impl<'a> Fill<'a> {
     pub fn new(
         declared: &'a CredentialSpec,
         live: &LiveCredential,
-        values: &mut Values,
+        values: &mut SentValues,
     ) -> Result<Self, Fault> {
         let mut fields = BTreeMap::new();
         for (name, value) in declared {

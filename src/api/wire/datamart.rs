@@ -18,14 +18,14 @@ use crate::model::{
 pub struct Datamart {
     id: DatamartId,
     nome: Option<Name>,
-    dm_tables: Vec<Member>,
+    dm_tables: Vec<TableRef>,
     #[serde(deserialize_with = "null_as_empty")]
     owners: Vec<Owner>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Member {
+struct TableRef {
     table_id: TableId,
 }
 
@@ -34,15 +34,15 @@ struct Member {
 struct Owner {
     user_id: UserId,
     #[serde(skip_serializing)]
-    user: Option<Person>,
+    user: Option<UserDetail>,
 }
 
 #[derive(Deserialize)]
-struct Person {
+struct UserDetail {
     login: Option<Login>,
 }
 
-fn user_ref(id: UserId, person: Option<Person>) -> UserRef {
+fn user_ref(id: UserId, person: Option<UserDetail>) -> UserRef {
     let login = person.and_then(|person| person.login);
     UserRef { id, login }
 }
@@ -60,10 +60,10 @@ impl From<Datamart> for DatamartRecord {
 }
 
 #[derive(Deserialize)]
-pub struct Grant {
+pub struct HeldGrant {
     #[serde(rename = "userId")]
     user_id: Option<UserId>,
-    user: Option<Person>,
+    user: Option<UserDetail>,
     #[serde(rename = "groupId")]
     group_id: Option<GroupId>,
     #[serde(rename = "tableId")]
@@ -77,7 +77,7 @@ pub struct Grant {
     filters: Value,
 }
 
-impl Grant {
+impl HeldGrant {
     /// `None` if it names no holder.
     pub fn record(self) -> Option<DatamartGrantRecord> {
         let user = self.user_id.map(|id| user_ref(id, self.user));
@@ -108,15 +108,15 @@ fn column_key(column: &Value) -> ColumnKey {
 }
 
 #[derive(Serialize)]
-pub struct Save<'a> {
+pub struct SaveDatamart<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<DatamartId>,
     nome: &'a str,
-    dm_tables: Vec<Member>,
+    dm_tables: Vec<TableRef>,
     owners: Vec<Owner>,
 }
 
-impl<'a> Save<'a> {
+impl<'a> SaveDatamart<'a> {
     pub fn new(
         label: &'a Name,
         tables: &Names,
@@ -126,7 +126,7 @@ impl<'a> Save<'a> {
     ) -> Result<Self, Unsendable> {
         let member = |label| {
             let table = catalogue.tables.require("table", label);
-            table.map(|table| Member { table_id: table.id })
+            table.map(|table| TableRef { table_id: table.id })
         };
         let owner = |login| {
             ids.user(login).map(|user_id| Owner {
@@ -148,7 +148,7 @@ impl<'a> Save<'a> {
 }
 
 #[derive(Serialize)]
-pub struct GrantBody<'a> {
+pub struct DatamartGrantBody<'a> {
     #[serde(flatten)]
     holder: HolderId,
     #[serde(rename = "tableId")]
@@ -168,7 +168,7 @@ enum HolderId {
     User(UserId),
 }
 
-impl<'a> GrantBody<'a> {
+impl<'a> DatamartGrantBody<'a> {
     pub fn new(
         holder: &Holder,
         table: TableId,

@@ -56,12 +56,12 @@ pub struct FilterBody<C> {
     column: C,
     operator: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<Operand>,
+    value: Option<OperandBody>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Operand {
+enum OperandBody {
     One(Text),
     List(Vec<Text>),
 }
@@ -71,9 +71,9 @@ impl<C> FilterBody<C> {
         let mut values = test.values().cloned();
         let value = match test {
             Test::In(_) | Test::NotIn(_) | Test::Between(..) | Test::NotBetween(..) => {
-                Some(Operand::List(values.collect()))
+                Some(OperandBody::List(values.collect()))
             }
-            _ => values.next().map(Operand::One),
+            _ => values.next().map(OperandBody::One),
         };
         Self {
             column,

@@ -16,13 +16,13 @@ pub struct Query {
 /// The reference shows the listing inside a second envelope.
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum Answer {
-    Wrapped { data: Listing },
-    Bare(Listing),
+pub enum ListingAnswer {
+    Wrapped { data: FunctionListing },
+    Bare(FunctionListing),
 }
 
 #[derive(Deserialize)]
-pub struct Listing {
+pub struct FunctionListing {
     suites: Names,
     permissions: Vec<Permission>,
 }
@@ -59,9 +59,9 @@ impl Flags {
     }
 }
 
-impl From<Answer> for FunctionsRecord {
-    fn from(answer: Answer) -> Self {
-        let (Answer::Wrapped { data: listing } | Answer::Bare(listing)) = answer;
+impl From<ListingAnswer> for FunctionsRecord {
+    fn from(answer: ListingAnswer) -> Self {
+        let (ListingAnswer::Wrapped { data: listing } | ListingAnswer::Bare(listing)) = answer;
         let mut held = Functions {
             suites: listing.suites,
             ..Functions::default()
@@ -88,7 +88,7 @@ impl From<Answer> for FunctionsRecord {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Save<'a> {
+pub struct SaveFunctions<'a> {
     group_id: GroupId,
     suites: Vec<Suite<'a>>,
     permission_matrix: Vec<Permission>,
@@ -99,7 +99,7 @@ struct Suite<'a> {
     alias: &'a Name,
 }
 
-impl<'a> Save<'a> {
+impl<'a> SaveFunctions<'a> {
     pub fn new(group_id: GroupId, functions: &'a Functions, catalogue: &Catalogue) -> Self {
         let permission = |alias: &Name| {
             let mut flags = Flags {

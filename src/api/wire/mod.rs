@@ -7,7 +7,6 @@ pub mod datamart;
 pub mod filter;
 pub mod functions;
 pub mod loads;
-pub mod login;
 pub mod people;
 pub mod status;
 pub mod table;
@@ -17,7 +16,7 @@ pub mod variables;
 
 use std::fmt::Display;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::model::Name;
@@ -30,18 +29,13 @@ pub struct Data<T> {
     pub data: T,
 }
 
-#[derive(Serialize)]
-pub struct ById<I> {
-    pub id: I,
-}
-
 #[derive(Deserialize)]
 pub struct Named<I> {
     pub id: I,
     pub nome: Option<Name>,
 }
 
-/// What has no name still has an id, by which access to it is given.
+/// A thing with no name is called by its id, because people can still have access to it.
 fn name_or_id(name: Option<Name>, id: impl Display) -> Name {
     name.unwrap_or_else(|| format!("unnamed {id}").into())
 }

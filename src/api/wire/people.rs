@@ -85,7 +85,7 @@ impl Restriction {
     }
 }
 
-/// Grants that cannot be read whole are as good as text: they can be compared with themselves.
+/// Grants with an unreadable column are kept as text, which can still be compared with a later read.
 fn shown(tables: Option<Vec<Grant>>, restrictions: Option<Vec<Restriction>>) -> ShownGrants {
     let as_text = |Grant { table, filters, .. }| Restriction { table, filters };
     let restrictions = match (tables, restrictions) {
@@ -132,6 +132,11 @@ impl From<Group> for GroupRecord {
             rights: RightsRecord { lists, grants },
         }
     }
+}
+
+#[derive(Deserialize)]
+pub struct LoginLink {
+    pub url: String,
 }
 
 #[derive(Default, Serialize)]

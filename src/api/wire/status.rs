@@ -5,12 +5,12 @@ use serde_json::Value;
 use crate::api::redact::Redactor;
 use crate::model::{Failure, Name, TenantStatus};
 
-pub struct Status {
+pub struct RawStatus {
     pub name: Value,
     pub detail: Value,
 }
 
-impl Status {
+impl RawStatus {
     pub(in crate::api) fn read<'a>(&self, redactor: impl Fn() -> Redactor<'a>) -> TenantStatus {
         let word = |field: &str| redactor().code(self.detail[field].as_str()?);
         match self.name.as_str() {

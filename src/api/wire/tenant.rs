@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::status::Status;
-use super::variables::{Values, VariableBody, Variables};
+use super::status::RawStatus;
+use super::variables::{SentValues, VariableBody, Variables};
 use super::{Named, name_or_id, number, present, scalar};
 use crate::api::{CreatedTenant, Fault};
 use crate::model::{
@@ -17,7 +17,7 @@ use crate::model::{
 
 #[derive(Deserialize)]
 pub struct Page {
-    /// Each is read apart, so that an odd one does not fail the rest.
+    /// Each is parsed alone, so that an odd one does not fail the rest.
     pub data: Vec<Box<RawValue>>,
     pub pagination: Option<Pagination>,
 }
@@ -57,7 +57,7 @@ fn key<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Option<TenantKey>, 
     Ok(key.map(TenantKey::from))
 }
 
-/// Stands for a listed tenant that is not a [`Tenant`], with whatever tells which one it is.
+/// A stand-in for a listed tenant that cannot be parsed. It keeps whatever identifies the tenant.
 pub fn unreadable(json: &RawValue, why: String) -> LiveTenant {
     let json: Value = json.get().parse().unwrap_or_default();
     let (id, key) = (
@@ -88,8 +88,8 @@ impl Tenant {
         self.bi_desks.is_some() && self.bi_apps.is_some()
     }
 
-    /// The status is read apart, since its text is checked against the rest.
-    pub fn split(self) -> (LiveTenant, Status) {
+    /// The status is returned unread, because its text must first be checked for the tenant's secrets.
+    pub fn split(self) -> (LiveTenant, RawStatus) {
         let gap = (!self.has_contents()).then_some(Gap::Desks);
         let data_desks = self.dw_desks.unwrap_or_default();
         let desk_of = |table: OnDesk<TableId>| {
@@ -119,7 +119,7 @@ impl Tenant {
             table_desks: tables.filter_map(desk_of).collect(),
             gap,
         };
-        let status = Status {
+        let status = RawStatus {
             name: self.status,
             detail: self.status_detail,
         };
@@ -143,7 +143,11 @@ pub struct Create<'a> {
 }
 
 impl<'a> Create<'a> {
-    pub fn new(key: &'a TenantKey, new: &'a NewTenant, values: &mut Values) -> Result<Self, Fault> {
+    pub fn new(
+        key: &'a TenantKey,
+        new: &'a NewTenant,
+        values: &mut SentValues,
+    ) -> Result<Self, Fault> {
         let agent = match &new.agent {
             Agent::Dedicated => None,
             Agent::Shared(secret) => Some(values.secret(secret)?),
@@ -195,7 +199,7 @@ impl<'a> Update<'a> {
     pub fn new(
         tenant: &LiveTenant,
         update: &'a TenantUpdate,
-        values: &mut Values,
+        values: &mut SentValues,
     ) -> Result<Self, Fault> {
         let variables = update.variables.as_ref();
         let variables = variables.map(|all| all.iter().map(|each| values.variable(each)).collect());

@@ -91,13 +91,13 @@ pub struct VariableBody {
     agent_overrides: Option<Vec<Override<String>>>,
 }
 
-/// Gives the text of values, and remembers each so that no answer can repeat it.
-pub struct Values<'a> {
+/// Turns values into the text to send, and remembers each so that an error that echoes it is withheld.
+pub struct SentValues<'a> {
     secrets: &'a Secrets,
     pub used: Vec<Secret>,
 }
 
-impl<'a> Values<'a> {
+impl<'a> SentValues<'a> {
     pub fn new(secrets: &'a Secrets) -> Self {
         let used = Vec::new();
         Self { secrets, used }

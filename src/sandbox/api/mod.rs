@@ -72,7 +72,7 @@ pub struct World {
     pub dirty: bool,
 }
 
-/// What shapes a reply and is not saved.
+/// The settings and the clock that replies depend on. None of it is saved.
 pub struct Env {
     pub options: Options,
     /// The step at which the next template stops.

@@ -149,14 +149,10 @@ impl GrantInput {
                 show_unlinked: true,
                 expires: None,
             });
-        let by_id = |Filter {
-                         column: ColumnRef { column_id },
-                         operator,
-                         value,
-                     }| Filter {
-            column: column_id,
-            operator,
-            value,
+        let by_id = |filter: Filter<ColumnRef>| Filter {
+            column: filter.column.column_id,
+            operator: filter.operator,
+            value: filter.value,
         };
         Grant {
             table: old.table,

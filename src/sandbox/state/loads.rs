@@ -1,5 +1,5 @@
-//! Loads. Each one's course is fixed when it starts and read off the clock, so nothing runs
-//! in the background and a load goes on across a restart.
+//! Loads. How each will end is decided when it starts, and the clock does the rest. So nothing runs
+//! in the background, and a load goes on across a restart.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
