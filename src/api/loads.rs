@@ -2,8 +2,8 @@
 
 use super::request::{Effect, Request};
 use super::wire::loads as wire;
-use super::{Error, Reader, Writer};
-use crate::model::{Execution, ExecutionId, Flow, LiveTenant, LoadJob, Schedule, Started, TableId};
+use super::{Error, Reader, TableRecord, Writer};
+use crate::model::{Execution, ExecutionId, Flow, LiveTenant, LoadJob, Schedule, Started};
 
 impl Reader {
     pub async fn schedules(&self, tenant: &LiveTenant) -> Result<Vec<Schedule>, Error> {
@@ -26,11 +26,11 @@ impl Reader {
         Ok(execution.read(&self.0.redactor(Some(tenant), &[])))
     }
 
-    /// Each table's rows, where the answer has them. Counting is slow.
-    pub async fn row_counts(
+    /// The tables, each with its number of rows where the answer has it. Counting is slow.
+    pub async fn counted_tables(
         &self,
         tenant: &LiveTenant,
-    ) -> Result<Vec<(TableId, Option<u64>)>, Error> {
+    ) -> Result<Vec<(TableRecord, Option<u64>)>, Error> {
         let request = Request::get("/tenant/tables").query("linhas", true).slow();
         self.list::<wire::CountedTable, _>(request.about(tenant))
             .await

@@ -34,7 +34,7 @@ impl Reader {
 
     /// Tells the user that the run waits, as in "for the load", and for how long at most.
     pub fn announce_wait(&self, what: &dyn Display, limit: Duration) {
-        (self.0.options.on_wait)(what, limit);
+        self.0.retries.announce(what, limit);
     }
 
     pub fn concurrency(&self) -> usize {

@@ -188,7 +188,7 @@ impl Retries {
         pause
     }
 
-    fn announce(&self, what: &dyn fmt::Display, limit: Duration) {
+    pub fn announce(&self, what: &dyn fmt::Display, limit: Duration) {
         let (mut health, now) = (self.health(), Instant::now());
         if health.quiet_until.is_none_or(|until| until <= now) {
             health.quiet_until = Some(now + QUIET.min(limit));

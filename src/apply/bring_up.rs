@@ -206,7 +206,14 @@ pub(crate) async fn wait_until_built(
         return Ok(live);
     }
     let ask = async || Ok(Some(read_again(reader, &live).await?).filter(is_over));
-    let waited = Poller::new(PROVISIONING_DEADLINE, cancel).poll(ask).await;
+    let waited = Poller::new(
+        reader,
+        "for a template to be applied",
+        PROVISIONING_DEADLINE,
+        cancel,
+    )
+    .poll(ask)
+    .await;
     waited.map_err(|why| match why {
         GaveUp::Error(error) => error,
         GaveUp::Deadline => {

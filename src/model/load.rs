@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::civil::Date;
+use jiff::civil::{Date, Time};
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use crate::model::{Diagnostic, FlowId, LastLoad, Name, ScheduleId, TableId, TenantKey};
@@ -15,6 +16,25 @@ pub struct Schedule {
     pub active: bool,
     /// In the order in which they run.
     pub flows: Vec<FlowId>,
+    pub triggers: Vec<Trigger>,
+}
+
+/// When a schedule starts by itself.
+#[derive(Clone, Debug)]
+pub enum Trigger {
+    /// Each day at `start`, and then after every `period` until `end`.
+    Daily {
+        start: Time,
+        end: Option<Time>,
+        period: Option<SignedDuration>,
+    },
+    /// At `start`, and then after every `period`.
+    Since {
+        start: Timestamp,
+        period: Option<SignedDuration>,
+    },
+    /// Its times cannot be told from what the API shows.
+    Unknown,
 }
 
 #[derive(Clone, Debug)]
@@ -22,6 +42,25 @@ pub struct Flow {
     pub id: FlowId,
     pub name: Name,
     pub table: Option<TableId>,
+    /// How it loads when a schedule runs it, if the API says.
+    pub load_type: Option<LoadType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadType {
+    Total,
+    Incremental,
+    Temporal,
+}
+
+impl LoadType {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Total => "Total",
+            Self::Incremental => "Incremental",
+            Self::Temporal => "Temporal",
+        }
+    }
 }
 
 /// What can be started.
@@ -33,11 +72,19 @@ pub enum LoadJob {
 
 /// How much a flow loads, spelled as the API wants it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct LoadContext(String);
+#[serde(transparent)]
+pub struct LoadContext {
+    text: String,
+    #[serde(skip)]
+    pub load_type: LoadType,
+}
 
 impl LoadContext {
     pub fn total() -> Self {
-        Self("Total".into())
+        Self {
+            text: "Total".into(),
+            load_type: LoadType::Total,
+        }
     }
 }
 
@@ -52,9 +99,14 @@ impl FromStr for LoadContext {
             month.len() == 7 && Date::strptime("%d-%m-%Y", format!("01-{month}")).is_ok()
         };
         let lower = text.trim().to_ascii_lowercase();
-        Ok(Self(match lower.split(':').collect::<Vec<_>>()[..] {
+        let text = match lower.split(':').collect::<Vec<_>>()[..] {
             ["total"] => return Ok(Self::total()),
-            ["incremental"] => "Incremental".into(),
+            ["incremental"] => {
+                return Ok(Self {
+                    text: "Incremental".into(),
+                    load_type: LoadType::Incremental,
+                });
+            }
             ["temporal", "days", n] if is_days(n) => format!("Temporal:Days:{n}"),
             ["temporal", "future", n] if is_days(n) => format!("Temporal:Future:{n}"),
             ["temporal", "year", year] if is_year(year) => format!("Temporal:Year:{year}"),
@@ -65,7 +117,11 @@ impl FromStr for LoadContext {
                             Temporal:Year:YYYY or Temporal:Month:MM-YYYY",
                 );
             }
-        }))
+        };
+        Ok(Self {
+            text,
+            load_type: LoadType::Temporal,
+        })
     }
 }
 

@@ -12,6 +12,9 @@ use crate::model::{AgentId, FlowId, Holder, Name, TableId, TemplateId, TenantKey
 pub struct Reload {
     pub table: TableId,
     pub flow: FlowId,
+    /// What to call a table that the API does not list, such as one that only feeds others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Name>,
     /// Only the template's own answer names it.
     pub agent: Option<AgentId>,
     /// Once the reload is sent: the time of the table's last load before it, or nothing for none.

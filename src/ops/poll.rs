@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::api::{Cancel, Error, Fault};
+use crate::api::{Cancel, Error, Fault, Reader};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A longer wait is announced.
+const NOTICEABLE: Duration = Duration::from_secs(3);
 /// A long wait outlasts an outage that would end any one request.
 const FAILURES_IN_A_ROW: usize = 4;
 
@@ -15,6 +17,9 @@ const FAILURES_IN_A_ROW: usize = 4;
 pub(crate) struct Poller<'a> {
     until: Instant,
     cancel: &'a Cancel,
+    reader: &'a Reader,
+    /// As in "for loads to end".
+    what: &'static str,
 }
 
 pub(crate) enum GaveUp {
@@ -24,11 +29,22 @@ pub(crate) enum GaveUp {
 }
 
 impl<'a> Poller<'a> {
-    pub fn new(deadline: Duration, cancel: &'a Cancel) -> Self {
+    pub fn new(
+        reader: &'a Reader,
+        what: &'static str,
+        deadline: Duration,
+        cancel: &'a Cancel,
+    ) -> Self {
         Self {
             until: Instant::now() + deadline,
             cancel,
+            reader,
+            what,
         }
+    }
+
+    pub fn time_left(self) -> Duration {
+        self.until - Instant::now()
     }
 
     pub fn is_spent(self) -> bool {
@@ -41,8 +57,12 @@ impl<'a> Poller<'a> {
         self,
         mut ask: impl AsyncFnMut() -> Result<Option<T>, Error>,
     ) -> Result<T, GaveUp> {
-        let (start, mut failures) = (Instant::now(), 0);
+        let (start, mut failures, mut is_announced) = (Instant::now(), 0, false);
         loop {
+            if !is_announced && start.elapsed() > NOTICEABLE {
+                self.reader.announce_wait(&self.what, self.time_left());
+                is_announced = true;
+            }
             let pause = (start.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             let next = tokio::time::sleep_until(self.until.min(Instant::now() + pause));
             let awoke = self.cancel.unless_set(next).await;

@@ -211,7 +211,9 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
 
 fn reactivation(job: Job) -> Diagnostic {
     let key = &job.declared.key;
-    let message = format!("tenant {key} is reactivated, so its people can sign in again");
+    let message = format!(
+        "tenant {key} is reactivated, so its people can sign in again. Its tables are empty until `load` or `apply --load` fills them"
+    );
     let hint = match job.observed.contents {
         Some(_) => "`horus-sync access` says what each of them sees",
         None => {

@@ -8,6 +8,7 @@ mod lockdown;
 mod predict;
 mod preview;
 mod reload;
+mod schedules;
 mod tenant;
 
 use std::cell::Cell;

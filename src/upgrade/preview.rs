@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Upgrades;
 use super::checks::broken_filters;
 use super::predict::Prediction;
-use crate::api::{Cancel, Error};
+use crate::api::{Cancel, Error, TableRecord};
 use crate::apply::bring_up::wait_until_built;
 use crate::apply::secrets::check_tenant;
 use crate::model::{
@@ -32,6 +32,8 @@ pub struct Previewer {
 pub(super) struct Assessed {
     pub plan: TenantPlan,
     pub observation: Observation,
+    /// As they were read, without what is predicted.
+    pub tables: Vec<TableRecord>,
     pub expected: Vec<Expected>,
 }
 
@@ -223,7 +225,7 @@ impl Previewer {
             ..ReadOptions::of(&declared.spec)
         };
         let mut records = TenantRecords::take(surveyor.reader(), &live, &options).await?;
-        let mut expected = Vec::new();
+        let (tables, mut expected) = (records.tables.clone(), Vec::new());
         if let Some((template, pruned)) = coming {
             let example = self.examples.borrow().get(&template).cloned();
             live.status = TenantStatus::Ready;
@@ -244,6 +246,7 @@ impl Previewer {
         Ok(Assessed {
             plan,
             observation,
+            tables,
             expected,
         })
     }

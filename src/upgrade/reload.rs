@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::api::{Error, Reader, TableRecord};
 use crate::apply::bring_up::read_again;
 use crate::model::{
-    AgentId, Catalogue, LastLoad, LiveTenant, Load, LoadProgress, LoadStatus, Name, Reload,
-    TableId, TenantStatus,
+    AgentId, Catalogue, LastLoad, LiveTenant, Load, LoadProgress, LoadStatus, LoadType, Name,
+    Reload, TenantStatus,
 };
 use crate::ops::poll::{GaveUp, Poller};
 
@@ -17,32 +17,35 @@ pub(super) async fn add_empty_tables(
     reader: &Reader,
     live: &LiveTenant,
     reloads: &mut Vec<Reload>,
-) -> Result<Vec<TableId>, Error> {
-    let (counts, tables, flows, schedules) = futures_util::try_join!(
-        reader.row_counts(live),
-        reader.tables(live),
+) -> Result<Vec<Reload>, Error> {
+    let (tables, flows, schedules) = futures_util::try_join!(
+        reader.counted_tables(live),
         reader.flows(live),
         reader.schedules(live)
     )?;
     let (told, mut maybe_empty) = (reloads.len(), Vec::new());
     for flow in flows {
         let is_new = reloads.iter().all(|reload| reload.flow != flow.id);
-        let Some(record) = tables.iter().find(|t| is_new && flow.table == Some(t.id)) else {
+        let Some(table) = flow.table.filter(|_| is_new) else {
             continue;
         };
-        let table = record.id;
-        let rows = counts
-            .iter()
-            .find_map(|(id, rows)| rows.filter(|_| *id == table));
-        match rows.or(record.was_never_loaded().then_some(0)) {
-            Some(0) => reloads.push(Reload {
-                table,
-                flow: flow.id,
-                agent: None,
-                sent_after: None,
-            }),
-            Some(_) => {}
-            None => maybe_empty.push(table),
+        let is_empty = match tables.iter().find(|(record, _)| record.id == table) {
+            Some((_, Some(rows))) => Some(*rows == 0),
+            Some((record, None)) => record.was_never_loaded().then_some(true),
+            // An unlisted table may feed the others, and such a flow replaces its rows at every run.
+            None => (flow.load_type == Some(LoadType::Total)).then_some(true),
+        };
+        let reload = Reload {
+            table,
+            flow: flow.id,
+            name: Some(flow.name),
+            agent: None,
+            sent_after: None,
+        };
+        match is_empty {
+            Some(true) => reloads.push(reload),
+            Some(false) => {}
+            None => maybe_empty.push(reload),
         }
     }
     if reloads.len() > told {
@@ -55,9 +58,8 @@ pub(super) async fn add_empty_tables(
 }
 
 /// What an earlier run sent may have arrived since.
-pub(super) fn is_pending(reload: &Reload, tables: &[TableRecord]) -> bool {
-    tables.iter().any(|table| table.id == reload.table)
-        && progress_of(reload, tables).status != LoadStatus::Succeeded
+pub(super) fn has_arrived(reload: &Reload, tables: &[TableRecord]) -> bool {
+    progress_of(reload, tables).status == LoadStatus::Succeeded
 }
 
 /// Records what became of one item of a batch, given the agents that took their part.
@@ -130,9 +132,14 @@ pub(super) async fn follow_batch(
     ended.await
 }
 
-pub(super) fn label(catalogue: &Catalogue, id: TableId) -> Name {
-    let table = catalogue.tables.iter().find(|(_, table)| table.id == id);
-    table.map_or_else(|| id.to_string().into(), |(label, _)| label.clone())
+pub(super) fn label(catalogue: &Catalogue, reload: &Reload) -> Name {
+    let listed = catalogue
+        .tables
+        .iter()
+        .find(|(_, table)| table.id == reload.table);
+    let name = listed.map(|(label, _)| label).or(reload.name.as_ref());
+    name.cloned()
+        .unwrap_or_else(|| reload.table.to_string().into())
 }
 
 /// Only a load that the table did not show when the reload was sent is the reload. It is
@@ -143,7 +150,7 @@ fn progress_of(reload: &Reload, tables: &[TableRecord]) -> LoadProgress {
     let last = last.filter(|last| reload.sent_after.as_ref().is_some_and(|at| *at != last.at));
     LoadProgress {
         status: match last.map(|last| (last, last.verdict())) {
-            _ if table.is_some_and(|table| !table.shows_loads) => LoadStatus::Started,
+            _ if table.is_none_or(|table| !table.shows_loads) => LoadStatus::Started,
             Some((last, LoadStatus::Running)) if !is_under_way(last) => LoadStatus::Started,
             Some((_, verdict)) => verdict,
             None => LoadStatus::Running,

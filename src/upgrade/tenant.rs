@@ -1,21 +1,23 @@
 //! One tenant's way through an upgrade. The order of its steps stands here.
 
 use std::cell::Cell;
-use std::mem::{replace, take};
+use std::collections::BTreeSet;
+use std::mem::replace;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::checks::{Owners, open_to_the_filtered, unchecked};
 use super::lockdown::Lockdown;
-use super::{Upgrader, reload};
+use super::{Upgrader, reload, schedules};
 use crate::access::some_of;
-use crate::api::{Cancel, Error, Fault, Reader, TableRecord};
+use crate::api::{Error, Fault, Reader, TableRecord};
 use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
 use crate::apply::{Stop, WriteLog};
 use crate::model::{
-    Catalogue, DeclaredTenant, Diagnostic, Holder, LiveTenant, Load, LoadContext, LoadJob,
-    LoadKind, LoadStatus, Reload, TableId, TemplateId, TenantContents, TenantStatus, Upgrade,
-    UpgradeStatus, UpgradeStep, Upgrading,
+    Catalogue, DeclaredTenant, Diagnostic, ExecutionId, Flow, Holder, LiveTenant, Load,
+    LoadContext, LoadJob, LoadKind, LoadStatus, LoadType, Reload, TemplateId, TenantContents,
+    TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
 use crate::observe::{Observation, ReadOptions, TenantRecords};
 use crate::ops::load::explain;
@@ -36,7 +38,7 @@ pub(super) struct TenantUpgrade<'a> {
     /// What the receipts are to say.
     record: Upgrading,
     /// Tables that the template may have emptied, for all that the API tells.
-    maybe_empty: Vec<TableId>,
+    maybe_empty: Vec<Reload>,
     log: WriteLog,
 }
 
@@ -100,8 +102,8 @@ impl<'a> TenantUpgrade<'a> {
         self.unless_stopped()?;
         let mut before = None;
         if previewer.needs_template(&self.live, self.template, &self.report.pruned) {
-            let observation = self.check_again().await?;
-            self.install().await?;
+            let (observation, tables) = self.check_again().await?;
+            self.install(&tables).await?;
             self.follow_shown_grants(&observation.records).await;
             before = Some(observation.contents);
         }
@@ -119,18 +121,10 @@ impl<'a> TenantUpgrade<'a> {
 
     /// The last look before the template, which cannot be taken back. The preview may be hours old,
     /// and another tenant may have shown since what the template holds.
-    async fn check_again(&mut self) -> Result<Observation, Stop> {
-        let (previewer, loader) = (&self.upgrader.previewer, &self.upgrader.loader);
-        let (declared, template) = (self.declared, self.template);
-        let live = read_again(self.reader, &self.live).await;
-        self.live = live.map_err(|error| self.log.cannot("read it", &error))?;
-        // A load that is under way would fill the new tables before they have their filters.
-        if let TenantStatus::Loading { execution } = &self.live.status
-            && let Some(id) = execution.as_ref().and_then(|id| id.parse().ok())
-        {
-            let waited = loader.wait_out(&declared.key, &self.live, id, loader.poller());
-            waited.await.map_err(|problem| self.stop(*problem))?;
-        }
+    async fn check_again(&mut self) -> Result<(Observation, Vec<TableRecord>), Stop> {
+        let (previewer, declared, template) =
+            (&self.upgrader.previewer, self.declared, self.template);
+        self.wait_for_loads().await?;
         let coming = Some((template, &self.report.pruned[..]));
         let assessed = previewer.assess(declared, &self.live, coming).await;
         let assessed = assessed.map_err(|error| self.log.cannot("read it", &error))?;
@@ -147,11 +141,52 @@ impl<'a> TenantUpgrade<'a> {
                     .fail(problem.hint("run upgrade again, to see what")));
             }
         }
-        Ok(assessed.observation)
+        Ok((assessed.observation, assessed.tables))
+    }
+
+    /// A load that is under way, or that a schedule is about to start, would fill the new tables
+    /// before they have their filters.
+    async fn wait_for_loads(&mut self) -> Result<(), Stop> {
+        let (key, loader, reader) = (&self.declared.key, &self.upgrader.loader, self.reader);
+        let (poller, mut waited_out) = (loader.poller(), None);
+        loop {
+            let read = futures_util::try_join!(
+                read_again(reader, &self.live),
+                reader.schedules(&self.live)
+            );
+            let all;
+            (self.live, all) = read.map_err(|error| self.log.cannot("read it", &error))?;
+            if let TenantStatus::Loading { execution } = &self.live.status
+                && let Some(id) = execution
+                    .as_ref()
+                    .and_then(|id| id.parse::<ExecutionId>().ok())
+                && waited_out.as_ref() != Some(&id)
+            {
+                let waited =
+                    loader.wait_out(key, &self.live, waited_out.insert(id).clone(), poller);
+                waited.await.map_err(|problem| self.stop(*problem))?;
+                continue;
+            }
+            let now = Timestamp::now();
+            let pause = schedules::pause(&all, now, now + poller.time_left());
+            let Some(until) = pause.map_err(|problem| self.log.fail(*problem))? else {
+                schedules::unknown(&all)
+                    .into_iter()
+                    .for_each(|warning| self.log.warn(warning));
+                return Ok(());
+            };
+            let length = now.duration_until(until).unsigned_abs();
+            reader.announce_wait(
+                &format_args!("for the schedule of tenant {key} to pass"),
+                length,
+            );
+            let sleep = tokio::time::sleep(length);
+            self.upgrader.cancel.unless_set(sleep).await.ok_or(Stop)?;
+        }
     }
 
     /// Sends the template, with a record on disk from which a later run can go on.
-    async fn install(&mut self) -> Result<(), Stop> {
+    async fn install(&mut self, before: &[TableRecord]) -> Result<(), Stop> {
         let (reader, template) = (self.reader, self.template);
         let begun = self.report.resumed.then(|| self.record.clone());
         let in_doubt = Cell::new(
@@ -169,7 +204,7 @@ impl<'a> TenantUpgrade<'a> {
             if lost {
                 in_doubt.set(true);
                 let now = read_again(reader, live).await?;
-                let now = wait_until_built(reader, &Cancel::default(), now).await?;
+                let now = wait_until_built(reader, &self.upgrader.cancel, now).await?;
                 if let TenantStatus::BuildFailed(failure) = now.status {
                     let step = failure.step.as_deref().unwrap_or("unknown");
                     return Err(Fault::Inconsistent(format!("it failed at step {step}")).into());
@@ -180,7 +215,7 @@ impl<'a> TenantUpgrade<'a> {
         let result = writer.retry_after_read(attempt).await;
         if let Err(error) = &result
             && !in_doubt.get()
-            && self.changed_nothing(error).await
+            && self.changed_nothing(error, before).await
         {
             if let Some(begun) = &begun {
                 self.record = begun.clone();
@@ -194,9 +229,14 @@ impl<'a> TenantUpgrade<'a> {
         // A template that was there already empties nothing, and does not say what is still empty.
         let may_be_old = self.report.from.is_none() && reloads.is_empty();
         let is_told = reloads.iter().all(Option::is_some) && !in_doubt.get() && !may_be_old;
+        let may_lag = !reloads.is_empty() || (in_doubt.get() && !self.report.resumed);
         for reload in reloads.into_iter().flatten() {
             self.record.reloads.retain(|old| old.flow != reload.flow);
             self.record.reloads.push(reload);
+        }
+        if may_lag {
+            // If the tables cannot be read, the next step says so.
+            let _ = self.tables_change(before).await;
         }
         if !is_told {
             self.find_emptied().await?;
@@ -209,16 +249,43 @@ impl<'a> TenantUpgrade<'a> {
         Ok(())
     }
 
-    /// Whether the tenant is as it was before a template that ended in `error`.
-    async fn changed_nothing(&self, error: &Error) -> bool {
-        // Older versions of the API word a template that failed part-way as a refusal.
+    /// Whether the tenant is as it was `before` a template that ended in `error`. A template that is
+    /// refused may still have been applied, in whole or in part.
+    async fn changed_nothing(&self, error: &Error, before: &[TableRecord]) -> bool {
+        if !matches!(&error.fault, Fault::Refused(why) if why.status >= 400 || why.code.is_some()) {
+            return !error.may_have_happened;
+        }
         let is_whole = async || {
-            let live = read_again(self.reader, &self.live).await;
-            live.is_ok_and(|live| live.status.is_built())
+            (read_again(self.reader, &self.live).await).is_ok_and(|live| live.status.is_built())
         };
-        let is_refused =
-            matches!(&error.fault, Fault::Refused(why) if why.status >= 400 || why.code.is_some());
-        !error.may_have_happened || (is_refused && is_whole().await)
+        matches!(self.tables_change(before).await, Ok(false)) && is_whole().await
+    }
+
+    /// Reads may lag, so it gives the tables a few seconds to differ from what they were `before`.
+    async fn tables_change(&self, before: &[TableRecord]) -> Result<bool, Error> {
+        let columns = |tables: &[TableRecord]| -> BTreeSet<_> {
+            let columns = tables.iter().flat_map(|table| &table.columns);
+            columns
+                .map(|(name, column)| (column.id, name.clone()))
+                .collect()
+        };
+        let differ = async || {
+            Ok((columns(&self.reader.tables(&self.live).await?) != columns(before)).then_some(()))
+        };
+        if differ().await?.is_some() {
+            return Ok(true);
+        }
+        let (lag, never) = (
+            std::time::Duration::from_secs(3),
+            crate::api::Cancel::default(),
+        );
+        match crate::ops::poll::Poller::new(self.reader, "for the new tables", lag, &never)
+            .poll(differ)
+            .await
+        {
+            Err(crate::ops::poll::GaveUp::Error(error)) => Err(error),
+            ended => Ok(ended.is_ok()),
+        }
     }
 
     async fn find_emptied(&mut self) -> Result<(), Stop> {
@@ -244,7 +311,7 @@ impl<'a> TenantUpgrade<'a> {
     async fn apply_access(&mut self) -> Result<Catalogue, Stop> {
         let read = async {
             let live = read_again(self.reader, &self.live).await?;
-            let live = wait_until_built(self.reader, &Cancel::default(), live).await?;
+            let live = wait_until_built(self.reader, &self.upgrader.cancel, live).await?;
             if !live.status.is_built() {
                 return Err(Fault::Inconsistent("its template failed".to_owned()).into());
             }
@@ -287,7 +354,7 @@ impl<'a> TenantUpgrade<'a> {
         let tables = self
             .maybe_empty
             .iter()
-            .map(|id| reload::label(catalogue, *id));
+            .map(|item| reload::label(catalogue, item));
         let tables = tables.sorted().dedup().join(", ");
         if !tables.is_empty() {
             let message = format!(
@@ -306,13 +373,23 @@ impl<'a> TenantUpgrade<'a> {
         let reader = self.reader;
         let read = async {
             let live = read_again(reader, &self.live).await?;
-            let read =
-                futures_util::try_join!(reader.tables(&live), empty_credentials(reader, &live));
-            Ok::<_, Error>((read?, live))
+            let read = futures_util::try_join!(
+                reader.tables(&live),
+                reader.flows(&live),
+                empty_credentials(reader, &live)
+            )?;
+            let is_known = |id| catalogue.tables.iter().any(|(_, table)| table.id == id);
+            match read.0.iter().find(|table| !is_known(table.id)) {
+                Some(late) => Err(Error::from(Fault::Inconsistent(format!(
+                    "table {} showed only after the filters were written",
+                    late.name
+                )))),
+                None => Ok((read, live)),
+            }
         };
-        let ((tables, empty), live) = read
+        let ((tables, flows, empty), live) = read
             .await
-            .map_err(|e| self.log.cannot("read its tables", &e))?;
+            .map_err(|e| self.log.cannot("reload its tables", &e))?;
         self.live = live;
         if !empty.is_empty() {
             let why = format!(
@@ -325,15 +402,17 @@ impl<'a> TenantUpgrade<'a> {
                 .push(warning.hint("fill it, then run `horus-sync load`"));
             return Ok(());
         }
-        let reloads = &mut self.record.reloads;
-        reloads.retain(|item| reload::is_pending(item, &tables));
-        let load = |item: &Reload| Load::new(LoadKind::Table, reload::label(catalogue, item.table));
+        self.drop_needless_reloads(&tables, &flows, catalogue);
+        let reloads = &self.record.reloads;
+        let load = |item: &Reload| Load::new(LoadKind::Table, reload::label(catalogue, item));
         self.report.loads = reloads.iter().map(load).collect();
-        // The batch needs each flow's agent, which only the template's answer gives.
-        let result = match reloads.iter().all(|item| item.agent.is_some()) {
+        // A batch needs each flow's agent, which only the template's answer gives. One flow that
+        // refuses `Total` would have the whole batch refused.
+        let fits_batch = |item: &Reload| item.agent.is_some() && temporal(&flows, item).is_none();
+        let result = match reloads.iter().all(fits_batch) {
             _ if reloads.is_empty() => Ok(()),
             true => self.reload_in_one_batch(&tables).await,
-            false => self.reload_flow_by_flow().await,
+            false => self.reload_flow_by_flow(&flows).await,
         };
         if result.is_err() {
             let mut statuses = self.report.loads.iter().map(|load| load.progress.status);
@@ -372,21 +451,57 @@ impl<'a> TenantUpgrade<'a> {
         Err(self.stop(*problem))
     }
 
-    async fn reload_flow_by_flow(&mut self) -> Result<(), Stop> {
-        let job = |item: &Reload| Some(LoadJob::Flow(item.flow, LoadContext::total()));
-        let jobs = self
-            .report
-            .loads
-            .drain(..)
-            .zip(self.record.reloads.iter().map(job));
-        let mut ran = (self.upgrader.loader)
-            .run_jobs(&self.declared.key, &self.live, jobs)
-            .await;
-        self.report.loads = ran.tenants.into_iter().flat_map(|t| t.loads).collect();
-        self.plan.warnings.extend(ran.warnings);
-        ran.problems
-            .pop()
-            .map_or(Ok(()), |problem| Err(self.stop(problem)))
+    async fn reload_flow_by_flow(&mut self, flows: &[Flow]) -> Result<(), Stop> {
+        let (key, loader) = (&self.declared.key, &self.upgrader.loader);
+        let (poller, mut result) = (loader.poller(), Ok(()));
+        for (item, load) in self.record.reloads.iter().zip(&mut self.report.loads) {
+            let job = LoadJob::Flow(item.flow, LoadContext::total());
+            let ran = loader.run_job(key, &self.live, flows, (load, Some(&job)), poller);
+            let Err(problem) = ran.await else { continue };
+            // To send it again in a later run would not help, so it leaves the upgrade finished.
+            let is_refused = problem.code == "api-refused"
+                || load.progress.error_code.as_deref() == Some("FLOW_FAILED");
+            self.log.problems.push(*problem);
+            match temporal(flows, item).filter(|_| is_refused) {
+                Some(flow) => self
+                    .log
+                    .problems
+                    .push(explain::needs_period(key, load, flow)),
+                None => {
+                    result = Err(Stop);
+                    break;
+                }
+            }
+        }
+        self.plan
+            .warnings
+            .extend(explain::unfollowed(key, &self.report.loads));
+        result
+    }
+
+    /// Since an earlier run, a table may have been loaded, or removed with its flow.
+    fn drop_needless_reloads(
+        &mut self,
+        tables: &[TableRecord],
+        flows: &[Flow],
+        catalogue: &Catalogue,
+    ) {
+        let reloads = &mut self.record.reloads;
+        reloads.retain(|item| !reload::has_arrived(item, tables));
+        let is_gone = |item: &mut Reload| {
+            self.report.resumed
+                && tables.iter().all(|table| table.id != item.table)
+                && flows.iter().all(|flow| flow.id != item.flow)
+        };
+        for item in reloads.extract_if(.., is_gone) {
+            let table = reload::label(catalogue, &item);
+            let message = format!(
+                "table {table} is not reloaded, since the API lists neither it nor its flow"
+            );
+            let hint = "if the tenant still has it, run its flow in HorusETL";
+            self.log
+                .warn(Diagnostic::new("load-skipped", message).hint(hint));
+        }
     }
 
     /// Shuts the tables that lack their filters, and reports whom that did not reach.
@@ -408,10 +523,13 @@ impl<'a> TenantUpgrade<'a> {
             datamarts: true,
             ..ReadOptions::default()
         };
-        let observation = self.surveyor.observe(&self.live, &options).await?;
+        // The list of tenants has the desks that tell tables of one name apart.
+        let live = read_again(self.reader, &self.live).await;
+        let live = live.unwrap_or_else(|_| self.live.clone());
+        let observation = self.surveyor.observe(&live, &options).await?;
         let (wanted, named) = self.upgrader.previewer.declared_state(self.declared);
-        let mut emptied = take(&mut self.maybe_empty);
-        emptied.extend(self.record.reloads.iter().map(|item| item.table));
+        let emptied = self.record.reloads.iter().chain(&self.maybe_empty);
+        let emptied = emptied.map(|item| item.table).collect_vec();
         let (owners, today) = (
             Owners::new(&self.declared.spec),
             self.surveyor.options().today,
@@ -440,7 +558,12 @@ impl<'a> TenantUpgrade<'a> {
             }
         }
         self.log.problems.extend(sent.problems);
-        Ok(open)
+        match live.status {
+            TenantStatus::Provisioning { .. } => {
+                Err(Fault::Inconsistent("its template is still being applied".into()).into())
+            }
+            _ => Ok(open),
+        }
     }
 
     /// Takes a newer plan for the one that was shown, with the consent that was given.
@@ -471,4 +594,10 @@ impl<'a> TenantUpgrade<'a> {
         self.log.problems.push(problem);
         Stop
     }
+}
+
+/// The item's flow, if it is made to load one period at a time.
+fn temporal<'f>(flows: &'f [Flow], item: &Reload) -> Option<&'f Flow> {
+    let flow = flows.iter().find(|flow| flow.id == item.flow);
+    flow.filter(|flow| flow.load_type == Some(LoadType::Temporal))
 }

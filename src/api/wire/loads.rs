@@ -1,12 +1,16 @@
 //! Schedules, flows and executions.
 
+use jiff::SignedDuration;
+use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{number, scalar};
+use crate::api::TableRecord;
 use crate::api::redact::Redactor;
 use crate::model::{
-    self, FlowId, LoadContext, LoadProgress, LoadStatus, Name, ScheduleId, Started, TableId,
+    self, FlowId, LoadContext, LoadProgress, LoadStatus, LoadType, Name, ScheduleId, Started,
+    TableId, Trigger,
 };
 
 #[derive(Deserialize)]
@@ -15,6 +19,8 @@ pub struct Schedule {
     nome: Name,
     ativo: bool,
     flows: Option<Vec<ScheduledFlow>>,
+    #[serde(default)]
+    triggers: Value,
 }
 
 #[derive(Deserialize)]
@@ -31,7 +37,28 @@ impl From<Schedule> for model::Schedule {
             name: schedule.nome,
             active: schedule.ativo,
             flows: steps.map(|step| step.flow_id).collect(),
+            triggers: match schedule.triggers.as_array() {
+                Some(triggers) => triggers.iter().map(trigger).collect(),
+                None => vec![Trigger::Unknown],
+            },
         }
+    }
+}
+
+/// Only a timer's fields are documented.
+fn trigger(fields: &Value) -> Trigger {
+    let time = |field: &str| fields[field].as_str()?.parse::<Time>().ok();
+    let minutes = number(&fields["period"]).and_then(|minutes| u32::try_from(minutes).ok());
+    let period = minutes.map(|minutes| SignedDuration::from_mins(minutes.into()));
+    let since = fields["start_when"].as_str().and_then(|at| at.parse().ok());
+    match (fields["type"].as_str(), time("start_time"), since) {
+        (Some("timer"), Some(start), _) => Trigger::Daily {
+            start,
+            end: time("end_time"),
+            period,
+        },
+        (Some("timer"), None, Some(start)) => Trigger::Since { start, period },
+        _ => Trigger::Unknown,
     }
 }
 
@@ -41,6 +68,8 @@ pub struct Flow {
     id: FlowId,
     nome: Name,
     table_id: Option<TableId>,
+    #[serde(default, rename = "load_type")]
+    load_type: Value,
 }
 
 impl From<Flow> for model::Flow {
@@ -49,6 +78,15 @@ impl From<Flow> for model::Flow {
             id: flow.id,
             name: flow.nome,
             table: flow.table_id,
+            load_type: match scalar(&flow.load_type)
+                .map(|word| word.to_lowercase())
+                .as_deref()
+            {
+                Some("total" | "full") => Some(LoadType::Total),
+                Some("incremental") => Some(LoadType::Incremental),
+                Some("temporal") => Some(LoadType::Temporal),
+                _ => None,
+            },
         }
     }
 }
@@ -141,14 +179,15 @@ impl Execution {
 
 #[derive(Deserialize)]
 pub struct CountedTable {
-    id: TableId,
+    #[serde(flatten)]
+    table: super::table::Table,
     #[serde(default)]
     linhas: Value,
 }
 
-impl From<CountedTable> for (TableId, Option<u64>) {
-    fn from(table: CountedTable) -> Self {
-        (table.id, number(&table.linhas))
+impl From<CountedTable> for (TableRecord, Option<u64>) {
+    fn from(counted: CountedTable) -> Self {
+        (counted.table.into(), number(&counted.linhas))
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Applied {
 #[serde(rename_all = "camelCase")]
 struct Emptied {
     table_id: TableId,
+    table_name: Option<Name>,
     /// Null for a table that no flow fills.
     #[serde(deserialize_with = "Option::deserialize")]
     flow_id: Option<FlowId>,
@@ -47,6 +48,7 @@ impl Applied {
                 Some(Reload {
                     table: emptied.table_id,
                     flow,
+                    name: emptied.table_name,
                     agent: emptied.token_id,
                     sent_after: None,
                 })

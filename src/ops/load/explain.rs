@@ -1,7 +1,7 @@
 //! Why a load did not end well, and what to do about it.
 
 use crate::api::Fault;
-use crate::model::{Diagnostic, Load, LoadStatus, TenantKey};
+use crate::model::{Diagnostic, Flow, Load, LoadJob, LoadStatus, LoadType, TenantKey};
 use crate::ops::poll::GaveUp;
 
 pub(crate) fn failure(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
@@ -103,4 +103,32 @@ pub(crate) fn unfollowed(key: &TenantKey, loads: &[Load]) -> Vec<Diagnostic> {
             .hint("see how it went with `horus-sync status`")
     });
     warnings.collect()
+}
+
+/// The warning for a flow that is run in another way than it is made for. `Total` suits any flow.
+pub(super) fn odd_context(key: &TenantKey, job: &LoadJob, flows: &[Flow]) -> Option<Diagnostic> {
+    let LoadJob::Flow(id, context) = job else {
+        return None;
+    };
+    let flow = flows.iter().find(|flow| flow.id == *id)?;
+    let (own, asked) = (flow.load_type?, context.load_type);
+    (asked != own && asked != LoadType::Total).then(|| {
+        let (name, own, asked) = (&flow.name, own.as_str(), asked.as_str());
+        let message = format!("flow {name} is made for {own} loads, and the context is {asked}");
+        let hint = "check its table for missing or repeated rows; `--context Total` loads it anew";
+        Diagnostic::new("load-type", message)
+            .in_tenant(key)
+            .hint(hint)
+    })
+}
+
+pub(crate) fn needs_period(key: &TenantKey, load: &Load, flow: &Flow) -> Diagnostic {
+    let message = format!("{load} did not work, since its flow is Temporal and may need a period");
+    let hint = format!(
+        "the table is empty: for each year, run `horus-sync load --tenant {key} --flow '{}' --context Temporal:Year:YYYY`",
+        flow.name
+    );
+    Diagnostic::new("needs-period", message)
+        .in_tenant(key)
+        .hint(hint)
 }

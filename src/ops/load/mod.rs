@@ -12,9 +12,9 @@ use super::poll::Poller;
 use super::status::empty_credentials;
 use crate::api::{Api, Cancel, Error, Writer};
 use crate::model::{
-    Agent, Diagnostic, Entry, ExecutionId, Flow, FlowLoad, Index, LiveTenant, Load, LoadContext,
-    LoadJob, LoadKind, LoadStatus, Loads, Name, Schedule, TenantKey, TenantLoads, TenantStatus,
-    UpgradeStep,
+    Agent, Diagnostic, Entry, ExecutionId, Flow, FlowLoad, Index, LastLoad, LiveTenant, Load,
+    LoadContext, LoadJob, LoadKind, LoadStatus, Loads, Name, Schedule, TenantKey, TenantLoads,
+    TenantStatus, UpgradeStep,
 };
 use crate::plan::{BringUp, Plan, Status, TenantPlan};
 use crate::survey::{Found, NO_PROGRESS, OnProgress, Selection, Surveyor};
@@ -111,21 +111,23 @@ impl Loader {
         self.run(queues.into_iter().flatten(), progress).await
     }
 
-    /// Runs these jobs in one tenant, in turn.
-    pub(crate) async fn run_jobs(
+    /// Starts one job and follows it to its end.
+    pub(crate) async fn run_job(
         &self,
         key: &TenantKey,
         live: &LiveTenant,
-        jobs: impl IntoIterator<Item = (Load, Option<LoadJob>)>,
-    ) -> Loads {
-        let flows = self.surveyor.reader().flows(live).await;
-        let queue = Queue {
-            key: key.clone(),
-            live: live.clone(),
-            flows: flows.unwrap_or_default(),
-            jobs: jobs.into_iter().collect(),
-        };
-        self.run(vec![Ok(queue)], NO_PROGRESS).await
+        flows: &[Flow],
+        (load, job): (&mut Load, Option<&LoadJob>),
+        poller: Poller<'_>,
+    ) -> Result<(), Box<Diagnostic>> {
+        if let Some(job) = job {
+            self.start(key, live, job, load, poller).await?;
+        }
+        self.follow(key, live, flows, load, poller).await?;
+        match load.progress.status == LoadStatus::Failed {
+            true => Err(explain::failure(key, load)),
+            false => Ok(()),
+        }
     }
 
     /// Returns once the execution has ended, well or badly.
@@ -141,7 +143,12 @@ impl Loader {
     }
 
     pub(crate) fn poller(&self) -> Poller<'_> {
-        Poller::new(self.deadline, &self.cancel)
+        Poller::new(
+            self.surveyor.reader(),
+            "for loads to end",
+            self.deadline,
+            &self.cancel,
+        )
     }
 
     /// `None` if the tenant has its data already.
@@ -167,11 +174,16 @@ impl Loader {
             }
         }
         if !was_emptied {
-            let tables = reader.tables(&live).await;
+            let tables = reader.counted_tables(&live).await;
             let tables = tables.map_err(|error| unread(key, &error))?;
-            let mut loads = tables.iter().filter_map(|table| table.last_load.as_ref());
+            let loads = tables
+                .iter()
+                .filter_map(|(t, rows)| Some((t.last_load.as_ref()?, *rows)));
+            let mut loads = loads.filter(|(load, _)| load.verdict() != LoadStatus::Failed);
+            // A table that a deactivation wiped still shows its last load from before.
+            let is_wiped = |(load, rows): (&LastLoad, _)| load.rows > Some(0) && rows == Some(0);
             let is_loading = matches!(live.status, TenantStatus::Loading { .. });
-            if loads.any(|load| load.verdict() != LoadStatus::Failed) {
+            if loads.clone().next().is_some() && !loads.any(is_wiped) {
                 return Ok(None);
             } else if is_loading && plan.outcome.is_none() {
                 let why = "its first load is already running".to_owned();
@@ -300,6 +312,9 @@ impl Loader {
             (queue, problem)
         });
         for (queue, problem) in join_all(runs).await {
+            let jobs = queue.jobs.iter().filter_map(|(_, job)| job.as_ref());
+            let odd = jobs.filter_map(|job| explain::odd_context(&queue.key, job, &queue.flows));
+            report.warnings.extend(odd);
             let loads: Vec<Load> = queue.jobs.into_iter().map(|(load, _)| load).collect();
             report
                 .warnings
@@ -325,14 +340,9 @@ impl Loader {
             if position > 0 && poller.is_spent() {
                 return Err(explain::too_late(key, load));
             }
-            if let Some(job) = job {
-                self.start(key, live, job, load, poller).await?;
-            }
-            self.follow(key, live, &queue.flows, load, poller).await?;
+            let job = (load, job.as_ref());
+            self.run_job(key, live, &queue.flows, job, poller).await?;
             tick();
-            if load.progress.status == LoadStatus::Failed {
-                return Err(explain::failure(key, load));
-            }
         }
         Ok(())
     }

@@ -50,6 +50,20 @@ fn a_reactivated_tenant_is_loaded_and_an_inactive_one_is_not() {
 }
 
 #[test]
+fn a_tenant_that_an_earlier_run_reactivated_is_loaded_once() {
+    let world = World::having(STORE);
+    world.run(&["load"]).code(0);
+    world.declare(&format!("{STORE}\nactive: false"));
+    world.apply(&["--allow", "deactivate-tenant:1234"]);
+    world.declare(&format!("{STORE}\nactive: true"));
+    world.apply(&[]).says("tables are empty");
+    assert_eq!(world.snapshot("1234").rows(), 0);
+    world.apply(&["--load"]);
+    assert_eq!(world.snapshot("1234").rows(), ALL_ROWS);
+    world.apply(&["--load"]).says("Loads: none.");
+}
+
+#[test]
 fn a_tenant_that_is_not_ready_is_not_loaded() {
     let world = World::new();
     let tenants = [

@@ -54,6 +54,7 @@ fn named_schedules_run_in_order_and_a_flow_gets_its_context() {
         sent(&world, "/tenant/flows/run")[0]["context"],
         "Temporal:Month:01-2024"
     );
+    run.says("flow Carga Metas is made for Total loads, and the context is Temporal");
 }
 
 #[test]

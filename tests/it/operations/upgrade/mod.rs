@@ -4,6 +4,7 @@ mod fleet;
 mod replies;
 mod resume;
 mod safety;
+mod timing;
 
 use horus_sync::sandbox::{Options, Snapshot};
 
