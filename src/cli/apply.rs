@@ -88,6 +88,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         }
         plan
     };
+    plan.review.commit = args.scope.manifests.commit(args.format);
     plan.problems.extend(loads.problems);
     plan.warnings.extend(loads.warnings);
     session.close_into(&mut plan.problems);

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::output::Stopped;
 use crate::manifest;
-use crate::model::{Consent, DeclaredTenant, Desired, Pattern, TenantKey};
+use crate::model::{Commit, Consent, DeclaredTenant, Desired, Pattern, TenantKey};
 use crate::survey::{Selection, TenantPatterns};
 
 /// Dates in manifests are UTC.
@@ -56,6 +56,11 @@ impl Manifests {
 
     pub fn load_base(&self, revision: &str) -> anyhow::Result<Desired> {
         Ok(manifest::load_base(&self.path, revision, today())?)
+    }
+
+    /// Only a comment names its commit, so Git is not asked for other formats.
+    pub fn commit(&self, format: Format) -> Option<Commit> {
+        (format == Format::Markdown).then(|| manifest::commit_of(&self.path))?
     }
 
     /// The folder that holds the manifests, beside which the tool keeps its own files.

@@ -40,6 +40,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         Ok(plan) => (plan, true),
         Err(error) => (output::plan_of(error), false),
     };
+    plan.review.commit = args.scope.manifests.commit(args.format);
     // A failure makes no file, but it replaces an older plan, which must not pass for this one.
     let out = args.out.as_ref().filter(|file| got_a_plan || file.exists());
     if let Some(Err(error)) = out.map(|file| save(&plan, file)) {

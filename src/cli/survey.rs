@@ -50,7 +50,11 @@ impl Scope {
         plan.warnings.extend(session.warnings.clone());
         if let Some(base) = &base {
             plan.mark_origins(base, desired, today());
+            let patterns = manifests.tenants.patterns();
+            plan.add_dropped(base, desired, |key| patterns.takes(key));
         }
+        let consents = self.consents.with(desired);
+        plan.compare(base.as_ref(), desired, &consents, today());
         if let Some(saved) = saved {
             plan.problems.extend(saved.undeclared(desired));
             saved.hold(plan);

@@ -1,219 +1,266 @@
 //! The manifests as they are at a Git revision or in another folder.
-//!
-//! Files come from Git's objects as stored: no filter or attribute runs, and the user's index and
-//! work tree are not touched.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::files::{Folder, IGNORE_FILE, is_manifest, is_sheet};
+use super::files::{Folder, IGNORE_FILE, ROOT_FILE, is_manifest, is_sheet};
 use super::fleet;
-use super::limits::{self, FILE_BYTES, FOLDER_BYTES, MIB};
-use crate::model::{Desired, Diagnostic};
-
-type Found<T> = Result<T, Box<Diagnostic>>;
+use super::git::{Repository, Tree};
+use crate::model::{Commit, Desired, Diagnostic};
 
 /// What [`load`](super::load) would give for `path` at `rev`: a Git revision, else a folder.
 ///
 /// A revision comes first, so that a pull request cannot add a folder of that name as its own base.
-#[allow(clippy::result_large_err, reason = "called once a run")]
 pub fn load_base(path: &Path, rev: &str, today: Date) -> Result<Desired, Diagnostic> {
-    let file = path.file_name().filter(|_| !path.is_dir());
-    let folder = match (file, path.parent()) {
-        (Some(_), Some(parent)) => Path::new(".").join(parent),
-        _ => path.to_owned(),
-    };
-    let load = |base: &Path, typed: Option<&Path>, prefix: &str| {
-        let base = match file {
-            Some(file) if base.is_dir() => base.join(file),
-            _ => base.to_owned(),
+    let (folder, file) = split(path);
+    let repositories = repositories(&folder);
+    let found = repositories.iter().flatten().find_map(|repository| {
+        let commit = repository.commit(rev)?;
+        Some((repository, commit))
+    });
+    let Some((repository, commit)) = found else {
+        return match Path::new(rev).exists() {
+            true => load_folder(Path::new(rev), file, None, "", today),
+            false => Err(unknown(rev, repositories)),
         };
-        if !base.exists() {
-            return Ok(Desired::default());
-        }
-        let folder = Folder::open(&base, typed.unwrap_or(&base), prefix)?;
-        Ok(fleet::load(&folder, today, true))
     };
-    let loaded: Found<Desired> = match commit(&folder, rev) {
-        Ok(commit) => check_out(&folder, &commit, rev)
-            .and_then(|copy| load(copy.path(), Some(path), &format!("{rev}:"))),
-        Err(_) if Path::new(rev).exists() => load(Path::new(rev), None, ""),
-        Err(problem) => Err(problem),
+    let others = repositories.as_deref().unwrap_or_default();
+    let revision = BaseTree {
+        name: rev,
+        tree: repository
+            .tree(&commit, others)
+            .map_err(|why| unreadable(rev, why))?,
+        repository,
+        today,
     };
-    loaded.map_err(|problem| *problem)
+    let inside = folder.strip_prefix(&repository.top);
+    let inside = inside.map_err(|_| unreadable(rev, "the manifests are outside the work tree"))?;
+    let mut base = match revision.follow_move(path, inside, file)? {
+        Some(base) => base,
+        None => revision.load(inside, file, path)?,
+    };
+    base.revision.git = Some((rev.to_owned(), commit));
+    Ok(base)
 }
 
-fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(folder).stdin(Stdio::null());
-    command
-}
-
-/// What Git prints, or the first line of its complaint.
-fn output(command: &mut Command) -> Result<Vec<u8>, String> {
-    let output = command
-        .output()
-        .map_err(|error| format!("cannot run git: {error}"))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(complaint.lines().next().unwrap_or_default().to_owned()),
-    }
-}
-
-fn commit(folder: &Path, rev: &str) -> Found<String> {
-    let ask = |arguments: &[&str]| {
-        let answer = output(git(folder).arg("rev-parse").args(arguments))?;
-        Ok::<_, String>(String::from_utf8_lossy(&answer).trim().to_owned())
+/// The commit that the manifests at `path` come from, if they are in a repository.
+pub fn commit_of(path: &Path) -> Option<Commit> {
+    let (folder, _) = split(path);
+    let repository = repositories(&folder).ok()?.into_iter().next()?;
+    let edited = repository.edited(&folder).ok()?;
+    let is_hidden = |file: &Path| {
+        file.iter()
+            .any(|part| part.to_string_lossy().starts_with('.'))
     };
-    let unknown = |why: &str| {
-        let message = format!("the base {rev} is neither a Git revision nor a folder{why}");
-        Diagnostic::new("unknown-base", message)
+    // An edited submodule is listed as a folder.
+    let counts = |file: &PathBuf| {
+        file.ends_with(IGNORE_FILE)
+            || (!is_hidden(file) && (is_read(file) || repository.top.join(file).is_dir()))
     };
-    let shallow = ask(&["--is-shallow-repository"]).map_err(|why| {
-        unknown(&format!(" ({why})"))
-            .hint("run it in a Git repository, or give a folder as the base")
-    })?;
-    let found = (!rev.starts_with(['-', '^']))
-        .then(|| ask(&["--verify", "--quiet", &format!("{rev}^{{commit}}")]));
-    if let Some(Ok(commit)) = found {
-        return Ok(commit);
-    }
-    let hint = match (shallow == "true", rev.strip_prefix("origin/")) {
-        (true, Some(branch)) if !branch.contains(['~', '^']) => {
-            format!(
-                "this clone is shallow: run git fetch --depth=1 origin {branch}:refs/remotes/{rev}"
-            )
-        }
-        (true, _) => {
-            "this clone is shallow: run git fetch --unshallow, or clone with full history".into()
-        }
-        (false, _) => {
-            "give a branch, tag or commit, such as origin/main; git fetch brings new ones".into()
-        }
-    };
-    Err(unknown("").hint(hint).into())
-}
-
-struct Blob {
-    id: String,
-    path: PathBuf,
-    size: u64,
-    is_link: bool,
-}
-
-/// The files at `commit` under `folder` that a load could read, in a temporary folder.
-fn check_out(folder: &Path, commit: &str, rev: &str) -> Found<tempfile::TempDir> {
-    let failed = |why: String| {
-        Diagnostic::new(
-            "unreadable-base",
-            format!("cannot read the base {rev}: {why}"),
-        )
-    };
-    // From a subfolder, `ls-tree` lists that folder, and nothing where the commit lacks it.
-    let listing =
-        output(git(folder).args(["ls-tree", "-r", "-z", "--long", commit])).map_err(failed)?;
-    let mut blobs = listing
-        .split(|byte| *byte == 0)
-        .filter_map(blob)
-        .collect_vec();
-    if blobs
-        .iter()
-        .map(|blob| blob.size)
-        .filter(|size| *size <= FILE_BYTES)
-        .sum::<u64>()
-        > 2 * FOLDER_BYTES
-    {
-        let most = 2 * FOLDER_BYTES / MIB;
-        return Err(limits::exceeded(format!("the files at {rev} are over {most} MiB")).into());
-    }
-    // Links come last, so that no file is written through one.
-    blobs.sort_by_key(|blob| blob.is_link);
-    copy(folder, &blobs).map_err(|error| failed(error.to_string()).into())
-}
-
-fn blob(entry: &[u8]) -> Option<Blob> {
-    let entry = String::from_utf8_lossy(entry);
-    let (about, path) = entry.split_once('\t')?;
-    let (mode, kind, id, size) = about.split_whitespace().collect_tuple()?;
-    let (path, is_link) = (PathBuf::from(path), mode == "120000");
-    let wanted = is_link || is_manifest(&path) || is_sheet(&path) || path.ends_with(IGNORE_FILE);
-    let inside = path
-        .components()
-        .all(|part| matches!(part, Component::Normal(_)));
-    (kind == "blob" && wanted && inside).then(|| Blob {
-        id: id.to_owned(),
-        size: size.parse().unwrap_or(0),
-        path,
-        is_link,
+    Some(Commit {
+        id: repository.commit("HEAD")?,
+        is_edited: edited.iter().any(counts),
     })
 }
 
-fn copy(folder: &Path, blobs: &[Blob]) -> io::Result<tempfile::TempDir> {
-    let copy = tempfile::tempdir()?;
-    // Requests go through a file, so that neither side of the pipe waits for the other.
-    let mut requests = tempfile::tempfile()?;
-    let readable = blobs.iter().filter(|blob| blob.size <= FILE_BYTES);
-    requests.write_all(
-        readable
-            .map(|blob| format!("{}\n", blob.id))
-            .join("")
-            .as_bytes(),
-    )?;
-    requests.rewind()?;
-    for parent in blobs.iter().filter_map(|blob| blob.path.parent()).dedup() {
-        fs::create_dir_all(copy.path().join(parent))?;
-    }
-    let mut command = git(folder);
-    command.args(["cat-file", "--batch"]).stdin(requests);
-    let mut child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
-    let written = child.stdout.take().map_or(Ok(()), |objects| {
-        let mut objects = BufReader::new(objects);
-        blobs
-            .iter()
-            .try_for_each(|blob| write(blob, &mut objects, &copy.path().join(&blob.path)))
+/// The folder with its links resolved, and the file in it if `path` is one file.
+fn split(path: &Path) -> (PathBuf, Option<&Path>) {
+    let file = path.file_name().filter(|_| !path.is_dir()).map(Path::new);
+    let folder = Path::new(".").join(file.and(path.parent()).unwrap_or(path));
+    (folder.canonicalize().unwrap_or(folder), file)
+}
+
+/// Whether loading manifests may read such a file.
+fn is_read(file: &Path) -> bool {
+    is_manifest(file) || is_sheet(file) || file.ends_with(IGNORE_FILE)
+}
+
+/// The repositories around `folder`, outermost first. Where it is in a submodule, a revision is
+/// first one of the repository in which the user works.
+fn repositories(folder: &Path) -> Result<Vec<Repository>, String> {
+    let here = fs::canonicalize(".").unwrap_or_default();
+    let outward = std::iter::successors(Some(Repository::around(folder)?), |inner| {
+        (!here.starts_with(&inner.top)).then(|| inner.parent())?
     });
-    child.wait()?;
-    written.map(|()| copy)
+    let mut all = outward.collect_vec();
+    all.reverse();
+    Ok(all)
 }
 
-fn write(blob: &Blob, objects: &mut impl BufRead, to: &Path) -> io::Result<()> {
-    if blob.size > FILE_BYTES {
-        // Its size alone has it refused, as in the work tree.
-        return File::create_new(to)?.set_len(blob.size);
+fn unknown(rev: &str, repositories: Result<Vec<Repository>, String>) -> Diagnostic {
+    let message = format!("the base {rev} is neither a Git revision nor a folder");
+    let is_shallow = match repositories {
+        Ok(all) => all.first().is_some_and(Repository::is_shallow),
+        Err(why) => {
+            return Diagnostic::new("unknown-base", format!("{message} ({why})"))
+                .hint("run it in a Git repository, or give a folder as the base");
+        }
+    };
+    let hint = match rev.strip_prefix("origin/") {
+        _ if !is_shallow => {
+            "give a branch, tag or commit, such as origin/main; git fetch brings new ones".into()
+        }
+        Some(branch) if !branch.contains(['~', '^']) => format!(
+            "this clone is shallow: run git fetch --depth=1 origin {branch}:refs/remotes/{rev}"
+        ),
+        _ => "this clone is shallow: run git fetch --unshallow, or clone with full history".into(),
+    };
+    Diagnostic::new("unknown-base", message).hint(hint)
+}
+
+fn unreadable(rev: &str, why: impl Display) -> Diagnostic {
+    Diagnostic::new(
+        "unreadable-base",
+        format!("cannot read the base {rev}: {why}"),
+    )
+}
+
+/// Messages call its files `prefix` and `shown`.
+fn load_folder(
+    folder: &Path,
+    file: Option<&Path>,
+    shown: Option<&Path>,
+    prefix: &str,
+    today: Date,
+) -> Result<Desired, Diagnostic> {
+    let path = match file {
+        Some(file) if folder.is_dir() => folder.join(file),
+        _ => folder.to_owned(),
+    };
+    if !path.exists() {
+        return Ok(Desired::default());
     }
-    let lacking = || io::Error::other(format!("Git lacks {}; run git fetch", blob.path.display()));
-    let mut line = String::new();
-    objects.read_line(&mut line)?;
-    if line.trim_end() != format!("{} blob {}", blob.id, blob.size) {
-        return Err(lacking());
+    let folder = Folder::open(&path, shown.unwrap_or(&path), prefix).map_err(|problem| *problem)?;
+    Ok(fleet::load(&folder, today, true))
+}
+
+/// One commit. Its paths are from the top of the repository.
+struct BaseTree<'a> {
+    name: &'a str,
+    repository: &'a Repository,
+    tree: Tree,
+    today: Date,
+}
+
+impl BaseTree<'_> {
+    fn load(
+        &self,
+        folder: &Path,
+        file: Option<&Path>,
+        shown: &Path,
+    ) -> Result<Desired, Diagnostic> {
+        let failed = |error| unreadable(self.name, error);
+        let copy = tempfile::tempdir().map_err(failed)?;
+        self.tree
+            .copy(folder, is_read, copy.path())
+            .map_err(failed)?;
+        for (submodule, commit) in &self.tree.missing {
+            let matters = match submodule.strip_prefix(folder) {
+                _ if folder.starts_with(submodule) => true,
+                Ok(inside) if file.is_none() && !self.is_left_out(submodule, commit) => {
+                    would_be_read(copy.path(), inside).map_err(failed)?
+                }
+                _ => false,
+            };
+            if matters {
+                return Err(self.lacks(submodule, commit));
+            }
+        }
+        let prefix = format!("{}:", self.name);
+        load_folder(copy.path(), file, Some(shown), &prefix, self.today)
     }
-    let mut content = objects.take(blob.size);
-    match blob.is_link {
-        true => link(&io::read_to_string(&mut content)?, to)?,
-        false => drop(io::copy(&mut content, &mut File::create_new(to)?)?),
+
+    /// A submodule that is unchanged and not checked out is missing from both sides alike.
+    fn is_left_out(&self, submodule: &Path, commit: &str) -> bool {
+        !self.repository.top.join(submodule).join(".git").exists()
+            && self.repository.staged(submodule).as_deref() == Some(commit)
     }
-    match objects.read_line(&mut line)? {
-        1 => Ok(()),
-        _ => Err(lacking()),
+
+    fn lacks(&self, submodule: &Path, commit: &str) -> Diagnostic {
+        let path = submodule.display();
+        let why = format!("this clone lacks commit {commit} of the submodule {path}");
+        unreadable(self.name, why).hint(format!(
+            "run git submodule update --init, then git fetch origin {commit} in that submodule"
+        ))
+    }
+
+    /// The manifests under an earlier path, where they have been moved to `path` since.
+    ///
+    /// Earlier paths are those of the manifests that the work tree no longer has. The one that
+    /// shares most tenants with `path` wins, so the move is followed whatever else was edited.
+    fn follow_move(
+        &self,
+        path: &Path,
+        folder: &Path,
+        file: Option<&Path>,
+    ) -> Result<Option<Desired>, Diagnostic> {
+        let root = folder.join(file.unwrap_or(Path::new(ROOT_FILE)));
+        if self.tree.paths().contains(root.as_path()) {
+            return Ok(None);
+        }
+        let is_gone = |old: &Path| !self.repository.top.join(old).exists();
+        if let Some((submodule, commit)) = self.tree.missing.iter().find(|(old, _)| is_gone(old)) {
+            return Err(self.lacks(submodule, commit));
+        }
+        let gone = self
+            .tree
+            .paths()
+            .filter(|old| is_manifest(old) && is_gone(old));
+        let earlier = gone.flat_map(|old| {
+            let folders = old.ancestors().skip(1).filter(move |earlier| match file {
+                Some(_) => old.parent() == Some(earlier),
+                None => old.strip_prefix(earlier).is_ok_and(|inside| {
+                    inside == Path::new(ROOT_FILE) || path.join(inside).exists()
+                }),
+            });
+            folders.map(move |earlier| (earlier, file.and(old.file_name()).map(Path::new)))
+        });
+        let mut earlier: BTreeSet<_> = earlier.collect();
+        earlier.remove(&(folder, file));
+        if earlier.is_empty() {
+            return Ok(None);
+        }
+
+        let head = super::load(path, self.today);
+        let mut candidates = Vec::new();
+        for place in earlier.into_iter().chain([(folder, file)]) {
+            let (old_folder, old_file) = place;
+            let shown = old_file.map_or(old_folder.to_owned(), |file| old_folder.join(file));
+            let base = self.load(old_folder, old_file, &shown)?;
+            let shared = base
+                .tenants
+                .keys()
+                .filter(|key| head.tenants.contains_key(*key));
+            let root = old_folder.join(old_file.unwrap_or(Path::new(ROOT_FILE)));
+            let has_root = root.ends_with(ROOT_FILE) && self.tree.paths().contains(root.as_path());
+            let fit = (shared.count(), has_root, place == (folder, file));
+            candidates.push((fit, shown, base));
+        }
+        let mut best = candidates.into_iter().max_set_by_key(|(fit, ..)| *fit);
+        if best.len() > 1 {
+            let places = best
+                .iter()
+                .map(|(_, shown, _)| shown.display())
+                .join(" or ");
+            let why = format!("the manifests may have been moved from {places}");
+            return Err(unreadable(self.name, why).hint(
+                "move one folder in each change, or give a copy of the old folder as the base",
+            ));
+        }
+        Ok(best.pop().map(|(.., base)| base))
     }
 }
 
-#[cfg(unix)]
-fn link(target: &str, at: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, at)
-}
-
-/// As Git itself does where there are no links.
-#[cfg(not(unix))]
-fn link(target: &str, at: &Path) -> io::Result<()> {
-    fs::write(at, target)
+/// Whether a manifest in this subfolder of `copy` would be read, or ignored.
+fn would_be_read(copy: &Path, subfolder: &Path) -> std::io::Result<bool> {
+    let blank = subfolder.join("blank.yaml");
+    fs::create_dir_all(copy.join(subfolder))?;
+    fs::write(copy.join(&blank), "")?;
+    let listed = Folder::open(copy, copy, "").and_then(|folder| folder.manifests());
+    Ok(listed.map_or(true, |files| files.contains(&blank)))
 }

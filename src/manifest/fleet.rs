@@ -8,12 +8,12 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
-use super::conflicts;
 use super::document::{Document, ROOT_ONLY};
 use super::expand::{Blueprints, FleetInputs, Layer, Pending, Policies, Sheets, ancestry};
 use super::files::Folder;
 use super::limits::SizeBudget;
 use super::read::{TreeReader, read_allow, read_settings};
+use super::{conflicts, settings};
 use crate::model::{Desired, Diagnostic, Name};
 
 /// A base revision may have no manifests yet, and its consent is not judged by today's date.
@@ -44,6 +44,10 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
             desired.protect = read_settings(&mut reader, document.settings.as_ref());
             desired.allow = read_allow(&mut reader, document.allow.as_ref(), today, at_base);
             policies = Policies::read(document.policies.as_ref(), &mut reader);
+            // A file with a mistake may hold anything, even a secret, and a review would print it.
+            if document.problems.is_empty() && reader.problems.is_empty() {
+                desired.revision.settings = settings::of_root(&document);
+            }
             desired
                 .fatal
                 .extend([document.problems, reader.problems].concat());
@@ -64,6 +68,11 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         define(&mut blueprints, document.blueprints, "blueprint");
         define(&mut tenants, document.tenants, "tenant");
     }
+    desired
+        .revision
+        .settings
+        .extend(settings::of_ignore_files(folder));
+    desired.revision.shared_secrets = settings::shared_secrets(&blueprints);
     let every_tenant_is_known = desired.problems.is_empty() && desired.fatal.is_empty();
     desired
         .problems

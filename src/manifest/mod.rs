@@ -10,17 +10,19 @@ mod expand;
 mod export;
 mod files;
 mod fleet;
+mod git;
 mod limits;
 mod node;
 mod read;
 mod schema;
+mod settings;
 mod write;
 
 use std::path::Path;
 
 use jiff::civil::Date;
 
-pub use self::base::load_base;
+pub use self::base::{commit_of, load_base};
 pub use self::export::{Export, export};
 use self::files::Folder;
 pub use self::files::ROOT_FILE;

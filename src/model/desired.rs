@@ -10,13 +10,14 @@ use jiff::civil::Date;
 
 use super::{
     ADMIN_GROUP, AgentId, Consent, Diagnostic, FunctionRight, Located, Login, Name, Pattern, Place,
-    Policy, SecretRef, TemplateId, TenantId, TenantKey, Test, Text, fold,
+    Policy, Revision, SecretRef, TemplateId, TenantId, TenantKey, Test, Text, fold,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Desired {
     pub protect: Protect,
     pub allow: Vec<Located<Consent>>,
+    pub revision: Revision,
     pub tenants: BTreeMap<TenantKey, DeclaredTenant>,
     /// Problems of the root file or of the folder itself. They stop every tenant.
     pub fatal: Vec<Diagnostic>,

@@ -199,6 +199,8 @@ pub struct Sent {
     pub overrides: BTreeSet<AgentId>,
     /// The live value is the one that was sent as protected, and the API shows it all the same.
     pub is_exposed: bool,
+    /// The fields of a credential that were sent from a secret of another name.
+    pub renamed_secrets: BTreeSet<Name>,
 }
 
 pub type SentSlots = BTreeMap<Slot, Sent>;

@@ -40,6 +40,15 @@ impl Pattern {
         text == self.folded || self.glob.as_ref().is_some_and(|glob| glob.is_match(&text))
     }
 
+    pub fn is_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
+    /// The form in which two spellings of it are equal.
+    pub fn folded(&self) -> &str {
+        &self.folded
+    }
+
     pub fn as_str(&self) -> &str {
         &self.written
     }

@@ -59,6 +59,11 @@ impl RiskKind {
             Self::LostZeros => "lost-zeros",
         }
     }
+
+    /// Whether consent to it may hold a `*`.
+    pub fn takes_star(self) -> bool {
+        !matches!(self, Self::DeleteTenant | Self::DeactivateTenant)
+    }
 }
 
 impl fmt::Display for RiskKind {
@@ -76,6 +81,8 @@ pub struct Risk {
     /// What happens. For a person it leaves out the login, so that many people can share it.
     pub reason: String,
     pub allowed: bool,
+    /// The entry of `allow:`, or the `--allow`, that accepts it.
+    pub allowed_by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,7 +99,7 @@ impl Risk {
     }
 
     /// What follows the kind in the token.
-    fn subject(&self) -> String {
+    pub fn subject(&self) -> String {
         use RiskObject::{Group, Table, User, Variable};
         match &self.object {
             None => self.tenant.to_string(),
@@ -125,10 +132,15 @@ pub struct Consent {
 }
 
 impl Consent {
-    pub fn covers(&self, risk: &Risk, today: Date) -> bool {
-        self.kind == risk.kind
-            && self.until.is_none_or(|last| today <= last)
-            && self.subject.matches(&risk.subject())
+    /// Equal for two spellings of one token.
+    pub fn key(&self) -> (RiskKind, &str) {
+        (self.kind, self.subject.folded())
+    }
+}
+
+impl fmt::Display for Consent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.kind, self.subject)
     }
 }
 
@@ -146,8 +158,7 @@ impl FromStr for Consent {
         if subject.trim().is_empty() {
             return Err(format!("{kind} needs a tenant, as in {kind}:1234"));
         }
-        let one_by_one = matches!(kind, RiskKind::DeleteTenant | RiskKind::DeactivateTenant);
-        if one_by_one && subject.contains('*') {
+        if !kind.takes_star() && subject.contains('*') {
             return Err(format!("{kind} takes no *: name each tenant"));
         }
         Ok(Self {

@@ -6,7 +6,7 @@ use super::input::{Job, Stage};
 use crate::access::Question;
 use crate::model::{
     App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index,
-    LiveCredential, Located, Login, Name, Names, Policy, Protect, Rights, RightsSpec, State, Table,
+    LiveCredential, Located, Name, Names, Policy, Protect, Rights, RightsSpec, State, Table,
     TenantContents, TenantSpec, User, is_admin_group,
 };
 
@@ -225,10 +225,10 @@ pub(super) fn named(
     }
 }
 
-/// Adds what `spec` deletes and `base` did not, so that the deletion shows.
+/// Adds what `spec` deletes and may be live, so that the deletion shows. With a `base`, that is
+/// only groups: a login that the base never had counts as no removal.
 pub(super) fn deleted(state: &mut State, spec: &TenantSpec, base: Option<&TenantSpec>) {
-    let fresh = |login: &&Login| base.is_none_or(|base| !base.users.entries.contains_key(*login));
-    for login in spec.users.deleted().filter(fresh) {
+    for login in spec.users.deleted().filter(|_| base.is_none()) {
         state
             .users
             .entry(login.clone())

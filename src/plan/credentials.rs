@@ -1,12 +1,14 @@
 //! A tenant's database credentials. A write replaces the fields, bar a password that is left out.
 
+use itertools::Itertools;
+
 use super::TenantPlan;
 use super::change::{Action, Change, Field, FieldName, Kind, Value};
 use super::input::Job;
 use super::variables::{is_same, sent};
 use crate::model::{
-    CredentialSpec, CredentialWrite, Diagnostic, LiveCredential, Located, Name, Secret, Sent, Slot,
-    TenantContents, ValueSpec, fold,
+    CredentialSpec, CredentialWrite, Diagnostic, LiveCredential, Located, Name, RiskKind, Secret,
+    Sent, Slot, TenantContents, ValueSpec, fold,
 };
 
 const PASSWORD: &str = "password";
@@ -22,9 +24,36 @@ const ADDRESS_WORDS: [&str; 7] = [
     "dsn",
 ];
 
+/// Parts of the names of fields that choose a database at that address.
+const DATABASE_WORDS: [&str; 9] = [
+    "base", "db", "banco", "schema", "catalog", "servi", "instanc", "sid", "path",
+];
+
+fn has_word(field: &FieldName, words: &[&str]) -> bool {
+    matches!(field, FieldName::Credential(name)
+        if words.iter().any(|word| fold(name.as_str()).contains(word)))
+}
+
+/// Whether this field of a credential says whose data is loaded.
+pub(super) fn names_the_source(field: &FieldName) -> bool {
+    has_word(field, &ADDRESS_WORDS) || has_word(field, &DATABASE_WORDS)
+}
+
+/// The reason for `data-source`, if there is any such field.
+pub(super) fn repointed<'a>(
+    name: &Name,
+    fields: impl Iterator<Item = &'a FieldName>,
+) -> Option<String> {
+    let fields = fields.map(ToString::to_string).join(", ");
+    (!fields.is_empty()).then(|| {
+        format!("credential {name} gets another {fields}, so the tenant may load other data")
+    })
+}
+
 pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
     let no_token = Secret::new("");
     let token = job.observed.live.map_or(&no_token, |live| &live.token);
+    let mut reasons = Vec::new();
     for (name, spec) in &job.spec.credentials {
         let label = match contents
             .credentials
@@ -50,6 +79,14 @@ pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
             |action, fields| Change::new(action, Kind::Credential, name, fields).at(&spec.at);
         plan.problems
             .extend(check_password(job, name, spec, &differing));
+        let moved = differing
+            .iter()
+            .filter(|field| field.old != Value::Unknown && names_the_source(&field.field));
+        let renamed = unreadable.iter().filter(|field| {
+            matches!(&field.field, FieldName::Credential(name) if sent.renamed_secrets.contains(name))
+        });
+        let fields = moved.chain(renamed).map(|field| &field.field);
+        reasons.extend(repointed(name, fields).filter(|_| live.filled));
         // A connection whose only field is its password may never show as filled.
         if !differing.is_empty() || (!live.filled && spec.keys().any(|f| f.as_str() != PASSWORD)) {
             plan.changes
@@ -59,6 +96,9 @@ pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
             plan.resends.push(change(Action::Resend, unreadable));
             plan.steps.resend_credentials.push(write);
         }
+    }
+    if !reasons.is_empty() {
+        plan.risk(RiskKind::DataSource, None, reasons.join("; "));
     }
 }
 
@@ -107,10 +147,7 @@ fn check_password(
     spec: &Located<CredentialSpec>,
     differing: &[Field],
 ) -> Option<Diagnostic> {
-    let is_address = |field: &&Field| {
-        matches!(&field.field, FieldName::Credential(name)
-            if ADDRESS_WORDS.iter().any(|word| fold(name.as_str()).contains(word)))
-    };
+    let is_address = |field: &&Field| has_word(&field.field, &ADDRESS_WORDS);
     let had_address = |field: &Field| matches!(field.old, Value::Hidden(_) | Value::Unknown);
     let moved = differing
         .iter()

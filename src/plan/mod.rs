@@ -17,6 +17,7 @@ mod outcome;
 mod planner;
 mod report;
 mod resolve;
+mod review;
 mod risks;
 mod saved;
 mod steps;
@@ -30,6 +31,7 @@ pub use offline::is_changed;
 pub use outcome::{Deleted, LoggedWrite, Outcome, Step, WriteResult};
 pub use planner::{failed, tenant};
 pub use resolve::USERS_LEFT;
+pub use review::{Guard, GuardChange, Review};
 pub use saved::{FORMAT, SavedPlan};
 pub use steps::{BringUp, Finish, Steps, Waves};
 pub use template::resolve_template;
@@ -48,6 +50,7 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// Live tenants that are in no file, where the whole list was read.
     pub unmanaged: Option<usize>,
+    pub review: Review,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -82,6 +85,7 @@ impl Plan {
             problems: [&desired.fatal[..], &desired.problems, &typos].concat(),
             warnings: [&desired.warnings[..], &doubts].concat(),
             unmanaged: None,
+            review: Review::default(),
         }
     }
 

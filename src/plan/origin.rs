@@ -10,9 +10,6 @@ use crate::model::{Desired, Diagnostic, Login, Name, Section, TenantSpec, fold, 
 
 impl Plan {
     pub fn mark_origins(&mut self, base: &Desired, head: &Desired, today: Date) {
-        let dropped = base.tenants.values();
-        self.warnings
-            .extend(dropped.filter_map(|old| offline::no_longer_managed(old, head)));
         let reprotected = base.protect != head.protect;
         for tenant in &mut self.tenants {
             let old = base
@@ -32,10 +29,13 @@ impl Plan {
                     Origin::Drift
                 });
             }
-            if specs.is_some() && tenant.changes.iter().any(is_edited_holder) {
-                let meant = offline::diff(base, head, &[&tenant.key], &[], today);
-                let meant = meant.tenants.iter().flat_map(|tenant| &tenant.changes);
-                tenant.warnings.extend(drift_within(&tenant.changes, meant));
+            if let Some((_, new)) = specs
+                && tenant.changes.iter().any(is_edited_holder)
+            {
+                let meant = offline::tenant(base, head, new, today).changes;
+                tenant
+                    .warnings
+                    .extend(drift_within(&tenant.changes, meant.iter()));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The plan of one tenant: what changes, whose access that moves, and what holds it.
 
+use foldhash::HashMap;
 use jiff::civil::Date;
 
 use super::change::Change;
@@ -8,7 +9,7 @@ use super::outcome::{Outcome, WriteResult};
 use super::steps::Steps;
 use crate::access::Comparison;
 use crate::model::{
-    Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey,
+    Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, fold,
 };
 
 #[derive(Clone, Debug)]
@@ -144,13 +145,30 @@ impl TenantPlan {
             object,
             reason,
             allowed: false,
+            allowed_by: None,
         });
     }
 
+    /// An entry that names a risk gets the credit before one that has a `*`.
     pub fn accept(&mut self, consents: &[Consent], today: Date) {
+        if self.held_by().next().is_none() {
+            return;
+        }
+        let key = fold(self.key.as_str());
+        let in_force = consents
+            .iter()
+            .filter(|c| c.until.is_none_or(|last| today <= last));
+        let (starred, exact): (Vec<_>, Vec<_>) = in_force
+            .filter(|c| c.subject.is_glob() || c.subject.folded().starts_with(&key))
+            .partition(|consent| consent.subject.is_glob());
+        let exact: HashMap<_, _> = exact.into_iter().map(|c| (c.key(), c)).collect();
         for risk in self.risks.iter_mut().filter(|risk| !risk.allowed) {
-            let covers = |consent: &Consent| consent.covers(risk, today);
-            risk.allowed = consents.iter().any(covers);
+            let subject = fold(&risk.subject());
+            let fits = |c: &&&Consent| c.kind == risk.kind && c.subject.matches(&subject);
+            let named = exact.get(&(risk.kind, subject.as_str()));
+            let consent = named.or_else(|| starred.iter().find(fits));
+            risk.allowed_by = consent.map(ToString::to_string);
+            risk.allowed = risk.allowed_by.is_some();
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Signs variables and credentials, so that a receipt shows a change and holds no value.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Signature, TenantReceipts, is_recent};
 use crate::model::{
-    AgentId, LiveTenant, LiveVariable, Secret, SecretRef, Secrets, Sent, SentSlots, Slot,
+    AgentId, LiveTenant, LiveVariable, Name, Secret, SecretRef, Secrets, Sent, SentSlots, Slot,
     TenantSpec, ValueSpec, VariableSpec, like,
 };
 
@@ -24,6 +24,9 @@ pub struct Traces {
     /// The signature of a value that the API showed though it was sent as protected.
     #[serde(skip_serializing_if = "Option::is_none")]
     exposed: Option<String>,
+    /// The variable that each secret field of a credential was read from.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    secrets: BTreeMap<Name, String>,
 }
 
 /// Signs the slots of one tenant's manifest, with the tenant's token, which the file does not hold.
@@ -41,6 +44,7 @@ impl Signer<'_> {
             literals: self.literals(slot).filter(|literals| *literals != hmac),
             overrides: self.agents(slot).collect(),
             exposed: None,
+            secrets: self.secret_fields(slot).collect(),
         };
         Some(Signature { hmac, at, traces })
     }
@@ -90,6 +94,10 @@ impl Signer<'_> {
                 same_literals: self.literals(&slot).as_ref() == Some(literals),
                 overrides: traces.overrides.clone(),
                 is_exposed: traces.exposed.is_some() && traces.exposed == self.exposed(&slot),
+                renamed_secrets: (self.secret_fields(&slot))
+                    .filter(|(field, now)| traces.secrets.get(field).is_some_and(|was| was != now))
+                    .map(|(field, _)| field)
+                    .collect(),
             };
             Some((slot, sent))
         };
@@ -147,6 +155,15 @@ impl Signer<'_> {
             Slot::Variable(name) => self.spec.variables.entries.get(name)?.present(),
             Slot::Credential(_) => None,
         }
+    }
+
+    fn secret_fields(&self, slot: &Slot) -> impl Iterator<Item = (Name, String)> {
+        let fields = match slot {
+            Slot::Credential(name) => self.spec.credentials.get(name),
+            Slot::Variable(_) => None,
+        };
+        let fields = fields.into_iter().flat_map(|fields| &fields.value);
+        fields.filter_map(|(field, value)| Some((field.clone(), value.secret()?.env_var())))
     }
 
     fn agents(&self, slot: &Slot) -> impl Iterator<Item = AgentId> {

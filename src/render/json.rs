@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::words;
 use crate::model::{Diagnostic, Login, Name, Place, TenantKey};
-use crate::plan::{Change, FORMAT, Plan, Summary, TenantPlan};
+use crate::plan::{Change, FORMAT, GuardChange, Plan, Summary, TenantPlan};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -17,6 +17,7 @@ struct Report<'a> {
     unmanaged: Option<usize>,
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
+    guards: Vec<GuardJson<'a>>,
     tenants: Tenants<'a>,
 }
 
@@ -79,7 +80,34 @@ struct Access<'a> {
 struct Risk {
     token: String,
     allowed: bool,
+    allowed_by: Option<String>,
     message: String,
+}
+
+#[derive(Serialize)]
+struct GuardJson<'a> {
+    tenant: Option<&'a TenantKey>,
+    message: String,
+    weaker: bool,
+    old: Option<&'a [String]>,
+    new: Option<&'a [String]>,
+    #[serde(flatten)]
+    at: Position<'a>,
+    at_base: bool,
+}
+
+impl<'a> From<&'a GuardChange> for GuardJson<'a> {
+    fn from(change: &'a GuardChange) -> Self {
+        Self {
+            tenant: change.tenant.as_ref(),
+            message: words::guard(change),
+            weaker: change.weaker,
+            old: change.old.as_deref(),
+            new: change.new.as_deref(),
+            at: Position::from(&change.at),
+            at_base: change.at_base,
+        }
+    }
 }
 
 /// A problem or a warning.
@@ -163,6 +191,7 @@ impl<'a> Tenant<'a> {
         let risks = plan.risks.iter().map(|risk| Risk {
             token: risk.token(),
             allowed: risk.allowed,
+            allowed_by: risk.allowed_by.clone(),
             message: risk.message(),
         });
         Self {
@@ -210,6 +239,7 @@ pub fn report(plan: &Plan) -> impl Serialize + '_ {
         unmanaged: plan.unmanaged,
         problems: notes(&plan.problems),
         warnings: notes(&plan.warnings),
+        guards: plan.review.guards.iter().map(GuardJson::from).collect(),
         tenants: Tenants(plan),
     }
 }

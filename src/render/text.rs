@@ -9,7 +9,9 @@ use itertools::Itertools;
 use super::words::{self, clean, count};
 use super::{Context, Verb};
 use crate::access::{Verdict, some_of};
-use crate::plan::{AccessChange, Action, Cause, Change, Plan, Status, TenantPlan, WriteResult};
+use crate::plan::{
+    AccessChange, Action, Cause, Change, GuardChange, Plan, Status, TenantPlan, WriteResult,
+};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -81,13 +83,20 @@ fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = Row>) -
     writeln!(out)
 }
 
-/// Every tenant that has something to send, then the totals. Problems and warnings are not here.
+/// Every tenant that has something to send or to accept, the guards, then the totals. Problems and warnings are not here.
 pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
     for tenant in &plan.tenants {
-        if !tenant.changes.is_empty() || !tenant.resends.is_empty() {
+        let counts = [
+            tenant.changes.len(),
+            tenant.resends.len(),
+            tenant.access.len(),
+            tenant.risks.len(),
+        ];
+        if counts != [0; 4] {
             one_tenant(out, tenant, context)?;
         }
     }
+    section(out, "Guards", plan.review.guards.iter().map(guard))?;
     if let Some(effect) = words::effect(plan) {
         writeln!(out, "{BOLD}Access:{BOLD:#} {effect}.")?;
     }
@@ -124,11 +133,12 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
         changes(&tenant.resends),
     )?;
     for risk in tenant.risks.iter().filter(|risk| risk.allowed) {
-        writeln!(
-            out,
-            "{YELLOW}Accepted:{YELLOW:#} {}.",
-            clean(&risk.message())
-        )?;
+        let by = risk
+            .allowed_by
+            .iter()
+            .map(|entry| format!(" Allowed by {entry}."));
+        let message = format!("{}.{}", risk.message(), by.format(""));
+        writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}", clean(&message))?;
     }
     held(out, tenant, context)?;
     let failed = tenant.status() == Status::Failed;
@@ -168,9 +178,29 @@ fn held(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Result<(
         )?;
     }
     for risk in &held {
-        writeln!(out, "  {}", words::consent_line(risk, context.today))?;
+        writeln!(
+            out,
+            "  {}",
+            words::consent_line(risk.token(), context.today)
+        )?;
     }
     Ok(())
+}
+
+fn guard(change: &GuardChange) -> Row {
+    let (state, style) = if change.weaker {
+        ("weaker", RED)
+    } else {
+        ("changed", YELLOW)
+    };
+    let tenant = change.tenant.iter().map(|key| format!(" in {key}"));
+    let was = if change.at_base { " in the base" } else { "" };
+    Row {
+        head: format!("{state}{}", tenant.format("")),
+        style,
+        lines: vec![words::guard(change)],
+        note: Some(format!("{}{was}", change.at)),
+    }
 }
 
 fn access(line: &AccessChange) -> Row {

@@ -1,16 +1,16 @@
 //! Plans with no API: one revision of the manifests stands in for the live state of another.
 
-mod caveats;
+mod doubts;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
-use self::caveats::broken_base;
-pub use self::caveats::{NO_LONGER_MANAGED, no_longer_managed};
+use self::doubts::broken_base;
+pub use self::doubts::{BASE_INVALID, MAY_WIDEN};
 pub use super::assume::suppose;
-use super::change::{Action, Kind};
 use super::input::{Job, Mode, Observed, Rules};
 use super::planner::failed;
 use super::resolve::resolve;
@@ -21,10 +21,10 @@ use crate::model::{
     ValueSpec, fold,
 };
 
-fn rules<'a>(protect: &'a Protect, consents: &'a [Consent], today: Date) -> Rules<'a> {
+fn rules(protect: &Protect, today: Date) -> Rules<'_> {
     Rules {
         protect,
-        consents,
+        consents: &[],
         today,
         mode: Mode::Offline,
         only_declared: false,
@@ -33,10 +33,12 @@ fn rules<'a>(protect: &'a Protect, consents: &'a [Consent], today: Date) -> Rule
 
 /// Every check that needs no API. The plan's problems and warnings are the result.
 pub fn validate(desired: &Desired, selected: &[&DeclaredTenant], today: Date) -> Plan {
-    let rules = rules(&desired.protect, &[], today);
+    let rules = rules(&desired.protect, today);
     let check =
         |declared: &&DeclaredTenant| between(Some((declared, &desired.protect)), declared, &rules);
-    Plan::new(desired, selected.par_iter().map(check).collect(), "")
+    let mut plan = Plan::new(desired, selected.par_iter().map(check).collect(), "");
+    plan.show_old_values();
+    plan
 }
 
 /// What would change if `base` were live and `head` were applied. `keys` may be of either.
@@ -47,25 +49,42 @@ pub fn diff(
     consents: &[Consent],
     today: Date,
 ) -> Plan {
-    let rules = rules(&head.protect, consents, today);
-    let one = |key: &&TenantKey| match (base.tenants.get(*key), head.tenants.get(*key)) {
-        (old, Some(new)) => {
-            let mut plan = between(old.map(|old| (old, &base.protect)), new, &rules);
-            // The rest of the fleet's standing warnings would bury those of this change.
-            if !is_changed(base, head, new) {
-                plan.warnings.clear();
-            }
-            plan
-        }
-        (old, None) => unmanaged(key, old, head),
+    // A `*` would otherwise accept the risks of every change that is reviewed while it lasts.
+    let standing: HashMap<_, _> = base.allow.iter().map(|c| (c.key(), c.until)).collect();
+    let is_spent = |consent: &Consent| {
+        let is_old = standing.get(&consent.key()) >= Some(&consent.until);
+        consent.subject.is_glob() && consent.until.is_some() && is_old
     };
-    let mut plan = Plan::new(head, keys.par_iter().map(one).collect(), "");
-    plan.warnings.extend(caveats::guards(base, head, keys));
-    let spare = caveats::spare_consents(base, head, &plan, today);
-    plan.warnings.extend(spare);
-    if let Some(problem) = base.fatal.iter().chain(&base.problems).next() {
-        plan.warnings
-            .push(broken_base("its tenants may show as new", problem));
+    let consents: Vec<_> = consents.iter().filter(|c| !is_spent(c)).cloned().collect();
+
+    let declared = keys.par_iter().filter_map(|key| head.tenants.get(*key));
+    let tenants = declared.map(|new| tenant(base, head, new, today));
+    let mut plan = Plan::new(head, tenants.collect(), "");
+    plan.add_dropped(base, head, |key| keys.contains(&key));
+    plan.compare(Some(base), head, &consents, today);
+    plan.show_old_values();
+    let unread = base.fatal.iter().chain(&base.problems).next();
+    plan.warnings
+        .extend(unread.map(|problem| broken_base("its tenants may show as new", problem)));
+    plan
+}
+
+/// One tenant of a [`diff`], with no risk accepted.
+pub(super) fn tenant(
+    base: &Desired,
+    head: &Desired,
+    new: &DeclaredTenant,
+    today: Date,
+) -> TenantPlan {
+    let old = base.tenants.get(&new.key);
+    let mut plan = between(
+        old.map(|old| (old, &base.protect)),
+        new,
+        &rules(&head.protect, today),
+    );
+    // The rest of the fleet's standing warnings would bury those of this change.
+    if !is_changed(base, head, new) {
+        plan.warnings.clear();
     }
     plan
 }
@@ -101,17 +120,9 @@ pub fn state(
     let (contents, problems) = contents(
         declared,
         assume::catalogue(&[declared]),
-        &rules(protect, &[], today),
+        &rules(protect, today),
     );
     (contents.state, contents.catalogue, problems)
-}
-
-fn unmanaged(key: &TenantKey, old: Option<&DeclaredTenant>, head: &Desired) -> TenantPlan {
-    let mut plan = TenantPlan::new(key.clone());
-    plan.name = old.and_then(|old| old.spec.name.as_deref().cloned());
-    plan.warnings
-        .extend(old.and_then(|old| no_longer_managed(old, head)));
-    plan
 }
 
 fn between(
@@ -127,11 +138,13 @@ fn between(
         !old.deleted
     });
     let live = exists.then(|| live_tenant(old.unwrap_or(&TenantSpec::default()), head));
+    let mut unresolved = Vec::new();
     let contents = base
         .filter(|_| exists && head.problems.is_empty())
         .map(|(base, protect)| {
             let catalogue = assume::catalogue(&[head, base]);
-            let (mut contents, _) = contents(base, catalogue, &Rules { protect, ..*rules });
+            let (mut contents, problems) = contents(base, catalogue, &Rules { protect, ..*rules });
+            unresolved = problems;
             assume::named(&mut contents.state, &head.spec, rules.protect, old);
             assume::deleted(&mut contents.state, &head.spec, old);
             assume::credentials(&mut contents.credentials, &head.spec);
@@ -146,19 +159,12 @@ fn between(
     };
     let mut plan = super::tenant(head, &observed, rules)
         .unwrap_or_else(|_| failed(head, Vec::new(), None, rules));
-    match old {
-        Some(old) => {
-            show_edited_secrets(old, &head.spec, &mut plan);
-            plan.warnings.extend(caveats::identity(old, head));
-            plan.warnings.extend(caveats::ownership(old, head));
-            plan.warnings
-                .extend(caveats::undeclared_members(head, &plan.changes));
-        }
-        None => plan.warnings.extend(caveats::maybe_deactivated(head)),
-    }
+    doubts::add(old, head, &mut plan);
     if head.problems.is_empty() {
-        plan.warnings
-            .extend(broken.map(|problem| broken_base("this tenant shows as new", problem)));
+        let as_new = broken.map(|problem| broken_base("this tenant shows as new", problem));
+        let in_part = unresolved.first().filter(|_| plan.problems.is_empty());
+        let in_part = in_part.map(|problem| broken_base("this tenant shows only in part", problem));
+        plan.warnings.extend(as_new.or(in_part));
     }
     plan.steps = Steps {
         offboard: std::mem::take(&mut plan.steps.offboard),
@@ -241,21 +247,4 @@ fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
         variables: Some(variables),
         ..LiveTenant::bare(TenantId::default(), Some(head.key.clone()), name)
     }
-}
-
-/// Live, a secret can only be resent. Between revisions, naming another one is a change.
-fn show_edited_secrets(old: &TenantSpec, new: &TenantSpec, plan: &mut TenantPlan) {
-    for mut change in std::mem::take(&mut plan.resends) {
-        let name = &change.name;
-        let edited = match change.kind {
-            Kind::Variable => old.variables.entries.get(name) != new.variables.entries.get(name),
-            Kind::Credential => old.credentials.get(name) != new.credentials.get(name),
-            Kind::Tenant | Kind::Group | Kind::User | Kind::Datamart => false,
-        };
-        if edited {
-            change.action = Action::Update;
-            plan.changes.push(change);
-        }
-    }
-    plan.changes.sort_by_key(|change| change.kind);
 }

@@ -1,121 +1,193 @@
-//! Who sees more and who sees less, each effect told once for all the tenants that have it.
+//! Who sees more and who sees less. People who gain the same kind of thing share a bullet.
 
 use itertools::Itertools;
 
-use super::budget::{Budget, folded, list};
+use super::bullet::{Bullet, alike, and_more, examples};
 use super::escape::{code, place, prose};
-use super::tenants::{self, Progress, alike};
-use crate::access::{Verdict, some_of};
+use super::tenants::{self, Progress};
+use crate::access::{Difference, Rows, Verdict, some_of};
 use crate::model::Place;
 use crate::plan::{AccessChange, Cause, Plan, TenantPlan};
 use crate::render::{Verb, words};
 
-/// The same effect, for the same reasons, in one tenant or more.
-type Group<'a> = Vec<(&'a TenantPlan, &'a AccessChange, Progress)>;
+/// A list that gains this many values is another kind of thing than one store more.
+const MANY_VALUES: usize = 10;
 
-pub struct Lines<'a> {
-    more: Vec<Group<'a>>,
-    less: Vec<Group<'a>>,
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    tenant: &'a TenantPlan,
+    change: &'a AccessChange,
+    progress: Progress,
 }
 
-impl<'a> Lines<'a> {
-    pub fn of(plan: &'a Plan, verb: Verb) -> Self {
-        let all = plan.tenants.iter();
-        let all = all.flat_map(|tenant| with_progress(tenant, verb));
-        let mut groups = alike(all, |&(_, line, progress)| {
-            (&line.comparison, &line.causes, progress)
-        });
-        // A day of onboarding must not bury what changes for someone who is already there.
-        groups.sort_by_key(|group| {
-            group.first().map(|(_, line, _)| {
-                let moves = matches!(line.causes.first(), Some(Cause::Added | Cause::Removed));
-                (moves, line.comparison.verdict)
-            })
-        });
-        let narrows =
-            |(_, line, _): &(_, &AccessChange, _)| line.comparison.verdict == Verdict::Narrower;
-        let (less, more) = groups
-            .into_iter()
-            .partition(|group| group.iter().all(narrows));
-        Self { more, less }
-    }
-
-    pub fn more(&self, budget: &mut Budget) -> String {
-        let noun = ("person who may see more", "people who may see more");
-        list(
-            "Who sees more",
-            &budget.fit(&self.more, noun, headcount, bullet),
-        )
-    }
-
-    pub fn less(&self, budget: &mut Budget) -> String {
-        let noun = ("person who sees less", "people who see less");
-        let bullets = budget.fit(&self.less, noun, headcount, bullet);
-        let people = self.less.iter().take(bullets.len()).map(headcount).sum();
-        match bullets.is_empty() {
-            true => String::new(),
-            false => {
-                let summary = words::count(people, "person", "people");
-                format!(
-                    "### Who sees less\n\n{}",
-                    folded(&summary, &bullets.concat())
-                )
+/// The bullets of those who may see more, and of those who see less. The rarest come first.
+pub fn bullets(plan: &Plan, verb: Verb) -> (Vec<Bullet>, Vec<Bullet>) {
+    let lines = plan.tenants.iter().flat_map(|tenant| {
+        let of_person = Progress::of(tenant, verb).by_person(tenant);
+        tenant.access.iter().map(move |change| {
+            let mut each = change.people.iter().map(|person| of_person(&person.login));
+            let short = each.find(|progress| *progress != Progress::AsShown);
+            Line {
+                tenant,
+                change,
+                progress: short.unwrap_or(Progress::AsShown),
             }
-        }
+        })
+    });
+    let mut kinds = alike(lines, |line| (line.rank(), line.progress, line.told(kind)));
+    kinds.sort_by_cached_key(|lines| (headcount(lines), lines.first().map(Line::rank)));
+    let narrows = |line: &Line| line.change.comparison.verdict == Verdict::Narrower;
+    let (less, more): (Vec<_>, Vec<_>) = kinds
+        .into_iter()
+        .partition(|lines| lines.iter().all(narrows));
+    [more, less]
+        .map(|kinds| kinds.iter().filter_map(|lines| bullet(lines)).collect())
+        .into()
+}
+
+impl Line<'_> {
+    /// Among kinds that are equally rare, a change for someone who is already there comes first.
+    fn rank(&self) -> (bool, Verdict) {
+        let comes_or_goes = matches!(
+            self.change.causes.first(),
+            Some(Cause::Added | Cause::Removed)
+        );
+        (comes_or_goes, self.change.comparison.verdict)
+    }
+
+    /// Each difference in words. Someone who is removed loses everything, which needs no list.
+    fn told(&self, words: fn(&Difference) -> String) -> Vec<String> {
+        let differences = self.change.comparison.differences.iter();
+        differences
+            .filter(|_| self.change.causes != [Cause::Removed])
+            .map(words)
+            .collect()
     }
 }
 
-fn with_progress(
-    tenant: &TenantPlan,
-    verb: Verb,
-) -> impl Iterator<Item = (&TenantPlan, &AccessChange, Progress)> {
-    let of_person = Progress::of(tenant, verb).by_person(tenant);
-    tenant.access.iter().map(move |line| {
-        let mut each = line.people.iter().map(|person| of_person(&person.login));
-        let short = each.find(|progress| *progress != Progress::AsShown);
-        (tenant, line, short.unwrap_or(Progress::AsShown))
-    })
-}
-
-fn headcount(group: &Group) -> usize {
-    group.iter().map(|(_, line, _)| line.people.len()).sum()
-}
-
-fn bullet(group: &Group) -> String {
-    let Some((_, line, progress)) = group.first() else {
-        return String::new();
+/// A difference without the values and names that vary from store to store.
+fn kind(difference: &Difference) -> String {
+    let outline = |rows: &Rows| match rows {
+        Rows::Where(filters) => {
+            let each = filters
+                .iter()
+                .map(|f| format!("{} {} …", f.column, f.test.operator()));
+            each.format(" and ").to_string()
+        }
+        Rows::NoAccess | Rows::None | Rows::All => words::rows(rows, false),
     };
-    let people = group
+    let values = |rows: &Rows| match rows {
+        Rows::Where(filters) => filters.iter().map(|f| f.test.values().count()).sum(),
+        Rows::NoAccess | Rows::None | Rows::All => 0,
+    };
+    match difference {
+        Difference::Rows {
+            table,
+            before,
+            after,
+        } => {
+            let many = match values(after) >= values(before) + MANY_VALUES {
+                true => format!(", with {MANY_VALUES} or more new values"),
+                false => String::new(),
+            };
+            format!("{table}: {} → {}{many}", outline(before), outline(after))
+        }
+        Difference::Unreadable { group: Some(_) } => "the grants of a group are not known".into(),
+        other => words::difference(other),
+    }
+}
+
+fn headcount(lines: &[Line]) -> usize {
+    lines.iter().map(|line| line.change.people.len()).sum()
+}
+
+fn logins(lines: &[Line]) -> String {
+    let people = lines
         .iter()
-        .flat_map(|(_, line, _)| &line.people)
+        .flat_map(|line| &line.change.people)
         .collect_vec();
-    let logins = code(&some_of(people.iter().map(|person| &person.login)));
-    let who = match people.len() {
-        1 => logins,
-        n => format!("**{n} people** ({logins})"),
-    };
-    let verdict = line.comparison.verdict;
+    code(&some_of(people.iter().map(|person| &person.login)))
+}
+
+/// The causes of lines that have the same ones, and where the first is written.
+fn why(lines: &[Line]) -> String {
+    let first = lines.first().map(|line| line.change);
+    let at = first.and_then(|change| change.people.first()?.at.clone());
+    // Each of a crowd has a row of their own.
+    let at = at.map(|at| Place {
+        row: at.row.filter(|_| headcount(lines) == 1),
+        ..at
+    });
+    let causes = first.map(|change| words::causes(&change.causes));
+    prose(&causes.unwrap_or_default()) + &place(at.as_ref())
+}
+
+fn bullet(lines: &[Line]) -> Option<Bullet> {
+    let (first, count) = (lines.first()?, headcount(lines));
+    let verdict = first.change.comparison.verdict;
     let caution = match verdict {
         Verdict::Wider | Verdict::Narrower => "",
         Verdict::Mixed => ", both gaining and losing",
         Verdict::Unknown => ", with an effect that cannot be worked out",
     };
-    let differences = line.comparison.differences.iter();
-    let differences: String = differences
-        .filter(|_| line.causes != [Cause::Removed])
-        .map(|difference| format!("  - {}\n", code(&words::difference(difference))))
-        .collect();
-    let (symbol, progress) = (words::symbol(verdict), progress.prefix());
-    let tenants = tenants::some(group.iter().map(|(tenant, ..)| *tenant));
-    let why = prose(&words::causes(&line.causes));
-    let at = people.first().and_then(|person| person.at.clone());
-    // Each of a crowd has a row of their own.
-    let at = at.map(|at| Place {
-        row: at.row.filter(|_| people.len() == 1),
-        ..at
+    let is_uniform = lines
+        .iter()
+        .map(|line| line.told(words::difference))
+        .all_equal();
+    let differences = first.told(if is_uniform { words::difference } else { kind });
+    let differences = match &differences[..] {
+        [one] if count > 1 => format!(": {}\n", code(one)),
+        all => all.iter().fold("\n".into(), |text: String, each| {
+            text + "  - " + &code(each) + "\n"
+        }),
+    };
+    let who = match count {
+        1 => logins(lines),
+        n => format!("**{n} people**"),
+    };
+    let (symbol, progress) = (words::symbol(verdict), first.progress.prefix());
+    let within = |lines: &[Line]| tenants::some(lines.iter().map(|line| line.tenant));
+    let head = format!(
+        "- {symbol} {progress}{who} in {}{caution}{differences}",
+        within(lines)
+    );
+    if count == 1 {
+        let details = format!("  - Why: {}\n", why(lines));
+        return Some(Bullet {
+            head,
+            details,
+            count,
+        });
+    }
+
+    let tenants = lines.iter().map(|line| &line.tenant.key).dedup().count();
+    let variants = alike(lines.iter().copied(), |line| {
+        (line.told(words::difference), &line.change.causes)
     });
-    let place = place(at.as_ref());
-    format!(
-        "- {symbol} {progress}{who} in {tenants}{caution}\n{differences}  - Why: {why}{place}\n"
-    )
+    let is_alone = variants.len() == 1;
+    let (shown, rest) = examples(variants, tenants, |lines| headcount(lines));
+    let details = shown.iter().filter_map(|lines| {
+        let told = lines
+            .first()?
+            .told(words::difference)
+            .into_iter()
+            .zip(first.told(kind));
+        let values = told.filter(|(exact, kind)| !is_uniform && exact != kind);
+        let values: String = values.map(|(exact, _)| code(&exact) + "; ").collect();
+        let place = match tenants > 1 && !is_alone {
+            true => format!(" in {}", within(lines)),
+            false => String::new(),
+        };
+        Some(format!(
+            "  - Who: {}{place}. {values}Why: {}\n",
+            logins(lines),
+            why(lines)
+        ))
+    });
+    let details = details.collect::<String>() + &and_more(rest);
+    Some(Bullet {
+        head,
+        details,
+        count,
+    })
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::bullet::Bullet;
 use crate::render::count;
 
 /// GitHub refuses a comment of 65,536 characters. The rest is for the closing note and for
@@ -63,6 +64,51 @@ impl Budget {
         }
         self.leave_out(items.iter().skip(shown.len()).map(weight).sum(), noun);
         shown
+    }
+
+    /// The bullets of several sections that share their room. Where not all fit, the commonest lose
+    /// their details first and are left out first, so a one-off never makes way for a repeated line.
+    pub fn fit_rarest<const N: usize>(
+        &mut self,
+        sections: [(&[Bullet], Noun); N],
+    ) -> [Vec<String>; N] {
+        let mut shown = sections.map(|(bullets, _)| vec![String::new(); bullets.len()]);
+        let slots = shown
+            .iter_mut()
+            .zip(sections)
+            .flat_map(|(texts, (bullets, noun))| {
+                texts
+                    .iter_mut()
+                    .zip(bullets)
+                    .map(move |(text, bullet)| (text, bullet, noun))
+            });
+        let mut slots = slots
+            .sorted_by_key(|(_, bullet, _)| bullet.count)
+            .collect_vec();
+        self.take(
+            FRAME
+                * sections
+                    .iter()
+                    .filter(|(bullets, _)| !bullets.is_empty())
+                    .count(),
+        );
+        for (text, bullet, noun) in &mut slots {
+            let details = if bullet.count == 1 {
+                &bullet.details[..]
+            } else {
+                ""
+            };
+            match self.take(bullet.head.len() + details.len()) {
+                true => **text = [&bullet.head, details].concat(),
+                false => self.leave_out(bullet.count, *noun),
+            }
+        }
+        for (text, bullet, _) in slots.iter_mut().filter(|(_, bullet, _)| bullet.count > 1) {
+            if self.take(bullet.details.len()) {
+                **text += &bullet.details;
+            }
+        }
+        shown.map(|texts| texts.into_iter().filter(|text| !text.is_empty()).collect())
     }
 
     pub fn closing_note(&self) -> String {

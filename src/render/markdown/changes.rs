@@ -1,4 +1,4 @@
-//! Every change, folded, as `diff` blocks. Each is told once, under the tenants that have it.
+//! The changes, folded, as `diff` blocks. Each is told once, under the tenants that have it.
 
 use std::cmp::Reverse;
 
@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::budget::{Budget, Noun, folded};
+use super::bullet::{alike, examples};
 use super::escape::{html_code, shorten};
-use super::tenants::{Progress, alike, label};
+use super::tenants::{Progress, label};
 use crate::access::some_of;
 use crate::model::Login;
 use crate::plan::{Action, Change, Kind, Plan, TenantPlan};
@@ -15,12 +16,28 @@ use crate::render::{Verb, count, words};
 
 const CHANGES: Noun = ("change", "changes");
 
+/// Past this many variants of one kind of change across a fleet, examples stand for them all.
+const MANY_VARIANTS: usize = 6;
+
 /// One change, and the tenants in which it reads the same.
 struct Shared<'a> {
-    object: (Kind, &'a str),
+    change: &'a Change,
+    /// Its place in the order of the plan.
+    position: usize,
     text: String,
     progress: Progress,
     tenants: Vec<&'a TenantPlan>,
+}
+
+impl<'a> Shared<'a> {
+    fn object(&self) -> (Kind, &'a str) {
+        (self.change.kind, self.change.name.as_str())
+    }
+}
+
+fn tenant_count(variants: &[Shared]) -> usize {
+    let tenants = variants.iter().flat_map(|variant| &variant.tenants);
+    tenants.map(|tenant| &tenant.key).unique().count()
 }
 
 pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
@@ -41,19 +58,37 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
         })
     });
     let shared = alike(all, |(_, change, progress)| (lines(change), *progress));
-    let shared = shared.iter().filter_map(|group| {
+    let shared = shared.iter().enumerate().filter_map(|(position, group)| {
         let (_, change, progress) = group.first()?;
         Some(Shared {
-            object: (change.kind, change.name.as_str()),
+            change,
+            position,
             text: lines(change),
             progress: *progress,
             tenants: group.iter().map(|(tenant, ..)| *tenant).collect(),
         })
     });
-    let shared = shared.collect_vec();
+    let kinds = alike(shared, |shared| {
+        let Change {
+            action,
+            kind,
+            fields,
+            ..
+        } = shared.change;
+        let fields = fields.iter().map(|field| (&field.field, &field.table));
+        (*action, *kind, fields.collect_vec(), shared.progress)
+    });
+    let (common, shared): (Vec<_>, Vec<_>) = kinds
+        .into_iter()
+        .partition(|variants| variants.len() > MANY_VARIANTS && tenant_count(variants) > 2);
+    let shared = shared
+        .into_iter()
+        .flatten()
+        .sorted_by_key(|shared| shared.position)
+        .collect_vec();
     let mut versions = HashMap::<_, Vec<&Shared>>::default();
     for change in &shared {
-        versions.entry(change.object).or_default().push(change);
+        versions.entry(change.object()).or_default().push(change);
     }
     let mut blocks = alike(shared.iter(), |change| {
         let keys = change.tenants.iter().map(|tenant| &tenant.key);
@@ -67,6 +102,23 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
         budget.take(title.len());
         let shown = budget.fit(block, CHANGES, |c| c.tenants.len(), |c| c.text.clone());
         text += &diff_block(&title, &shown);
+    }
+    for variants in common {
+        let tenants = tenant_count(&variants);
+        let progress = variants.first().map_or("", |first| first.progress.prefix());
+        let total: usize = variants.iter().map(|variant| variant.tenants.len()).sum();
+        let (shown, _) = examples(variants, tenants, |variant| variant.tenants.len());
+        let title =
+            format!("{progress}{total} changes of one kind in {tenants} tenants, such as these");
+        let example = |variant: &Shared| {
+            let keys = some_of(variant.tenants.iter().map(|tenant| &tenant.key));
+            format!("# in {}\n{}", shorten(&keys), variant.text)
+        };
+        let block = diff_block(&title, &shown.iter().map(example).collect_vec());
+        match budget.take(block.len()) {
+            true => text += &block,
+            false => budget.leave_out(total, CHANGES),
+        }
     }
     match text.is_empty() {
         true => text,
@@ -83,7 +135,7 @@ fn title(block: &[&Shared], versions: &HashMap<(Kind, &str), Vec<&Shared>>) -> S
         return format!("{progress}{changes} in {}", html_code(&label(one)));
     }
     let otherwise = block.iter().flat_map(|change| {
-        let all = versions.get(&change.object).into_iter().flatten();
+        let all = versions.get(&change.object()).into_iter().flatten();
         all.filter(|other| other.text != change.text)
     });
     let differing = otherwise.flat_map(|other| &other.tenants);

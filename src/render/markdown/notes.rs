@@ -1,48 +1,43 @@
-//! Errors and warnings, as bullets.
+//! Errors and warnings, as bullets. One line of a blueprint may cause many, which share a bullet.
 
-use super::budget::{Budget, Noun, folded, list};
+use itertools::Itertools;
+
+use super::bullet::{Bullet, alike, and_more, examples};
 use super::escape::{place, prose};
-use crate::render::count;
-use crate::render::diagnostics::GroupedDiagnostic;
+use crate::render::diagnostics::{GroupedDiagnostic, Severity};
 
-/// Errors that get room before even the risks: enough to say why the report may be wrong.
-const FIRST_ERRORS: usize = 5;
+/// Past this many warnings of one code, they share a bullet wherever they are written.
+const MANY_WARNINGS: usize = 10;
 
-const ERRORS: Noun = ("error", "errors");
-
-pub fn first_errors(errors: &[&GroupedDiagnostic], budget: &mut Budget) -> String {
-    let first = errors.get(..FIRST_ERRORS).unwrap_or(errors);
-    list("Errors", &bullets("❌", first, ERRORS, budget))
-}
-
-pub fn other_errors(errors: &[&GroupedDiagnostic], budget: &mut Budget) -> String {
-    let others = errors.get(FIRST_ERRORS..).unwrap_or_default();
-    let shown = bullets("❌", others, ERRORS, budget);
-    folded(
-        &count(shown.len(), "more error", "more errors"),
-        &shown.concat(),
-    )
-}
-
-pub fn warnings(warnings: &[&GroupedDiagnostic], budget: &mut Budget) -> String {
-    list(
-        "Warnings",
-        &bullets("⚠️", warnings, ("warning", "warnings"), budget),
-    )
-}
-
-fn bullets(icon: &str, all: &[&GroupedDiagnostic], noun: Noun, budget: &mut Budget) -> Vec<String> {
-    let bullet = |told: &&GroupedDiagnostic| {
-        let (at, hint) = (&told.diagnostic.at, &told.diagnostic.hint);
-        let hint: String = hint
-            .iter()
-            .map(|h| format!("  - Hint: {}\n", prose(h)))
-            .collect();
-        format!(
-            "- {icon} {}{}\n{hint}",
-            prose(&told.message()),
-            place(at.as_ref())
-        )
-    };
-    budget.fit(all, noun, |_| 1, bullet)
+pub fn bullets(icon: &str, all: &[&GroupedDiagnostic]) -> Vec<Bullet> {
+    let of_code = all.iter().counts_by(|told| told.diagnostic.code);
+    let kinds = alike(all, |told| {
+        let code = told.diagnostic.code;
+        let is_common =
+            told.severity == Severity::Warning && of_code.get(code) > Some(&MANY_WARNINGS);
+        let at = told.diagnostic.at.as_ref().filter(|_| !is_common);
+        (code, at.map(|at| (&at.source.path, at.line)))
+    });
+    let bullets = kinds.into_iter().flat_map(|same| {
+        let tenants = same.iter().flat_map(|told| &told.tenants).unique().count();
+        let (shown, rest) = examples(same, tenants, |told| told.tenants.len().max(1));
+        let last = shown.len();
+        shown.into_iter().zip(1..).map(move |(told, position)| {
+            let (at, hint) = (&told.diagnostic.at, &told.diagnostic.hint);
+            let hint = hint
+                .iter()
+                .map(|hint| format!("  - Hint: {}\n", prose(hint)));
+            let rest = if position == last { rest } else { 0 };
+            Bullet {
+                head: format!(
+                    "- {icon} {}{}\n",
+                    prose(&told.message()),
+                    place(at.as_ref())
+                ),
+                details: hint.collect::<String>() + &and_more(rest),
+                count: told.tenants.len().max(1) + rest,
+            }
+        })
+    });
+    bullets.collect()
 }

@@ -1,8 +1,6 @@
 //! Says which tenants something is about, and what becomes of those that are stopped.
 
-use std::hash::Hash;
-
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::budget::{Budget, list};
@@ -11,23 +9,6 @@ use crate::access::some_of;
 use crate::model::{Login, Write};
 use crate::plan::{Plan, Status, TenantPlan, WriteResult};
 use crate::render::{Verb, words};
-
-/// Groups the items that have the same key, in order of first appearance.
-pub fn alike<T, K: Hash + Eq>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let mut groups = Vec::<Vec<T>>::new();
-    let mut indexes = HashMap::default();
-    for item in items {
-        let index = *indexes.entry(key(&item)).or_insert(groups.len());
-        match groups.get_mut(index) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
-}
 
 /// A reader knows a customer by its name, and finds its file by its key. Not yet escaped.
 pub fn label(tenant: &TenantPlan) -> String {

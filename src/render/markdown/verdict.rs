@@ -1,8 +1,9 @@
 //! The top of a comment: the verdict in one line, and the totals.
 
+use itertools::Itertools;
+
 use super::tenants::Progress;
-use crate::access::Verdict;
-use crate::plan::{Origin, Plan, Status, offline};
+use crate::plan::{Guard, Kind, Origin, Plan, Status, offline};
 use crate::render::diagnostics::GroupedDiagnostic;
 use crate::render::words::{self, count};
 use crate::render::{Verb, text};
@@ -13,20 +14,18 @@ const MARKER: &str = "<!-- horus-sync -->";
 pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
     let tenants = || plan.tenants.iter();
     let held = tenants().flat_map(|tenant| tenant.held_by()).count();
-    let mut lines = tenants().flat_map(|tenant| &tenant.access);
-    let needs_a_look = !warnings.is_empty()
-        || tenants().any(|tenant| !tenant.risks.is_empty())
-        || lines.any(|line| line.comparison.verdict != Verdict::Narrower);
+    let by_promise = if plan.is_green() { "✅" } else { "⚠️" };
+    let writes = plan.summary().changes() > 0;
     let (icon, state) = if plan.has_problems() {
         ("❌", "Failed".to_owned())
     } else if held > 0 {
         ("⛔", format!("Held by {}", count(held, "risk", "risks")))
-    } else if plan.summary().changes() == 0 {
-        (if needs_a_look { "⚠️" } else { "✅" }, "No changes".into())
-    } else if verb == Verb::Apply {
+    } else if verb == Verb::Apply && writes {
         ("✅", "Applied".into())
+    } else if writes || !plan.review.guards.is_empty() || words::effect(plan).is_some() {
+        (by_promise, "To review".into())
     } else {
-        (if needs_a_look { "⚠️" } else { "✅" }, "To review".into())
+        (by_promise, "No changes".into())
     };
     let facts = facts(plan, verb, warnings).join("; ");
     let colon = if facts.is_empty() { "" } else { ": " };
@@ -43,9 +42,9 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
         }
         _ => format!("{totals}. Tenants: {statuses}"),
     };
-    let drift = drift(plan);
+    let (drift, commits) = (drift(plan), commits(plan));
     format!(
-        "## {icon} {state}{colon}{facts}\n\n`horus-sync {command}`: {totals}.{drift}\n\n{MARKER}\n\n"
+        "## {icon} {state}{colon}{facts}\n\n`horus-sync {command}`: {totals}.{drift}{commits}\n\n{MARKER}\n\n"
     )
 }
 
@@ -54,11 +53,9 @@ fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String
     let all_happens = tenants().all(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
     let effect = match all_happens {
         true => words::effect(plan).or_else(|| {
-            // A risk or a warning may be about people whom the report cannot list.
-            let is_sure = !plan.has_problems()
-                && warnings.is_empty()
-                && tenants().all(|t| t.risks.is_empty());
-            (is_sure && plan.summary().changes() > 0).then(|| "nobody's access changes".into())
+            // Short of that, something may reach people whom the report cannot list.
+            let is_sure = plan.is_green() && plan.summary().changes() > 0;
+            is_sure.then(|| "nobody's access changes".into())
         }),
         false => {
             let applied = plan.count(Status::Applied);
@@ -66,24 +63,58 @@ fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String
         }
     };
     let accepted = tenants().flat_map(|t| &t.risks).filter(|r| r.allowed);
-    let general = plan.warnings.iter();
-    let dropped = general
-        .chain(tenants().flat_map(|tenant| &tenant.warnings))
-        .filter(|warning| warning.code == offline::NO_LONGER_MANAGED);
-    let others = warnings.iter().map(|told| told.diagnostic.code);
-    let others = others.filter(|code| *code != offline::NO_LONGER_MANAGED);
+    let guards = || plan.review.guards.iter();
+    let dropped = guards()
+        .filter(|change| change.guard == Guard::Dropped(Kind::Tenant, None))
+        .count();
+    let weaker = guards().filter(|change| change.weaker);
+    let weaker = weaker.unique_by(|change| (change.tenant.is_some(), &change.guard));
+    let weaker = weaker.filter(|change| change.guard != Guard::Dropped(Kind::Tenant, None));
+    let others = guards()
+        .filter(|change| !change.weaker)
+        .unique_by(|change| &change.guard);
+    let repointed = tenants().filter(|t| !t.preview && plan.data_sources(t).next().is_some());
+    let is_unreadable = warnings
+        .iter()
+        .any(|told| told.diagnostic.code == offline::BASE_INVALID);
+    let unreadable = is_unreadable.then(|| "the base cannot be read in full".into());
     let counts = [
-        (accepted.count(), "risk accepted", "risks accepted"),
         (
-            dropped.count(),
+            dropped,
             "tenant is no longer managed",
             "tenants are no longer managed",
         ),
-        (others.count(), "warning", "warnings"),
+        (weaker.count(), "guard gets weaker", "guards get weaker"),
+        (others.count(), "guard changes", "guards change"),
+        (
+            repointed.count(),
+            "tenant's data source changes",
+            "tenants' data sources change",
+        ),
+        (accepted.count(), "risk accepted", "risks accepted"),
+        (warnings.len(), "warning", "warnings"),
     ];
     let counts = counts.into_iter().filter(|(n, ..)| *n > 0);
     let counts = counts.map(|(n, one, many)| count(n, one, many));
-    effect.into_iter().chain(counts).collect()
+    unreadable.into_iter().chain(effect).chain(counts).collect()
+}
+
+/// The hosts shorten a whole commit id, and make it a link.
+fn commits(plan: &Plan) -> String {
+    let head = plan
+        .review
+        .commit
+        .iter()
+        .map(|commit| match commit.is_edited {
+            true => format!(" Commit: {}, with edits that are not committed.", commit.id),
+            false => format!(" Commit: {}.", commit.id),
+        });
+    let base = plan
+        .review
+        .base_commit
+        .iter()
+        .map(|id| format!(" Base: {id}."));
+    head.chain(base).collect()
 }
 
 fn drift(plan: &Plan) -> String {

@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+mod guards;
 mod lists;
 mod summary;
 mod writes;
@@ -11,6 +12,7 @@ use std::fmt::Write;
 
 pub use self::access::*;
 pub use self::changes::*;
+pub use self::guards::*;
 pub use self::summary::*;
 pub use self::writes::*;
 

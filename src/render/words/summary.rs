@@ -6,15 +6,13 @@ use jiff::civil::Date;
 
 use super::{clean, count};
 use crate::access::Verdict;
-use crate::model::Risk;
 use crate::plan::{Plan, Status};
 
 /// How long the consent that a report proposes lasts: time enough for a review.
 const CONSENT_DAYS: i32 = 7;
 
 /// One line of `allow:`, indented, that accepts the risk for a week.
-pub fn consent_line(risk: &Risk, today: Date) -> String {
-    let token = risk.token();
+pub fn consent_line(token: String, today: Date) -> String {
     let plain = token
         .chars()
         .all(|c| c.is_alphanumeric() || " :@._-+/".contains(c))

@@ -56,7 +56,7 @@ const EDITS: &[(&str, &str, &[&str])] = &[
     (
         "bia@x.com: { groups: [Loja 02] }",
         "bia@x.com: { ignore: [groups] }",
-        &[],
+        &["unguard:1234"],
     ),
     ("bia@x.com:", "beto@x.com:", &[]),
     ("      davi@x.com: { desks: [Financeiro] }\n", "", &[]),
@@ -68,7 +68,7 @@ const EDITS: &[(&str, &str, &[&str])] = &[
     (
         "    users:\n      ana@x.com",
         "    keep: [users]\n    users:\n      eva@x.com",
-        &[],
+        &["unguard:1234"],
     ),
     (
         "      API_KEY: { secret: API_KEY }\n",
@@ -81,7 +81,7 @@ const EDITS: &[(&str, &str, &[&str])] = &[
         &["delete-secret:1234:API_KEY"],
     ),
     ("01234567000190", "9", &[]),
-    ("10.0.0.12", "10.0.0.13", &[]),
+    ("10.0.0.12", "10.0.0.13", &["data-source:1234"]),
     ("Cliente 1234", "Outro nome", &[]),
     (
         TOP,
@@ -111,7 +111,7 @@ fn live() -> World {
 /// Returns the risks that both report.
 #[track_caller]
 fn assert_agree(world: &World) -> Vec<String> {
-    let (offline, live) = (diff(world, "json"), world.plan(&[]));
+    let (offline, live) = (diff(world, "json"), world.plan(&["--base", "HEAD"]));
     let told = |run: &Run| {
         let access = run.listed("access", &["user", "verdict"]);
         (
@@ -158,6 +158,7 @@ fn seeded_runs_of_edits() {
         "delete-group:*",
         "delete-secret:*",
         "mass-removal:*",
+        "data-source:*",
     ];
     let allow = kinds
         .iter()

@@ -24,7 +24,7 @@ fn each_change_has_its_origin() {
     );
     let origins = world
         .plan(&["--base", "HEAD"])
-        .code(0)
+        .code(3)
         .listed("changes", &["name", "origin"]);
     assert_eq!(
         origins

@@ -3,7 +3,6 @@
 use std::fs;
 
 use super::*;
-use crate::support::today;
 
 #[test]
 fn it_needs_no_token_secret_or_network_and_leaves_no_trace() {
@@ -121,17 +120,18 @@ fn an_unknown_revision_is_a_clear_error_with_nothing_written() {
 }
 
 #[test]
-fn a_deleted_file_leaves_its_tenant_unmanaged() {
+fn a_deleted_file_leaves_its_tenant_unmanaged_and_is_held() {
     let world = live_store();
     fs::remove_file(world.path().join(FILE)).unwrap();
     for run in [
         diff(&world, "json"),
         world.plan(&["--base", "HEAD", "--changed"]),
     ] {
-        let run = run.code(0).says("tenant 1234 is no longer managed");
-        assert!(run.changes().is_empty() && run.risks().is_empty());
+        let run = run.code(3).says("tenant 1234 is no longer managed");
+        assert!(run.changes().is_empty());
+        assert_eq!(run.risks(), ["unguard:1234"]);
     }
-    diff(&world, "markdown").says("## ⚠️ No changes: 1 tenant is no longer managed\n");
+    diff(&world, "markdown").says("## ⛔ Held by 1 risk: 1 tenant is no longer managed\n");
 
     world.write(FILE, "tenants: [");
     diff(&world, "text").code(1).never_says("no longer managed");
@@ -164,50 +164,17 @@ fn no_consent_gets_past_a_policy() {
 #[test]
 fn an_edit_whose_effect_it_cannot_list_gets_a_warning() {
     let world = store();
-    let root = format!("{SETTINGS}{POLICY}");
-    world.write("horus.yaml", &root);
+    edit(&world, ("Produto BI", "Produto BI, version: 4"));
+    let run = diff(&world, "markdown").code(0).says("`upgrade` does");
+    run.says("## ⚠️ No changes: 1 warning\n");
+
+    edit(&world, ("    users:", "    keep: [users]\n    users:"));
     world.commit();
-    let consent = format!("allow: {{ 'unfilter:*': {} }}\npolicies:", today());
-    let cases = [
-        (
-            "horus.yaml",
-            "policies:",
-            &*consent,
-            "unfilter:* is now allowed",
-        ),
-        (
-            FILE,
-            "Produto BI",
-            "Produto BI, version: 4",
-            "`upgrade` does",
-        ),
-        (
-            FILE,
-            "    users:",
-            "    id: 7\n    users:",
-            "may be another live tenant",
-        ),
-        ("horus.yaml", POLICY, "", "no longer applies"),
-        ("horus.yaml", "carla@", "bia@", "asks something else"),
-        (
-            "horus.yaml",
-            "'*@suaempresa.com.br'",
-            "",
-            "is no longer in `settings.protect.users`",
-        ),
-        (
-            FILE,
-            "    users:",
-            "    keep: [users]\n    users:",
-            "no longer declared whole",
-        ),
-    ];
-    for (file, old, new, warning) in cases {
-        world.edit(file, old, new);
-        let run = diff(&world, "markdown").code(0).says(warning);
-        run.says("## ⚠️ No changes: 1 warning\n");
-        world.git(&["checkout", "."]);
-    }
+    edit(&world, ("LOJA: 12 }", "LOJA: 12 }, hide_columns: [MARGEM]"));
+    let run = diff(&world, "markdown").code(0).says("## ⚠️ To review");
+    run.says(
+        "### Who sees more\n\n- ? tenant 1234: the change to group Loja 12 may also reach people",
+    );
 }
 
 #[test]
@@ -217,4 +184,5 @@ fn a_mistake_at_the_base_does_not_block_its_repair() {
     world.commit();
     edit(&world, ("usres:", "users:"));
     diff(&world, "text").code(0).says("the base has a mistake");
+    diff(&world, "markdown").says("## ⚠️ To review: the base cannot be read in full;");
 }

@@ -35,7 +35,9 @@ fn the_verdict_comes_first_then_risks_widenings_and_folded_details() {
     );
     let comment = diff(&world, "markdown").code(3).stdout;
     let in_a_week = today() + jiff::Span::new().days(7);
-    insta::assert_snapshot!(comment.replace(&in_a_week.to_string(), "DATE"));
+    let commit = world.git(&["rev-parse", "HEAD"]).stdout;
+    let timeless = comment.replace(&in_a_week.to_string(), "DATE");
+    insta::assert_snapshot!(timeless.replace(commit.trim(), "COMMIT"));
 
     let live = world.run(&["plan", "--format", "markdown"]).code(3).stdout;
     assert_eq!(live.lines().next(), comment.lines().next());
@@ -119,28 +121,98 @@ fn details_are_cut_before_anything_else_and_counted() {
     );
 }
 
-#[test]
-fn where_not_even_the_risks_fit_nothing_else_takes_their_room() {
-    let world = fleet(30, 100);
-    world.edit("blueprint.yaml", "filters: { LOJA: 1 }", "");
-    world.edit(
-        "tenants.yaml",
-        "Cliente t029\n",
-        "Cliente t029\n    deleted: true\n",
+/// 170 customers of one blueprint, each with two stores whose codes no other has.
+fn stores() -> World {
+    let world = World::new();
+    world.write("horus.yaml", SETTINGS);
+    world.write(
+        "blueprint.yaml",
+        "\
+blueprints:
+  b:
+    generate:
+      - for_each: stores
+        groups:
+          Loja ${each}:
+            desks: [Comercial]
+            tables: { Vendas: { filters: { LOJA: '${each}' }, hide_columns: [MARGEM] } }
+        users:
+          g${each}@x.com: { groups: ['Loja ${each}'] }
+",
     );
-    let run = diff(&world, "markdown").code(3).says("Held by 2901 risks");
-    let comment = run.never_says("```diff").never_says("### Who").stdout;
+    let body = |n| format!("extends: [b]\nparams: {{ stores: [{n}1, {n}2] }}");
+    let entries = (100..270)
+        .map(|n| tenant(&format!("t{n}"), &body(n)))
+        .join("");
+    world.write("tenants.yaml", format!("tenants:\n{entries}"));
+    world.commit();
+    world
+}
+
+#[test]
+fn a_fleet_wide_edit_is_short_and_the_one_off_comes_first() {
+    let world = stores();
+    let director = "Cliente t269\n    users: { fora@y.com: { desks: [RH] } }\n";
+    world.edit("tenants.yaml", "Cliente t269\n", director);
+    let blueprint = world.read("blueprint.yaml");
+    let edits = [
+        (
+            ", hide_columns: [MARGEM]",
+            "",
+            "`Vendas: MARGEM hidden → shown`",
+        ),
+        (
+            "'${each}' }",
+            "['${each}', 0] }",
+            "`Vendas: LOJA = … → LOJA IN …`",
+        ),
+        (
+            "filters: { LOJA: '${each}' }, ",
+            "",
+            "`Vendas: LOJA = … → ALL ROWS`",
+        ),
+    ];
+    for (old, new, told) in edits {
+        world.write("blueprint.yaml", blueprint.replace(old, new));
+        let comment = diff(&world, "markdown").stdout;
+        assert!(comment.len() < 4_000, "{comment}");
+        let parts = [
+            "### Who sees more",
+            "`fora@y.com`",
+            "**340 people** in 170 tenants",
+            told,
+        ];
+        assert_in_order(&comment, &parts);
+    }
+    paste(&world, &diff(&world, "markdown").code(3).stdout);
+    diff(&world, "markdown")
+        .code(0)
+        .says("Allowed by `unfilter:*`");
+}
+
+#[test]
+fn a_one_off_is_never_left_out_while_a_repeated_line_remains() {
+    let world = World::new();
+    world.declare("users: {}");
+    world.commit();
+    let user = |login: String, n| format!("{login}@x.com: {{ desks: [{}{n}] }}", "D".repeat(300));
+    let pairs = (0..300).flat_map(|n| [user(format!("a{n}"), n), user(format!("b{n}"), n)]);
+    let users = pairs.chain([user("zeca".into(), 999)]).join(", ");
+    world.declare(&format!("users: {{ {users} }}"));
+    let comment = diff(&world, "markdown").stdout;
     assert!(comment.len() < LIMIT);
-    let left_out = 2_900 - comment.matches("  unfilter:").count();
-    let note = format!("{left_out} lines to paste, 2900 people who may see more, 30 changes.");
     assert_in_order(
         &comment,
         &[
-            "each of 2900 people",
-            "  delete-tenant:t029:",
-            "```\n",
-            &note,
+            "- ▲ `zeca@x.com`",
+            "Why: is added",
+            "**2 people**",
+            "people who may see more",
         ],
+    );
+    assert!(
+        !comment.contains("Who: "),
+        "the commonest lines lose their details first"
     );
 }
 

@@ -1,0 +1,371 @@
+//! What two revisions cannot tell, because HorusBI may hold things that neither declares.
+//!
+//! Each doubt is a warning, and the people whom it reaches get the verdict `unknown`.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use crate::access::{Comparison, Difference, Verdict, some_of};
+use crate::model::{
+    DeclaredTenant, Diagnostic, Located, Login, Name, Place, RightsSpec, TenantSpec, fold, like,
+};
+use crate::plan::{AccessChange, Action, Cause, Change, FieldName, Kind, Person, TenantPlan};
+
+pub const BASE_INVALID: &str = "base-invalid";
+const UNDECLARED_MEMBERS: &str = "undeclared-members";
+const NOW_DECLARED: &str = "now-declared";
+const NOW_WHOLE: &str = "now-whole";
+
+/// The warnings which say that someone may see more than the access lines show.
+pub const MAY_WIDEN: [&str; 4] = [BASE_INVALID, UNDECLARED_MEMBERS, NOW_DECLARED, NOW_WHOLE];
+
+pub(super) fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
+    let start = format!("the base has a mistake, so {effect}: ");
+    Diagnostic::new(BASE_INVALID, (start, problem.message.clone())).at(problem.at.as_ref())
+}
+
+/// `old` is `None` for a tenant that the base does not show, and that may still be live.
+pub(super) fn add(old: Option<&TenantSpec>, head: &DeclaredTenant, plan: &mut TenantPlan) {
+    let (key, new) = (&head.key, &head.spec);
+    if new.deleted || !head.problems.is_empty() {
+        return;
+    }
+    plan.warnings.extend(undeclared_members(new, &plan.changes));
+    let Some(old) = old.filter(|old| !old.deleted) else {
+        let effect = " is live and active, it is deactivated, and its warehouse is wiped overnight";
+        let warning = || Diagnostic::new("inactive", ("if ", key, effect)).at(&new.at);
+        return plan
+            .warnings
+            .extend((new.active == Some(false)).then(warning));
+    };
+    if *old == new.value {
+        return;
+    }
+    if let Some(template) = new
+        .template
+        .as_ref()
+        .filter(|_| old.template != new.template)
+    {
+        let message = ("the template of ", key, format!(" is now {}", **template));
+        let warning = Diagnostic::new("template-changed", message).at(&template.at);
+        let hint = "`apply` does not install it in a tenant that exists; `upgrade` does";
+        plan.warnings.push(warning.hint(hint));
+    }
+    let kinds = [
+        ("users", old.users.whole, new.users.whole),
+        ("groups", old.groups.whole, new.groups.whole),
+        ("variables", old.variables.whole, new.variables.whole),
+    ];
+    for (kind, ..) in kinds
+        .iter()
+        .filter(|(_, was_whole, is_whole)| !was_whole && *is_whole)
+    {
+        let effect = " are now declared whole, so undeclared live ones will be removed";
+        let warning = Diagnostic::new(NOW_WHOLE, (format!("the {kind} of "), key, effect));
+        plan.warnings
+            .push(warning.at(&new.at).hint("only `plan` can list them"));
+    }
+    plan.warnings.extend(deleted_strangers(old, new));
+    plan.warnings.extend(now_declared(old, new));
+    let unsure = unsure_people(old, new, plan);
+    mark_unknown(&unsure, new, plan);
+}
+
+fn changes_access(change: &Change) -> bool {
+    change.action != Action::Update || change.fields.iter().any(|f| f.field != FieldName::Name)
+}
+
+/// Changes that reach whoever is in a group, where the manifests do not say who that is.
+fn undeclared_members(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic> {
+    let reaches_members = |change: &&Change| {
+        matches!(change.kind, Kind::Group | Kind::Datamart) && changes_access(change)
+    };
+    let reaching = changes.iter().filter(reaches_members).collect_vec();
+    let place = reaching.first()?.at.as_ref();
+    if new.users.whole && new.users.present().all(|(_, user)| user.groups.is_some()) {
+        return None;
+    }
+    let names = some_of(
+        reaching
+            .iter()
+            .map(|c| format!("{} {}", c.kind.as_str(), c.name)),
+    );
+    let message =
+        format!("the change to {names} may also reach people whose groups no manifest declares");
+    let hint = "only `plan` can show what they will see, and whether that needs consent";
+    Some(
+        Diagnostic::new(UNDECLARED_MEMBERS, message)
+            .at(place)
+            .hint(hint),
+    )
+}
+
+/// The logins that are marked `deleted` though the base does not have them.
+fn deleted_strangers(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
+    let strangers = new
+        .users
+        .deleted()
+        .filter(|login| !old.users.entries.contains_key(*login));
+    let strangers = strangers.collect_vec();
+    let place = new.users.place(strangers.first()?);
+    let logins = some_of(strangers.iter());
+    let message =
+        format!("the base does not have {logins}, so `deleted: true` counts as no change here");
+    let hint = "check the spelling; `apply` removes the login if HorusBI has it";
+    Some(
+        Diagnostic::new("deleted-unknown", message)
+            .at(place)
+            .hint(hint),
+    )
+}
+
+type Keys = Vec<&'static str>;
+
+fn taken_over(
+    before: impl Iterator<Item = &'static str>,
+    after: impl Iterator<Item = &'static str>,
+) -> Keys {
+    let still_left_out = after.collect_vec();
+    before.filter(|key| !still_left_out.contains(key)).collect()
+}
+
+/// The entries that come to declare what the base left to the console.
+fn now_declared(old: &TenantSpec, new: &TenantSpec) -> Vec<Diagnostic> {
+    let groups = old.groups.present().filter_map(|(name, before)| {
+        let (name, after) = new.successor(name)?;
+        let keys = taken_over(before.left_out(), after.left_out());
+        Some((Kind::Group, keys, name.as_str(), new.groups.place(name)?))
+    });
+    let users = old.users.present().filter_map(|(login, before)| {
+        before.ignored().next()?;
+        let keys = taken_over(before.ignored(), new.users.get(login)?.ignored());
+        Some((Kind::User, keys, login.as_str(), new.users.place(login)?))
+    });
+    // The manifests never list all datamarts, so one that is new to them may be live.
+    let datamarts = new.datamarts.iter().map(|(name, after)| {
+        let before = like(&old.datamarts, name).map(|before| before.left_out());
+        let before = before.unwrap_or_else(|| crate::model::DatamartSpec::default().left_out());
+        (
+            Kind::Datamart,
+            taken_over(before, after.left_out()),
+            name.as_str(),
+            &after.at,
+        )
+    });
+    let mut all = BTreeMap::<(Kind, Keys), (Vec<&str>, &Place)>::new();
+    for (kind, keys, name, at) in groups.chain(users).chain(datamarts) {
+        if !keys.is_empty() {
+            all.entry((kind, keys))
+                .or_insert((Vec::new(), at))
+                .0
+                .push(name);
+        }
+    }
+    let warnings = all.into_iter().map(|((kind, keys), (names, at))| {
+        let (kind, names) = (kind.as_str(), some_of(names.iter()));
+        let keys = keys.iter().map(|key| format!("`{key}`")).join(", ");
+        let message = format!(
+            "{kind} {names} now declares {keys}, which replaces whatever HorusBI has there"
+        );
+        Diagnostic::new(NOW_DECLARED, message)
+            .at(at)
+            .hint("only `plan` can show who gains by it")
+    });
+    warnings.collect()
+}
+
+/// How much of a person's access comes from things that the base leaves to the console.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Blind {
+    /// Hidden apps, or a group's grants in a datamart: it matters when the person changes groups.
+    OnMoving,
+    /// Desks, without which a filter opens a table instead of narrowing it.
+    OnAnyChange,
+    /// The live value is being replaced.
+    Always,
+}
+
+/// Groups and grants that are ignored need no care here: the access model has them as unknown.
+fn blindness(
+    before: &RightsSpec,
+    after: Option<&RightsSpec>,
+    replaces_more: bool,
+) -> Option<Blind> {
+    let replaces =
+        after.is_some_and(|after| !taken_over(before.ignored(), after.ignored()).is_empty());
+    let sides = || [before].into_iter().chain(after);
+    if replaces || replaces_more {
+        Some(Blind::Always)
+    } else if sides().any(|rights| rights.desks.is_none()) {
+        Some(Blind::OnAnyChange)
+    } else {
+        sides()
+            .any(|rights| rights.hide_apps.is_none())
+            .then_some(Blind::OnMoving)
+    }
+}
+
+/// The people who may gain unseen, each with the group through which, if it is not their own entry.
+fn unsure_people<'a>(
+    old: &'a TenantSpec,
+    new: &'a TenantSpec,
+    plan: &TenantPlan,
+) -> BTreeMap<&'a Login, Option<&'a Name>> {
+    let mut groups = HashMap::<String, (Blind, &Name)>::default();
+    for (name, before) in old.groups.present() {
+        let after = new.successor(name);
+        let gains_functions =
+            before.functions.is_none() && after.is_some_and(|(_, g)| g.functions.is_some());
+        if let Some(blind) = blindness(
+            &before.rights,
+            after.map(|(_, g)| &g.rights),
+            gains_functions,
+        ) {
+            let names = [name].into_iter().chain(after.map(|(name, _)| name));
+            groups.extend(names.map(|name| (fold(name.as_str()), (blind, name))));
+        }
+    }
+    let mut own = HashSet::default();
+    let mut has_unseen_grants = false;
+    for (name, after) in &new.datamarts {
+        let Some(before) = like(&old.datamarts, name) else {
+            continue;
+        };
+        has_unseen_grants |= before.groups.is_none();
+        for (group, _) in after
+            .groups
+            .iter()
+            .flatten()
+            .filter(|_| before.groups.is_none())
+        {
+            groups.insert(fold(group.as_str()), (Blind::Always, group));
+        }
+        let holders = after
+            .users
+            .iter()
+            .flatten()
+            .filter(|_| before.users.is_none());
+        own.extend(holders.map(|(login, _)| &login.value));
+    }
+
+    let changes = plan.changes.iter().filter(|change| changes_access(change));
+    let changed: HashSet<_> = changes
+        .clone()
+        .map(|c| (c.kind, fold(c.name.as_str())))
+        .collect();
+    let moves = changes
+        .filter(|c| c.kind == Kind::User && c.fields.iter().any(|f| f.field == FieldName::Groups));
+    let moved: HashSet<_> = moves
+        .map(|change| Login::new(change.name.as_str()))
+        .collect();
+    let any_datamart = changed.iter().any(|(kind, _)| *kind == Kind::Datamart);
+
+    let unsure = new.users.present().filter_map(|(login, after)| {
+        // A newcomer may be live already, unless the base lists every user.
+        let before = old
+            .users
+            .get(login)
+            .or((!old.users.whole).then_some(after))?;
+        let member_of = || -> Vec<String> {
+            let names = before.groups.iter().chain(&after.groups).flatten();
+            names
+                .map(|name: &Located<Name>| fold(name.as_str()))
+                .collect()
+        };
+        let blind = blindness(&before.rights, Some(&after.rights), own.contains(login));
+        let blind = blind.or(has_unseen_grants.then_some(Blind::OnMoving));
+        if blind.is_none() && groups.is_empty() {
+            return None;
+        }
+        let is_changed = |kind, name| changed.contains(&(kind, name));
+        let least = if moved.contains(login) {
+            Blind::OnMoving
+        } else if any_datamart
+            || is_changed(Kind::User, fold(login.as_str()))
+            || member_of()
+                .into_iter()
+                .any(|group| is_changed(Kind::Group, group))
+        {
+            Blind::OnAnyChange
+        } else {
+            Blind::Always
+        };
+        let through_groups = member_of()
+            .into_iter()
+            .filter_map(|name| groups.get(&name).copied());
+        let through_groups = through_groups.map(|(blind, name)| (blind, Some(name)));
+        let mut all = blind
+            .map(|blind| (blind, None))
+            .into_iter()
+            .chain(through_groups);
+        all.find(|(blind, _)| *blind >= least)
+            .map(|(_, group)| (login, group))
+    });
+    unsure.collect()
+}
+
+/// Gives the verdict `unknown` to those of `unsure` who have no line, or only narrowing ones.
+fn mark_unknown(unsure: &BTreeMap<&Login, Option<&Name>>, new: &TenantSpec, plan: &mut TenantPlan) {
+    if unsure.is_empty() {
+        return;
+    }
+    let mut told = HashSet::default();
+    let mut lines = Vec::new();
+    let unknown = |mut line: AccessChange, group: Option<&Name>, people| {
+        line.comparison.verdict = Verdict::Unknown;
+        line.comparison.differences.push(Difference::Unreadable {
+            group: group.cloned(),
+        });
+        AccessChange { people, ..line }
+    };
+    for line in &mut plan.access {
+        let listed = line
+            .people
+            .iter()
+            .filter_map(|p| unsure.get_key_value(&p.login));
+        told.extend(listed.map(|(login, _)| *login));
+        if line.comparison.verdict == Verdict::Narrower {
+            let people = line
+                .people
+                .extract_if(.., |p| unsure.contains_key(&p.login));
+            let by_group = people.into_group_map_by(|p| unsure.get(&p.login).copied().flatten());
+            let bare = AccessChange {
+                people: Vec::new(),
+                ..line.clone()
+            };
+            lines.extend(
+                by_group
+                    .into_iter()
+                    .map(|(group, people)| unknown(bare.clone(), group, people)),
+            );
+        }
+    }
+    let silent = unsure.iter().filter(|(login, _)| !told.contains(**login));
+    let silent = silent.map(|(login, group)| {
+        let at = new.users.place(login).cloned();
+        (
+            *group,
+            Person {
+                login: (*login).clone(),
+                at,
+            },
+        )
+    });
+    for (group, people) in silent.into_group_map() {
+        let bare = AccessChange {
+            people: Vec::new(),
+            comparison: Comparison {
+                verdict: Verdict::Unknown,
+                differences: Vec::new(),
+            },
+            causes: vec![group.cloned().map_or(Cause::OwnRights, Cause::GroupChanges)],
+        };
+        lines.push(unknown(bare, group, people));
+    }
+    lines.sort_by_cached_key(|line| line.people.first().map(|person| person.login.clone()));
+    plan.access.retain(|line| !line.people.is_empty());
+    plan.access.extend(lines);
+    plan.access.sort_by_key(|line| line.comparison.verdict);
+}

@@ -1,0 +1,104 @@
+//! A change to a guard: to anything that decides what horus-sync checks or touches.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::model::{Desired, Name, Place, Source, TenantKey};
+use crate::plan::Kind;
+
+#[derive(Clone, Debug)]
+pub struct GuardChange {
+    pub tenant: Option<TenantKey>,
+    pub guard: Guard,
+    /// The users, groups or other entries of the tenant that it is about.
+    pub entries: Vec<Name>,
+    /// `None` where it is not written.
+    pub old: Option<Vec<String>>,
+    pub new: Option<Vec<String>>,
+    pub weaker: bool,
+    pub at: Place,
+    /// `at` is a place in the base, since nothing is left of it.
+    pub at_base: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    /// A key of the root file, of the catalogue or of a tenant, or a `.horusignore`.
+    Setting(Vec<String>),
+    /// A key of a policy, or with no `key` the whole policy. In a tenant, a param changed it.
+    Policy { name: String, key: Vec<String> },
+    /// An entry of `allow`, with the number of risks that it accepts in this plan.
+    Allow { token: String, accepts: usize },
+    /// The `ignore` of some users or groups.
+    Ignore(Kind),
+    /// Entries, or one part of each, that leave the manifests and stay in HorusBI.
+    Dropped(Kind, Option<&'static str>),
+    /// Groups whose new names this policy does not choose.
+    LeavesPolicy(String),
+}
+
+impl Guard {
+    pub(super) fn key(key: &str) -> Self {
+        Self::Setting(vec![key.to_owned()])
+    }
+}
+
+/// What happens to it, in words that are the same for every tenant and hold no value.
+impl fmt::Display for Guard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::Setting(path) => format!("`{}` changes", path.join(".")),
+            Self::Policy { name, .. } => format!("a param changes policy \"{name}\""),
+            Self::Allow { .. } => "`allow` changes".into(),
+            Self::Ignore(_) => "`ignore` changes".into(),
+            Self::Dropped(kind, part) => {
+                let part = part.map(|part| format!("`{part}` of ")).unwrap_or_default();
+                format!("{part}a {} is dropped and stays live", kind.as_str())
+            }
+            Self::LeavesPolicy(name) => format!("a rename takes people out of policy \"{name}\""),
+        })
+    }
+}
+
+impl GuardChange {
+    pub(super) fn new(guard: Guard, weaker: bool, at: &Place) -> Self {
+        Self {
+            tenant: None,
+            guard,
+            entries: Vec::new(),
+            old: None,
+            new: None,
+            weaker,
+            at: at.clone(),
+            at_base: false,
+        }
+    }
+
+    pub(super) fn values(self, old: Option<Vec<String>>, new: Option<Vec<String>>) -> Self {
+        Self { old, new, ..self }
+    }
+
+    pub(super) fn placed_at_base(self, at_base: bool) -> Self {
+        Self { at_base, ..self }
+    }
+
+    /// A file of the base is called `main:horus.yaml`, and a guard's place is a plain path.
+    pub(super) fn without_revision(mut self, base: &Desired) -> Self {
+        fn plain(place: &Place, prefix: &str) -> Place {
+            let path = &place.source.path;
+            let path = path.strip_prefix(prefix).unwrap_or(path).to_owned();
+            Place {
+                source: Arc::new(Source {
+                    path,
+                    shown: String::new(),
+                }),
+                row: place.row.as_ref().map(|row| Arc::new(plain(row, prefix))),
+                ..*place
+            }
+        }
+        if let Some((revision, _)) = base.revision.git.as_ref().filter(|_| self.at_base) {
+            self.at = plain(&self.at, &format!("{revision}:"));
+        }
+        self
+    }
+}
