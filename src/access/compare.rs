@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
+use super::bounds::stands_in;
 use super::difference::{Comparison, Difference, Rows, Verdict};
 use super::truth::Truth;
 use super::view::{Reading, TableView, View, Viewer};
-use crate::model::{Catalogue, Filter, Name, Table};
+use crate::model::{Catalogue, Name, Table};
 
 struct Tally {
     gains: Truth,
@@ -88,6 +89,9 @@ impl<'a> Viewer<'a> {
                 tally.add(on, Truth::Yes, Difference::Desks { desks, hidden, on });
             }
         }
+        for difference in self.stand_ins_gained(before, after) {
+            tally.add(true, Truth::Maybe, difference);
+        }
         let unknown = before.unknown.iter().chain(&after.unknown).unique();
         for group in unknown.map(|group| group.cloned()) {
             // Unreadable grants can undo any gain or loss, unless one side has nothing at all.
@@ -156,7 +160,7 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    fn rows_gained(
+    pub(super) fn rows_gained(
         &mut self,
         from: Option<&TableView<'a>>,
         to: Option<&TableView<'a>>,
@@ -220,33 +224,7 @@ impl<'a> Viewer<'a> {
             })
     }
 
-    /// The tables that they still reach, on which a column stops filtering and no other starts.
-    pub fn unfiltered(&self, before: &View<'a>, after: &View<'a>) -> Vec<&'a Name> {
-        let has_more = |a: &TableView, b: &TableView| {
-            let on = |filter: &&Filter| b.filters.iter().any(|f| f.column == filter.column);
-            !a.filters.iter().all(on)
-        };
-        let stops = |label: &&Name| {
-            before.readings(after).any(|(before, after)| {
-                match (self.table(before, label), self.table(after, label)) {
-                    (Some(old), Some(new)) => {
-                        new.any_row != Truth::No && has_more(&old, &new) && !has_more(&new, &old)
-                    }
-                    _ => false,
-                }
-            })
-        };
-        before.granted_tables().filter(stops).collect()
-    }
-
-    /// The groups that they leave whose grants are unknown, and so may have held their filter.
-    pub fn unreadable_left(&self, before: &View<'a>, after: &View<'a>) -> Vec<&'a Name> {
-        let left = before.unknown.iter().filter(|g| !after.unknown.contains(g));
-        let left = left.flatten().filter(|_| !after.sees_nothing());
-        left.copied().collect()
-    }
-
-    fn tables_of<'v>(
+    pub(super) fn tables_of<'v>(
         &self,
         a: &'v View<'a>,
         b: &'v View<'a>,
@@ -256,7 +234,7 @@ impl<'a> Viewer<'a> {
         labels.filter_map(|label| Some((label, tables.get(label)?)))
     }
 
-    fn has_other_tables(&self, a: &View<'a>, b: &View<'a>) -> bool {
+    pub(super) fn has_other_tables(&self, a: &View<'a>, b: &View<'a>) -> bool {
         let mut all = self.catalogue.tables.labels();
         self.catalogue.assumed || all.nth(self.tables_of(a, b).count()).is_some()
     }
@@ -266,6 +244,33 @@ impl<'a> Viewer<'a> {
         let is_new =
             |desk: &&Name| *assumed && desks.get(desk).is_some() && !from.desks.contains(desk);
         to.desks.iter().copied().filter(is_new).cloned().collect()
+    }
+
+    /// Offline, a list under `ignore` has one name that stands for whatever it holds. Gaining such
+    /// desks may show more, and so may losing such hidden apps.
+    fn stand_ins_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Difference> {
+        if !to.has_desk() {
+            return Vec::new();
+        }
+        let desks = to
+            .desks
+            .iter()
+            .filter(|d| !from.desks.contains(d) && stands_in(&self.catalogue.desks, d));
+        let apps = from
+            .hidden_apps
+            .iter()
+            .filter(|a| !to.hidden_apps.contains(a) && stands_in(&self.catalogue.apps, a));
+        let desks = desks.map(|&desk| Difference::Desks {
+            desks: vec![desk.clone()],
+            hidden: Vec::new(),
+            on: true,
+        });
+        desks
+            .chain(apps.map(|&app| Difference::Apps {
+                apps: vec![app.clone()],
+                on: true,
+            }))
+            .collect()
     }
 
     fn apps_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {

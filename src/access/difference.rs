@@ -2,7 +2,7 @@
 
 use super::truth::Truth;
 use super::view::{Reading, TableView};
-use crate::model::{Filter, Name};
+use crate::model::{Filter, FunctionRight, Name};
 
 /// In the order in which a reviewer should read them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,6 +43,17 @@ impl Rows {
             Some(table) => Self::Where(table.filters.iter().copied().cloned().collect()),
         }
     }
+}
+
+/// Something that a person may do, as opposed to see.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Power {
+    /// An owner manages the datamart's grants.
+    Owner(Name),
+    Suite(Name),
+    Function(Name, FunctionRight),
+    /// No group of theirs blocks this function.
+    Unblocked(Name),
 }
 
 /// One thing gained (`on`) or lost.
@@ -91,6 +102,12 @@ pub enum Difference {
     Admin {
         on: bool,
     },
+    Powers {
+        powers: Vec<Power>,
+        on: bool,
+    },
+    /// They reach new data, and are limited on no table.
+    Unlimited,
     /// A difference that exists under one reading only.
     Under(Reading, Box<Difference>),
 }
@@ -106,6 +123,8 @@ impl Difference {
             Self::Under(_, difference) => difference.table(),
             Self::OtherTables { .. }
             | Self::Admin { .. }
+            | Self::Powers { .. }
+            | Self::Unlimited
             | Self::Apps { .. }
             | Self::Desks { .. }
             | Self::Unreadable { .. } => None,
@@ -120,6 +139,25 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// Adds the [`Difference::Powers`] to what was found about the data.
+    pub fn with_powers(mut found: Option<Self>, powers: &[Difference]) -> Option<Self> {
+        for difference in powers {
+            let verdict = match difference {
+                Difference::Powers { on: false, .. } => Verdict::Narrower,
+                _ => Verdict::Wider,
+            };
+            let all = found.get_or_insert(Self {
+                verdict,
+                differences: Vec::new(),
+            });
+            if all.verdict != verdict && all.verdict != Verdict::Unknown {
+                all.verdict = Verdict::Mixed;
+            }
+            all.differences.push(difference.clone());
+        }
+        found
+    }
+
     /// What is true under both readings, from what each of them finds.
     pub(super) fn under_both(combined: Option<Self>, replaced: Option<Self>) -> Option<Self> {
         let verdict = match [&combined, &replaced].map(|found| Some(found.as_ref()?.verdict)) {

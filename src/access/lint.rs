@@ -28,8 +28,6 @@ pub fn warnings<'p>(
 ) -> Vec<Diagnostic> {
     let side = Side::new(state);
     let mut viewer = Viewer::new(catalogue, today);
-    let mut ever =
-        has_expiry(state).then(|| [Date::MIN, Date::MAX].map(|day| Viewer::new(catalogue, day)));
     let mut findings = BTreeMap::<Finding, Vec<&Login>>::new();
     let mut members = HashMap::<&Name, usize>::default();
     let mut filtered = HashMap::<(&Name, &Name), usize>::default();
@@ -50,11 +48,9 @@ pub fn warnings<'p>(
                     .push(login);
             }
         }
-        if let Some([first, last]) = &mut ever {
-            let (with, without) = (
-                first.view(&side, login, user),
-                last.view(&side, login, user),
-            );
+        if !side.later_days(login, user, Date::MIN).is_empty() {
+            let [with, without] =
+                [Date::MIN, Date::MAX].map(|day| viewer.view_on(&side, login, user, day));
             for table in viewer.unfiltered(&with, &without) {
                 findings
                     .entry(Finding::Expires { table })
@@ -106,16 +102,6 @@ pub fn warnings<'p>(
 fn is_filtered(view: &View, table: &Name) -> bool {
     view.granted_on(table)
         .is_some_and(|held| !held.blocked && !held.view.filters.is_empty())
-}
-
-fn has_expiry(state: &State) -> bool {
-    let groups = state.groups.values().map(|group| &group.rights);
-    let rights = groups.chain(state.users.values().map(|user| &user.rights));
-    let own = rights
-        .filter_map(|rights| rights.tables.known())
-        .flat_map(|tables| tables.values());
-    let in_datamarts = Side::datamart_grants(state).map(|(_, held)| &held.grant);
-    own.chain(in_datamarts).any(|grant| grant.expires.is_some())
 }
 
 impl Finding<'_> {

@@ -9,18 +9,22 @@ mod difference;
 mod limits;
 mod lint;
 mod policy;
+mod powers;
 mod rows;
 mod side;
 mod truth;
+mod unfilter;
 mod view;
 
 pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
-pub use difference::{Comparison, Difference, Rows, Verdict};
+pub use difference::{Comparison, Difference, Power, Rows, Verdict};
 pub use limits::Limits;
 pub use lint::warnings;
 pub use policy::{Unknowns, check_policies};
+pub use powers::Powers;
 pub use side::{GrantKey, Side, Swap};
 pub use truth::Truth;
+pub use unfilter::Peers;
 pub use view::{Reading, TableView, View, Viewer};
 
 use itertools::Itertools;

@@ -140,20 +140,7 @@ impl<'a> RowSolver<'a> {
             return Truth::Maybe;
         };
         let pass: Tests = pass.map(|filter| &filter.test).collect();
-        let tests = || pass.iter().chain(fail.iter().flatten());
-        let mut ask = |kind| self.remembered(&pass, fail.as_ref(), kind);
-        if column.kind != ColumnKind::Unknown || !tests().any(|test| is_range(test)) {
-            return ask(column.kind);
-        }
-        // With no type, an answer stands only if every type that the values fit agrees on it.
-        let mut values = tests().flat_map(|test| test.values());
-        if values.all(|value| value.contains('-') && value.parse::<DateTime>().is_ok()) {
-            return ask(ColumnKind::Date);
-        }
-        match (ask(ColumnKind::Number), ask(ColumnKind::Text)) {
-            (number, text) if number == text => text,
-            _ => Truth::Maybe,
-        }
+        self.remembered(&pass, fail.as_ref(), column.kind)
     }
 
     fn remembered(
@@ -164,15 +151,43 @@ impl<'a> RowSolver<'a> {
     ) -> Truth {
         let mut tests = pass.iter().chain(fail.into_iter().flatten());
         if tests.all(|test| size(test) <= LONG) {
-            return self.search(pass, fail, kind);
+            return self.decide(pass, fail, kind);
         }
         let question = (pass.clone(), fail.cloned(), kind);
         if let Some(&answer) = self.answers.get(&question) {
             return answer;
         }
-        let answer = self.search(pass, fail, kind);
+        let answer = self.decide(pass, fail, kind);
         self.answers.insert(question, answer);
         answer
+    }
+
+    /// With no type, an answer stands only if every type that the values fit agrees on it: `9` and
+    /// `09` are two texts, but one number.
+    fn decide(&mut self, pass: &Tests<'a>, fail: Option<&Tests<'a>>, kind: ColumnKind) -> Truth {
+        if kind != ColumnKind::Unknown {
+            return self.search(pass, fail, kind);
+        }
+        let tests = || pass.iter().chain(fail.into_iter().flatten());
+        let values = || tests().flat_map(|test| test.values());
+        let has_range = tests().any(|test| is_range(test));
+        let kinds: &[_] =
+            if values().all(|value| value.contains('-') && value.parse::<DateTime>().is_ok()) {
+                // Only dates are given ranges of dates.
+                if has_range {
+                    &[ColumnKind::Date]
+                } else {
+                    &[ColumnKind::Date, ColumnKind::Text]
+                }
+            } else if has_range || values().all(|value| Decimal::from_str_exact(value).is_ok()) {
+                &[ColumnKind::Number, ColumnKind::Text]
+            } else {
+                &[ColumnKind::Text]
+            };
+        let answers = kinds.iter().map(|kind| self.search(pass, fail, *kind));
+        answers
+            .reduce(|a, b| if a == b { a } else { Truth::Maybe })
+            .unwrap_or(Truth::Maybe)
     }
 
     fn search(&mut self, pass: &Tests<'a>, fail: Option<&Tests<'a>>, kind: ColumnKind) -> Truth {

@@ -1,6 +1,8 @@
 //! One side of a comparison: a state, indexed so that all that reaches a person is at hand.
 
 use foldhash::HashMap;
+use itertools::Itertools;
+use jiff::civil::Date;
 
 use crate::model::{DatamartGrant, Group, GroupKind, Holder, Login, Name, Rights, State, User};
 
@@ -37,6 +39,7 @@ pub struct Side<'a> {
     admin_groups: Vec<&'a Name>,
     of_groups: HashMap<&'a Name, Vec<Held<'a>>>,
     of_users: HashMap<&'a Login, Vec<Held<'a>>>,
+    owned: HashMap<&'a Login, Vec<&'a Name>>,
 }
 
 impl<'a> Side<'a> {
@@ -51,7 +54,13 @@ impl<'a> Side<'a> {
             groups: state.groups.iter().collect(),
             of_groups: HashMap::default(),
             of_users: HashMap::default(),
+            owned: HashMap::default(),
         };
+        for (label, datamart) in &state.datamarts {
+            for owner in &datamart.owners {
+                side.owned.entry(owner).or_default().push(label);
+            }
+        }
         for held in Self::datamart_grants(state) {
             match held.0.holder {
                 Holder::Group(label) => side.of_groups.entry(label).or_default().push(held),
@@ -94,6 +103,24 @@ impl<'a> Side<'a> {
         let groups = self.groups_of(user);
         let groups = groups.map(|(label, group)| (Some(label), &group.rights));
         [(None, &user.rights)].into_iter().chain(groups)
+    }
+
+    /// The datamarts that the person owns.
+    pub fn owned_by(&self, login: &Login) -> impl Iterator<Item = &'a Name> {
+        self.owned.get(login).into_iter().flatten().copied()
+    }
+
+    /// The days after `today` on which one of the person's grants stops holding, in order.
+    pub fn later_days(&self, login: &Login, user: &'a User, today: Date) -> Vec<Date> {
+        let tables = self
+            .rights_of(user)
+            .filter_map(|(_, rights)| rights.tables.known());
+        let in_datamarts = self.grants_of(login, user).map(|(_, held)| &held.grant);
+        let grants = tables
+            .flat_map(|tables| tables.values())
+            .chain(in_datamarts);
+        let days = grants.filter_map(|grant| grant.expires?.tomorrow().ok());
+        days.filter(|day| *day > today).sorted().dedup().collect()
     }
 
     /// The datamart grants of the person and of their groups.

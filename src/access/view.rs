@@ -8,9 +8,7 @@ use smallvec::SmallVec;
 use super::rows::RowSolver;
 use super::side::{GrantKey, Side, Swap};
 use super::truth::Truth;
-use crate::model::{
-    Catalogue, DatamartGrant, Filter, Grant, Grants, Login, Name, Table, Test, User,
-};
+use crate::model::{Catalogue, DatamartGrant, Filter, Grant, Grants, Login, Name, Table, User};
 
 type Few<'a, T> = SmallVec<&'a T, 2>;
 
@@ -72,8 +70,7 @@ impl Default for TableView<'_> {
 impl TableView<'_> {
     /// Whether it shows no row, or some column is filtered to listed values.
     pub fn is_limited(&self) -> bool {
-        let lists = |filter: &&Filter| matches!(filter.test, Test::Eq(_) | Test::In(_));
-        self.any_row == Truth::No || self.filters.iter().any(lists)
+        self.any_row == Truth::No || self.filters.iter().any(|filter| filter.lists_values())
     }
 }
 
@@ -84,6 +81,10 @@ impl Granted<'_> {
 }
 
 impl<'a> View<'a> {
+    pub fn is_admin(&self) -> bool {
+        self.admin
+    }
+
     pub fn has_desk(&self) -> bool {
         !self.desks.is_empty()
     }

@@ -146,6 +146,11 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Whether it lets only listed values through.
+    pub fn lists_values(&self) -> bool {
+        matches!(self.test, Test::Eq(_) | Test::In(_))
+    }
+
     /// A live filter may be unreadable, or be on a column that is gone.
     pub fn can_be_sent(&self, table: &Table) -> bool {
         !matches!(self.test, Test::Other(_)) && table.columns.get(&self.column).is_some()

@@ -150,6 +150,18 @@ impl TenantRecords {
         Ok((groups, functions))
     }
 
+    pub async fn add_functions(
+        &mut self,
+        reader: &Reader,
+        tenant: &LiveTenant,
+        groups: Vec<GroupId>,
+    ) -> Result<(), Error> {
+        let read = async |id| Ok::<_, Error>((id, reader.functions(tenant, id).await?));
+        self.functions
+            .extend(try_join_all(groups.into_iter().map(read)).await?);
+        Ok(())
+    }
+
     pub async fn datamarts(
         reader: &Reader,
         tenant: &LiveTenant,

@@ -5,12 +5,12 @@ use std::ops::Deref;
 use super::input::{Job, Stage};
 use crate::access::Question;
 use crate::model::{
-    App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Index,
+    App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Holder, Index,
     LiveCredential, Located, Name, Names, Policy, Protect, Rights, RightsSpec, State, Table,
     TenantContents, TenantSpec, User, is_admin_group,
 };
 
-/// Stands, offline, for the groups or desks that a manifest leaves to `ignore`.
+/// Stands, offline, for the groups that a manifest leaves to `ignore`.
 pub(super) const UNDECLARED: &str = "(not in the manifests)";
 
 /// The inside of a tenant that is yet to be brought up.
@@ -247,22 +247,29 @@ pub(super) fn deleted(state: &mut State, spec: &TenantSpec, base: Option<&Tenant
 /// Adds the declared holders that leave something to `ignore`, with that something unknown.
 pub(super) fn ignored(state: &mut State, spec: &TenantSpec) {
     let stand_in = Name::new(UNDECLARED);
-    let unknown = |spec: &RightsSpec| Rights {
-        desks: spec
-            .desks
-            .is_none()
-            .then(|| stand_in.clone())
-            .into_iter()
-            .collect(),
-        ..Rights::unknown()
+    // Each holder's list has a name of its own, since two of them need not hold the same.
+    let unknown = |spec: &RightsSpec, holder: Holder| {
+        let list = |written: &Option<_>| {
+            let name = written
+                .is_none()
+                .then(|| format!("(those of {holder}, not in the manifests)"));
+            name.into_iter().map(Name::from).collect()
+        };
+        Rights {
+            desks: list(&spec.desks),
+            hide_apps: list(&spec.hide_apps),
+            ..Rights::unknown()
+        }
     };
-    let ignores = |spec: &RightsSpec| spec.desks.is_none() || spec.tables.is_none();
+    let ignores = |spec: &RightsSpec| {
+        spec.desks.is_none() || spec.hide_apps.is_none() || spec.tables.is_none()
+    };
     for (name, group) in spec
         .groups
         .present()
         .filter(|(_, group)| ignores(&group.rights))
     {
-        let rights = unknown(&group.rights);
+        let rights = unknown(&group.rights, Holder::Group(name.clone()));
         state.groups.insert(
             name.clone(),
             Group {
@@ -284,7 +291,7 @@ pub(super) fn ignored(state: &mut State, spec: &TenantSpec) {
         let user = User {
             name: None,
             groups: groups.into_iter().collect(),
-            rights: unknown(&user.rights),
+            rights: unknown(&user.rights, Holder::User(login.clone())),
         };
         state.users.insert(login.clone(), user);
     }

@@ -21,6 +21,9 @@ pub struct Change {
     /// No digest covers it.
     #[serde(skip)]
     pub removed: Vec<Field>,
+    /// The function rights and datamart grants that go with a deleted group, declared or not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_removed: Vec<Field>,
     /// It is written twice, first restricted to what is safe, because no one write is.
     pub split: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,6 +102,8 @@ pub enum FieldName {
     Suites,
     AllowedFunction(Name),
     BlockedFunctions,
+    /// A deleted group's grant in this datamart.
+    InDatamart(Name),
 }
 
 impl FieldName {
@@ -137,6 +142,7 @@ impl fmt::Display for FieldName {
             Self::Suites => "functions.suites",
             Self::BlockedFunctions => "functions.block",
             Self::Credential(name) => name.as_str(),
+            Self::InDatamart(datamart) => return write!(f, "grant in datamart {datamart}"),
             Self::Override(agent) => return write!(f, "overrides.{agent}"),
             Self::AllowedFunction(alias) => return write!(f, "functions.allow.{alias}"),
         })
@@ -203,6 +209,7 @@ impl Change {
             name: Name::new(name.as_ref()),
             fields,
             removed: Vec::new(),
+            also_removed: Vec::new(),
             split: false,
             origin: None,
             at: None,

@@ -24,6 +24,11 @@ pub(super) fn describe(
     order: &Order,
     plan: &mut TenantPlan,
 ) {
+    let mut orphans = touched
+        .grants
+        .iter()
+        .filter(|pair| pair.new.is_none())
+        .into_group_map_by(|pair| pair.key.holder);
     let mut add = |holder: Holder, action, fields: Vec<Field>| {
         let blind = |field: &Field| field.old == Value::Unknown;
         let resend = action == Action::Update && fields.iter().all(blind) && !job.is_offline();
@@ -35,6 +40,17 @@ pub(super) fn describe(
         change.split = order.split.contains(&holder);
         if action == Action::Delete {
             change.removed = held_by(&resolved.before, &holder);
+            let functions = change
+                .removed
+                .extract_if(.., |held| held.field.is_function());
+            let grants = orphans.remove(&holder).into_iter().flatten().map(|pair| {
+                let name = FieldName::InDatamart(pair.key.datamart.clone());
+                Field {
+                    table: Some(pair.key.table.clone()),
+                    ..Field::new(name, datamart_grant(pair.old), Value::Absent)
+                }
+            });
+            change.also_removed = functions.chain(grants).collect();
         }
         let list = if resend {
             &mut plan.resends
@@ -170,18 +186,13 @@ fn datamart(
     // A grant with no new side goes with its group, in that group's change.
     for Pair { key, old, new } in grants.into_iter().filter(|pair| pair.new.is_some()) {
         let from = fields.0.len();
-        let value = |held: &Option<&DatamartGrant>| match held {
-            Some(held) if held.allowed => Value::Grant(held.grant.clone()),
-            Some(_) => Value::Blocked,
-            None => Value::Absent,
-        };
         match (old, new) {
             (Some(old), Some(new)) if old.allowed == new.allowed => {
                 fields.grant(key.table, &old.grant, &new.grant)
             }
             _ => fields.on_table(
                 key.table,
-                Field::new(FieldName::Grant, value(old), value(new)),
+                Field::new(FieldName::Grant, datamart_grant(*old), datamart_grant(*new)),
             ),
         }
         for field in fields.0.iter_mut().skip(from) {
@@ -189,6 +200,14 @@ fn datamart(
         }
     }
     fields.0
+}
+
+fn datamart_grant(held: Option<&DatamartGrant>) -> Value {
+    match held {
+        Some(held) if held.allowed => Value::Grant(held.grant.clone()),
+        Some(_) => Value::Blocked,
+        None => Value::Absent,
+    }
 }
 
 /// Collects the fields that differ.

@@ -147,7 +147,7 @@ fn people(
     } else {
         rayon::join(|| order(&[]), report)
     };
-    let has_target = order.is_staged || job.observed.unfinished.is_some();
+    let has_target = order.is_staged || report.has_unlimited || job.observed.unfinished.is_some();
     let (warnings, (target, ())) = rayon::join(
         || access::warnings(after, catalogue, today, place_of),
         || {

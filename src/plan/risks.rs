@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::TenantPlan;
 use super::diff::pairs;
 use super::input::Job;
-use super::report::AccessReport;
+use super::report::{AccessReport, How, Unfilter};
 use super::resolve::Resolved;
 use crate::access::{Side, some_of};
 use crate::model::{Grant, Grants, Holder, Name, RiskKind, RiskObject, State, digest};
@@ -72,18 +72,25 @@ pub(super) fn of_people(
 
     let resumes =
         plan.steps.target.is_some() && plan.steps.target.as_deref() == job.observed.unfinished;
-    let sure = report.unfiltered.iter().map(|(login, tables)| {
-        let tables = tables.iter().format(", ");
-        (*login, format!("loses the row filter on {tables}"))
-    });
-    let unsure = report.unsure.iter().filter(|_| blind.is_empty());
-    let unsure = unsure.map(|(login, groups)| {
-        let groups = groups.iter().format(", ");
-        let why = format!("may lose a row filter by leaving {groups}, whose grants cannot be read");
-        (*login, why)
-    });
-    for (login, reason) in sure.chain(unsure) {
-        let person = RiskObject::User(login.clone());
+    for Unfilter { login, how, from } in &report.unfiltered {
+        let what = match how {
+            How::LosesFilter(tables) | How::ArrivesWithExpiry(tables) => {
+                format!("loses the row filter on {}", tables.iter().format(", "))
+            }
+            How::ArrivesUnlimited => {
+                "gets data with no filter that lists values, though others here are limited".into()
+            }
+            How::LeavesUnreadable(_) if !blind.is_empty() => continue,
+            How::LeavesUnreadable(groups) => format!(
+                "may lose a row filter by leaving {}, whose grants cannot be read",
+                groups.iter().format(", ")
+            ),
+        };
+        let reason = match from {
+            Some(day) => format!("{what} from {day}, when a grant has expired"),
+            None => what,
+        };
+        let person = RiskObject::User((*login).clone());
         plan.risk(RiskKind::Unfilter, Some(person), reason);
         if let Some(risk) = plan.risks.last_mut() {
             risk.allowed = resumes;
@@ -91,15 +98,17 @@ pub(super) fn of_people(
     }
 }
 
-/// A digest of which columns filter whom in `state`.
+/// A digest of what limits whom in `state`. It leaves out the values that a filter lists.
 pub(super) fn target(state: &State) -> String {
     fn grant<'a>(table: &'a Name, grant: &'a Grant) -> impl Iterator<Item = Cow<'a, str>> {
         let columns = grant.filters.iter().map(|filter| &filter.column).dedup();
         let names = [table].into_iter().chain(columns);
         let expires = grant.expires.map(|day| day.to_string()).unwrap_or_default();
+        let loose = grant.filters.iter().filter(|filter| !filter.lists_values());
         names
             .map(|name| name.as_str().into())
             .chain([expires.into()])
+            .chain(loose.map(|filter| filter.to_string().into()))
     }
     let groups = state.groups.values();
     let groups = groups.map(|group| (group.name.as_str(), None, &group.rights));

@@ -1,13 +1,13 @@
 //! The plan of one tenant: what changes, whose access that moves, and what holds it.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 
 use super::change::Change;
 use super::coverage::Matched;
 use super::outcome::{Outcome, WriteResult};
 use super::steps::Steps;
-use crate::access::Comparison;
+use crate::access::{Comparison, Difference, Verdict};
 use crate::model::{
     Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, fold,
 };
@@ -62,6 +62,18 @@ pub struct AccessChange {
     pub people: Vec<Person>,
     pub comparison: Comparison,
     pub causes: Vec<Cause>,
+    /// The day on which it starts, where that is after a grant expires. It then compares that day
+    /// with and without the change, and the same people may have other lines too.
+    pub from: Option<Date>,
+}
+
+impl AccessChange {
+    /// An arrival or a departure. Someone who arrives limited on no table is never routine.
+    pub fn is_routine(&self) -> bool {
+        matches!(self.causes.first(), Some(Cause::Added | Cause::Removed))
+            && self.from.is_none()
+            && !self.comparison.differences.contains(&Difference::Unlimited)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -118,6 +130,21 @@ impl TenantPlan {
         } else {
             Status::Pending
         }
+    }
+
+    /// How many people have each verdict. Someone with lines for several days counts once, under the
+    /// verdict that a reviewer should read first.
+    pub fn headcounts(&self) -> Vec<(Verdict, usize)> {
+        let is_dated = self.access.iter().any(|line| line.from.is_some());
+        let mut counted = HashSet::default();
+        let lines = self.access.iter().map(|line| {
+            let people = line
+                .people
+                .iter()
+                .filter(|person| !is_dated || counted.insert(&person.login));
+            (line.comparison.verdict, people.count())
+        });
+        lines.filter(|(_, people)| *people > 0).collect()
     }
 
     pub fn held_by(&self) -> impl Iterator<Item = &Risk> {

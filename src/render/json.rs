@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::rc::Rc;
 
+use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
 use super::words;
@@ -72,6 +73,8 @@ struct Access<'a> {
     verdict: &'static str,
     differences: Rc<[String]>,
     cause: Rc<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<Date>,
     #[serde(flatten)]
     at: Option<Position<'a>>,
 }
@@ -185,6 +188,7 @@ impl<'a> Tenant<'a> {
                 verdict: line.comparison.verdict.as_str(),
                 differences: differences.clone(),
                 cause: cause.clone(),
+                from: line.from,
                 at: person.at.as_ref().map(Position::from),
             })
         });

@@ -224,7 +224,10 @@ fn access(line: &AccessChange) -> Row {
             .collect(),
     };
     Row {
-        head: format!("{} {who}", words::symbol(verdict)),
+        head: match line.from {
+            Some(day) => format!("{} {who}, from {day}", words::symbol(verdict)),
+            None => format!("{} {who}", words::symbol(verdict)),
+        },
         style: match verdict {
             Verdict::Wider => RED,
             Verdict::Mixed | Verdict::Unknown => YELLOW,

@@ -13,11 +13,13 @@ use super::matching::{Extent, Matches};
 use super::{LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, LiveTenant, RiskKind, Template,
-    TemplateRef, TenantKey, TenantStatus,
+    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, LiveTenant, RiskKind,
+    Template, TemplateRef, TenantKey, TenantStatus,
 };
 use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords};
-use crate::plan::{self, Mode, NeedsDatamarts, Observed, Plan, Rules, Stage, TenantPlan};
+use crate::plan::{
+    self, Action, Kind, Mode, NeedsDatamarts, Observed, Plan, Rules, Stage, TenantPlan,
+};
 use crate::receipts::{Receipts, Signer};
 
 /// Up to so many selected tenants are looked up one by one, whatever the fleet's size.
@@ -304,7 +306,8 @@ impl Surveyor {
         mut more: Background,
     ) -> (TenantPlan, Observation) {
         let mut read = self.read(declared, &mut observation, &mut more).await;
-        // The planner may ask for the datamarts once, so there are two rounds at most.
+        // A plan may need the datamarts, and the function rights of the groups that it deletes. Each
+        // is read once, so there are three rounds at most.
         let problem = loop {
             if let Err(error) = read {
                 break unread(declared, &error);
@@ -317,7 +320,16 @@ impl Surveyor {
             })
             .await;
             match planned {
-                Ok(plan) => return (plan, observation),
+                Ok(plan) => {
+                    let groups = deleted_with_unread_functions(&plan, &observation);
+                    if groups.is_empty() {
+                        return (plan, observation);
+                    }
+                    read = observation
+                        .records
+                        .add_functions(self.reader(), &observation.live, groups)
+                        .await;
+                }
                 Err(_) if observation.records.datamarts.is_some() => break no_datamarts(declared),
                 Err(NeedsDatamarts) => {
                     let datamarts = TenantRecords::datamarts(self.reader(), &observation.live);
@@ -504,4 +516,16 @@ async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
         // Only a panic drops the sender, and one in rayon's pool ends the process.
         Err(_) => std::future::pending().await,
     }
+}
+
+/// A plan lists the function rights that go with a deleted group, which no manifest names.
+fn deleted_with_unread_functions(plan: &TenantPlan, observation: &Observation) -> Vec<GroupId> {
+    let deleted = plan
+        .changes
+        .iter()
+        .filter(|c| (c.action, c.kind) == (Action::Delete, Kind::Group));
+    let ids = deleted.filter_map(|change| observation.contents.ids.groups.get(&change.name));
+    ids.filter(|id| !observation.records.functions.contains_key(id))
+        .copied()
+        .collect()
 }

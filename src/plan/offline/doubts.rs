@@ -355,6 +355,7 @@ fn mark_unknown(unsure: &BTreeMap<&Login, Option<&Name>>, new: &TenantSpec, plan
     });
     for (group, people) in silent.into_group_map() {
         let bare = AccessChange {
+            from: None,
             people: Vec::new(),
             comparison: Comparison {
                 verdict: Verdict::Unknown,

@@ -186,9 +186,11 @@ impl One<'_, '_, '_> {
 
     /// What a block holds: its own filters or, if it has none, those of the grant that it replaces.
     fn block(&self, own: Grant, live: Option<&DatamartGrant>, table: &Name) -> Grant {
+        let today = self.names.job.rules.today;
+        let live = live.filter(|live| !live.allowed || live.grant.holds_on(today));
         let live = live
             .map(|live| &*live.grant)
-            .filter(|live| own.filters.is_empty() && live.holds_on(self.names.job.rules.today));
+            .filter(|_| own.filters.is_empty());
         let table = self.names.catalogue.tables.get(table);
         let block = table.map(|table| DatamartGrant::block_keeping([live.unwrap_or(&own)], table));
         Grant {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::count;
 use super::lists::{LIST_SHOWN, filters, list_edit};
-use crate::access::{Difference, Reading, Rows, Verdict, some_of};
+use crate::access::{Difference, Power, Reading, Rows, Verdict, some_of};
 use crate::plan::{AccessChange, Cause};
 
 pub fn symbol(verdict: Verdict) -> &'static str {
@@ -28,6 +28,15 @@ pub fn rows(rows: &Rows, whole: bool) -> String {
 
 fn switch(on: bool) -> &'static str {
     if on { "off → on" } else { "on → off" }
+}
+
+fn power(power: &Power) -> String {
+    match power {
+        Power::Owner(datamart) => format!("owner of datamart {datamart}"),
+        Power::Suite(suite) => format!("suite {suite}"),
+        Power::Function(alias, right) => format!("{right} in {alias}"),
+        Power::Unblocked(alias) => format!("no block on {alias}"),
+    }
 }
 
 pub fn difference(difference: &Difference) -> String {
@@ -83,6 +92,11 @@ pub fn difference(difference: &Difference) -> String {
         }
         Difference::Linked { table } => {
             format!("{table}: blocked, but its looser filters may open rows of linked tables")
+        }
+        Difference::Unlimited => "NOT LIMITED: no filter lists the values that they may see".into(),
+        Difference::Powers { powers, on } => {
+            let verb = if *on { "gains" } else { "loses" };
+            format!("{verb} rights: {}", powers.iter().map(power).format(", "))
         }
         Difference::Admin { on } => format!("administrator: {}", switch(*on)),
         Difference::Under(reading, only) => {

@@ -94,7 +94,8 @@ pub fn details(change: &Change) -> Vec<String> {
     let fields = change
         .fields
         .iter()
-        .filter(|_| change.action != Action::Delete);
+        .filter(|_| change.action != Action::Delete)
+        .chain(&change.also_removed);
     let notes = [
         (
             change.split,

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use super::{clean, count};
 use crate::access::Verdict;
-use crate::plan::{Plan, Status};
+use crate::plan::{Plan, Status, TenantPlan};
 
 /// How long the consent that a report proposes lasts: time enough for a review.
 const CONSENT_DAYS: i32 = 7;
@@ -70,9 +70,10 @@ pub fn statuses(plan: &Plan) -> String {
 
 /// "1 person sees more, 12 see less"; `None` where nobody's access changes.
 pub fn effect(plan: &Plan) -> Option<String> {
-    let lines = plan.tenants.iter().flat_map(|tenant| &tenant.access);
-    let people = lines
-        .map(|line| (line.comparison.verdict, line.people.len()))
+    let people = plan
+        .tenants
+        .iter()
+        .flat_map(TenantPlan::headcounts)
         .into_grouping_map()
         .sum();
     let parts = people.into_iter().sorted().map(|(verdict, n)| {

@@ -4,4 +4,5 @@ mod audit;
 mod policies;
 mod readings;
 mod report;
+mod unfilter;
 mod warnings;

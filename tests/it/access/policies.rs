@@ -43,8 +43,8 @@ fn a_breach_names_the_person_and_the_path() {
 
 #[test]
 fn each_requirement_and_selector_is_checked() {
-    let world = World::having(TEAM);
     let team = format!("{TEAM}  bia@y.com: {{ groups: [Diretoria] }}");
+    let world = World::having(&team);
     let no_desk = "require: { no_desks: [Financeiro] }";
     for (policy, broken) in [
         ("require: { login: ['*@${email_domain}'] }", true),
@@ -77,9 +77,11 @@ fn each_requirement_and_selector_is_checked() {
 
 #[test]
 fn plan_holds_kept_users_to_them_but_not_admins() {
-    let world = World::having(&format!(
+    let world = World::new();
+    world.declare(&format!(
         "{TEAM}  bia@x.com: {{ groups: [Representantes] }}"
     ));
+    world.apply(&["--allow", "unfilter:1234:bia@x.com"]);
     declare(&world, OWN_SALES, &format!("keep: [users]\n{TEAM}"));
     world.run(&["validate"]).code(0);
     world.run(&["plan"]).code(1).says("bia@x.com sees Vendas");

@@ -6,8 +6,13 @@ use crate::support::World;
 fn assert_warns(body: &str, expected: &[&str]) {
     let world = World::having("");
     world.declare(body);
-    for command in ["validate", "plan"] {
-        let run = world.run(&[command, "--format", "json"]).code(0);
+    for command in [
+        &["validate"][..],
+        &["plan", "--allow", "unfilter:1234:caio@x.com"],
+    ] {
+        let run = world
+            .run(&[command, &["--format", "json"]].concat())
+            .code(0);
         assert_eq!(run.listed("warnings", &["code"]), expected, "{run}");
     }
 }

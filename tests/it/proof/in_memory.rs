@@ -91,7 +91,7 @@ fn judge_verdicts(usual: u32, operators: Operators) -> (usize, usize) {
     let all = RefCell::new(Vec::new());
     check(usual, any_change(operators), |change| {
         let case = Case::new(&bench, &change);
-        let lines = case.plan.access.iter();
+        let lines = case.plan.access.iter().filter(|line| line.from.is_none());
         let verdicts = lines.flat_map(|line| {
             let people = line.people.iter();
             people.map(|person| (&person.login, line.comparison.verdict))

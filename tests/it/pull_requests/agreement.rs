@@ -23,7 +23,11 @@ const EDITS: &[(&str, &str, &[&str])] = &[
     ("REPRESENTANTE: 10", "REGIAO: Sul", &[]),
     ("LOJA: 12", "LOJA: [12, 13]", &[]),
     ("LOJA: 12", "LOJA: ['12']", &[]),
-    ("LOJA: 02", "LOJA: { like: '0%' }", &[]),
+    (
+        "LOJA: 02",
+        "LOJA: { like: '0%' }",
+        &["unfilter:1234:bia@x.com"],
+    ),
     ("hide_columns: [MARGEM]", "export: true", &[]),
     (
         "Todos: { desks: [Comercial]",

@@ -104,10 +104,14 @@ fn details_are_cut_before_anything_else_and_counted() {
         .map(|n| format!("novo{n}@x.com: {{ groups: [Loja] }}"))
         .join(", ");
     world.edit("blueprint.yaml", "users: {", &format!("users: {{ {users},"));
-    world.edit("blueprint.yaml", "filters: { LOJA: 1 }", "");
+    world.edit(
+        "blueprint.yaml",
+        "': { groups: [Loja]",
+        "': { desks: [Comercial]",
+    );
     let comment = diff(&world, "markdown").code(3).stdout;
     assert!(comment.len() < LIMIT);
-    let left_out = 3_000 - comment.matches("+ user ").count();
+    let left_out = 3_001 - comment.matches("+ user ").count();
     let note =
         format!("```\n\n</details>\n\n**Left out, to fit in one comment:** {left_out} changes. ");
     assert_in_order(
