@@ -38,7 +38,7 @@ impl Document {
         let label = folder.label(file);
         let text = folder
             .locate(file)
-            .and_then(|(real, _)| files::read_text(&real, &label));
+            .and_then(|(real, _)| files::read_text(&real, &label, None));
         let mut reader = TreeReader::default();
         match text.and_then(|text| files::parse(&text, label)) {
             Ok(Some(top)) => document.take(&top, &mut reader),

@@ -5,6 +5,7 @@
 
 mod base;
 mod conflicts;
+mod damage;
 mod document;
 mod expand;
 mod export;

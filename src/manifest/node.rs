@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::damage::plain_login;
 use super::files::redact;
 use super::limits::BYTES_PER_VALUE;
 use crate::model::{Located, Place, Text, fold, tidy};
@@ -20,6 +21,10 @@ pub struct Node {
     pub flawed: bool,
     /// It could be a literal secret, so no message quotes it.
     pub withheld: bool,
+    /// It has an accent from a file whose encoding was guessed.
+    pub guessed: bool,
+    /// A comment follows it that may be meant as a part of it, as in `Filial #2`.
+    pub cut: bool,
 }
 
 /// A key, which is text, and its value. A map keeps duplicate keys, for the reader to report.
@@ -52,6 +57,8 @@ impl Node {
             dynamic: false,
             flawed: false,
             withheld: false,
+            guessed: false,
+            cut: false,
         };
         match &value {
             Content::Text(text) => {
@@ -165,15 +172,18 @@ impl Node {
 pub enum Case {
     Matters,
     Ignored,
+    /// The keys are logins, so what surrounds an e-mail address is ignored too.
+    Login,
 }
 
 impl Case {
     pub fn key(self, key: &Node) -> Cow<'_, str> {
         let text = key.as_str();
         let folded = || text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase());
-        match self == Self::Matters || folded() {
-            true => tidy(text),
-            false => fold(text).into(),
+        match self {
+            Self::Login => plain_login(text),
+            Self::Ignored if !folded() => fold(text).into(),
+            Self::Ignored | Self::Matters => tidy(text),
         }
     }
 }

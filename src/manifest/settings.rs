@@ -62,14 +62,15 @@ pub fn of_ignore_files(folder: &Folder) -> Vec<Setting> {
         let label = folder.label(&file);
         let text = folder
             .locate(&file)
-            .and_then(|(real, _)| files::read_text(&real, &label));
+            .and_then(|(real, _)| files::read_text(&real, &label, None));
         // A link out of the folder must not put another file's lines in a report.
-        let text = text.unwrap_or_else(|_| "(unreadable)".into());
+        let text = text.map_or_else(|_| "(unreadable)".into(), |file| file.text);
         let patterns = text.lines().map(str::trim_end);
         let patterns = patterns.filter(|line| !line.is_empty() && !line.starts_with('#'));
         let source = Arc::new(Source {
             path: label,
             shown: String::new(),
+            is_sheet: false,
         });
         Setting {
             path: vec![file.display().to_string()],

@@ -1,13 +1,17 @@
 //! What a tenant has to name (desks, apps, tables, columns), and how a written name finds one.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::fmt::Display;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{AppId, ColumnId, DeskId, Diagnostic, Name, Names, TableId, did_you_mean, fold};
+use super::{
+    AppId, ColumnId, DeskId, Diagnostic, Filter, Filters, Grant, Message, Name, Names, TableId,
+    did_you_mean, fold,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
@@ -33,6 +37,40 @@ pub struct Table {
     pub id: TableId,
     pub columns: Index<Column>,
     pub last_load: Option<LastLoad>,
+}
+
+impl Table {
+    pub fn kind_of(&self, column: &Name) -> ColumnKind {
+        let column = self.columns.get(column);
+        column.map(|column| column.kind).unwrap_or_default()
+    }
+
+    /// The filters with each value in its [canonical](ColumnKind::canonical) spelling.
+    pub fn canonical(&self, filters: &Filters) -> Filters {
+        let respelled = filters.iter().map(|Filter { column, test }| {
+            let Ok(test) = self.kind_of(column).respelled(test, |kind, value| {
+                Ok::<_, Infallible>(kind.canonical(value))
+            });
+            let column = column.clone();
+            Filter { column, test }
+        });
+        respelled.collect()
+    }
+
+    /// Whether two grants on this table differ only in how they spell numbers and dates.
+    pub fn same_grant(&self, one: &Grant, other: &Grant) -> bool {
+        let canonical = |grant: &Grant| Grant {
+            filters: self.canonical(&grant.filters),
+            ..grant.clone()
+        };
+        let is_typed = |filter: &Filter| {
+            matches!(
+                self.kind_of(&filter.column),
+                ColumnKind::Number | ColumnKind::Date
+            )
+        };
+        one == other || (one.filters.iter().any(is_typed) && canonical(one) == canonical(other))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -182,19 +220,21 @@ impl<T> Index<T> {
         &self,
         kind: &str,
         written: &Name,
-        owner: impl Display,
+        owner: impl Into<Message>,
     ) -> Result<&Name, Box<Diagnostic>> {
         self.find(written).map_err(|miss| {
             Box::new(match miss {
-                Miss::Nothing => {
-                    Diagnostic::new("unknown-name", format!("no {kind} {written} in {owner}"))
-                        .maybe_hint(self.suggest(written))
-                }
+                Miss::Nothing => Diagnostic::new(
+                    "unknown-name",
+                    (format!("no {kind} {written} in "), owner.into()),
+                )
+                .maybe_hint(self.suggest(written)),
                 Miss::Several(labels) => Diagnostic::new(
                     "ambiguous-name",
-                    format!(
-                        "{kind} {written} in {owner} could be {}",
-                        labels.iter().format(" or ")
+                    (
+                        format!("{kind} {written} in "),
+                        owner.into(),
+                        format!(" could be {}", labels.iter().format(" or ")),
                     ),
                 )
                 .hint("write the one you mean as shown, or rename one in HorusBI"),

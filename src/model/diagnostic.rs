@@ -12,6 +12,8 @@ pub struct Source {
     pub path: String,
     /// The text that may be shown. Its loader blanks every line that could hold a literal secret.
     pub shown: String,
+    /// A spreadsheet may have saved it, and respelled its values.
+    pub is_sheet: bool,
 }
 
 /// A position in a manifest or CSV file; lines and columns count from 1.
@@ -25,6 +27,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Whether what stands here was generated from a spreadsheet's row.
+    pub fn is_from_sheet(&self) -> bool {
+        self.row.as_ref().is_some_and(|row| row.source.is_sheet)
+    }
+
     /// The line itself, unless it is withheld.
     pub fn excerpt(&self) -> Option<&str> {
         let index = usize::try_from(self.line).ok()?.checked_sub(1)?;

@@ -20,6 +20,7 @@ mod revision;
 mod risk;
 mod secret;
 mod state;
+mod typed;
 mod upgrade;
 mod write;
 
@@ -42,5 +43,6 @@ pub use revision::*;
 pub use risk::*;
 pub use secret::*;
 pub use state::*;
+pub use typed::*;
 pub use upgrade::*;
 pub use write::*;

@@ -98,7 +98,8 @@ impl Secrets {
         let by_env_var = environment
             .into_iter()
             .filter(|(name, _)| name.starts_with(ENV_PREFIX))
-            .map(|(name, value)| (name, Secret::new(value)))
+            // A secret that was read from a file often ends with that file's last line end.
+            .map(|(name, value)| (name, Secret::new(value.trim_end_matches(['\r', '\n']))))
             .collect();
         Self {
             by_env_var,

@@ -1,16 +1,31 @@
 //! Whether a cell is fit for the place that it fills. Spreadsheets lose values and respell numbers.
 
-use super::rows::{Row, texts};
+use super::rows::{Row, RowSet, texts};
+use crate::manifest::damage::{is_garbled, is_mangled};
+use crate::manifest::files::SAY_THE_ENCODING;
 use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
-use crate::model::Diagnostic;
 
 /// Where a value is put. An empty value in a key or a filter would change who sees what.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Key,
     Filter,
+    /// A list whose items take access away, as a group does with its filters.
+    Limits,
     Other,
+}
+
+impl Use {
+    /// The use of what stands under `key`.
+    pub fn under(self, key: &str) -> Self {
+        match key {
+            _ if self == Self::Filter => self,
+            "filters" => Self::Filter,
+            "groups" | "hide_columns" | "hide_apps" | "block" => Self::Limits,
+            _ => Self::Other,
+        }
+    }
 }
 
 pub struct Cell<'a> {
@@ -18,46 +33,53 @@ pub struct Cell<'a> {
     /// Empty for a plain item of a list.
     pub column: &'a str,
     pub row: &'a Row,
-    pub from_csv: bool,
+    pub rows: &'a RowSet,
 }
 
 impl Cell<'_> {
     /// Reports a cell that is unfit for `site`, the placeholder that it fills.
     pub fn check(&self, site: &Node, used: Use, reader: &mut TreeReader) -> Option<()> {
-        let is_blank = |text: &str| text.trim().is_empty() || (self.from_csv && text == "NULL");
-        if used != Use::Other && texts(self.value).all(is_blank) {
-            let need = if used == Use::Key {
-                "a login or name"
-            } else {
-                "a filter"
-            };
-            let message = format!("{} is empty, and {need} needs it", self.called());
-            return reader.fail(
-                site,
-                "empty-cell",
-                message,
-                "fill it in, or skip the row with where",
-            );
+        let from_csv = self.row.at.source.is_sheet;
+        let is_blank = |text: &str| text.trim().is_empty() || (from_csv && text == "NULL");
+        let need = match used {
+            Use::Key => Some("a login or name needs it"),
+            Use::Filter => Some("a filter needs it"),
+            Use::Limits if from_csv => Some("without it the person may see more"),
+            Use::Limits | Use::Other => None,
+        };
+        if let Some(need) = need.filter(|_| texts(self.value).all(is_blank)) {
+            let message = format!("{} is empty, and {need}", self.called());
+            let hint =
+                "fill it in; or use where to skip the row, or to give it to another generator";
+            return reader.fail(site, "empty-cell", message, hint);
         }
-        for text in texts(self.value).filter(|_| self.from_csv) {
-            let holds = || {
-                format!(
-                    "{} holds {}",
-                    self.called(),
-                    if site.withheld { "a value" } else { text }
-                )
-            };
-            if is_mangled(text) {
-                let message = format!("{}, which a spreadsheet has mangled", holds());
+        for text in texts(self.value).filter(|_| from_csv) {
+            let (code, cause, hint) = if is_mangled(text) {
                 let hint = "format the column as text, type the value again and save";
-                return reader.fail(site, "mangled-cell", message, hint);
-            }
-            // It may be a real code, so it is sent as it stands.
-            if used == Use::Filter && text.strip_suffix(".0").is_some_and(is_digits) {
-                let message = format!("{}, and the filter keeps the .0", holds());
-                let warning = Diagnostic::new("decimal-cell", message).at(&site.at);
-                reader.warn(warning.hint("if it is a whole number, export the column as text"));
-            }
+                ("mangled-cell", "a spreadsheet has mangled", hint)
+            } else if is_garbled(text, self.rows.guessed) {
+                let hint = if self.rows.guessed {
+                    SAY_THE_ENCODING
+                } else {
+                    "check the param's encoding, or type the value again"
+                };
+                (
+                    "garbled-text",
+                    "was read or saved in a wrong encoding",
+                    hint,
+                )
+            } else if text.contains(char::is_control) {
+                (
+                    "mangled-cell",
+                    "has a control character",
+                    "type the value again",
+                )
+            } else {
+                continue;
+            };
+            let shown = if site.withheld { "a value" } else { text };
+            let message = format!("{} holds {shown}, which {cause}", self.called());
+            return reader.fail(site, code, message, hint);
         }
         Some(())
     }
@@ -68,23 +90,4 @@ impl Cell<'_> {
             column => format!("the cell under {column} at {}", self.row.at),
         }
     }
-}
-
-fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// A long number cut to `1,23457E+13`, or a formula's error.
-pub fn is_mangled(text: &str) -> bool {
-    const ERRORS: [&str; 10] = [
-        "#N/A", "#N/D", "#REF!", "#VALUE!", "#VALOR!", "#NAME?", "#NOME?", "#DIV/0!", "#NUM!",
-        "#NÚM!",
-    ];
-    if text.starts_with('#') {
-        return ERRORS.contains(&text) || text.starts_with("####");
-    }
-    text.split_once('+').is_some_and(|(number, exponent)| {
-        let number = number.trim_start_matches('-').strip_suffix(['E', 'e']);
-        is_digits(exponent) && number.is_some_and(|number| number.split([',', '.']).all(is_digits))
-    })
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::cell::{Cell, Use};
 use super::params::{Param, Params};
 use super::placeholder::{Piece, pieces};
-use super::rows::{Row, RowSet};
+use super::rows::{Row, RowSet, texts};
 use crate::manifest::node::{Content, Entry, Flaw, Node};
 use crate::manifest::read::{TreeReader, is_deleted};
 use crate::model::Place;
@@ -80,11 +80,7 @@ impl<'a> Filler<'a> {
 
     fn entry(&mut self, (key, value): &Entry, used: Use) -> Option<Entry> {
         let mut key = self.node(key, Use::Key);
-        let used = if key.as_str() == "filters" {
-            Use::Filter
-        } else {
-            used
-        };
+        let used = used.under(key.as_str());
         let filled = self.node(value, used);
         if self.row.is_some() && value.dynamic {
             key.at = self.place(&key);
@@ -98,7 +94,8 @@ impl<'a> Filler<'a> {
 
     fn text(&mut self, node: &Node, text: &str, used: Use) -> Node {
         let mut site = Node::new(Content::Flaw(Flaw::Reported), self.place(node));
-        site.withheld = node.withheld;
+        (site.withheld, site.guessed) = (node.withheld, node.guessed);
+        self.reader.check_cut(node, used == Use::Filter);
         // Problems are reported at this node, and the reader reports nothing at a flaw, so it gets text.
         site.value = node.value.clone();
         let value = match pieces(text).exactly_one() {
@@ -111,7 +108,7 @@ impl<'a> Filler<'a> {
             _ => self.join(text, &mut site, used),
         };
         let mut filled = Node::new(value.unwrap_or(Content::Flaw(Flaw::Reported)), site.at);
-        filled.withheld = site.withheld;
+        (filled.withheld, filled.guessed) = (site.withheld, site.guessed);
         filled
     }
 
@@ -161,6 +158,8 @@ impl<'a> Filler<'a> {
             }
         };
         site.withheld |= node.withheld;
+        site.guessed |= node.guessed;
+        self.reader.check_cut(node, used == Use::Filter);
         if used != Use::Other && node.text().is_some_and(|text| text.trim().is_empty()) {
             let message = format!("param {name} is empty, and a name or filter needs it");
             return self
@@ -174,11 +173,12 @@ impl<'a> Filler<'a> {
         let (rows, row) = self.row?;
         let value = rows.cell(row, column)?;
         site.withheld |= rows.secret;
+        site.guessed |= rows.guessed && !texts(value).all(str::is_ascii);
         let cell = Cell {
             value,
             column,
             row,
-            from_csv: rows.from_csv,
+            rows,
         };
         cell.check(site, used, self.reader).map(|()| value)
     }
@@ -189,6 +189,7 @@ fn placed(cell: &Content, site: &Node) -> Content {
     let place = |item: &Node| Node {
         at: site.at.clone(),
         withheld: site.withheld,
+        guessed: site.guessed,
         ..item.clone()
     };
     match cell {

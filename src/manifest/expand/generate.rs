@@ -208,6 +208,7 @@ fn rows(
                 columns: names
                     .map(|name| (name.clone(), sheet.split.get(name).cloned()))
                     .collect(),
+                encoding: sheet.encoding,
                 secret: generators
                     .iter()
                     .any(|generator| generator.uses.secret_cell),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fill::Filler;
+use crate::manifest::files::Encoding;
 use crate::manifest::node::{Case, Content, Flaw, Node};
 use crate::manifest::read::{TreeReader, keys};
 use crate::model::{TenantKey, Text, did_you_mean, fold};
@@ -19,6 +20,7 @@ pub struct SheetRef {
     pub csv: Node,
     /// By folded column, what separates the values in a cell.
     pub split: BTreeMap<String, Text>,
+    pub encoding: Option<Encoding>,
 }
 
 impl Params {
@@ -90,7 +92,16 @@ pub fn read(params: Option<&Node>, reader: &mut TreeReader) -> Vec<(String, Para
 }
 
 fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
-    let [csv, columns] = reader.fields(node, &keys::SHEET);
+    let [csv, columns, encoding] = reader.fields(node, &keys::SHEET);
+    let encoding = match encoding {
+        Some(node) => Some(Encoding::named(reader.text(node)?).or_else(|| {
+            let message = format!("there is no encoding {}", node.quoted());
+            let hint =
+                "write utf-8, windows-1252, macintosh, utf-16le, or cp850 for \"CSV (MS-DOS)\"";
+            reader.fail(node, "invalid-value", message, hint)
+        })?),
+        None => None,
+    };
     let mut split = BTreeMap::new();
     for (column, separator) in reader.entries(columns, Case::Ignored) {
         match reader.text(separator) {
@@ -111,5 +122,9 @@ fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
     };
     reader.filled(csv)?;
     let csv = csv.clone();
-    Some(SheetRef { csv, split })
+    Some(SheetRef {
+        csv,
+        split,
+        encoding,
+    })
 }

@@ -66,7 +66,7 @@ impl NodeRole {
 
     pub fn case(self) -> Case {
         match self {
-            Self::Users | Self::DatamartUsers => Case::Ignored,
+            Self::Users | Self::DatamartUsers => Case::Login,
             _ => Case::Matters,
         }
     }

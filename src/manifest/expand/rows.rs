@@ -15,9 +15,11 @@ pub struct RowSet {
     /// The columns in use, folded. A plain item is one cell under the empty column.
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
-    pub from_csv: bool,
+
     /// Some cell could be a password.
     pub secret: bool,
+    /// The encoding of their file was guessed.
+    pub guessed: bool,
 }
 
 pub struct Row {
@@ -38,11 +40,12 @@ impl Row {
     }
 }
 
+/// The values in a cell. An empty cell has one, which is empty.
 pub fn texts(cell: &Content) -> impl Iterator<Item = &str> {
     match cell {
         Content::Text(text) => Either::Left(std::iter::once(&**text)),
-        Content::List(items) => Either::Right(items.iter().map(Node::as_str)),
-        Content::Map(_) | Content::Flaw(_) => Either::Left(std::iter::once("")),
+        Content::List(items) if !items.is_empty() => Either::Right(items.iter().map(Node::as_str)),
+        Content::List(_) | Content::Map(_) | Content::Flaw(_) => Either::Left(std::iter::once("")),
     }
 }
 
@@ -82,6 +85,10 @@ impl RowSet {
                     );
                 }
                 rows.secret |= cell.is_some_and(|cell| cell.withheld);
+                for part in cell.into_iter().flat_map(Node::items) {
+                    rows.guessed |= part.guessed;
+                    reader.check_cut(part, true);
+                }
                 cell.map(|cell| cell.value.clone())
             };
             if let Some(cells) = columns.iter().map(cell).collect() {

@@ -72,9 +72,9 @@ impl<'a> Sheets<'a> {
         };
         let (rows, problems) = slot.get_or_init(|| {
             let (label, mut reader) = (self.folder.label(&inside), TreeReader::default());
-            let rows = match read_text(&real, &label) {
-                Ok(text) if budget.spend(text.len() as u64 / 8) => {
-                    csv::parse(&text, label, &wanted, &mut reader)
+            let rows = match read_text(&real, &label, wanted.encoding) {
+                Ok(file) if budget.spend(file.text.len() as u64 / 8) => {
+                    csv::parse(&file, label, &wanted, &mut reader)
                 }
                 Ok(_) => RowSet::default(),
                 Err(problem) => return (Arc::default(), vec![*problem]),

@@ -9,14 +9,15 @@ use itertools::Itertools;
 
 use super::names::Naming;
 use super::staff::Staff;
+use crate::manifest::damage::{is_garbled, plain_login};
 use crate::manifest::files::redact;
 use crate::manifest::read::{MASK, datamarts_can_express};
 use crate::model::{
-    Catalogue, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared, Diagnostic,
-    FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec, GroupKind, GroupSpec, Holder, Index,
-    LiveTenant, LiveVariable, Located, Login, Name, Names, Place, Rights, RightsSpec, Secret,
-    Section, Source, State, TenantContents, TenantSpec, Test, User, UserSpec, ValueSpec,
-    VariableSpec, fold, is_admin_group,
+    Catalogue, ColumnKind, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared,
+    Diagnostic, FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec, GroupKind, GroupSpec,
+    Holder, Index, LiveTenant, LiveVariable, Located, Login, Name, Names, Place, Rights,
+    RightsSpec, Secret, Section, Source, State, TenantContents, TenantSpec, Test, Text, User,
+    UserSpec, ValueSpec, VariableSpec, fold, is_admin_group,
 };
 
 /// The domain of a tenant that was given none.
@@ -40,7 +41,10 @@ const IN_SUCH_GROUP: Omission = (
     "they are in a group that has no name of its own",
     "ignore: [groups]",
 );
-const NO_LOGIN: Omission = ("the login is empty", "keep: [users]");
+const NO_LOGIN: Omission = (
+    "the login is empty, or a manifest would take it for another",
+    "keep: [users]",
+);
 const ODD_FUNCTIONS: Omission = (
     "they have a function right without read",
     "nothing on functions",
@@ -86,6 +90,7 @@ pub fn draft(
     let source = Arc::new(Source {
         path: String::new(),
         shown: String::new(),
+        is_sheet: false,
     });
     let nowhere = Place {
         source,
@@ -138,6 +143,10 @@ pub fn draft(
 
 fn written(name: Option<&Name>) -> Option<Name> {
     name.filter(|name| !name.as_str().is_empty()).cloned()
+}
+
+fn is_writable(login: &Login) -> bool {
+    !login.as_str().is_empty() && plain_login(login.as_str()) == login.as_str()
 }
 
 /// Whether a manifest may declare the group under this label.
@@ -202,8 +211,8 @@ impl Draft<'_> {
         }
         let staff = self.staff;
         for (login, user) in &state.users {
-            if login.as_str().is_empty() {
-                self.leave(NO_LOGIN, "a user");
+            if !is_writable(login) {
+                self.leave(NO_LOGIN, format_args!("user {login:?}"));
                 spec.users.whole = false;
             } else if !staff.has(login) {
                 let user = self.user(login.as_str(), user, contents);
@@ -269,12 +278,20 @@ impl Draft<'_> {
             show_unlinked,
             expires,
         } = grant;
-        let columns = &catalogue.tables.get(table)?.columns;
+        let live = catalogue.tables.get(table)?;
+        let columns = &live.columns;
         let filters = filters.iter().map(|filter| {
             let writable = match &filter.test {
                 Test::Other(_) => false,
                 Test::In(values) | Test::NotIn(values) if values.as_slice().is_empty() => false,
-                test => test.values().all(|value| !value.trim().is_empty()),
+                test => {
+                    let read = live
+                        .kind_of(&filter.column)
+                        .respelled(test, ColumnKind::read);
+                    let is_sound =
+                        |value: &Text| !value.trim().is_empty() && !is_garbled(value, false);
+                    read.is_ok_and(|read| read == *test) && test.values().all(is_sound)
+                }
             };
             Some((
                 self.label(&filter.column, columns).filter(|_| writable)?,
@@ -334,7 +351,8 @@ impl Draft<'_> {
     ) -> DatamartSpec {
         let state = &contents.state;
         let person = |login: &Login| {
-            (state.users.contains_key(login) && !self.staff.has(login)).then(|| login.clone())
+            (state.users.contains_key(login) && !self.staff.has(login) && is_writable(login))
+                .then(|| login.clone())
         };
         let tables = self.labels(&datamart.tables, &contents.catalogue.tables);
         let owners = datamart

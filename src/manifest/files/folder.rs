@@ -1,8 +1,11 @@
 //! Finds the files under PATH. No file outside it is read, whatever a pull request names.
 
+use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
 
+use foldhash::HashSet;
 use ignore::WalkBuilder;
+use ignore::gitignore::Gitignore;
 
 use crate::manifest::limits::{self, FOLDER_BYTES, MIB};
 use crate::model::Diagnostic;
@@ -82,27 +85,51 @@ impl Folder {
             let message = format!("cannot list {}: {error}", self.label(Path::new("")));
             Diagnostic::new("unreadable-file", message)
         };
-        let mut walk = WalkBuilder::new(&self.top);
-        walk.standard_filters(false).hidden(true);
-        walk.add_custom_ignore_filename(IGNORE_FILE);
+        let (ignored, _) = Gitignore::new(self.top.join(IGNORE_FILE));
         let (mut files, mut bytes) = (Vec::new(), 0);
-        for entry in walk.build() {
-            let entry = entry.map_err(|error| unlisted(&error))?;
-            if let Some(error) = entry.error() {
-                return Err(unlisted(error).into());
-            }
-            let path = entry.path();
-            let metadata = path.metadata().ok();
-            let wanted = match metadata.as_ref().is_some_and(|m| m.is_dir()) {
-                // The link is listed so that it gets an error, and its tenants do not just vanish.
-                true => entry.path_is_symlink() && self.locate(path).is_err(),
-                false => is_manifest(path),
+        // A linked folder is walked after the others, and an entry that was seen is not seen again.
+        let (mut roots, mut seen) = (VecDeque::from([self.top.clone()]), HashSet::default());
+        while let Some(root) = roots.pop_front() {
+            let Some(real) = root.canonicalize().ok().filter(|real| !seen.contains(real)) else {
+                continue;
             };
-            if wanted && let Ok(file) = path.strip_prefix(&self.top) {
-                // A file that is too large by itself is never read, and stops only its tenants.
-                let size = metadata.map_or(0, |metadata| metadata.len());
-                bytes += if size > limits::FILE_BYTES { 0 } else { size };
-                files.push(file.to_owned());
+            let mut walk = WalkBuilder::new(&root);
+            walk.standard_filters(false).hidden(true);
+            walk.add_custom_ignore_filename(IGNORE_FILE)
+                .sort_by_file_name(Ord::cmp);
+            for entry in walk.build() {
+                let entry = entry.map_err(|error| unlisted(&error))?;
+                if let Some(error) = entry.error() {
+                    return Err(unlisted(error).into());
+                }
+                let path = entry.path();
+                let (Ok(file), Ok(below)) =
+                    (path.strip_prefix(&self.top), path.strip_prefix(&root))
+                else {
+                    continue;
+                };
+                let metadata = path.metadata().ok();
+                let is_folder = metadata.as_ref().is_some_and(|m| m.is_dir());
+                let is_ignored = || {
+                    ignored
+                        .matched_path_or_any_parents(file, is_folder)
+                        .is_ignore()
+                };
+                if (root != self.top && is_ignored()) || !seen.insert(real.join(below)) {
+                    continue;
+                }
+                // A link may stand for a folder. If it is broken or leads outside, it is listed so that it
+                // gets an error, and its tenants do not just vanish.
+                let is_link = entry.depth() > 0 && entry.path_is_symlink();
+                let may_be_folder = is_folder || (metadata.is_none() && path.extension().is_none());
+                if is_link && is_folder && self.locate(path).is_ok() {
+                    roots.push_back(path.to_owned());
+                } else if (is_link && may_be_folder) || (!is_folder && is_manifest(path)) {
+                    // A file that is too large by itself is never read, and stops only its tenants.
+                    let size = metadata.map_or(0, |metadata| metadata.len());
+                    bytes += if size > limits::FILE_BYTES { 0 } else { size };
+                    files.push(file.to_owned());
+                }
             }
         }
         if bytes > FOLDER_BYTES {

@@ -6,5 +6,5 @@ mod text;
 mod yaml;
 
 pub use folder::{Folder, IGNORE_FILE, ROOT_FILE, is_manifest, is_sheet};
-pub use text::read_text;
+pub use text::{Encoding, FileText, SAY_THE_ENCODING, read_text};
 pub use yaml::parse;

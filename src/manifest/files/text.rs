@@ -1,16 +1,48 @@
-//! A file's bytes as text, for YAML and CSV alike.
+//! A file's bytes as text, for YAML and CSV alike. Whoever reads the text checks its values.
 
 use std::fs;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
+use yore::code_pages::CP850;
 
 use crate::manifest::limits::{self, FILE_BYTES, MIB};
 use crate::model::Diagnostic;
 
-/// The text of the file that messages call `label`, with every line ending in `\n`.
-pub fn read_text(path: &Path, label: &str) -> Result<String, Box<Diagnostic>> {
+pub const SAY_THE_ENCODING: &str = "save the whole file in one encoding, UTF-8 (in Excel, \"CSV UTF-8\"); or give a CSV param its encoding, such as encoding: windows-1252, or cp850 for \"CSV (MS-DOS)\"";
+
+/// What `encoding:` names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Encoding {
+    Standard(&'static encoding_rs::Encoding),
+    /// Code page 850, in which Excel saves "CSV (MS-DOS)" in Brazil.
+    Dos,
+}
+
+impl Encoding {
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.trim().to_ascii_lowercase();
+        if ["cp850", "cp-850", "ibm850", "850", "ms-dos"].contains(&name.as_str()) {
+            return Some(Self::Dos);
+        }
+        encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).map(Self::Standard)
+    }
+}
+
+pub struct FileText {
+    /// Every line ends in `\n`.
+    pub text: String,
+    /// The file is not sound Unicode and nobody named its encoding, so an accent may be wrong.
+    pub is_guess: bool,
+}
+
+/// Reads the file that messages call `label`.
+pub fn read_text(
+    path: &Path,
+    label: &str,
+    encoding: Option<Encoding>,
+) -> Result<FileText, Box<Diagnostic>> {
     let unreadable =
         |why: String| Diagnostic::new("unreadable-file", format!("cannot read {label}: {why}"));
     let metadata = fs::metadata(path).map_err(|error| unreadable(error.to_string()))?;
@@ -22,42 +54,43 @@ pub fn read_text(path: &Path, label: &str) -> Result<String, Box<Diagnostic>> {
         return Err(limits::exceeded(format!("{label} is larger than {most} MiB")).into());
     }
     let bytes = fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-    let text = decode(bytes).filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| {
-        unreadable("it is not text in one encoding".into())
-            .hint("save it as UTF-8; in Excel, as \"CSV UTF-8\"")
-    })?;
-    Ok(match text.contains('\r') {
-        true => text.replace("\r\n", "\n").replace('\r', "\n"),
-        false => text,
-    })
+    let mut file = decode(&bytes, encoding);
+    if file.text.contains('\0') {
+        return Err(
+            unreadable("it has NUL bytes, so it is not plain text".into())
+                .hint(SAY_THE_ENCODING)
+                .into(),
+        );
+    }
+    if file.text.contains('\r') {
+        file.text = file.text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    Ok(file)
 }
 
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let bytes = match String::from_utf8(bytes) {
-        Ok(text) if !text.starts_with('\u{feff}') => return Some(text),
-        Ok(text) => text.into_bytes(),
-        Err(error) => error.into_bytes(),
-    };
-    let encoding = match Encoding::for_bom(&bytes) {
-        Some(_) => UTF_8,
-        // Read in any one encoding, some of its accents would turn into other letters.
-        None if bytes
-            .utf8_chunks()
-            .any(|chunk| chunk.valid().contains(|c| ('À'..='ÿ').contains(&c))) =>
-        {
-            return None;
+fn decode(bytes: &[u8], named: Option<Encoding>) -> FileText {
+    let encoding = match named {
+        Some(Encoding::Standard(wide)) if !wide.is_ascii_compatible() => wide,
+        // One blueprint names the encoding for all tenants, and some of them save UTF-8.
+        _ if str::from_utf8(bytes).is_ok() => UTF_8,
+        Some(Encoding::Standard(encoding)) => encoding,
+        Some(Encoding::Dos) => {
+            let text = CP850.decode(bytes).into_owned();
+            return FileText {
+                text,
+                is_guess: false,
+            };
         }
         None => {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            // Detection is slow, and the first accents settle it.
-            let from = Encoding::ascii_valid_up_to(&bytes).saturating_sub(16);
-            let sample = &bytes[from..bytes.len().min(from + (1 << 16))];
-            detector.feed(sample, false);
+            detector.feed(bytes, true);
             detector.guess(Some(b"br"), Utf8Detection::Allow)
         }
     };
-    // A byte order mark overrides the encoding given here.
-    let (text, _, malformed) = encoding.decode(&bytes);
-    (!malformed).then(|| text.into_owned())
+    // A byte order mark overrides the encoding.
+    let (text, used, is_malformed) = encoding.decode(bytes);
+    FileText {
+        text: text.into_owned(),
+        is_guess: is_malformed || (named.is_none() && used.output_encoding() != UTF_8),
+    }
 }

@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashSet};
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 use itertools::Itertools;
 
-use super::redact;
+use super::{FileText, redact};
+use crate::manifest::damage::{is_garbled, visible};
 use crate::manifest::limits::{self, ALIASED_VALUES, FILE_MARKS, NESTING};
 use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
 use crate::model::{Diagnostic, Place, Source, Text};
@@ -16,7 +17,9 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 type Parsed<T> = Result<T, Box<Diagnostic>>;
 
 /// The file's one document, if it has any.
-pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
+pub fn parse(file: &FileText, label: String) -> Parsed<Option<Node>> {
+    // Pasted text brings invisible marks. An escape such as `\u200e` still writes one.
+    let text = &*visible(&file.text);
     let is_mark = |byte: &u8| matches!(byte, b':' | b',' | b'[' | b'{' | b'-' | b'?');
     if text.len() > FILE_MARKS && text.bytes().filter(is_mark).count() > FILE_MARKS {
         let message = format!("{label} holds more than {FILE_MARKS} values");
@@ -25,7 +28,12 @@ pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
     let shown = redact::shown(text);
     let mut builder = TreeBuilder {
         withheld: shown.lines().map(str::is_empty).collect(),
-        source: Arc::new(Source { path: label, shown }),
+        source: Arc::new(Source {
+            path: label,
+            shown,
+            is_sheet: false,
+        }),
+        is_guess: file.is_guess,
         open: Vec::new(),
         pending: Vec::new(),
         anchors: HashMap::default(),
@@ -36,13 +44,16 @@ pub fn parse(text: &str, label: String) -> Parsed<Option<Node>> {
     let options = granit_parser::options! { emit_comments: false };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| builder.syntax(&error, text))?;
-        builder.take(event, &span.start)?;
+        let after = span.end.byte_offset().and_then(|end| text.get(end..));
+        builder.take(event, &span.start, after.unwrap_or_default())?;
     }
     Ok(builder.pending.pop())
 }
 
 struct TreeBuilder {
     source: Arc<Source>,
+    /// Whether the file's encoding was guessed.
+    is_guess: bool,
     /// For each line, counted from 0, whether it could hold a secret.
     withheld: Vec<bool>,
     open: Vec<Open>,
@@ -73,7 +84,8 @@ impl TreeBuilder {
         }
     }
 
-    fn take(&mut self, event: Event, start: &Marker) -> Parsed<()> {
+    /// `after` is the text that follows the event.
+    fn take(&mut self, event: Event, start: &Marker, after: &str) -> Parsed<()> {
         let is_map = matches!(event, Event::MappingStart { .. });
         match event {
             Event::Scalar {
@@ -83,7 +95,15 @@ impl TreeBuilder {
                 tag,
                 ..
             } => {
-                let node = self.scalar(&value, style, tag.as_deref(), start);
+                let mut node = self.scalar(&value, style, tag.as_deref(), start);
+                node.cut = style.is_plain() && is_cut(&value, after);
+                node.guessed = self.is_guess && !value.is_ascii();
+                if node.guessed && is_garbled(&value, true) {
+                    let message =
+                        format!("{} was read or saved in a wrong encoding", node.quoted());
+                    let problem = Diagnostic::new("garbled-text", message).at(&node.at);
+                    return Err(problem.hint("save the file as UTF-8").into());
+                }
                 self.push(node, anchor_id)
             }
             Event::SequenceStart { anchor_id, tag, .. }
@@ -234,6 +254,20 @@ impl TreeBuilder {
         };
         syntax(&what, &at).hint(hint).into()
     }
+}
+
+/// Whether the comment that starts `after` may be the end of the value, as in `Filial #2` or
+/// `Loja #Sul`. The comments in `12 #centro` and `Sul # centro` are not.
+fn is_cut(value: &str, after: &str) -> bool {
+    let Some(comment) = after
+        .strip_prefix(" #")
+        .and_then(|rest| rest.lines().next())
+    else {
+        return false;
+    };
+    let is_words = value.contains(char::is_alphabetic) && !["true", "false"].contains(&value);
+    comment.trim().parse::<u64>().is_ok()
+        || (is_words && comment.starts_with(char::is_alphanumeric))
 }
 
 fn syntax(what: &str, at: &Place) -> Diagnostic {

@@ -26,7 +26,7 @@ pub(super) fn read_datamart(reader: &mut TreeReader, node: &Node) -> DatamartSpe
         owners,
         groups: groups
             .map(|node| read_holders(reader, node, Case::Matters, |r, key| r.key(key).value)),
-        users: users.map(|node| read_holders(reader, node, Case::Ignored, read_login)),
+        users: users.map(|node| read_holders(reader, node, Case::Login, read_login)),
     }
 }
 

@@ -1,8 +1,10 @@
 //! Grants on tables, and their row filters.
 
 use super::{TreeReader, is_deleted, keys};
+use crate::manifest::damage::{has_zero_decimals, is_garbled};
+use crate::manifest::files::SAY_THE_ENCODING;
 use crate::manifest::node::{Case, Node};
-use crate::model::{GrantSpec, Located, Name, Test, Text, Values};
+use crate::model::{Diagnostic, GrantSpec, Located, Name, Test, Text, Values};
 
 /// A list this long is worth sharing among the people who have it.
 const LONG_LIST: usize = 16;
@@ -71,8 +73,8 @@ fn read_filters(reader: &mut TreeReader, node: Option<&Node>) -> Vec<(Located<Na
 fn read_condition(reader: &mut TreeReader, node: &Node, add: &mut dyn FnMut(Test)) {
     if !node.is_map() {
         let test = match node.is_list() {
-            true => read_operands(reader, node).map(Test::In),
-            false => read_operand(reader, node).map(Test::Eq),
+            true => read_operands(reader, node, Sense::Includes).map(Test::In),
+            false => read_operand(reader, node, Sense::Includes).map(Test::Eq),
         };
         return test.into_iter().for_each(add);
     }
@@ -80,24 +82,26 @@ fn read_condition(reader: &mut TreeReader, node: &Node, add: &mut dyn FnMut(Test
     let [eq, ne, gt, gte, lt, lte, like, not_like, rest @ ..] =
         reader.fields(node, &keys::CONDITION);
     let [r#in, not_in, between, not_between, is_null, all, deleted] = rest;
+    let of_one_value = [
+        (eq, Sense::Includes, Test::Eq as fn(Text) -> Test),
+        (ne, Sense::Excludes, Test::Ne),
+        (gt, Sense::Bounds, Test::Gt),
+        (gte, Sense::Bounds, Test::Gte),
+        (lt, Sense::Bounds, Test::Lt),
+        (lte, Sense::Bounds, Test::Lte),
+        (like, Sense::Includes, Test::Like),
+        (not_like, Sense::Excludes, Test::NotLike),
+    ];
+    for (node, sense, test) in of_one_value {
+        if let Some(value) = node.and_then(|node| read_operand(reader, node, sense)) {
+            add(test(value));
+        }
+    }
     let tests = [
-        eq.and_then(|node| read_operand(reader, node)).map(Test::Eq),
-        ne.and_then(|node| read_operand(reader, node)).map(Test::Ne),
-        gt.and_then(|node| read_operand(reader, node)).map(Test::Gt),
-        gte.and_then(|node| read_operand(reader, node))
-            .map(Test::Gte),
-        lt.and_then(|node| read_operand(reader, node)).map(Test::Lt),
-        lte.and_then(|node| read_operand(reader, node))
-            .map(Test::Lte),
-        like.and_then(|node| read_operand(reader, node))
-            .map(Test::Like),
-        not_like
-            .and_then(|node| read_operand(reader, node))
-            .map(Test::NotLike),
-        r#in.and_then(|node| read_operands(reader, node))
+        r#in.and_then(|node| read_operands(reader, node, Sense::Includes))
             .map(Test::In),
         not_in
-            .and_then(|node| read_operands(reader, node))
+            .and_then(|node| read_operands(reader, node, Sense::Excludes))
             .map(Test::NotIn),
         between.and_then(|node| read_bounds(reader, node, Test::Between)),
         not_between.and_then(|node| read_bounds(reader, node, Test::NotBetween)),
@@ -122,31 +126,65 @@ fn read_condition(reader: &mut TreeReader, node: &Node, add: &mut dyn FnMut(Test
 
 fn not_empty(reader: &mut TreeReader, node: &Node, length: usize) {
     if length == 0 {
-        empty_filter(reader, node);
+        let hint = "give it a value; for rows that have none, write { is_null: true }";
+        reader.reject(node, "empty-filter", "the filter has no value", hint);
     }
 }
 
-fn empty_filter(reader: &mut TreeReader, node: &Node) {
-    let hint = "give it a value; for rows that have none, write { is_null: true }";
-    reader.reject(node, "empty-filter", "the filter has no value", hint);
+/// What a filter does with the rows that have its value. A wrong value that includes shows no row.
+/// A wrong value that excludes or bounds shows the rows that it was meant to hide.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Sense {
+    Includes,
+    Excludes,
+    Bounds,
 }
 
-fn read_operand(reader: &mut TreeReader, node: &Node) -> Option<Text> {
+fn read_operand(reader: &mut TreeReader, node: &Node, sense: Sense) -> Option<Text> {
+    reader.check_cut(node, true);
     let text = reader.text(node)?;
     not_empty(reader, node, text.trim().len());
+    let problem = |code, what: &str, hint: &str| {
+        Diagnostic::new(code, format!("{} {what}", node.quoted()))
+            .at(&node.at)
+            .hint(hint)
+    };
+    if is_garbled(text, false) {
+        reader.report(problem(
+            "garbled-text",
+            "was read or saved in a wrong encoding",
+            "type the value again",
+        ));
+    } else if node.guessed && !text.is_ascii() && sense != Sense::Includes {
+        let what = "comes from a file whose encoding is a guess, and with a wrong accent this filter would not hide its rows";
+        reader.report(problem("guessed-encoding", what, SAY_THE_ENCODING));
+    } else if node.at.is_from_sheet() && has_zero_decimals(text) && sense != Sense::Bounds {
+        let what = "has decimals, and in a column of text it matches no whole number";
+        let problem = problem(
+            "decimal-cell",
+            what,
+            "if it is a whole number, format the spreadsheet's column as text",
+        );
+        // It may be a real code, so where a wrong value is harmless it is sent as it stands.
+        if sense == Sense::Includes {
+            reader.warn(problem)
+        } else {
+            reader.report(problem)
+        }
+    }
     Some(text.clone())
 }
 
-fn read_operands(reader: &mut TreeReader, node: &Node) -> Option<Values> {
+fn read_operands(reader: &mut TreeReader, node: &Node, sense: Sense) -> Option<Values> {
     let items = node.items();
     not_empty(reader, node, items.len());
-    let address = items.as_ptr().addr();
-    if let Some((_, values)) = reader.lists.get(&address) {
+    let list = (items.as_ptr().addr(), sense);
+    if let Some((_, values)) = reader.lists.get(&list) {
         return Some(values.clone());
     }
-    let values = Values::from(reader.each(node, read_operand));
+    let values = Values::from(reader.each(node, |reader, item| read_operand(reader, item, sense)));
     if items.len() >= LONG_LIST {
-        reader.lists.insert(address, (node.clone(), values.clone()));
+        reader.lists.insert(list, (node.clone(), values.clone()));
     }
     (!items.is_empty()).then_some(values)
 }
@@ -154,7 +192,7 @@ fn read_operands(reader: &mut TreeReader, node: &Node) -> Option<Values> {
 fn read_bounds(reader: &mut TreeReader, node: &Node, test: fn(Text, Text) -> Test) -> Option<Test> {
     match node.items() {
         [low, high] => {
-            let (low, high) = (read_operand(reader, low), read_operand(reader, high));
+            let [low, high] = [low, high].map(|bound| read_operand(reader, bound, Sense::Bounds));
             Some(test(low?, high?))
         }
         _ if reader.partial && node.dynamic => None,

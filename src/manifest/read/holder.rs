@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::grant::read_grants;
 use super::value::read_secret;
 use super::{TreeReader, keys};
+use crate::manifest::damage::{LoginForm, login_form, plain_login};
 use crate::manifest::node::{Case, Node};
 use crate::model::{
     Diagnostic, FunctionRight, FunctionsSpec, GroupSpec, Located, Login, Name, RightsSpec, Section,
@@ -39,13 +40,32 @@ pub(super) fn read_user(reader: &mut TreeReader, node: &Node) -> Option<UserSpec
 }
 
 pub(super) fn read_login(reader: &mut TreeReader, node: &Node) -> Login {
-    let login = Login::new(node.as_str());
-    let stray = |c: char| c.is_whitespace() || ",;<>".contains(c);
-    if node.at.row.is_some() && login.as_str().contains(stray) {
+    let login = Login::new(&plain_login(node.as_str()));
+    if node.at.row.is_some() && login_form(login.as_str()) == LoginForm::Broken {
         let message = format!("{} is not one login", node.quoted());
-        reader.reject(node, "invalid-value", message, "give each person a row");
+        let hint = "give each person a row, and delete rows that are not people, such as totals";
+        reader.reject(node, "invalid-value", message, hint);
     }
     login
+}
+
+/// Where most of a file's logins are e-mail addresses, one that is not is a label or a typo.
+pub(super) fn check_logins_are_alike(reader: &mut TreeReader, users: &Section<Login, UserSpec>) {
+    let generated = users.entries.iter().filter_map(|(login, user)| {
+        let file = &user.at.row.as_ref()?.source.path;
+        Some((file, login_form(login.as_str()), login, &user.at))
+    });
+    let mut generated = generated.collect_vec();
+    generated.sort_by_key(|(file, form, ..)| (*file, *form));
+    for logins in generated.chunk_by(|a, b| a.0 == b.0) {
+        let (_, usual, example, _) = logins[logins.len() / 2];
+        for (.., login, at) in logins.iter().take_while(|(_, form, ..)| *form < usual) {
+            let message = format!("{login} is not a login like the others, such as {example}");
+            let hint =
+                "correct or delete the row; if it is right, also write the login under users";
+            reader.report(Diagnostic::new("invalid-value", message).at(*at).hint(hint));
+        }
+    }
 }
 
 fn read_ignored(

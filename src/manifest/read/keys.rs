@@ -31,7 +31,7 @@ pub const TENANT: Keys<16> = Keys("a tenant", [
 pub const GENERATOR: Keys<7> = Keys("a generator", [
     "for_each", "where", "variables", "credentials", "groups", "users", "datamarts",
 ]);
-pub const SHEET: Keys<2> = Keys("a CSV param", ["csv", "split"]);
+pub const SHEET: Keys<3> = Keys("a CSV param", ["csv", "split", "encoding"]);
 pub const TEMPLATE: Keys<3> = Keys("a template", ["line", "version", "id"]);
 pub const SECRET: Keys<1> = Keys("a secret", ["secret"]);
 pub const VARIABLE: Keys<4> = Keys("a variable", ["value", "secret", "overrides", "deleted"]);

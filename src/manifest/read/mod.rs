@@ -1,7 +1,7 @@
 //! Turns trees into typed values, with one file for each part of a manifest.
 
 mod datamart;
-mod date;
+
 mod grant;
 mod holder;
 pub mod keys;

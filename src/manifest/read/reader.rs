@@ -7,13 +7,17 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use smallvec::SmallVec;
 
-use super::date;
+use super::grant::Sense;
 use super::keys::Keys;
 use crate::manifest::limits::{self, PROBLEMS};
 use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
 use crate::model::{
-    Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Text, Values, did_you_mean, fold,
+    Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Text, Values, dates,
+    did_you_mean, fold,
 };
+
+/// A problem's code, file, line, column and row.
+type ProblemKey = (&'static str, String, u32, u32, Option<u32>);
 
 #[derive(Default)]
 pub struct TreeReader {
@@ -23,10 +27,11 @@ pub struct TreeReader {
     pub failures: usize,
     /// Reading a blueprint, generator or policy alone: placeholders and gaps are not yet wrong.
     pub(super) partial: bool,
-    told: HashSet<(&'static str, String, u32, u32, Option<u32>)>,
+    reported: HashSet<ProblemKey>,
+    warned: HashSet<ProblemKey>,
     names: HashMap<Text, Name>,
     /// Long lists of filter values by address, each with its node so that the address stays taken.
-    pub(super) lists: HashMap<usize, (Node, Values)>,
+    pub(super) lists: HashMap<(usize, Sense), (Node, Values)>,
 }
 
 impl TreeReader {
@@ -44,7 +49,7 @@ impl TreeReader {
     /// Notes a problem, unless it is known: one line is read again for each alias, row and layer.
     pub fn report(&mut self, problem: Diagnostic) {
         self.failures += 1;
-        if self.is_full() || !self.is_news(&problem) {
+        if self.is_full() || !is_news(&mut self.reported, &problem) {
             return;
         }
         self.problems.push(match self.problems.len() {
@@ -60,17 +65,10 @@ impl TreeReader {
     }
 
     pub fn warn(&mut self, warning: Diagnostic) {
-        if self.warnings.len() < PROBLEMS && self.is_news(&warning) {
+        let is_error = problem_key(&warning).is_some_and(|key| self.reported.contains(&key));
+        if self.warnings.len() < PROBLEMS && !is_error && is_news(&mut self.warned, &warning) {
             self.warnings.push(warning);
         }
-    }
-
-    fn is_news(&mut self, problem: &Diagnostic) -> bool {
-        problem.at.as_ref().is_none_or(|at| {
-            let row = at.row.as_ref().map(|row| row.line);
-            let path = at.source.path.clone();
-            (self.told).insert((problem.code, path, at.line, at.column, row))
-        })
     }
 
     /// Reports a problem with `node`. It gives `None` so that a reader of one value can end on it.
@@ -224,6 +222,7 @@ impl TreeReader {
 
     /// `None` also for a placeholder that is yet to be filled in.
     pub fn text<'a>(&mut self, node: &'a Node) -> Option<&'a Text> {
+        self.check_cut(node, false);
         match node.text() {
             Some(_) if self.partial && node.dynamic => None,
             Some(text) => Some(text),
@@ -233,6 +232,25 @@ impl TreeReader {
                 "expected one value",
                 "quote text that starts with [ or {, or that holds \": \"",
             ),
+        }
+    }
+
+    /// YAML ends a value at ` #`. In a filter, that would change who sees what, so it is an error.
+    pub fn check_cut(&mut self, node: &Node, in_filter: bool) {
+        if node.cut {
+            let message = format!(
+                "the value ends at {}, because # starts a comment",
+                node.quoted()
+            );
+            let hint = "put the whole value in quotes; for a comment, put two spaces before the #";
+            let problem = Diagnostic::new("cut-value", message)
+                .at(&node.at)
+                .hint(hint);
+            if in_filter {
+                self.report(problem)
+            } else {
+                self.warn(problem)
+            }
         }
     }
 
@@ -309,7 +327,7 @@ impl TreeReader {
     }
 
     pub fn date(&mut self, node: &Node) -> Option<Date> {
-        match date::readings(self.text(node)?)[..] {
+        match dates(self.text(node)?)[..] {
             [date] => Some(date),
             [one, other] => self.fail(
                 node,
@@ -341,6 +359,22 @@ impl TreeReader {
         };
         self.fail(node, "invalid-value", message, hint)
     }
+}
+
+fn problem_key(problem: &Diagnostic) -> Option<ProblemKey> {
+    let at = problem.at.as_ref()?;
+    let row = at.row.as_ref().map(|row| row.line);
+    Some((
+        problem.code,
+        at.source.path.clone(),
+        at.line,
+        at.column,
+        row,
+    ))
+}
+
+fn is_news(known: &mut HashSet<ProblemKey>, problem: &Diagnostic) -> bool {
+    problem_key(problem).is_none_or(|key| known.insert(key))
 }
 
 /// Whether an entry says `deleted: true`, once and beyond doubt.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::datamart::read_datamart;
-use super::holder::{check_renames, read_group, read_login, read_user};
+use super::holder::{check_logins_are_alike, check_renames, read_group, read_login, read_user};
 use super::value::{read_credential, read_secret, read_variable};
 use super::{TreeReader, is_deleted, keys};
 use crate::manifest::node::{Case, Node};
@@ -41,7 +41,7 @@ pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
         variables: read_section(reader, variables, Case::Matters, named, read_variable),
         credentials: read_undeletable(reader, credentials, "credential", read_credential),
         groups: read_section(reader, groups, Case::Matters, named, read_group),
-        users: read_section(reader, users, Case::Ignored, read_login, read_user),
+        users: read_section(reader, users, Case::Login, read_login, read_user),
         datamarts: read_undeletable(reader, datamarts, "datamart", read_datamart),
     };
     spec.variables.whole &= !keep.contains(&"variables");
@@ -49,6 +49,7 @@ pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
     spec.users.whole &= !keep.contains(&"users");
     if !reader.partial {
         check_renames(reader, &mut spec.groups);
+        check_logins_are_alike(reader, &spec.users);
     }
     spec
 }

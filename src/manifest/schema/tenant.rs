@@ -118,6 +118,9 @@ map! {
         csv: String,
         /// Columns whose cells hold several values, each with its separator.
         split: Map<String>,
+        /// How the file is saved if it is not UTF-8, such as windows-1252, macintosh, or cp850 for
+        /// "CSV (MS-DOS)". Left out, it is guessed.
+        encoding: Text,
     }
 }
 

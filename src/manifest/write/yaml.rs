@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use crate::manifest::damage::is_invisible;
+
 const LINE_WIDTH: usize = 100;
 
 pub enum Yaml {
@@ -119,7 +121,7 @@ fn scalar(text: &str) -> String {
             '"' | '\\' => quoted.extend(['\\', c]),
             '\n' => quoted.push_str("\\n"),
             '\t' => quoted.push_str("\\t"),
-            _ if c.is_control() || is_invisible(c) => {
+            _ if c.is_control() || needs_escape(c) => {
                 quoted += &format!("\\u{:04x}", u32::from(c));
             }
             _ => quoted.push(c),
@@ -129,7 +131,10 @@ fn scalar(text: &str) -> String {
 }
 
 /// Characters that YAML forbids, or that would hide or reorder text in a review.
-fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{a0}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+fn needs_escape(c: char) -> bool {
+    is_invisible(c)
+        || matches!(
+            c,
+            '\u{a0}' | '\u{200c}' | '\u{200d}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}'
+        )
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Catalogue, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants, Index,
-    Located, Name, Names, Place, Rights, RightsSpec, Tables,
+    Catalogue, ColumnKind, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants,
+    Index, Located, Message, Misfit, Name, Names, Place, Rights, RightsSpec, Tables, Test,
 };
 use crate::plan::TenantPlan;
 use crate::plan::input::Job;
@@ -17,6 +17,8 @@ pub(super) struct Resolver<'a, 'p> {
     pub plan: &'p mut TenantPlan,
     /// A generator repeats one mistake for every row; it is told once.
     told: HashSet<(Name, u32, u32)>,
+    /// Each test of a number or date, as it is sent. Many people may share one long list.
+    typed: HashMap<(ColumnKind, Test), Option<Test>>,
 }
 
 impl<'a, 'p> Resolver<'a, 'p> {
@@ -26,6 +28,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
             catalogue,
             plan,
             told: HashSet::default(),
+            typed: HashMap::default(),
         }
     }
 
@@ -58,8 +61,8 @@ impl<'a, 'p> Resolver<'a, 'p> {
         let found = index.find(written).ok().cloned();
         if found.is_none() && self.is_first(written) {
             let owner = match table {
-                Some(table) => format!("table {table} of {}", self.job.owner()),
-                None => self.job.owner(),
+                Some(table) => (format!("table {table} of "), self.job.owner()).into(),
+                None => Message::from(self.job.owner()),
             };
             let problem = index.resolve(kind, written, owner).err()?;
             self.problem(problem.at(&written.at));
@@ -106,7 +109,10 @@ impl<'a, 'p> Resolver<'a, 'p> {
             };
             let live = live.and_then(|live| live.get(&label));
             // Sharing the live grant makes "unchanged" a pointer comparison from here on.
-            let same = live.filter(|live| ***live == grant).cloned();
+            let table = self.catalogue.tables.get(&label);
+            let same = live
+                .filter(|live| table.is_some_and(|table| table.same_grant(live, &grant)))
+                .cloned();
             if tables
                 .insert(label.clone(), same.unwrap_or_else(|| Arc::new(grant)))
                 .is_some()
@@ -136,20 +142,55 @@ impl<'a, 'p> Resolver<'a, 'p> {
         } = spec;
         let tables = &self.catalogue.tables;
         let label = self.find("table", tables, table)?;
-        let columns = &tables.get(&label)?.columns;
-        let mut column = |written| self.find_in("column", columns, written, Some(&label));
+        let found = tables.get(&label)?;
         let filters = filters.iter().filter_map(|(written, test)| {
-            let (column, test) = (column(written)?, test.clone());
+            let column = self.find_in("column", &found.columns, written, Some(&label))?;
+            let test = self.typed(found.kind_of(&column), written, test)?;
             Some(Filter { column, test })
         });
+        let filters = filters.collect();
+        let hidden = |written| self.find_in("column", &found.columns, written, Some(&label));
         let grant = Grant {
-            filters: filters.collect(),
-            hide_columns: hide_columns.iter().filter_map(&mut column).collect(),
+            filters,
+            hide_columns: hide_columns.iter().filter_map(hidden).collect(),
             export: *export,
             show_unlinked: *show_unlinked,
             expires: *expires,
         };
         Some((label, grant))
+    }
+
+    /// The test as it is sent, if each of its values fits the column's type.
+    fn typed(&mut self, kind: ColumnKind, column: &Located<Name>, test: &Test) -> Option<Test> {
+        let (expected, form) = match kind {
+            ColumnKind::Text | ColumnKind::Unknown => return Some(test.clone()),
+            ColumnKind::Number => ("number", "1234.5"),
+            ColumnKind::Date => ("date", "2030-12-31"),
+        };
+        let read = self.typed.entry((kind, test.clone())).or_insert_with(|| {
+            let read = kind
+                .respelled(test, ColumnKind::read)
+                .map_err(|(value, misfit)| {
+                    let name = &column.value;
+                    let problem = match misfit {
+                        Misfit::OtherType => {
+                            let message =
+                                format!("column {name} holds {expected}s, and {value} is not one");
+                            Diagnostic::new("value-type", message)
+                                .hint(format!("write a {expected} such as {form}"))
+                        }
+                        Misfit::Ambiguous(one, other) => {
+                            let message =
+                                format!("{value} could be two {expected}s in column {name}");
+                            Diagnostic::new("ambiguous-value", message)
+                                .hint(format!("write {one} or {other}"))
+                        }
+                    };
+                    self.plan.problems.push(problem.at(&column.at));
+                });
+            read.ok()
+        });
+        read.clone()
     }
 
     pub fn functions(&mut self, spec: &FunctionsSpec) -> Functions {

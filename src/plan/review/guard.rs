@@ -91,6 +91,7 @@ impl GuardChange {
                 source: Arc::new(Source {
                     path,
                     shown: String::new(),
+                    is_sheet: place.source.is_sheet,
                 }),
                 row: place.row.as_ref().map(|row| Arc::new(plain(row, prefix))),
                 ..*place

@@ -3,6 +3,7 @@
 mod base;
 mod blueprints;
 mod csv;
+mod damage;
 mod examples;
 mod isolation;
 mod limits;

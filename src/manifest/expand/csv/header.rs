@@ -4,6 +4,7 @@ use csv::StringRecord;
 use itertools::Itertools;
 
 use super::records::{END, clean, each_record, open_quote};
+use crate::manifest::damage::visible;
 use crate::model::{Diagnostic, did_you_mean, fold};
 
 /// In order of preference where a header has one column: a Brazilian cell may hold a comma.
@@ -34,14 +35,7 @@ pub fn find_header(text: &str, columns: &[String]) -> Option<CsvHeader> {
     for delimiter in DELIMITERS {
         let mut seen = 0;
         each_record(text, delimiter, |line, record| {
-            let names = record.iter().take(COLUMNS);
-            let mut names = names.map(|name| fold(clean(name))).collect_vec();
-            names.truncate(
-                names
-                    .iter()
-                    .rposition(|name| !name.is_empty())
-                    .map_or(0, |last| last + 1),
-            );
+            let names = names(record);
             if names
                 .iter()
                 .all(|name| name.trim_matches([';', ',', '\0']).is_empty())
@@ -66,6 +60,14 @@ pub fn find_header(text: &str, columns: &[String]) -> Option<CsvHeader> {
         });
     }
     best
+}
+
+/// The cells as folded names, up to the last that is not empty.
+fn names(record: &StringRecord) -> Vec<String> {
+    let names = record.iter().take(COLUMNS);
+    let mut names = names.map(|name| fold(&visible(clean(name)))).collect_vec();
+    while names.pop_if(|name| name.is_empty()).is_some() {}
+    names
 }
 
 impl CsvHeader {
@@ -101,12 +103,30 @@ impl CsvHeader {
                 || (positions.len() > 2 && cells.all(|cell| !cell.is_empty())))
     }
 
-    /// A blank row, or the header again, as where two exports were joined.
-    pub fn is_filler(&self, record: &StringRecord) -> bool {
-        let repeats =
-            |(cell, name): (&str, &String)| cell.len() >= name.len() && fold(clean(cell)) == *name;
-        record.iter().all(|cell| clean(cell).is_empty())
-            || (record.len() >= self.names.len() && record.iter().zip(&self.names).all(repeats))
+    /// The names in a row that is another header, as where two exports were joined: it has the
+    /// same names in any order, or most of the `columns`.
+    pub fn repeated_in(&self, record: &StringRecord, columns: &[String]) -> Option<Vec<String>> {
+        // Folding every cell of every row would be slow, and few cells start like a column's name.
+        let may_be_a_column = |cell: &&str| {
+            let start = clean(cell).as_bytes().iter().take(3);
+            columns.iter().any(|column| {
+                let mut pairs = start
+                    .clone()
+                    .zip(column.bytes())
+                    .take_while(|(_, b)| b.is_ascii());
+                start.len() > 0 && pairs.all(|(a, b)| a.to_ascii_lowercase() == b)
+            })
+        };
+        if record.iter().filter(may_be_a_column).count() * 2 <= columns.len() {
+            return None;
+        }
+        let names = names(record);
+        let found = columns.iter().filter(|name| names.contains(name)).count();
+        (self.has_same(&names) || (found > 1 && found * 2 > columns.len())).then_some(names)
+    }
+
+    pub fn has_same(&self, names: &[String]) -> bool {
+        names.iter().sorted().eq(self.names.iter().sorted())
     }
 
     pub fn check(&self, record: &StringRecord, positions: &[usize]) -> Result<(), Box<Diagnostic>> {

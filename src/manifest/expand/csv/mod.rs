@@ -11,9 +11,9 @@ use itertools::Itertools;
 
 use self::header::find_header;
 use self::records::{END, clean, each_record, open_quote};
-use super::cell::is_mangled;
 use super::rows::{Row, RowSet};
-use crate::manifest::files::redact;
+use crate::manifest::damage::{has_zero_decimals, is_mangled, visible};
+use crate::manifest::files::{Encoding, FileText, SAY_THE_ENCODING, redact};
 use crate::manifest::limits::{self, CSV_CELLS, CSV_LINE_BYTES, CSV_LINES};
 use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
@@ -25,12 +25,19 @@ pub struct CsvRequest {
     /// The columns by folded name, each with its separator if it is split.
     pub columns: BTreeMap<String, Option<Text>>,
     pub secret: bool,
+    pub encoding: Option<Encoding>,
 }
 
-pub fn parse(text: &str, label: String, wanted: &CsvRequest, reader: &mut TreeReader) -> RowSet {
+pub fn parse(
+    file: &FileText,
+    label: String,
+    wanted: &CsvRequest,
+    reader: &mut TreeReader,
+) -> RowSet {
+    let text = &file.text;
     let mut rows = RowSet {
         columns: wanted.columns.keys().cloned().collect(),
-        from_csv: true,
+        guessed: file.is_guess,
         ..RowSet::default()
     };
     if let Some(excess) = excess(text) {
@@ -56,7 +63,11 @@ pub fn parse(text: &str, label: String, wanted: &CsvRequest, reader: &mut TreeRe
             })
             .join("\n"),
     };
-    let source = Arc::new(Source { path: label, shown });
+    let source = Arc::new(Source {
+        path: label,
+        shown,
+        is_sheet: true,
+    });
     let place = |line| Place {
         source: source.clone(),
         line,
@@ -68,17 +79,28 @@ pub fn parse(text: &str, label: String, wanted: &CsvRequest, reader: &mut TreeRe
             .at(&place(line))
             .hint("export it again; to mean nobody, set the param to []")
     };
-    let Some(header) = header else {
+    let Some(mut header) = header else {
         reader.report(empty(1));
         return rows;
     };
-    let positions = match header.positions(&rows.columns) {
+    let mut positions = match header.positions(&rows.columns) {
         Ok(positions) => positions,
         Err(problem) => {
+            let is_unreadable = file.is_guess
+                && !header.names.concat().is_ascii()
+                && !rows.columns.concat().is_ascii();
+            let problem = match &problem.hint {
+                Some(hint) if is_unreadable => {
+                    let hint = format!("{hint} (if its accents are wrong, {SAY_THE_ENCODING})");
+                    problem.hint(hint)
+                }
+                _ => *problem,
+            };
             reader.report(problem.at(&place(header.line)));
             return rows;
         }
     };
+    // The last line that was read, and whether the text ended outside quotes.
     let mut last = (header.line, false);
     each_record(text, header.delimiter, |line, record| {
         last = (line, record.iter().eq([&END[1..]]));
@@ -93,7 +115,25 @@ pub fn parse(text: &str, label: String, wanted: &CsvRequest, reader: &mut TreeRe
                     .hint("move the header to the top, or delete the row"),
             );
         }
-        if line <= header.line || last.1 || header.is_filler(record) {
+        if line <= header.line || last.1 || record.iter().all(|cell| clean(cell).is_empty()) {
+            return true;
+        }
+        if let Some(names) = header.repeated_in(record, &rows.columns) {
+            if !header.has_same(&names) {
+                let problem = Diagnostic::new(
+                    "csv-syntax",
+                    "this row is a second header, with other columns",
+                );
+                reader.report(
+                    problem
+                        .at(&place(line))
+                        .hint("give all rows the same columns, under one header"),
+                );
+                last.1 = true;
+                return false;
+            }
+            header.names = names;
+            positions = header.positions(&rows.columns).unwrap_or_default();
             return true;
         }
         let at = Arc::new(place(line));
@@ -135,14 +175,15 @@ fn excess(text: &str) -> Option<String> {
 }
 
 fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Content {
-    let value = |text| match tidy(clean(text)) {
+    const SPACES: [char; 3] = ['\u{a0}', '\u{202f}', '\t'];
+    let value = |text| match tidy(&visible(clean(text))) {
         // Pasted from a web page, and not to be told from a space in the spreadsheet.
-        text if text.contains('\u{a0}') => Content::Text(text.replace('\u{a0}', " ").into()),
+        text if text.contains(SPACES) => Content::Text(text.replace(SPACES, " ").into()),
         text => Content::Text(text.into()),
     };
     match split {
-        // Split at its comma, a mangled number would pass for two values.
-        Some(separator) if !is_mangled(clean(text)) => {
+        // Split at its comma, `12,0` or a mangled number would pass for two values.
+        Some(separator) if !is_mangled(clean(text)) && !has_zero_decimals(clean(text)) => {
             let parts = text.split(separator).filter(|part| !clean(part).is_empty());
             Content::List(
                 parts

@@ -6,6 +6,7 @@ use std::io::Read;
 use csv::{ReaderBuilder, StringRecord};
 use itertools::Itertools;
 
+use crate::manifest::damage::is_invisible;
 use crate::model::Diagnostic;
 
 /// Added after the text. If it is not read back as a row, a quote was left open. No file holds a NUL.
@@ -57,5 +58,5 @@ pub fn open_quote() -> Diagnostic {
 }
 
 pub fn clean(cell: &str) -> &str {
-    cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}' || c == '\u{feff}')
+    cell.trim_matches(|c: char| c.is_whitespace() || is_invisible(c))
 }
