@@ -112,7 +112,7 @@ impl Writer {
 
     /// Sends an update with one more grant, on a table that cannot exist. A server that reads
     /// `tables` refuses it; `false` means that this one took it.
-    pub async fn refuses_false_grant(
+    pub async fn refuses_invalid_grant(
         &self,
         tenant: &LiveTenant,
         catalogue: &Catalogue,

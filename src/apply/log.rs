@@ -71,6 +71,11 @@ impl WriteLog {
         answer
     }
 
+    /// The writes that have ended so far.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
     /// The expected steps that have no result yet.
     pub fn not_tried(&self) -> impl Iterator<Item = &Step> {
         let holder = |step: &Step| step.write().and_then(Write::holder);
@@ -135,8 +140,8 @@ impl<'a> Progress<'a> {
         self.total.fetch_sub(old, Relaxed);
     }
 
-    pub fn tick(&self) {
-        let done = self.done.fetch_add(1, Relaxed) + 1;
+    pub fn advance(&self, writes: usize) {
+        let done = self.done.fetch_add(writes, Relaxed) + writes;
         (self.report)(done, self.total.load(Relaxed).max(done));
     }
 }

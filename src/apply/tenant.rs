@@ -2,161 +2,217 @@
 
 use std::collections::HashSet;
 
-use super::Applier;
+use super::bring_up::{Starter, carry_consent};
 use super::log::{Progress, Stop, WriteLog};
-use super::waves::WaveRunner;
-use crate::api::{Error, Reader, Writer};
-use crate::model::{DeclaredTenant, LiveTenant, TenantContents, Write};
-use crate::observe::TenantRecords;
+use super::read_back::{read_back, warn_of_empty};
+use super::recorder::Recorder;
+use super::reread::Parts;
+use super::secrets::check_tenant;
+use super::settings::Settings;
+use super::{Applier, waves};
+use crate::model::{DeclaredTenant, Diagnostic, Write};
+use crate::observe::Observation;
 use crate::plan::{Step, Steps, TenantPlan, USERS_LEFT};
-use crate::receipts::{Edit, TenantReceipts};
-use crate::survey::Seen;
 
-pub(super) struct Run<'a> {
-    pub applier: &'a Applier,
-    pub reader: &'a Reader,
-    pub writer: &'a Writer,
-    pub declared: &'a DeclaredTenant,
-    pub plan: &'a mut TenantPlan,
-    pub counter: &'a Progress<'a>,
-    pub log: WriteLog,
-    pub brought_up: bool,
+/// Enough to create a tenant, wait for it, repair it and wait again.
+const ROUNDS: usize = 4;
+
+pub(super) struct TenantRun<'a> {
+    applier: &'a Applier,
+    declared: &'a DeclaredTenant,
+    plan: &'a mut TenantPlan,
+    progress: &'a Progress<'a>,
+    log: WriteLog,
 }
 
-/// The live tenant, as last read.
-pub(super) struct Site {
-    pub live: LiveTenant,
-    pub reading: TenantRecords,
-    /// The labels that the plan's writes use, with the ids of what has been created since.
-    pub contents: TenantContents,
-    pub stale: Stale,
-    /// Whether an earlier run left receipts, which a write that is not recorded would make untrue.
-    had_receipts: bool,
-}
-
-/// What has been written to since it was last read.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Stale {
-    pub tenant: bool,
-    pub credentials: bool,
-    pub users: bool,
-    pub groups: bool,
-    pub functions: bool,
-    pub datamarts: bool,
-}
-
-impl<'a> Run<'a> {
+impl<'a> TenantRun<'a> {
     pub fn new(
         applier: &'a Applier,
         declared: &'a DeclaredTenant,
         plan: &'a mut TenantPlan,
-        counter: &'a Progress<'a>,
+        progress: &'a Progress<'a>,
     ) -> Self {
+        let mut log = WriteLog::new(&plan.key);
+        log.expect(plan.planned_steps());
         Self {
             applier,
-            reader: applier.surveyor.reader(),
-            writer: &applier.writer,
             declared,
-            log: WriteLog::new(&plan.key),
             plan,
-            counter,
-            brought_up: false,
+            progress,
+            log,
         }
     }
 
-    pub async fn finish(mut self, seen: Seen) {
-        self.log.expect(self.plan.planned_steps());
-        let _ = self.steps(seen).await;
+    /// `observation` is `None` for a tenant that is still to be created.
+    pub async fn finish(mut self, observation: Option<Observation>) {
+        let _ = self.run(observation).await;
         self.log.close(self.plan);
         // They stop no write, but a run that leaves them their access is not done.
-        let left = self
-            .plan
-            .warnings
-            .extract_if(.., |warning| warning.code == USERS_LEFT);
+        let is_left = |warning: &mut Diagnostic| warning.code == USERS_LEFT;
+        let left = self.plan.warnings.extract_if(.., is_left);
         self.plan.problems.extend(left);
     }
 
-    async fn steps(&mut self, mut seen: Seen) -> Result<(), Stop> {
-        self.unless_cancelled()?;
-        let steps = match self.plan.is_stopped() {
-            true => self.plan.steps.clone(),
-            false => self.bring_up(&mut seen).await?,
-        };
-        let mut site = self.site(seen)?;
-        let result = match self.plan.is_stopped() {
-            true => Err(Stop),
-            false => self.send(&mut site, &steps).await,
-        };
-        if result.is_err() {
-            let leaving: HashSet<_> = steps.offboard.iter().collect();
-            let untried = self.log.not_tried().filter_map(Step::write);
-            let removals =
-                untried.filter(|w| matches!(w, Write::RemoveUser(l) if leaving.contains(l)));
-            let removals = removals.cloned().collect();
-            WaveRunner::new(self, &mut site).offboard(removals).await?;
+    async fn run(&mut self, observation: Option<Observation>) -> Result<(), Stop> {
+        if self.applier.options.cancel.is_set() {
+            return Err(Stop);
         }
-        result
+        let recorder = |read: &Observation| {
+            let receipts = self.applier.surveyor.receipts();
+            Recorder::new(receipts, read.live.id)
+        };
+        let existing = observation.as_ref().map(recorder);
+        let (steps, mut observation) = match self.plan.is_stopped() {
+            true => (self.plan.steps.clone(), observation.ok_or(Stop)?),
+            false => self.bring_up(observation).await?,
+        };
+        let receipts = self.applier.surveyor.receipts();
+        let recorder = existing.unwrap_or_else(|| Recorder::of_new(receipts, observation.live.id));
+        if self.plan.is_stopped()
+            || self
+                .send(&mut observation, &recorder, &steps)
+                .await
+                .is_err()
+        {
+            self.offboard(&mut observation, &recorder, &steps).await?;
+        }
+        Ok(())
     }
 
-    async fn send(&mut self, site: &mut Site, steps: &Steps) -> Result<(), Stop> {
+    /// Returns the steps to send once the tenant is up: the plan's own, if it was up already.
+    async fn bring_up(&mut self, read: Option<Observation>) -> Result<(Steps, Observation), Stop> {
+        let Applier { surveyor, .. } = self.applier;
+        let starter = Starter {
+            surveyor,
+            writer: &self.applier.writer,
+            options: &self.applier.options,
+            declared: self.declared,
+        };
+        let (mut steps, mut read) = (self.plan.steps.clone(), read);
+        for _ in 0..ROUNDS {
+            for step in &steps.bring_up {
+                let live = read.as_ref().map(|read| &read.live);
+                let live = starter.take(step, live, &mut self.log).await?;
+                self.progress.advance(1);
+                match &mut read {
+                    Some(read) => read.live = live,
+                    None => read = Some(Observation::unread(live)),
+                }
+            }
+            let observation = read.ok_or(Stop)?;
+            // A tenant that could be read while inactive was planned with its real names.
+            if !self.plan.preview {
+                return Ok((steps, observation));
+            }
+            let unread = Observation::unread(observation.live);
+            let (next, observation) = surveyor.plan_tenant(self.declared, unread, true).await;
+            steps = self.adopt(next);
+            if self.plan.is_stopped() || steps.bring_up.is_empty() {
+                return Ok((steps, observation));
+            }
+            read = Some(observation);
+        }
+        let problem = Diagnostic::new("not-built", "its template is still not in place");
+        let hint = "see `horus-sync status`, then apply again";
+        Err(self.log.fail(problem.hint(hint)))
+    }
+
+    /// Takes the steps of the plan that follows a bring-up, and whatever stops them.
+    fn adopt(&mut self, mut next: TenantPlan) -> Steps {
+        check_tenant(&mut next, self.applier.surveyor.reader().secrets());
+        carry_consent(self.plan, &mut next);
+        if !next.is_stopped() {
+            let (left, steps) = (self.log.not_tried().count(), next.planned_steps());
+            self.progress.replace(left, steps.len());
+            self.log.expect(steps);
+        }
+        self.add_warnings(next.warnings);
+        self.plan.problems.extend(next.problems);
+        let unaccepted = next.risks.into_iter().filter(|risk| !risk.allowed);
+        self.plan.risks.extend(unaccepted);
+        next.steps
+    }
+
+    fn add_warnings(&mut self, mut new: Vec<Diagnostic>) {
+        let warnings = &mut self.plan.warnings;
+        new.retain(|new| warnings.iter().all(|old| old.message != new.message));
+        warnings.extend(new);
+    }
+
+    async fn send(
+        &mut self,
+        observation: &mut Observation,
+        recorder: &Recorder,
+        steps: &Steps,
+    ) -> Result<(), Stop> {
+        let (applier, declared, log) = (self.applier, self.declared, &mut self.log);
+        let settings = Settings {
+            surveyor: &applier.surveyor,
+            writer: &applier.writer,
+            progress: self.progress,
+            declared,
+            recorder,
+        };
         if let Some(update) = &steps.update {
-            self.update(site, Step::Update(update.clone()), update)
-                .await?;
+            settings.update(observation, update, log).await?;
         }
-        self.credentials(site, &steps.credentials).await?;
-        WaveRunner::new(self, site).waves(steps).await?;
+        settings.fill(observation, &steps.credentials, log).await?;
+        let tenant = waves::Destination {
+            observation,
+            recorder,
+            progress: self.progress,
+            log,
+        };
+        let mut stale = applier.waves.send_steps(tenant, steps).await?;
         if let Some(variables) = &steps.resend_variables {
-            self.resend_variables(site, variables).await?;
+            settings.resend(observation, variables, log).await?;
         }
-        self.credentials(site, &steps.resend_credentials).await?;
+        let resent = &steps.resend_credentials;
+        settings.fill(observation, resent, log).await?;
+
         // Before the tenant is deactivated, since its token may then be refused.
-        if self.log.problems.is_empty() {
-            self.read_back(site).await?;
+        if log.problems.is_empty() && !declared.spec.deleted {
+            stale = Parts {
+                tenant: steps.update.is_some() || steps.resend_variables.is_some(),
+                credentials: !steps.credentials.is_empty() || !resent.is_empty(),
+                ..stale
+            };
+            let was_preview = self.plan.preview;
+            let mut again = read_back(&settings, observation, stale, was_preview, log).await?;
+            if was_preview {
+                warn_of_empty(&declared.spec, &observation.live, log);
+            }
+            // Only this read can tell that a secret is not protected.
+            again.warnings.retain(|w| w.code == "unprotected-secret");
+            self.add_warnings(again.warnings);
+            if !again.problems.is_empty() {
+                self.plan.problems.extend(again.problems);
+                return Err(Stop);
+            }
         }
         match steps.finish {
-            Some(finish) => self.retire(site, finish).await,
+            Some(finish) => settings.retire(observation, finish, &mut self.log).await,
             None => Ok(()),
         }
     }
 
-    fn site(&self, seen: Seen) -> Result<Site, Stop> {
-        let (live, reading) = (seen.live.ok_or(Stop)?, seen.reading.unwrap_or_default());
-        let evidence = self.applier.surveyor.evidence(&live);
-        Ok(Site {
-            contents: reading.contents(&live, &evidence),
-            had_receipts: !self.brought_up && *evidence.receipts != TenantReceipts::default(),
-            stale: Stale::default(),
-            live,
-            reading,
-        })
-    }
-
-    pub fn unless_cancelled(&self) -> Result<(), Stop> {
-        match self.applier.options.cancel.is_set() {
-            true => Err(Stop),
-            false => Ok(()),
-        }
-    }
-
-    pub fn count<T>(&mut self, step: Step, result: Result<T, Error>) -> Result<T, Stop> {
-        self.counter.tick();
-        self.log.count(step, result)
-    }
-
-    /// Edits the receipts after a write. Losing this to a crash costs only a resend.
-    pub fn note(&self, tenant: &LiveTenant, edits: impl IntoIterator<Item = Edit>) {
-        self.applier.surveyor.receipts().edit(tenant.id, edits);
-    }
-
-    /// Edits the receipts before a write, and waits until that is on disk.
-    pub async fn announce(&mut self, site: &Site, edits: Vec<Edit>) -> Result<(), Stop> {
-        if !self.applier.surveyor.receipts().edit(site.live.id, edits) {
-            return Ok(());
-        }
-        match self.applier.save_receipts().await {
-            Err(problem) if site.had_receipts => Err(self.log.fail(*problem)),
-            // The save at the end of the run warns of it.
-            Err(_) | Ok(()) => Ok(()),
-        }
+    /// Sends the removals of `deleted: true` users that were not tried, whatever else has failed.
+    async fn offboard(
+        &mut self,
+        observation: &mut Observation,
+        recorder: &Recorder,
+        steps: &Steps,
+    ) -> Result<(), Stop> {
+        let leaving: HashSet<_> = steps.offboard.iter().collect();
+        let is_due = |write: &&Write| matches!(write, Write::RemoveUser(l) if leaving.contains(l));
+        let untried = self.log.not_tried().filter_map(Step::write);
+        let removals = untried.filter(is_due).cloned().collect();
+        let tenant = waves::Destination {
+            observation,
+            recorder,
+            progress: self.progress,
+            log: &mut self.log,
+        };
+        self.applier.waves.remove(tenant, removals).await
     }
 }

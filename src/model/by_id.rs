@@ -6,8 +6,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AppId, Catalogue, ColumnId, DatamartId, DeskId, GroupId, Ids, Index, Login, Name, Names,
-    TableId, Tables, Test, UserId, Write, is_dangling,
+    AppId, Catalogue, ColumnId, DatamartId, DeskId, GroupId, HolderKind, Ids, Index, Login, Name,
+    Names, TableId, Tables, Test, UserId, Write, is_dangling,
 };
 
 /// A grant on one table. The datamart API names its columns; everything else gives their ids.
@@ -36,6 +36,30 @@ pub struct StoredRights {
     pub grants: Option<Vec<StoredGrant>>,
 }
 
+/// How the API shows a holder's grants, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GrantForm {
+    Hidden,
+    Text,
+    Structured,
+}
+
+/// The least that a tenant shows of any group and of any user; `None` with nobody to tell by.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GrantFormats {
+    pub groups: Option<GrantForm>,
+    pub users: Option<GrantForm>,
+}
+
+impl GrantFormats {
+    pub fn of(self, kind: HolderKind) -> Option<GrantForm> {
+        match kind {
+            HolderKind::Group => self.groups,
+            HolderKind::User => self.users,
+        }
+    }
+}
+
 /// Why a write cannot be put into ids.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsendable {
@@ -62,7 +86,9 @@ impl StoredRights {
                 desks: list("desk", &rights.desks, desk)?,
                 hide_apps: list("app", &rights.hide_apps, app)?,
             },
-            grants: grants.map(|tables| store(tables, catalogue)).transpose()?,
+            grants: grants
+                .map(|tables| store_grants(tables, catalogue))
+                .transpose()?,
         })
     }
 }
@@ -106,7 +132,10 @@ impl Ids {
     }
 }
 
-fn store(tables: &Tables, catalogue: &Catalogue) -> Result<Vec<StoredGrant>, Unsendable> {
+pub fn store_grants(
+    tables: &Tables,
+    catalogue: &Catalogue,
+) -> Result<Vec<StoredGrant>, Unsendable> {
     let mut stored = Vec::new();
     for (label, grant) in tables.iter().filter(|(label, _)| !is_dangling(label)) {
         let table = catalogue.tables.require("table", label)?;

@@ -50,6 +50,11 @@ impl Grant {
         }
     }
 
+    /// Whether it filters rows or hides columns.
+    pub fn restricts(&self) -> bool {
+        !self.filters.is_empty() || !self.hide_columns.is_empty()
+    }
+
     pub fn holds_on(&self, day: Date) -> bool {
         self.expires.is_none_or(|last| day <= last)
     }

@@ -151,6 +151,7 @@ pub struct TenantContents {
     pub credentials: super::Index<LiveCredential>,
     /// Whether `state.datamarts` was read.
     pub has_datamarts: bool,
+    pub grant_formats: super::GrantFormats,
     /// Holders whose grants in `state` come from a receipt, because the API does not show them.
     pub from_receipt: BTreeMap<Holder, Trust>,
 }

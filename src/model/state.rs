@@ -57,7 +57,24 @@ pub enum Holder {
     User(Login),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HolderKind {
+    Group,
+    User,
+}
+
+impl HolderKind {
+    pub const BOTH: [Self; 2] = [Self::Group, Self::User];
+}
+
 impl Holder {
+    pub fn kind(&self) -> HolderKind {
+        match self {
+            Self::Group(_) => HolderKind::Group,
+            Self::User(_) => HolderKind::User,
+        }
+    }
+
     pub fn group(&self) -> Option<&Name> {
         match self {
             Self::Group(label) => Some(label),
@@ -81,6 +98,20 @@ impl State {
             Holder::Group(label) => self.groups.get(label).map(|group| &group.rights),
             Holder::User(login) => self.users.get(login).map(|user| &user.rights),
         }
+    }
+
+    pub fn rights_mut(&mut self, holder: &Holder) -> Option<&mut Rights> {
+        match holder {
+            Holder::Group(label) => self.groups.get_mut(label).map(|group| &mut group.rights),
+            Holder::User(login) => self.users.get_mut(login).map(|user| &mut user.rights),
+        }
+    }
+
+    /// The groups of `user` that a write can give or take away.
+    pub fn ordinary_groups(&self, user: &User) -> Names {
+        let kind = |label: &Name| self.groups.get(label).map(|group| group.kind);
+        let is_ordinary = |label: &&Name| kind(label) == Some(GroupKind::Ordinary);
+        user.groups.iter().filter(is_ordinary).cloned().collect()
     }
 
     /// The rights of every group, then of every user.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::{
-    Agent, AgentId, CredentialSpec, DatamartGrant, Functions, Holder, Login, Name, Names, Secret,
-    SecretRef, Tables, TemplateId, ValueSpec,
+    Agent, AgentId, CredentialSpec, DatamartGrant, Functions, Grants, Group, GroupKind, Holder,
+    Login, Name, Names, Rights, Secret, SecretRef, State, Tables, TemplateId, ValueSpec,
 };
 
 /// One write of a wave.
@@ -64,12 +64,8 @@ pub struct GroupWrite {
 }
 
 impl Write {
-    /// Replaces a holder's grants, and nothing else.
-    pub fn tables(holder: Holder, tables: Tables) -> Self {
-        let rights = RightsWrite {
-            tables: Some(tables),
-            ..RightsWrite::default()
-        };
+    /// Replaces the lists that are `Some`. Only a user has `groups`.
+    pub fn update(holder: Holder, groups: Option<Names>, rights: RightsWrite) -> Self {
         match holder {
             Holder::Group(label) => Self::UpdateGroup(GroupWrite {
                 label,
@@ -80,9 +76,56 @@ impl Write {
                 login,
                 name: None,
                 password: None,
-                groups: None,
+                groups,
                 rights,
             }),
+        }
+    }
+
+    /// Replaces a holder's grants, and nothing else.
+    pub fn tables(holder: Holder, tables: Tables) -> Self {
+        let rights = RightsWrite {
+            tables: Some(tables),
+            ..RightsWrite::default()
+        };
+        Self::update(holder, None, rights)
+    }
+
+    /// The write that finishes a creation once its user or group exists.
+    pub fn as_update(&self) -> Self {
+        match self.clone() {
+            Self::CreateUser(user) => Self::UpdateUser(UserWrite {
+                password: None,
+                ..user
+            }),
+            Self::CreateGroup(group) => Self::UpdateGroup(group),
+            other => other,
+        }
+    }
+
+    /// What is left of the write on a server that ignores grants.
+    pub fn without_tables(&self) -> Self {
+        let mut write = self.clone();
+        if let Self::CreateUser(UserWrite { rights, .. })
+        | Self::UpdateUser(UserWrite { rights, .. })
+        | Self::CreateGroup(GroupWrite { rights, .. })
+        | Self::UpdateGroup(GroupWrite { rights, .. }) = &mut write
+        {
+            rights.tables = None;
+        }
+        write
+    }
+
+    /// Whether it creates a user or a group.
+    pub fn creates(&self) -> bool {
+        matches!(self, Self::CreateUser(_) | Self::CreateGroup(_))
+    }
+
+    /// The groups that it puts a user in, if it sends them.
+    pub fn groups(&self) -> Option<&Names> {
+        match self {
+            Self::CreateUser(user) | Self::UpdateUser(user) => user.groups.as_ref(),
+            _ => None,
         }
     }
 
@@ -123,6 +166,89 @@ impl Write {
             }
             _ => None,
         }
+    }
+
+    /// Whether it gives its holder other groups or desks than they have in `state`.
+    pub fn moves(&self, state: &State) -> bool {
+        let Some((holder, sent)) = self.rights() else {
+            return false;
+        };
+        let user = self.login().and_then(|login| state.users.get(login));
+        let groups = user.map(|user| state.ordinary_groups(user));
+        let desks = state.rights(&holder).map(|old| old.desks.clone());
+        let differs = |sent: Option<&Names>, old: Option<Names>| {
+            sent.is_some_and(|sent| *sent != old.unwrap_or_default())
+        };
+        differs(self.groups(), groups) || differs(sent.desks.as_ref(), desks)
+    }
+
+    /// Whether it filters rows or hides columns in a way that `state` is not known to do already.
+    pub fn restricts(&self, state: &State) -> bool {
+        let Some((holder, sent)) = self.rights() else {
+            return false;
+        };
+        let old = state.rights(&holder).and_then(|old| old.tables.known());
+        sent.tables.iter().flatten().any(|(label, new)| {
+            let old = old.and_then(|tables| tables.get(label));
+            new.restricts()
+                && old.is_none_or(|old| {
+                    old.filters != new.filters || old.hide_columns != new.hide_columns
+                })
+        })
+    }
+
+    /// Does to the users' and groups' rights in `state` what the API would. Every group keeps its
+    /// label, and the members of a deleted group keep a label that means nothing.
+    pub fn apply_to(&self, state: &mut State) {
+        match self {
+            Self::RemoveUser(login) => drop(state.users.remove(login)),
+            Self::DeleteGroup(label) => drop(state.groups.remove(label)),
+            Self::CreateUser(sent) | Self::UpdateUser(sent) => {
+                let mut user = state.users.remove(&sent.login).unwrap_or_default();
+                if let Some(groups) = &sent.groups {
+                    // No write takes away the admin group or one of the provider's.
+                    user.groups = &(&user.groups - &state.ordinary_groups(&user)) | groups;
+                }
+                sent.rights.apply_to(&mut user.rights);
+                state.users.insert(sent.login.clone(), user);
+            }
+            Self::CreateGroup(sent) | Self::UpdateGroup(sent) => {
+                let group = state.groups.entry(sent.label.clone());
+                let group = group.or_insert_with(|| Group {
+                    name: sent.label.clone(),
+                    kind: GroupKind::Ordinary,
+                    rights: Rights::default(),
+                    functions: None,
+                });
+                sent.rights.apply_to(&mut group.rights);
+            }
+            Self::GrantInDatamart {
+                datamart,
+                holder,
+                table,
+                grant,
+            } => {
+                let grants = &mut state.datamarts.entry(datamart.clone()).or_default().grants;
+                grants.insert((holder.clone(), table.clone()), grant.clone());
+            }
+            Self::SetFunctions { .. } | Self::SaveDatamart { .. } => {}
+        }
+    }
+}
+
+impl RightsWrite {
+    fn apply_to(&self, rights: &mut Rights) {
+        let Self {
+            desks,
+            hide_apps,
+            tables,
+        } = self.clone();
+        let old = std::mem::take(rights);
+        *rights = Rights {
+            desks: desks.unwrap_or(old.desks),
+            hide_apps: hide_apps.unwrap_or(old.hide_apps),
+            tables: tables.map_or(old.tables, Grants::Known),
+        };
     }
 }
 
@@ -189,7 +315,7 @@ pub enum Outgoing {
 pub struct CredentialWrite {
     /// The name in the manifests, which keys its receipt.
     pub name: Name,
-    /// The key in [`TenantContents::credentials`](super::Inside::credentials).
+    /// The key in [`TenantContents::credentials`](super::TenantContents::credentials).
     pub label: Name,
     pub fields: CredentialSpec,
 }

@@ -36,6 +36,7 @@ impl TenantRecords {
             groups: LabelsById::of(&group_index(&self.groups), |id| *id),
             contents: TenantContents {
                 credentials: credentials.collect(),
+                grant_formats: self.grant_formats(),
                 has_datamarts: self.datamarts.is_some(),
                 ..TenantContents::default()
             },

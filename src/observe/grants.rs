@@ -183,15 +183,6 @@ impl ShownGrants {
             })
         })
     }
-
-    /// Whether the text says nothing of one of `grants`.
-    pub fn leaves_out_any(&self, grants: &[StoredGrant]) -> bool {
-        self.text().is_some_and(|text| {
-            grants
-                .iter()
-                .any(|g| text.iter().all(|(table, _)| *table != g.table))
-        })
-    }
 }
 
 /// The text can only be compared with itself.

@@ -9,7 +9,10 @@ use crate::api::{
     DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, Reader,
     RightsRecord, ShownGrants, TableRecord, UserRecord,
 };
-use crate::model::{GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec, is_admin_group};
+use crate::model::{
+    GrantForm, GrantFormats, GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec,
+    is_admin_group,
+};
 
 use super::contents::group_index;
 
@@ -49,24 +52,6 @@ impl ReadOptions {
             credentials: !spec.credentials.is_empty(),
             datamarts: !spec.datamarts.is_empty(),
             functions: FunctionsOf::Named { groups, suites },
-        }
-    }
-}
-
-/// How this server shows grants, from the least to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum GrantForm {
-    Hidden,
-    Text,
-    Structured,
-}
-
-impl GrantForm {
-    fn of(rights: &RightsRecord) -> Self {
-        match rights.grants {
-            ShownGrants::Hidden => Self::Hidden,
-            ShownGrants::Text(_) => Self::Text,
-            ShownGrants::Structured(_) => Self::Structured,
         }
     }
 }
@@ -188,30 +173,22 @@ impl TenantRecords {
         Ok(())
     }
 
-    pub fn rights(&self) -> impl Iterator<Item = &RightsRecord> {
-        let groups = self.groups.iter().map(|group| &group.rights);
-        groups.chain(self.users.iter().map(|user| &user.rights))
-    }
-
     /// The groups that a user's write can give or take away.
     pub fn ordinary_groups(&self) -> BTreeSet<GroupId> {
         let groups = self.groups.iter().filter(|g| !is_admin_group(&g.name));
         groups.map(|group| group.id).collect()
     }
 
-    /// The least that is shown of any user; `None` with no user to tell.
-    pub fn form_of_users(&self) -> Option<GrantForm> {
-        self.users
-            .iter()
-            .map(|user| GrantForm::of(&user.rights))
-            .min()
-    }
-
-    pub fn form_of_groups(&self) -> Option<GrantForm> {
-        self.groups
-            .iter()
-            .map(|group| GrantForm::of(&group.rights))
-            .min()
+    pub fn grant_formats(&self) -> GrantFormats {
+        let form = |rights: &RightsRecord| match rights.grants {
+            ShownGrants::Hidden => GrantForm::Hidden,
+            ShownGrants::Text(_) => GrantForm::Text,
+            ShownGrants::Structured(_) => GrantForm::Structured,
+        };
+        GrantFormats {
+            groups: self.groups.iter().map(|group| form(&group.rights)).min(),
+            users: self.users.iter().map(|user| form(&user.rights)).min(),
+        }
     }
 }
 

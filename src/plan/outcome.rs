@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::{BringUp, Finish};
-use crate::model::{CredentialWrite, Group, TemplateId, TenantUpdate, User, Write};
+use super::{BringUp, Finish, Repair};
+use crate::model::{CredentialWrite, Group, Holder, TemplateId, TenantUpdate, User, Write};
 
 /// The writes in the order in which they ended, then those that were not tried. The reasons for
 /// failures are in the tenant's `problems`.
@@ -38,6 +38,11 @@ pub enum Step {
     Update(TenantUpdate),
     Credential(CredentialWrite),
     Write(Write),
+    /// A write that only tests whether the server stores filters.
+    Trial(Write),
+    /// The trial that the server is meant to refuse.
+    InvalidGrant(Holder),
+    Repair(Repair, Write),
     ResendVariables,
     Finish(Finish),
     ApplyTemplate(TemplateId),
@@ -78,6 +83,9 @@ impl fmt::Display for Step {
             Self::Update(_) => f.write_str("update the tenant"),
             Self::Credential(write) => write!(f, "fill credential {}", write.name),
             Self::Write(write) => write.fmt(f),
+            Self::Trial(write) => write!(f, "{write} (trial)"),
+            Self::InvalidGrant(holder) => write!(f, "send an invalid grant to {holder} (trial)"),
+            Self::Repair(_, write) => write!(f, "{write} (repair)"),
             Self::ResendVariables => f.write_str("resend the variables"),
             Self::Finish(Finish::Deactivate) => f.write_str("deactivate the tenant"),
             Self::Finish(Finish::Delete) => f.write_str("delete the tenant"),

@@ -139,7 +139,7 @@ fn people(
     }
 
     let report = || report::build(job, resolved, &touched, catalogue);
-    let order = |gainers: &[&Login]| order::arrange(job, resolved, &touched, catalogue, gainers);
+    let order = |gainers: &[&Login]| order::arrange(job, resolved, &touched, contents, gainers);
     // Who gains matters to the order only where grants are known from receipts.
     let (order, report) = if resolved.has_receipts() {
         let report = report();
@@ -162,6 +162,7 @@ fn people(
     risks::of_people(job, resolved, &report, plan);
     plan.access = report.lines;
     plan.steps.waves = order.waves;
+    plan.steps.safeguards = order.safeguards;
     if plan.preview && job.stage == Stage::Unready {
         // Nobody can tell yet which of these exist.
         let created = plan

@@ -1,6 +1,6 @@
 //! One tenant's writes, in the order in which they are safe to send.
 
-use super::{Step, TenantPlan};
+use super::{Safeguards, Step, TenantPlan};
 use crate::model::{
     Agent, CredentialWrite, Login, NewTenant, Outgoing, SecretRef, TemplateId, TenantUpdate,
     ValueSpec, VariableWrite, Write,
@@ -19,6 +19,8 @@ pub struct Steps {
     pub update: Option<TenantUpdate>,
     pub credentials: Vec<CredentialWrite>,
     pub waves: Waves,
+    /// What may be sent besides the waves, and within them.
+    pub safeguards: Safeguards,
     /// The whole list, when no variable changes but a protected one is due.
     pub resend_variables: Option<Vec<VariableWrite>>,
     pub resend_credentials: Vec<CredentialWrite>,
@@ -61,6 +63,7 @@ impl TenantPlan {
             resend_credentials,
             finish,
             offboard,
+            safeguards: _,
             target: _,
         } = self.steps.clone();
         if self.is_stopped() {

@@ -4,9 +4,7 @@ pub mod audit;
 mod fleet;
 pub mod import;
 mod matching;
-mod shims;
 mod surveyor;
 
 pub use fleet::{LiveFleet, TenantPatterns};
-pub use shims::{Seen, Subject};
 pub use surveyor::{Found, NO_PROGRESS, OnProgress, Selection, Survey, SurveyOptions, Surveyor};

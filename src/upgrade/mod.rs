@@ -50,7 +50,6 @@ fn is_due(plan: &TenantPlan, upgrade: &Upgrade, failed: bool) -> bool {
 }
 
 pub struct Upgrader {
-    api: Api,
     previewer: Previewer,
     /// Ctrl-C does not stop it, so that no tenant is left with a template and without its filters.
     applier: Applier,
@@ -66,7 +65,6 @@ impl Upgrader {
             applier: Applier::new(api, surveyor(), ApplyOptions::default()),
             loader: Loader::new(api, surveyor(), cancel.clone(), deadline),
             writer: api.writer(cancel.clone()),
-            api: api.clone(),
             previewer,
             cancel,
         }
@@ -98,28 +96,6 @@ impl Upgrader {
             plan.problems
                 .push(problem.hint("run upgrade again to finish"));
         }
-    }
-
-    /// Against a manifest that declares nothing, the read-back checks these writes alone.
-    async fn send_wave(
-        &self,
-        declared: &crate::model::DeclaredTenant,
-        mut observation: crate::observe::Observation,
-        writes: Vec<crate::model::Write>,
-    ) -> TenantPlan {
-        let mut bare = declared.clone();
-        (bare.spec.value, bare.policies) = Default::default();
-        let mut desired = crate::model::Desired::default();
-        desired.tenants.insert(bare.key.clone(), bare);
-        let surveyor = self.previewer.surveyor().of(desired);
-        let applier = Applier::new(&self.api, surveyor, ApplyOptions::default());
-        let mut plan = TenantPlan::new(declared.key.clone());
-        plan.steps.waves[1] = writes;
-        observation.live.status = crate::model::TenantStatus::Ready;
-        applier
-            .tenant(&mut plan, observation.into(), &|_, _| {})
-            .await;
-        plan
     }
 
     fn rounds<'a>(&'a self, upgrades: &'a mut Upgrades) -> [Vec<TenantUpgrade<'a>>; 3] {

@@ -24,7 +24,7 @@ use crate::ops::load::explain;
 use crate::ops::status::empty_credentials;
 use crate::plan::{Step, TenantPlan, WriteResult};
 use crate::receipts::Edit;
-use crate::survey::{NO_PROGRESS, Surveyor};
+use crate::survey::Surveyor;
 
 pub(super) struct TenantUpgrade<'a> {
     upgrader: &'a Upgrader,
@@ -269,23 +269,9 @@ impl<'a> TenantUpgrade<'a> {
                 .map(|(name, column)| (column.id, name.clone()))
                 .collect()
         };
-        let differ = async || {
-            Ok((columns(&self.reader.tables(&self.live).await?) != columns(before)).then_some(()))
-        };
-        if differ().await?.is_some() {
-            return Ok(true);
-        }
-        let (lag, never) = (
-            std::time::Duration::from_secs(3),
-            crate::api::Cancel::default(),
-        );
-        match crate::ops::poll::Poller::new(self.reader, "for the new tables", lag, &never)
-            .poll(differ)
-            .await
-        {
-            Err(crate::ops::poll::GaveUp::Error(error)) => Err(error),
-            ended => Ok(ended.is_ok()),
-        }
+        let differ =
+            async || Ok(columns(&self.reader.tables(&self.live).await?) != columns(before));
+        crate::apply::read_until(differ, |differ| *differ).await
     }
 
     async fn find_emptied(&mut self) -> Result<(), Stop> {
@@ -326,9 +312,7 @@ impl<'a> TenantUpgrade<'a> {
         self.live = observation.live.clone();
         self.adopt(assessed.plan);
         let applier = &self.upgrader.applier;
-        applier
-            .tenant(self.plan, observation.into(), NO_PROGRESS)
-            .await;
+        applier.tenant(self.plan, observation).await;
         let writes = self.plan.outcome.take().unwrap_or_default();
         let is_whole = writes.is_whole();
         self.log.append(writes);
@@ -526,7 +510,7 @@ impl<'a> TenantUpgrade<'a> {
         // The list of tenants has the desks that tell tables of one name apart.
         let live = read_again(self.reader, &self.live).await;
         let live = live.unwrap_or_else(|_| self.live.clone());
-        let observation = self.surveyor.observe(&live, &options).await?;
+        let mut observation = self.surveyor.observe(&live, &options).await?;
         let (wanted, named) = self.upgrader.previewer.declared_state(self.declared);
         let emptied = self.record.reloads.iter().chain(&self.maybe_empty);
         let emptied = emptied.map(|item| item.table).collect_vec();
@@ -543,21 +527,25 @@ impl<'a> TenantUpgrade<'a> {
         );
         let mut open = lockdown.beyond_reach;
         let writes = lockdown.writes.iter().map(|(write, _)| write.clone());
-        let sent = self
-            .upgrader
-            .send_wave(self.declared, observation, writes.collect())
+        let (waves, mut log) = (
+            self.upgrader.applier.waves(),
+            WriteLog::new(&self.declared.key),
+        );
+        let _ = waves
+            .send_wave(&mut observation, writes.collect(), &mut log)
             .await;
-        let outcome = sent.outcome.unwrap_or_default();
-        let done = outcome.steps(WriteResult::Done).filter_map(Step::write);
+        let done = log
+            .outcome()
+            .steps(WriteResult::Done)
+            .filter_map(Step::write);
         let done: foldhash::HashSet<_> = done.filter_map(|write| write.holder()).collect();
-        let is_sound = sent.problems.iter().all(|p| p.code.starts_with("api-"));
         for (_, shut) in lockdown.writes {
-            match is_sound && done.contains(&shut.holder) {
+            match done.contains(&shut.holder) {
                 true => self.report.shut.push(shut),
                 false => open.push(shut.holder),
             }
         }
-        self.log.problems.extend(sent.problems);
+        self.log.problems.extend(log.problems);
         match live.status {
             TenantStatus::Provisioning { .. } => {
                 Err(Fault::Inconsistent("its template is still being applied".into()).into())

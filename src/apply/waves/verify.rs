@@ -1,177 +1,236 @@
-//! Reads a wave's grants back, before the next wave relies on them.
+//! Reads a batch back, before the next wave relies on it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::WaveRunner;
-use super::contain::Dropped;
-use super::proof::{GrantFormats, Kind};
-use super::sending::{PreparedWrite, filters};
-use crate::api::{RightsRecord, ShownGrants};
-use crate::apply::Stop;
-use crate::model::{StoredGrant, TableId};
-use crate::observe::{GrantForm, digest};
-use crate::receipts::Earlier;
+use super::batch::{PreparedWrite, TenantWriter};
+use crate::api::{Fault, RightsRecord, ShownGrants};
+use crate::apply::log::{Stop, was_not_tried};
+use crate::apply::reread::{Parts, Rereads};
+use crate::model::{
+    Catalogue, Grant, GrantForm, Grants, Holder, Name, State, Table, Tables, Write,
+};
+use crate::observe::digest;
+use crate::receipts::Subject;
 
-impl PreparedWrite {
-    /// Whether a server that ignored its grants would end up with other ones.
-    fn changes_grants(&self) -> bool {
-        self.rights
-            .grants
-            .as_ref()
-            .is_some_and(|sent| match &self.earlier {
-                Earlier::Nothing => !sent.is_empty(),
-                Earlier::Grants(earlier) => !(sent.is_empty() && earlier.is_empty()),
-                Earlier::Unknown => true,
-            })
-    }
+/// How long to look for the grants of a write whose other lists show already.
+const BRIEFLY: Duration = Duration::from_millis(200);
 
-    fn stuck_in(&self, live: &RightsRecord, in_datamarts: &BTreeSet<TableId>) -> bool {
-        let sent = self.grants();
-        match (&live.grants, &self.earlier) {
-            (ShownGrants::Structured(shown), _) => are_alike(shown, sent),
-            // Other filters cannot have the same SQL.
-            (text, Earlier::Grants(earlier)) if self.left_as_it_was(text) => {
-                text.allows(sent, in_datamarts) && filters(earlier) == filters(sent)
-            }
-            (text, _) => text.allows(sent, in_datamarts),
-        }
-    }
-
-    fn left_as_it_was(&self, shown: &ShownGrants) -> bool {
-        match (shown, &self.earlier) {
-            (ShownGrants::Structured(shown), Earlier::Grants(earlier)) => are_alike(shown, earlier),
-            (text, _) => self.text_before.is_some() && digest(text) == self.text_before,
-        }
-    }
-
-    /// Whether it changed an existing holder's grants into ones that lack a filter that it sent.
-    fn unfiltered(&self, shown: &ShownGrants) -> bool {
-        let has_filters = |sent: &StoredGrant| match shown {
-            ShownGrants::Structured(shown) => sent.filters.iter().all(|(column, _)| {
-                let on_table = shown.iter().filter(|grant| grant.table == sent.table);
-                (on_table.flat_map(|grant| &grant.filters)).any(|(shown, _)| shown == column)
-            }),
-            text => text.has_filters_of(std::slice::from_ref(sent)),
-        };
-        let mut filtered = self.grants().iter().filter(|g| !g.filters.is_empty());
-        self.earlier != Earlier::Nothing
-            && !self.left_as_it_was(shown)
-            && !filtered.all(has_filters)
-    }
+/// What a read shows of one write.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Finding {
+    /// A read could tell nothing that matters before the final read-back.
+    Unchecked,
+    Stored {
+        /// The digest of the holder's SQL text.
+        text: Option<String>,
+        /// Whether the read shows new grants, which proves that the server stores them.
+        is_proof: bool,
+    },
+    /// The holder is as before the write.
+    Missing,
+    /// The holder is neither as before the write nor as it was sent.
+    Partial,
 }
 
-fn are_alike(one: &[StoredGrant], other: &[StoredGrant]) -> bool {
-    filters(one) == filters(other) && outline(one) == outline(other)
-}
-
-/// All that grants give or hide, bar their rows. The final read-back compares the rest.
-fn outline(grants: &[StoredGrant]) -> BTreeSet<impl Ord> {
-    let outline = |grant: &StoredGrant| {
-        let hidden: BTreeSet<_> = grant.hide_columns.iter().copied().collect();
-        (grant.table, hidden, grant.export, grant.show_unlinked)
+/// Returns a finding for each write, and the tenant as it was read, if it was.
+pub(super) async fn read_back(
+    tenant: &mut TenantWriter<'_>,
+    batch: &[PreparedWrite],
+) -> Result<(Vec<Finding>, State), Stop> {
+    let formats = tenant.formats();
+    let is_checked = |sent: &PreparedWrite| {
+        let form = sent.write.holder().and_then(|h| formats.of(h.kind()));
+        is_worth_reading(sent, form, tenant)
     };
-    grants.iter().map(outline).collect()
+    let checked = batch.iter().map(is_checked).collect_vec();
+    let mut parts = Parts::default();
+    for (sent, _) in batch.iter().zip(&checked).filter(|(_, checked)| **checked) {
+        parts.add(&sent.write);
+        // Groups that the final read-back would need come along, at no cost in time.
+        parts.groups |= tenant.stale().groups;
+    }
+    let mut findings = vec![Finding::Unchecked; batch.len()];
+    if parts == Parts::default() {
+        return Ok((findings, State::default()));
+    }
+
+    let mut rereads = Rereads::default();
+    loop {
+        tenant.read(parts).await?;
+        let mut reading = Reading {
+            found: tenant.found(),
+            records: tenant.records().by_subject(),
+            tenant,
+        };
+        let mut patience = Duration::ZERO;
+        for (index, sent) in batch
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| checked[*index])
+        {
+            findings[index] = reading.finding(sent);
+            patience = patience.max(reading.patience(sent, &findings[index]));
+        }
+        let found = reading.found;
+        if !rereads.wait_up_to(patience).await {
+            return Ok((findings, found));
+        }
+    }
 }
 
-impl WaveRunner<'_, '_> {
-    /// `doubtful` writes failed and may have happened; they count if their lists are there.
-    pub(super) async fn verify(
-        &mut self,
-        landed: &[PreparedWrite],
-        doubtful: &[PreparedWrite],
-    ) -> Result<(), Stop> {
-        let checked = landed.iter().map(|sending| (sending, true));
-        let checked = checked.chain(doubtful.iter().map(|sending| (sending, false)));
-        let may_show = |s: &PreparedWrite| self.forms.seen(s.kind()) != Some(GrantForm::Hidden);
-        let checked = checked
-            .filter(|(s, _)| s.changes_grants() && may_show(s))
-            .collect_vec();
-        if checked.is_empty() {
-            return Ok(());
+fn is_worth_reading(sent: &PreparedWrite, form: Option<GrantForm>, tenant: &TenantWriter) -> bool {
+    let (write, before) = (&sent.write, &tenant.state);
+    let Some((holder, rights)) = write.rights() else {
+        return false;
+    };
+    let had_none = (before.rights(&holder)).is_none_or(|old| old.tables == Grants::default());
+    let changes_grants = (rights.tables.as_ref()).is_some_and(|new| !(new.is_empty() && had_none));
+    let shows_grants = changes_grants && form != Some(GrantForm::Hidden);
+    // Someone who was in the tenant before may come back with old rights.
+    let may_return = matches!(write, Write::CreateUser(_)) && !tenant.recorder.is_new_tenant;
+    match &sent.error {
+        None => shows_grants || may_return,
+        // A group that failed to be created has no member, and a user who was there is not ours.
+        Some(_) if matches!(write, Write::CreateGroup(_)) => false,
+        Some(error)
+            if matches!(&error.fault, Fault::Refused(why) if why.status == 409)
+                && write.creates() =>
+        {
+            false
         }
-        let is_user = |(s, _): &(&PreparedWrite, _)| s.kind() == Kind::User;
-        let (users, groups) = (checked.iter().any(is_user), !checked.iter().all(is_user));
-        // Groups that the final read-back would need come along with the users, at no cost in time.
-        self.refresh(users, groups || users).await?;
-        let ignored = self.test_unseen(&checked).await;
-        self.forms = GrantFormats::of(&self.site.reading);
+        Some(error) if was_not_tried(error) => false,
+        Some(_) => shows_grants || may_return || (changes_grants && write.moves(before)),
+    }
+}
 
-        let records = self.site.reading.by_subject();
-        let (mut edits, mut dropped) = (Vec::new(), Vec::new());
-        for (sending, answered) in checked {
-            // One that is missing altogether is for the final read-back to report.
-            let Some((subject, live)) = sending
-                .subject
-                .as_ref()
-                .and_then(|s| records.get_key_value(s))
-            else {
-                continue;
-            };
-            let stuck = !ignored.contains(&sending.kind())
-                && sending.stuck_in(live, self.in_datamarts.of(subject));
-            if stuck && answered {
-                // Text that stayed the same proves nothing, as after a resend.
-                let shows =
-                    live.grants != ShownGrants::Hidden && !sending.left_as_it_was(&live.grants);
-                if shows && sending.adds_filter() {
-                    self.proof().learn(sending.kind(), true);
-                }
-                edits.extend(self.witnessed(sending, digest(&live.grants)));
-            } else if !stuck && (answered || sending.moves && has_moved(sending, live)) {
-                if answered && sending.adds_filter() {
-                    self.proof().learn(sending.kind(), false);
-                }
-                edits.extend(self.ignored(sending));
-                let unfiltered = sending.unfiltered(&live.grants);
-                dropped.push(Dropped {
-                    sending,
-                    unfiltered,
-                });
+/// One read of the tenant, beside its state before the batch.
+struct Reading<'a> {
+    tenant: &'a TenantWriter<'a>,
+    found: State,
+    records: HashMap<Subject, &'a RightsRecord>,
+}
+
+impl Reading<'_> {
+    /// For a partial write, it also notes in `found` which grants the holder must be taken to have.
+    fn finding(&mut self, sent: &PreparedWrite) -> Finding {
+        let (write, before) = (&sent.write, &self.tenant.state);
+        let Some((holder, rights)) = write.rights() else {
+            return Finding::Unchecked;
+        };
+        let subject = self.tenant.subject(&holder);
+        let record = subject.and_then(|subject| self.records.get_key_value(&subject));
+        let (Some((subject, record)), Some(found)) = (record, self.found.rights(&holder)) else {
+            return Finding::Missing;
+        };
+        let old = before.rights(&holder).map(|old| old.tables.clone());
+        let old = old.unwrap_or_default();
+        let text = digest(&record.grants);
+        let catalogue = self.tenant.catalogue();
+        let alike = |a: &Grants, b: Option<&Tables>| {
+            let both = a.known().zip(b);
+            both.is_some_and(|(a, b)| are_alike(a, b, catalogue, same_grant))
+        };
+
+        let (has_new_grants, has_old_grants) = match &record.grants {
+            ShownGrants::Structured(_) => (
+                alike(&found.tables, rights.tables.as_ref()),
+                alike(&found.tables, old.known()),
+            ),
+            shown @ ShownGrants::Text(tables) => {
+                let is_same_text = match write.creates() {
+                    true => tables.is_empty(),
+                    false => text == sent.text_before,
+                };
+                // Other filters cannot have the same SQL.
+                let filters = old.known().zip(rights.tables.as_ref());
+                let must_differ =
+                    filters.is_some_and(|(a, b)| !are_alike(a, b, catalogue, same_filters));
+                let in_datamarts = self.tenant.in_datamarts().of(subject);
+                let mut receipt = sent.receipt.iter();
+                let fits = receipt.all(|sent| shown.allows(&sent.grants, in_datamarts));
+                (fits && !(is_same_text && must_differ), is_same_text)
+            }
+            // There is only the API's answer to go by.
+            ShownGrants::Hidden => (sent.error.is_none(), sent.error.is_some()),
+        };
+        if has_new_grants || rights.tables.is_none() {
+            let is_shown = record.grants != ShownGrants::Hidden;
+            let is_proof = is_shown && !has_old_grants && write.restricts(before);
+            // The final read-back compares the other lists of a write that was accepted.
+            if sent.error.is_none() || self.has_lists(write) {
+                return Finding::Stored { text, is_proof };
             }
         }
-        self.run.note(&self.site.live, edits);
-        match dropped.is_empty() {
-            true => Ok(()),
-            false => Err(self.contain(&dropped).await),
+        if has_old_grants && !write.creates() && self.has_old_lists(&holder) {
+            return Finding::Missing;
+        }
+        if !matches!(record.grants, ShownGrants::Structured(_))
+            && let Some(found) = self.found.rights_mut(&holder)
+        {
+            found.tables = if has_old_grants { old } else { Grants::Unknown };
+        }
+        Finding::Partial
+    }
+
+    /// How long a read that lags could go on giving this finding.
+    fn patience(&self, sent: &PreparedWrite, finding: &Finding) -> Duration {
+        let (write, moves) = (&sent.write, sent.write.moves(&self.tenant.state));
+        match (finding, sent.error.as_ref().map(|error| &error.fault)) {
+            (Finding::Unchecked | Finding::Stored { .. }, _) => Duration::ZERO,
+            // The server checks its seats first, and a new user with no desk can expose nobody.
+            (Finding::Missing, Some(Fault::NoSeat(_))) => Duration::ZERO,
+            (Finding::Missing, Some(_)) if write.creates() && !moves => Duration::ZERO,
+            (Finding::Partial, _) if (moves || write.creates()) && self.has_lists(write) => BRIEFLY,
+            (Finding::Missing | Finding::Partial, _) => Rereads::LAG,
         }
     }
 
-    /// Returns the kinds whose grants do not show where they were expected to, and for which the
-    /// server does not refuse a false grant either.
-    async fn test_unseen(&mut self, checked: &[(&PreparedWrite, bool)]) -> Vec<Kind> {
-        let records = self.site.reading.by_subject();
-        let is_unseen = |sending: &&PreparedWrite| {
-            let live = sending.subject.as_ref().and_then(|s| records.get(s));
-            live.is_some_and(|live| match &live.grants {
-                ShownGrants::Hidden => self.forms.is_assumed(sending.kind()),
-                text => {
-                    text.has_filters_of(sending.grants()) && text.leaves_out_any(sending.grants())
-                }
-            })
-        };
-        let landed = checked.iter().filter(|(_, answered)| *answered);
-        let unseen = landed.map(|(sending, _)| *sending).filter(is_unseen);
-        let first = Kind::BOTH.map(|kind| unseen.clone().find(|s| s.kind() == kind));
-        let mut ignored = Vec::new();
-        for sending in first.into_iter().flatten() {
-            let keeps = match self.proof().keeps_filters(sending.kind()) {
-                Some(keeps) => keeps,
-                None => self.refuses_false_grant(sending).await.unwrap_or(false),
+    fn has_lists(&self, write: &Write) -> bool {
+        !write.moves(&self.found)
+    }
+
+    fn has_old_lists(&self, holder: &Holder) -> bool {
+        let lists = |state: &State| {
+            let rights = state.rights(holder)?;
+            let groups = match holder {
+                Holder::User(login) => state.users.get(login).map(|user| user.groups.clone()),
+                Holder::Group(_) => None,
             };
-            ignored.extend((!keeps).then_some(sending.kind()));
-        }
-        ignored
+            Some((groups, rights.desks.clone(), rights.hide_apps.clone()))
+        };
+        lists(&self.found) == lists(&self.tenant.state)
     }
 }
 
-fn has_moved(sending: &PreparedWrite, live: &RightsRecord) -> bool {
-    fn holds<T: Ord>(live: &Option<BTreeSet<T>>, sent: &Option<BTreeSet<T>>) -> bool {
-        live.as_ref()
-            .zip(sent.as_ref())
-            .is_none_or(|(live, sent)| sent.is_subset(live))
-    }
-    let sent = &sending.rights.lists;
-    holds(&live.lists.groups, &sent.groups) && holds(&live.lists.desks, &sent.desks)
+/// Compares the grants on the tables that exist.
+fn are_alike(
+    one: &Tables,
+    other: &Tables,
+    catalogue: &Catalogue,
+    same: fn(&Table, Option<&Grant>, Option<&Grant>) -> bool,
+) -> bool {
+    one.keys().chain(other.keys()).all(|label| {
+        let [a, b] = [one, other].map(|tables| tables.get(label).map(|grant| &**grant));
+        (catalogue.tables.get(label)).is_none_or(|table| same(table, a, b))
+    })
+}
+
+/// Values are compared by their column's type, since a server may store `012` as `12`.
+fn same_filters(_table: &Table, a: Option<&Grant>, b: Option<&Grant>) -> bool {
+    let filters = |grant: Option<&Grant>| grant.map(|grant| grant.filters.clone());
+    filters(a).unwrap_or_default() == filters(b).unwrap_or_default()
+}
+
+/// The final read-back compares the expiry.
+fn same_grant(table: &Table, a: Option<&Grant>, b: Option<&Grant>) -> bool {
+    let outline = |grant: &Grant| {
+        let exists = |column: &&Name| table.columns.get(column).is_some();
+        let hidden: BTreeSet<_> = grant.hide_columns.iter().filter(exists).cloned().collect();
+        (hidden, grant.export, grant.show_unlinked)
+    };
+    a.map(outline) == b.map(outline) && same_filters(table, a, b)
 }

@@ -8,6 +8,7 @@ use crate::model::{
     Catalogue, DatamartGrant, Filter, Functions, Grant, Grants, Name, Rights, Table, Tables, Test,
 };
 use crate::plan::diff::pairs;
+use crate::plan::safeguards::with_no_rows;
 
 /// What a change does, judging by the object alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +70,7 @@ impl Mixer<'_> {
             pairs(old, new).filter_map(|pair| match self.grant(pair.key, pair.old, pair.new) {
                 Mix::Absent => None,
                 Mix::Grant(grant) => Some((pair.key.clone(), grant)),
-                Mix::DenyAll => self.deny_all(pair.key),
+                Mix::DenyAll => with_no_rows([pair.key].into_iter(), self.catalogue).pop_first(),
             });
         mixes.collect()
     }
@@ -145,13 +146,6 @@ impl Mixer<'_> {
                 }
             }
         }
-    }
-
-    pub fn deny_all(&self, label: &Name) -> Option<(Name, Arc<Grant>)> {
-        let table = self.catalogue.tables.get(label)?;
-        // With no column to filter on, a grant would only open the table.
-        table.columns.labels().next()?;
-        Some((label.clone(), Arc::new(Grant::deny_all(table))))
     }
 
     /// Whether the API would take these grants back.

@@ -23,13 +23,14 @@ use self::newcomers::Newcomers;
 use self::timing::{Scheduler, Timing};
 use self::writes::Writes;
 use super::diff::{Pair, Touched, is_written};
-use super::input::Job;
+use super::input::{Job, Stage};
 use super::resolve::Resolved;
+use super::safeguards::{Repair, Safeguards};
 use super::steps::Waves;
 use crate::access::{GrantKey, Swap};
 use crate::model::{
-    Catalogue, Datamart, DatamartGrant, Grants, Group, Holder, Login, Name, Names, Rights, User,
-    Write,
+    Datamart, DatamartGrant, Grants, Group, Holder, Login, Name, Names, Rights, TenantContents,
+    User, Write,
 };
 
 static NO_RIGHTS: Rights = Rights {
@@ -41,6 +42,7 @@ static NO_RIGHTS: Rights = Rights {
 #[derive(Default)]
 pub(super) struct Order {
     pub waves: Waves,
+    pub safeguards: Safeguards,
     /// Those that are written twice.
     pub split: HashSet<Holder>,
     pub split_datamarts: Names,
@@ -64,10 +66,10 @@ pub(super) fn arrange<'a>(
     job: Job<'a>,
     resolved: &'a Resolved<'a>,
     touched: &Touched<'a>,
-    catalogue: &'a Catalogue,
+    contents: &'a TenantContents,
     gainers: &[&Login],
 ) -> Order {
-    let today = job.rules.today;
+    let (catalogue, today) = (&contents.catalogue, job.rules.today);
     let mut arranger = Arranger {
         resolved,
         mixer: Mixer { catalogue, today },
@@ -97,7 +99,18 @@ pub(super) fn arrange<'a>(
             None => arranger.user(pair),
         }
     }
+    if !job.is_offline() {
+        let is_owned = |holder: &Holder| arranger.writes.owns_every_list(holder);
+        let mut safeguards = Safeguards::new(&arranger.order.waves, contents, is_owned);
+        if job.stage == Stage::New {
+            // Nobody can have been in it before.
+            safeguards.repairs.remove(&Repair::CancelOldGrant);
+            safeguards.repairs.remove(&Repair::RemoveAgain);
+        }
+        arranger.order.safeguards = safeguards;
+    }
     arranger.order.is_staged = touched.regranted_groups().next().is_some()
+        || !arranger.order.safeguards.trials.is_empty()
         || !touched.grants.is_empty()
         || !arranger.first_owners.is_empty();
     arranger.order

@@ -9,9 +9,10 @@ use jiff::civil::Date;
 
 use super::Arranger;
 use crate::access::{GrantKey, Side};
-use crate::model::{DatamartGrant, Grants, Holder, Login, Name, Tables, User};
+use crate::model::{DatamartGrant, Grants, Holder, Login, Name, User};
 use crate::plan::diff::Pair;
 use crate::plan::resolve::Resolved;
+use crate::plan::safeguards::with_no_rows;
 
 pub(super) struct OwnGrant<'a> {
     key: GrantKey<'a>,
@@ -87,9 +88,7 @@ impl Arranger<'_> {
             .chain(owned.into_iter().flatten());
         // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
         let shut_on = tables.filter(|_| self.resolved.owns_tables(&holder));
-        let shut: Tables = shut_on
-            .filter_map(|table| self.mixer.deny_all(table))
-            .collect();
+        let shut = with_no_rows(shut_on, self.mixer.catalogue);
         // With no shut grant, a datamart grant would show rows that the person's groups are yet to
         // filter. A block takes its place until they do.
         let needs_block =

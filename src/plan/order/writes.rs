@@ -2,8 +2,8 @@
 
 use crate::access::GrantKey;
 use crate::model::{
-    DatamartGrant, Functions, Group, GroupKind, GroupWrite, Login, Name, Names, Rights, RightsSpec,
-    RightsWrite, User, UserWrite, Write,
+    DatamartGrant, Functions, Group, GroupKind, GroupWrite, Holder, Login, Name, Names, Rights,
+    RightsSpec, RightsWrite, User, UserWrite, Write,
 };
 use crate::plan::input::Job;
 use crate::plan::resolve::Resolved;
@@ -32,6 +32,20 @@ fn lists(rights: &Rights, spec: Option<&RightsSpec>) -> RightsWrite {
 }
 
 impl Writes<'_> {
+    /// Whether the manifests declare all that gives this holder a desk or a grant.
+    pub fn owns_every_list(&self, holder: &Holder) -> bool {
+        let spec = self.resolved.owned(holder);
+        let owns_rights = spec.is_some_and(|spec| spec.desks.is_some() && spec.tables.is_some());
+        let Holder::User(login) = holder else {
+            return owns_rights;
+        };
+        let groups = self.resolved.before.users.get(login).map(|old| &old.groups);
+        let is_protected = |label: &Name| self.job.rules.protect.group(label);
+        owns_rights
+            && self.resolved.owns_membership(login)
+            && !groups.into_iter().flatten().any(is_protected)
+    }
+
     pub fn create_group(&self, label: &Name, group: &Group) -> Write {
         Write::CreateGroup(GroupWrite {
             label: label.clone(),

@@ -3,7 +3,7 @@
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk};
 use serde_json::{Value, json};
 
-use super::filters::{ever_exposed, exposed};
+use super::filters::ever_exposed;
 use super::scenario::{applied, apply, bodies, count, world};
 use crate::support::World;
 
@@ -69,16 +69,17 @@ fn a_groups_filter_is_no_proof_for_users() {
 }
 
 #[test]
-fn the_first_users_of_a_tenant_are_checked_if_they_turn_out_not_to_show_tables() {
+fn the_first_user_of_a_tenant_is_tried_since_users_may_not_show_tables() {
     let world = World::new();
+    world.sandbox.set_history(true);
     edit_lists(&world, &["/tenant/users"], |users| {
         users.retain(|user| user["login"].as_str().unwrap().ends_with("@x.com"));
         users.iter_mut().for_each(hide_grants);
     });
     drop_tables_of_users(&world, GrantForm::Structured);
     world.declare(BOTH);
-    apply(&world, &[]).code(1).says("access-withdrawn");
-    assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
+    apply(&world, &[]).code(1).says("filters-dropped");
+    assert_eq!(ever_exposed(&world), [""; 0]);
     world.sandbox.clear_faults();
     world.sandbox.set_forms(Forms::default());
     world.apply(&[]);
