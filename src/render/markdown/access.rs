@@ -34,7 +34,14 @@ pub fn bullets(plan: &Plan, verb: Verb) -> (Vec<Bullet>, Vec<Bullet>) {
             }
         })
     });
-    let mut kinds = alike(lines, |line| (line.rank(), line.progress, line.told(kind)));
+    let mut kinds = alike(lines, |line| {
+        (
+            line.rank(),
+            line.progress,
+            line.change.from.is_some(),
+            line.told(kind),
+        )
+    });
     kinds.sort_by_cached_key(|lines| (headcount(lines), lines.first().map(Line::rank)));
     let narrows = |line: &Line| line.change.comparison.verdict == Verdict::Narrower;
     let (less, more): (Vec<_>, Vec<_>) = kinds
@@ -48,11 +55,7 @@ pub fn bullets(plan: &Plan, verb: Verb) -> (Vec<Bullet>, Vec<Bullet>) {
 impl Line<'_> {
     /// Among kinds that are equally rare, a change for someone who is already there comes first.
     fn rank(&self) -> (bool, Verdict) {
-        let comes_or_goes = matches!(
-            self.change.causes.first(),
-            Some(Cause::Added | Cause::Removed)
-        );
-        (comes_or_goes, self.change.comparison.verdict)
+        (self.change.is_routine(), self.change.comparison.verdict)
     }
 
     /// Each difference in words. Someone who is removed loses everything, which needs no list.
@@ -93,6 +96,9 @@ fn kind(difference: &Difference) -> String {
             format!("{table}: {} → {}{many}", outline(before), outline(after))
         }
         Difference::Unreadable { group: Some(_) } => "the grants of a group are not known".into(),
+        Difference::Under(reading, only) => {
+            format!("{} (if {})", kind(only), words::reading(*reading))
+        }
         other => words::difference(other),
     }
 }
@@ -147,8 +153,14 @@ fn bullet(lines: &[Line]) -> Option<Bullet> {
     };
     let (symbol, progress) = (words::symbol(verdict), first.progress.prefix());
     let within = |lines: &[Line]| tenants::some(lines.iter().map(|line| line.tenant));
+    let day = lines.iter().map(|line| line.change.from).all_equal_value();
+    let from = match day {
+        Ok(None) => String::new(),
+        Ok(Some(day)) => format!(", **from {day}**"),
+        Err(_) => ", **from a later day**".into(),
+    };
     let head = format!(
-        "- {symbol} {progress}{who} in {}{caution}{differences}",
+        "- {symbol} {progress}{who} in {}{from}{caution}{differences}",
         within(lines)
     );
     if count == 1 {
@@ -162,7 +174,11 @@ fn bullet(lines: &[Line]) -> Option<Bullet> {
 
     let tenants = lines.iter().map(|line| &line.tenant.key).dedup().count();
     let variants = alike(lines.iter().copied(), |line| {
-        (line.told(words::difference), &line.change.causes)
+        (
+            line.told(words::difference),
+            &line.change.causes,
+            line.change.from,
+        )
     });
     let is_alone = variants.len() == 1;
     let (shown, rest) = examples(variants, tenants, |lines| headcount(lines));
@@ -174,12 +190,14 @@ fn bullet(lines: &[Line]) -> Option<Bullet> {
             .zip(first.told(kind));
         let values = told.filter(|(exact, kind)| !is_uniform && exact != kind);
         let values: String = values.map(|(exact, _)| code(&exact) + "; ").collect();
+        let from = lines.first()?.change.from.filter(|_| day.is_err());
+        let from = from.map(|day| format!(", from {day}")).unwrap_or_default();
         let place = match tenants > 1 && !is_alone {
             true => format!(" in {}", within(lines)),
             false => String::new(),
         };
         Some(format!(
-            "  - Who: {}{place}. {values}Why: {}\n",
+            "  - Who: {}{place}{from}. {values}Why: {}\n",
             logins(lines),
             why(lines)
         ))

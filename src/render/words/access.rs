@@ -99,14 +99,16 @@ pub fn difference(difference: &Difference) -> String {
             format!("{verb} rights: {}", powers.iter().map(power).format(", "))
         }
         Difference::Admin { on } => format!("administrator: {}", switch(*on)),
-        Difference::Under(reading, only) => {
-            let verb = match reading {
-                Reading::Combined => "adds to",
-                Reading::OwnReplaces => "replaces",
-            };
-            let only = self::difference(only);
-            format!("{only} (if their own datamart grant {verb} their group's)")
+        Difference::Under(only_if, only) => {
+            format!("{} (if {})", self::difference(only), reading(*only_if))
         }
+    }
+}
+
+pub fn reading(reading: Reading) -> &'static str {
+    match reading {
+        Reading::Combined => "their own datamart grant adds to their group's",
+        Reading::OwnReplaces => "their own datamart grant replaces their group's",
     }
 }
 

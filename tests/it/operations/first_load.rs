@@ -95,7 +95,9 @@ fn a_load_from_before_the_change_does_not_count() {
         "hostname: db, database: other",
     );
     finish_when_asked(&world, "1234", earlier.clone());
-    let report = world.apply(&["--load", "--format", "json"]).json();
+    let report = world
+        .apply(&["--load", "--allow=data-source:*", "--format", "json"])
+        .json();
     let load = &report["loads"][0]["loads"][0];
     assert_eq!(load["status"], "succeeded");
     assert_ne!(load["execution"], earlier);

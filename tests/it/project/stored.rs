@@ -32,7 +32,13 @@ fn a_saved_plan_still_applies() {
     world.edit("horus.yaml", "LOJA: [01, 02]", "LOJA: [01, 03]");
     world.edit("horus.yaml", "10.0.0.12", "10.0.0.13");
     world
-        .run(&["apply", "--sandbox", "--plan", "plan.json"])
+        .run(&[
+            "apply",
+            "--sandbox",
+            "--plan",
+            "plan.json",
+            "--allow=data-source:*",
+        ])
         .code(0)
         .says("1 applied");
     world

@@ -221,6 +221,20 @@ fn a_one_off_is_never_left_out_while_a_repeated_line_remains() {
 }
 
 #[test]
+fn a_gain_on_a_later_day_is_told_with_that_day() {
+    let world = store();
+    edit(
+        &world,
+        (
+            "hide_columns: [MARGEM]",
+            "hide_columns: [MARGEM], expires: 2099-01-31",
+        ),
+    );
+    let run = diff(&world, "markdown").code(3);
+    run.says("- ▲ `bia@x.com` in `Cliente 1234`, **from 2099-02-01**\n");
+}
+
+#[test]
 fn long_names_and_a_flood_of_errors_leave_room_for_the_risks() {
     let world = store();
     edit(&world, UNFILTER);

@@ -66,6 +66,10 @@ fn marked_world() -> World {
         );
     }
     world.declare(MANIFEST);
+    // Each `apply` undoes a host that was entered by hand.
+    let tomorrow = crate::support::today().tomorrow().unwrap();
+    let allow = format!("allow: {{ 'data-source:1234': {tomorrow} }}\ntenants:");
+    world.edit("horus.yaml", "tenants:", &allow);
     world.commit();
     world
 }

@@ -152,7 +152,7 @@ fn credential_fields_keep_their_json_types() {
     let path = format!("/tenant/credentials/{id}");
     world.by_hand("1234", "PUT", &path, json!({ "fields": fields }));
     world.declare("credentials:\n  ERP: { encrypt: false, pool: 6, wait: 09, database: 8 }");
-    world.apply(&[]);
+    world.apply(&["--allow", "data-source:1234"]);
     assert_eq!(
         bodies(&world, &format!("PUT {path}"))[0]["fields"],
         json!({ "encrypt": false, "pool": 6, "wait": "09", "database": "8" })

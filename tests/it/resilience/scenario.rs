@@ -59,13 +59,14 @@ pub enum Scenario {
 impl Scenario {
     pub const BOTH: [Self; 2] = [Self::Onboarding, Self::Reorganisation];
     /// One request at a time gives each the same number in every run.
-    pub const APPLY: [&str; 6] = [
+    pub const APPLY: [&str; 7] = [
         "apply",
         "--yes",
         "--concurrency",
         "1",
         "--allow",
         "delete-group:*",
+        "--allow=data-source:*",
     ];
 
     /// A world that is ready for this scenario's apply, with an empty log.

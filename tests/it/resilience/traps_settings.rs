@@ -121,7 +121,7 @@ fn a_new_host_is_not_given_the_stored_password() {
     apply(&world, &[]).code(1).says("host-without-password");
     assert_eq!(world.writes(), [""; 0]);
     world.edit("horus.yaml", "reader", "reader, password: { secret: ERP }");
-    world.apply(&[]);
+    world.apply(&["--allow", "data-source:1234"]);
 }
 
 #[test]
