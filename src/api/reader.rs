@@ -86,14 +86,28 @@ impl Reader {
         self.list::<people::User, _>(request).await
     }
 
+    /// For a tenant whose groups have members.
+    pub async fn some_users(&self, tenant: &LiveTenant) -> Result<Vec<UserRecord>, Error> {
+        let why = "though the groups have members";
+        self.some::<people::User, _>("/tenant/users", tenant, why)
+            .await
+    }
+
     pub async fn groups(&self, tenant: &LiveTenant) -> Result<Vec<GroupRecord>, Error> {
-        let request = Request::get("/tenant/groups").about(tenant);
-        self.list::<people::Group, _>(request).await
+        let why = "though every tenant has an admin group";
+        self.some::<people::Group, _>("/tenant/groups", tenant, why)
+            .await
     }
 
     pub async fn tables(&self, tenant: &LiveTenant) -> Result<Vec<TableRecord>, Error> {
-        let request = Request::get("/tenant/tables").about(tenant);
-        self.list::<table::Table, _>(request).await
+        let path = "/tenant/tables";
+        if tenant.table_desks.is_empty() || !tenant.status.is_built() {
+            return self
+                .list::<table::Table, _>(Request::get(path).about(tenant))
+                .await;
+        }
+        let why = "though the tenant's own entry has tables";
+        self.some::<table::Table, _>(path, tenant, why).await
     }
 
     pub async fn credentials(
@@ -195,6 +209,26 @@ impl Reader {
 
     pub(super) async fn data<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
         Ok(self.send::<Data<T>>(request).await?.data)
+    }
+
+    /// A list that cannot be empty. Believing an empty one would make a second copy of everything
+    /// in it, so it is asked for again and is an error in the end.
+    async fn some<W: DeserializeOwned + Into<T>, T>(
+        &self,
+        path: &'static str,
+        tenant: &LiveTenant,
+        why: &str,
+    ) -> Result<Vec<T>, Error> {
+        for pause in [0, 100, 400] {
+            if pause > 0 {
+                tokio::time::sleep(Duration::from_millis(pause)).await;
+            }
+            let items = self.list::<W, T>(Request::get(path).about(tenant)).await?;
+            if !items.is_empty() {
+                return Ok(items);
+            }
+        }
+        Err(Fault::Inconsistent(format!("GET {path} lists nothing, {why}")).into())
     }
 
     pub(super) async fn list<W: DeserializeOwned + Into<T>, T>(

@@ -33,6 +33,7 @@ pub struct UserRecord {
 pub struct GroupRecord {
     pub id: GroupId,
     pub name: Name,
+    pub has_members: bool,
     pub rights: RightsRecord,
 }
 

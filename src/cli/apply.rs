@@ -53,7 +53,10 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         prompt::require_terminal("apply")?;
     }
     let saved = args.plan.as_ref().map(|file| read_saved(file, &args.scope));
-    let (session, mut survey) = args.scope.survey(saved.transpose()?.as_ref()).await?;
+    let (mut session, mut survey) = args
+        .scope
+        .survey(saved.transpose()?.as_ref(), Verb::Apply)
+        .await?;
     let surveyor = session.surveyor.clone();
     check_secrets(&mut survey.plan, surveyor.reader().secrets());
 
@@ -66,6 +69,11 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         survey.plan.problems.push(declined());
         survey.plan
     } else {
+        if asks {
+            let bar = Bar::new("Reading again", "tenants");
+            let progress = |done, total| bar.set(done, total);
+            surveyor.refresh(&mut survey, &progress).await?;
+        }
         let cancel = signal::cancel_on_stop()?;
         let options = ApplyOptions {
             agent_tokens: args.agent_tokens.clone(),
@@ -78,7 +86,8 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
             .await;
         drop(bar);
         if args.load {
-            // A load can take hours, and a new agent's token must not wait for it.
+            // A load can take hours. Neither a new agent's token nor another apply waits for it.
+            session.unlock();
             shown.tell(&plan)?;
             let loader = Loader::new(&session.api, surveyor, cancel, args.deadline.get());
             let bar = Bar::new("Loading", "loads");

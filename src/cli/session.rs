@@ -9,7 +9,7 @@ use anyhow::Context;
 use super::flags::today;
 use crate::api::{self, Address, Api, DEFAULT_ADDRESS, Token};
 use crate::model::{Consent, Desired, Diagnostic, Secret, Secrets};
-use crate::receipts::Receipts;
+use crate::receipts::{Receipts, RunLock};
 use crate::sandbox::{self, Sandbox};
 use crate::survey::{SurveyOptions, Surveyor};
 
@@ -18,6 +18,8 @@ pub const OWN_FOLDER: &str = ".horus-sync";
 
 /// Stands for the sandbox's address, whose port differs in every run.
 const SANDBOX_ADDRESS: &str = "sandbox";
+
+const LOCK_WAIT: Duration = Duration::from_mins(15);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -47,6 +49,8 @@ pub struct Connection {
 pub struct Planning {
     pub consents: Vec<Consent>,
     pub resend: bool,
+    /// The run first waits for any other that writes with the same receipts.
+    pub will_write: bool,
 }
 
 pub struct Session {
@@ -55,6 +59,7 @@ pub struct Session {
     /// What went wrong with the receipts, for the command's report.
     pub warnings: Vec<Diagnostic>,
     sandbox: Option<Sandbox>,
+    lock: Option<RunLock>,
 }
 
 impl Connection {
@@ -69,20 +74,26 @@ impl Connection {
     /// `folder` holds the manifests. It makes no request.
     pub fn open(&self, folder: &Path, desired: Desired, how: Planning) -> anyhow::Result<Session> {
         let own = folder.join(OWN_FOLDER);
-        let sandbox = self.sandbox.then(|| start_sandbox(&own)).transpose()?;
-        let (url, token, receipts) = match &sandbox {
-            Some(sandbox) => {
-                let token = Token::Client(Secret::new(sandbox.client_token()));
-                (
-                    parse_address(sandbox.url())?,
-                    token,
-                    "sandbox-receipts.json",
-                )
-            }
-            None => (parse_address(&self.api_url)?, token()?, "receipts.json"),
-        };
         let address = self.address()?;
+        let (token, receipts) = match self.sandbox {
+            true => (None, "sandbox-receipts.json"),
+            false => (Some(token()?), "receipts.json"),
+        };
         let receipts = self.receipts.clone().unwrap_or_else(|| own.join(receipts));
+        // No handler for Ctrl-C is set yet, so it ends the wait at once.
+        let announce = || super::progress::waiting(&"for another apply or upgrade", LOCK_WAIT);
+        let lock = match how.will_write {
+            true => RunLock::take(&receipts, LOCK_WAIT, announce)?,
+            false => None,
+        };
+        let (url, token, sandbox) = match token {
+            Some(token) => (parse_address(&self.api_url)?, token, None),
+            None => {
+                let sandbox = start_sandbox(&own)?;
+                let token = Token::Client(Secret::new(sandbox.client_token()));
+                (parse_address(sandbox.url())?, token, Some(sandbox))
+            }
+        };
         let (receipts, warning) = Receipts::open(&receipts, &address);
         let api = Api::new(api::Options {
             address: url,
@@ -105,11 +116,17 @@ impl Connection {
             api,
             warnings: warning.into_iter().collect(),
             sandbox,
+            lock,
         })
     }
 }
 
 impl Session {
+    /// Lets another run write. With the built-in sandbox, the other must still wait for its state.
+    pub fn unlock(&mut self) {
+        self.lock.take_if(|_| self.sandbox.is_none());
+    }
+
     /// Saves the sandbox's state, if that is what the session talks to.
     pub fn close(self) -> anyhow::Result<()> {
         Ok(self.sandbox.map(Sandbox::stop).transpose().map(drop)?)

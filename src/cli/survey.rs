@@ -7,6 +7,7 @@ use super::progress::Bar;
 use super::session::{Connection, Planning, Session};
 use crate::model::{DeclaredTenant, Desired};
 use crate::plan::{self, SavedPlan};
+use crate::render::{self, Verb};
 use crate::survey::{Selection, Survey};
 
 #[derive(Debug, clap::Args)]
@@ -30,7 +31,11 @@ pub struct Scope {
 
 impl Scope {
     /// With a `saved` plan, only its tenants are read, and each is held to it.
-    pub async fn survey(&self, saved: Option<&SavedPlan>) -> anyhow::Result<(Session, Survey)> {
+    pub async fn survey(
+        &self,
+        saved: Option<&SavedPlan>,
+        verb: Verb,
+    ) -> anyhow::Result<(Session, Survey)> {
         let manifests = &self.manifests;
         let load_base = || self.base.as_ref().map(|rev| manifests.load_base(rev));
         let (desired, base) = rayon::join(|| manifests.load(), load_base);
@@ -40,6 +45,7 @@ impl Scope {
         let how = Planning {
             consents: self.consents.with(&desired),
             resend: self.resend,
+            will_write: verb == Verb::Apply,
         };
         let session = self.connection.open(manifests.folder(), desired, how)?;
         let desired = session.surveyor.desired();
@@ -57,7 +63,7 @@ impl Scope {
         plan.compare(base.as_ref(), desired, &consents, today());
         if let Some(saved) = saved {
             plan.problems.extend(saved.undeclared(desired));
-            saved.hold(plan);
+            saved.hold(plan, render::difference);
         }
         Ok((session, survey))
     }

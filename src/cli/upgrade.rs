@@ -51,19 +51,21 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let selection = args.manifests.selection(&desired)?;
     let how = Planning {
         consents: args.consents.with(&desired),
-        ..Planning::default()
+        resend: false,
+        will_write: !args.dry_run,
     };
     let session = args
         .connection
         .open(args.manifests.folder(), desired, how)?;
     let surveyor = session.surveyor.clone();
     let previewer = Previewer::new(surveyor.clone(), args.mirror);
-    let bar = Bar::new("Reading", "tenants");
-    let tenants = surveyor.locate(&selection).await?;
-    let mut upgrades = previewer
-        .preview(tenants, &|done, total| bar.set(done, total))
-        .await?;
-    drop(bar);
+    let read = async || {
+        let bar = Bar::new("Reading", "tenants");
+        let tenants = surveyor.locate(&selection).await?;
+        let progress = |done, total| bar.set(done, total);
+        previewer.preview(tenants, &progress).await
+    };
+    let mut upgrades = read().await?;
     upgrades.plan.warnings.extend(session.warnings.clone());
 
     let mut shown = Shown::default();
@@ -76,6 +78,9 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     if asks && !confirm(&mut upgrades)? {
         upgrades.plan.problems.push(declined());
     } else if !args.dry_run {
+        if asks && upgrades.due() > 0 {
+            upgrades.plan.refresh(read().await?.plan);
+        }
         let (cancel, bar) = (signal::cancel_on_stop()?, Bar::new("Upgrading", "tenants"));
         let progress = |done, total| bar.set(done, total);
         let upgrader = Upgrader::new(&session.api, previewer, cancel, args.deadline.get());

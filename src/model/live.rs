@@ -154,6 +154,16 @@ pub struct TenantContents {
     pub grant_formats: super::GrantFormats,
     /// Holders whose grants in `state` come from a receipt, because the API does not show them.
     pub from_receipt: BTreeMap<Holder, Trust>,
+    pub twins: Twins,
+}
+
+/// Live objects that share a name with another. Each is in the state under a label of its own,
+/// such as `Vendas (id 7)`. These maps give the shared name for each such label.
+#[derive(Clone, Debug, Default)]
+pub struct Twins {
+    /// The oldest user keeps the login as their label, and is not in this map.
+    pub logins: BTreeMap<Login, Login>,
+    pub datamarts: BTreeMap<Name, Name>,
 }
 
 /// How far a receipt can be relied on.

@@ -5,14 +5,15 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
+use super::records::admin_groups;
 use super::{Evidence, GrantSource, InDatamarts, TenantRecords};
-use crate::api::{ColumnKey, GroupRecord, HolderRef, TableRecord, UserRef};
+use crate::api::{ColumnKey, GroupRecord, HolderRef, TableRecord, UserRecord, UserRef};
 use crate::model::{
     Account, App, AppId, Catalogue, ColumnId, Datamart, DatamartGrant, DeskId, Entry, Filter,
     Grant, Grants, Group, GroupId, GroupKind, Holder, Index, LiveTenant, Login, Name, Names,
     Rights, StoredGrant, StoredLists, Table, TableId, Tables, TenantContents, User, dangling,
-    is_admin_group,
 };
 
 impl TenantRecords {
@@ -62,13 +63,14 @@ struct ContentsBuilder<'a> {
 
 impl ContentsBuilder<'_> {
     fn add_groups(&mut self) {
+        let admin = admin_groups(&self.records.groups);
         for record in &self.records.groups {
             let label = self.groups.label(&record.id);
             let source = self.evidence.of_group(record, &self.in_datamarts);
             let functions = self.records.functions.get(&record.id);
             let group = Group {
                 name: record.name.clone(),
-                kind: match is_admin_group(&record.name) {
+                kind: match admin.contains(&record.id) {
                     true => GroupKind::Admin,
                     false => GroupKind::Ordinary,
                 },
@@ -82,8 +84,11 @@ impl ContentsBuilder<'_> {
 
     fn add_users(&mut self) {
         let ordinary = self.records.ordinary_groups();
-        for record in &self.records.users {
-            let login = Login::new(&record.login);
+        // Of users who share a login, the oldest comes first whatever the order of the list.
+        let users = self.records.users.iter();
+        let users = users.sorted_by_key(|user| (user.id, &user.login));
+        for record in users.dedup_by(|a, b| (a.id, &a.login) == (b.id, &b.login)) {
+            let login = self.label_of(record);
             let lists = &record.rights.lists;
             let source =
                 self.evidence
@@ -101,6 +106,21 @@ impl ContentsBuilder<'_> {
             self.contents.ids.users.insert(login.clone(), account);
             self.contents.state.users.insert(login, user);
         }
+    }
+
+    /// Their login, unless another user has it but for letter case or spaces.
+    fn label_of(&mut self, record: &UserRecord) -> Login {
+        let login = Login::new(&record.login);
+        if !self.contents.state.users.contains_key(&login) {
+            return login;
+        }
+        let twins = &mut self.contents.twins.logins;
+        let label = Login::from(match record.id {
+            Some(id) => format!("{login} (id {id})"),
+            None => format!("{login} ({})", twins.len() + 2),
+        });
+        twins.insert(label.clone(), login);
+        label
     }
 
     /// The label of a user's group. One that the group list lacks is the provider's.
@@ -137,7 +157,9 @@ impl ContentsBuilder<'_> {
         let Some(records) = &self.records.datamarts else {
             return;
         };
-        let TenantContents { state, ids, .. } = &mut self.contents;
+        let TenantContents {
+            state, ids, twins, ..
+        } = &mut self.contents;
         let accounts = ids.users.iter();
         let logins: HashMap<_, _> = accounts.filter_map(|(l, a)| Some((a.id?, l))).collect();
         let login = |user: &UserRef| {
@@ -167,6 +189,9 @@ impl ContentsBuilder<'_> {
                 datamart
                     .grants
                     .extend(holder.map(|holder| ((holder, table), grant)));
+            }
+            if *label != record.name {
+                twins.datamarts.insert(label.clone(), record.name.clone());
             }
             ids.datamarts.insert(label.clone(), record.id);
             state.datamarts.insert(label.clone(), datamart);

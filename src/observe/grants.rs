@@ -85,9 +85,14 @@ impl Evidence {
             return GrantSource::Shown(grants);
         }
         let recalled = receipt.and_then(|r| self.matches_live(r, shown, in_datamarts, &lists()));
+        // A blank text shows that there is no filter, but may hide a grant that only hides columns.
         let is_blank = matches!(shown, ShownGrants::Text(tables) if tables.is_empty());
         match recalled {
-            None | Some(GrantSource::Receipt([], _)) if is_blank => GrantSource::Shown(&[]),
+            // The text agrees with the receipt. Sending "no grants" again could not bring a filter
+            // back, and would remove such a grant unseen, so only `--resend` does that.
+            Some(GrantSource::Receipt([], _)) if is_blank && !self.resend => {
+                GrantSource::Shown(&[])
+            }
             recalled => recalled.unwrap_or(GrantSource::Unknown),
         }
     }

@@ -80,6 +80,10 @@ impl TenantRecords {
             only_if(options.credentials, reader.credentials(tenant)),
             only_if(options.datamarts, Self::datamarts(reader, tenant)),
         )?;
+        let users = match users.is_empty() && groups.iter().any(|group| group.has_members) {
+            true => reader.some_users(tenant).await?,
+            false => users,
+        };
         Ok(Self {
             users,
             groups,
@@ -124,9 +128,9 @@ impl TenantRecords {
         // A listing has only the functions of the group's own suites; the admin group has them all.
         let is_listed = |suite| functions.values().any(|f| f.held.suites.contains(suite));
         if !suites.into_iter().flatten().all(is_listed)
-            && let Some(admin) = groups.iter().find(|group| is_admin_group(&group.name))
+            && let Some(&admin) = admin_groups(&groups).first()
         {
-            match read(admin.id).await {
+            match read(admin).await {
                 // The API may guard that group. The read-back then catches a wrong alias.
                 Err(error) if matches!(error.fault, Fault::Refused(_)) => {}
                 listing => functions.extend([listing?]),
@@ -175,8 +179,8 @@ impl TenantRecords {
 
     /// The groups that a user's write can give or take away.
     pub fn ordinary_groups(&self) -> BTreeSet<GroupId> {
-        let groups = self.groups.iter().filter(|g| !is_admin_group(&g.name));
-        groups.map(|group| group.id).collect()
+        let all: BTreeSet<GroupId> = self.groups.iter().map(|group| group.id).collect();
+        &all - &admin_groups(&self.groups)
     }
 
     pub fn grant_formats(&self) -> GrantFormats {
@@ -189,6 +193,21 @@ impl TenantRecords {
             groups: self.groups.iter().map(|group| form(&group.rights)).min(),
             users: self.users.iter().map(|user| form(&user.rights)).min(),
         }
+    }
+}
+
+/// Every tenant has an admin group, and the API marks it in no way. If no group has its usual name,
+/// it was renamed. It is then taken to be the oldest, since it is made together with the tenant.
+pub(super) fn admin_groups(groups: &[GroupRecord]) -> BTreeSet<GroupId> {
+    let named = groups.iter().filter(|group| is_admin_group(&group.name));
+    match named.map(|group| group.id).collect::<BTreeSet<_>>() {
+        named if named.is_empty() => groups
+            .iter()
+            .map(|group| group.id)
+            .min()
+            .into_iter()
+            .collect(),
+        named => named,
     }
 }
 

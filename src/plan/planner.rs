@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::change::{Action, Change, Kind};
 use super::describe::{describe, held_by};
 use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
+use super::outlook::Outlook;
 use super::resolve::{Resolved, resolve};
 use super::{
     TenantPlan, assume, coverage, credentials, diff, lifecycle, order, report, risks, variables,
@@ -43,6 +44,12 @@ pub fn tenant(
                 let resolved = resolve(job, &contents, &mut plan);
                 if plan.problems.is_empty() {
                     people(job, &contents, &resolved, &mut plan)?;
+                    // Datamarts are read whenever someone's access changes.
+                    let may_bear = contents.has_datamarts || !plan.access.is_empty();
+                    if may_bear && !plan.changes.is_empty() && !job.is_offline() {
+                        let outlook = Outlook::new(resolved.after, &contents.catalogue);
+                        plan.outlook = Some(outlook.into());
+                    }
                     plan.accept(rules.consents, rules.today);
                     return Ok(plan);
                 }

@@ -1,4 +1,4 @@
-//! Digests, and holding a new plan to one that was saved and reviewed.
+//! Digests, and holding a new plan to one that was saved, or shown at a prompt.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::change::{Action, Change, Kind, Value};
+use super::outlook::Fingerprints;
 use super::{Plan, TenantPlan};
-use crate::access::some_of;
-use crate::model::{Desired, Diagnostic, Name, TenantKey};
+use crate::access::{Difference, Verdict, some_of};
+use crate::model::{Desired, Diagnostic, Login, Name, Risk, TenantKey};
 
 /// The version of the JSON report, which is also the saved plan.
 pub const FORMAT: u64 = 1;
@@ -41,6 +42,45 @@ impl TenantPlan {
     pub fn digest(&self, address: &str, changes: &[String]) -> String {
         tenant_digest(address, &self.key, changes.iter().map(String::as_str))
     }
+
+    /// Of what the people in its access lines will hold. `None` if it changes nobody's access.
+    pub fn fingerprints(&self) -> Option<Fingerprints> {
+        let people = self.access.iter().flat_map(|line| &line.people);
+        let logins = people.map(|person| &person.login);
+        Some(self.outlook.as_ref()?.fingerprints(logins))
+    }
+
+    /// Takes the writes of a `fresh` plan, made after a person has read this one, as far as this
+    /// one showed them. A risk that was accepted stays so, and any other holds the tenant.
+    fn refresh(&mut self, mut fresh: Self) {
+        SavedTenant::of(self).hold(&mut fresh, "shown", None);
+        let accepted = self.risks.iter().filter(|risk| risk.allowed);
+        let accepted: BTreeSet<String> = accepted.map(Risk::token).collect();
+        let is_new = |risk: &&Risk| !accepted.contains(&risk.token());
+        self.risks.extend(fresh.held_by().filter(is_new).cloned());
+        if fresh.problems.is_empty() {
+            let left: BTreeSet<String> = fresh.changes.iter().map(Change::digest).collect();
+            self.changes
+                .retain(|change| left.contains(&change.digest()));
+        }
+        self.problems = fresh.problems;
+        (self.steps, self.resends) = (fresh.steps, fresh.resends);
+        self.preview = fresh.preview;
+    }
+}
+
+impl Plan {
+    /// Holds each tenant of a `fresh` plan to what this one showed. A tenant that was shown as
+    /// stopped stays so.
+    pub fn refresh(&mut self, fresh: Self) {
+        let fresh = fresh.tenants.into_iter();
+        let mut fresh: BTreeMap<_, _> = fresh.map(|plan| (plan.key.clone(), plan)).collect();
+        for shown in self.tenants.iter_mut().filter(|shown| !shown.is_stopped()) {
+            if let Some(fresh) = fresh.remove(&shown.key) {
+                shown.refresh(fresh);
+            }
+        }
+    }
 }
 
 fn tenant_digest<'a>(
@@ -64,7 +104,19 @@ struct SavedTenant {
     tenant: TenantKey,
     digest: String,
     changes: Vec<SavedChange>,
+    access: Vec<SavedLine>,
+    /// The first release saved none.
+    after: Option<Fingerprints>,
 }
+
+#[derive(Debug, Deserialize)]
+struct SavedLine {
+    user: Login,
+    differences: Vec<String>,
+}
+
+/// Puts a difference in the words of a report.
+pub type Wording = fn(&Difference) -> String;
 
 #[derive(Debug, Deserialize)]
 struct SavedChange {
@@ -86,6 +138,11 @@ struct SavedField {
 }
 
 impl SavedField {
+    fn all_of(change: &Change) -> Vec<Self> {
+        let fields = serde_json::to_value(&change.fields).and_then(serde_json::from_value);
+        fields.unwrap_or_default()
+    }
+
     fn label(&self) -> String {
         let scope = self.holder.iter().chain(&self.table);
         scope.chain([&self.field]).join(" ")
@@ -105,8 +162,7 @@ fn departure(change: &Change, saved: Option<&SavedChange>) -> String {
             saved.action.as_str()
         );
     }
-    let fields = serde_json::to_value(&change.fields).and_then(serde_json::from_value);
-    let fields: Vec<SavedField> = fields.unwrap_or_default();
+    let fields = SavedField::all_of(change);
     let moved = fields.iter().filter(|now| !saved.fields.contains(now));
     let moved = moved.map(|now| {
         let label = now.label();
@@ -156,6 +212,7 @@ impl SavedPlan {
             tenant,
             digest,
             changes,
+            ..
         } in &saved.tenants
         {
             if *digest != tenant_digest(address, tenant, changes.iter().map(|c| c.digest.as_str()))
@@ -189,49 +246,109 @@ impl SavedPlan {
         problems.collect()
     }
 
-    /// Stops each tenant that has a change other than the saved ones. Having fewer is fine: that is
-    /// how an interrupted apply looks.
-    pub fn hold(&self, plan: &mut Plan) {
-        let saved: BTreeMap<_, _> = self
-            .tenants
-            .iter()
-            .map(|t| (&t.tenant, &t.changes[..]))
-            .collect();
+    /// Stops each tenant that would do more than the saved plan showed.
+    pub fn hold(&self, plan: &mut Plan, wording: Wording) {
+        let saved: BTreeMap<_, _> = self.tenants.iter().map(|t| (&t.tenant, t)).collect();
         for tenant in &mut plan.tenants {
-            let saved = saved.get(&tenant.key).copied().unwrap_or_default();
-            let digests: BTreeSet<&str> = saved.iter().map(|c| c.digest.as_str()).collect();
-            let objects: BTreeMap<_, _> = saved
-                .iter()
-                .map(|c| ((c.kind, c.name.as_str()), c))
-                .collect();
-            let moved = tenant
-                .changes
-                .iter()
-                .filter(|c| !digests.contains(c.digest().as_str()));
-            let moved: Vec<String> = moved
-                .map(|c| departure(c, objects.get(&(c.kind, c.name.as_str())).copied()))
-                .collect();
-            if moved.is_empty() {
-                continue;
-            }
-            let reviewed = |login: &_| {
-                let saved = objects.get(&(Kind::User, login));
-                saved.is_some_and(|change| change.action == Action::Delete)
-            };
-            let offboard = std::mem::take(&mut tenant.steps.offboard);
-            tenant.steps.offboard = offboard
-                .iter()
-                .filter(|login| reviewed(login.as_str()))
-                .cloned()
-                .collect();
-            let message = format!(
-                "tenant {} changed since the plan was saved: {}",
-                tenant.key,
-                some_of(moved.iter())
-            );
-            tenant
-                .problems
-                .push(Diagnostic::new("stale-plan", message).hint("plan again, and review that"));
+            let nothing = SavedTenant::of(&TenantPlan::new(tenant.key.clone()));
+            let saved = saved.get(&tenant.key).copied().unwrap_or(&nothing);
+            saved.hold(tenant, "saved", Some(wording));
         }
+    }
+}
+
+impl SavedTenant {
+    fn of(shown: &TenantPlan) -> Self {
+        let change = |change: &Change| SavedChange {
+            action: change.action,
+            kind: change.kind,
+            name: change.name.clone(),
+            fields: SavedField::all_of(change),
+            digest: change.digest(),
+        };
+        let people = shown.access.iter().flat_map(|line| &line.people);
+        let lines = people.map(|person| SavedLine {
+            user: person.login.clone(),
+            differences: Vec::new(),
+        });
+        Self {
+            tenant: shown.key.clone(),
+            digest: String::new(),
+            changes: shown.changes.iter().map(change).collect(),
+            access: lines.collect(),
+            after: shown.fingerprints(),
+        }
+    }
+
+    /// Stops the tenant if it has a change other than the saved ones, or would leave someone with
+    /// other access. Having fewer changes is fine: that is how an interrupted apply looks.
+    fn hold(&self, tenant: &mut TenantPlan, verb: &str, wording: Option<Wording>) {
+        let digests: BTreeSet<&str> = self.changes.iter().map(|c| c.digest.as_str()).collect();
+        let objects = self.changes.iter().map(|c| ((c.kind, c.name.as_str()), c));
+        let objects: BTreeMap<_, _> = objects.collect();
+        let moved = (tenant.changes.iter())
+            .filter(|c| !digests.contains(c.digest().as_str()))
+            .map(|c| departure(c, objects.get(&(c.kind, c.name.as_str())).copied()));
+        let how = match &moved.collect_vec()[..] {
+            [] => match self.surprised(tenant, wording) {
+                people if people.is_empty() => return,
+                people => format!(
+                    "{} would get other access than it showed",
+                    some_of(people.iter())
+                ),
+            },
+            moved => some_of(moved.iter()),
+        };
+        tenant.steps.offboard.retain(|login| {
+            let saved = objects.get(&(Kind::User, login.as_str()));
+            saved.is_some_and(|change| change.action == Action::Delete)
+        });
+        let words = format!(" changed since the plan was {verb}: {how}");
+        let problem = Diagnostic::new("stale-plan", (&tenant.key, words));
+        tenant
+            .problems
+            .push(problem.hint("plan again, and review that"));
+    }
+
+    /// Those for whom `fresh` may lead to more than was shown: someone who had an access line and
+    /// would end with other rights, or someone who had none and would gain something.
+    fn surprised<'a>(
+        &'a self,
+        fresh: &'a TenantPlan,
+        wording: Option<Wording>,
+    ) -> BTreeSet<&'a Login> {
+        let Some(outlook) = &fresh.outlook else {
+            return BTreeSet::new();
+        };
+        let shown = self.access.iter().filter(|line| outlook.has(&line.user));
+        let lines = fresh.access.iter().flat_map(|line| {
+            let people = line.people.iter();
+            people.map(|person| (&person.login, &line.comparison))
+        });
+        let gains = (lines.clone()).filter(|(_, change)| change.verdict != Verdict::Narrower);
+        let Some(then) = &self.after else {
+            // Words are all that a plan without fingerprints has, so the lines must read the same.
+            let words =
+                |differences: &[Difference]| Some(differences.iter().map(wording?).collect_vec());
+            let then = shown.map(|line| (&line.user, Some(line.differences.clone())));
+            let then: BTreeSet<_> = then.collect();
+            let now = lines.map(|(login, change)| (login, words(&change.differences)));
+            let now: BTreeSet<_> = now.collect();
+            let gains = gains.map(|(login, change)| (login, words(&change.differences)));
+            let unshown = gains.filter(|gain| !then.contains(gain));
+            let all = unshown.chain(then.difference(&now).cloned());
+            return all.map(|(login, _)| login).collect();
+        };
+        let shown = shown.map(|line| &line.user);
+        let now = outlook.fingerprints(shown.clone());
+        if now.everyone.fits(&then.everyone) {
+            return BTreeSet::new();
+        }
+        let is_as_shown = |login: &&Login| {
+            let both = then.people.get(*login).zip(now.people.get(*login));
+            both.is_some_and(|(then, now)| then.fits(now))
+        };
+        let people = shown.chain(gains.map(|(login, _)| login));
+        people.filter(|login| !is_as_shown(login)).collect()
     }
 }

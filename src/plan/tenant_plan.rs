@@ -1,11 +1,14 @@
 //! The plan of one tenant: what changes, whose access that moves, and what holds it.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 
 use super::change::Change;
 use super::coverage::Matched;
 use super::outcome::{Outcome, WriteResult};
+use super::outlook::Outlook;
 use super::steps::Steps;
 use crate::access::{Comparison, Difference, Verdict};
 use crate::model::{
@@ -33,6 +36,8 @@ pub struct TenantPlan {
     pub outcome: Option<Outcome>,
     /// The parts of policies that match something live here.
     pub(super) matched: Matched,
+    /// What people will hold afterwards, if a change may bear on it.
+    pub(super) outlook: Option<Arc<Outlook>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +119,7 @@ impl TenantPlan {
             is_blocked: false,
             outcome: None,
             matched: Matched::default(),
+            outlook: None,
         }
     }
 

@@ -81,6 +81,19 @@ fn parse(json: &RawValue) -> Option<TenantReceipts> {
     serde_json::from_str(json.get()).ok()
 }
 
+fn folder_of(path: &Path) -> &Path {
+    let folder = path.parent().filter(|folder| *folder != Path::new(""));
+    folder.unwrap_or(Path::new("."))
+}
+
+/// Creates the empty file whose name is that of the receipts and `ending`.
+pub(super) fn beside(path: &Path, ending: &str) -> io::Result<File> {
+    fs::create_dir_all(folder_of(path))?;
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    File::create(name)
+}
+
 /// Replays `edits` onto what the file holds now. With `damaged`, it first drops what is.
 pub(super) fn merge(
     path: &Path,
@@ -88,13 +101,8 @@ pub(super) fn merge(
     edits: &[(TenantId, Edit)],
     damaged: bool,
 ) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| *folder != Path::new(""));
-    let folder = folder.unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
     // The lock is on a file of its own, since the receipts' own is replaced.
-    let mut lock_path = path.as_os_str().to_owned();
-    lock_path.push(".lock");
-    let lock = File::create(lock_path)?;
+    let lock = beside(path, ".lock")?;
     lock.lock()?;
 
     let mut contents = match Contents::read(path) {
@@ -117,7 +125,7 @@ pub(super) fn merge(
     }
 
     // A temporary file is created with mode 0600.
-    let mut file = NamedTempFile::new_in(folder)?;
+    let mut file = NamedTempFile::new_in(folder_of(path))?;
     file.write_all(&serde_json::to_vec_pretty(&contents)?)?;
     file.as_file().sync_data()?;
     file.persist(path)?;

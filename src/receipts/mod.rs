@@ -4,6 +4,7 @@
 
 mod entry;
 mod file;
+mod lock;
 mod slots;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use entry::*;
+pub use lock::RunLock;
 pub use slots::*;
 
 use crate::model::{Diagnostic, TenantId};

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::words;
 use crate::model::{Diagnostic, Login, Name, Place, TenantKey};
-use crate::plan::{Change, FORMAT, GuardChange, Plan, Summary, TenantPlan};
+use crate::plan::{Change, FORMAT, Fingerprints, GuardChange, Plan, Summary, TenantPlan};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -43,6 +43,8 @@ struct Tenant<'a> {
     changes: Vec<PlacedChange<'a>>,
     resends: Vec<PlacedChange<'a>>,
     access: Vec<Access<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<Fingerprints>,
     risks: Vec<Risk>,
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
@@ -215,6 +217,7 @@ impl<'a> Tenant<'a> {
                 .map(|change| placed(change, None))
                 .collect(),
             access: access.collect(),
+            after: plan.fingerprints(),
             risks: risks.collect(),
             problems: notes(&plan.problems),
             warnings: notes(&plan.warnings),

@@ -14,7 +14,7 @@ pub mod text;
 pub mod upgrades;
 mod words;
 
-pub use words::{clean, count};
+pub use words::{clean, count, difference};
 
 use jiff::civil::Date;
 

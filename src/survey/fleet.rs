@@ -1,7 +1,8 @@
 //! The live tenants that `--tenant` selects, for the commands that need no manifests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::matching::{Extent, Matches};
 use crate::model::{
     DeclaredTenant, Desired, Diagnostic, LiveTenant, Pattern, TenantKey, did_you_mean,
 };
@@ -52,11 +53,9 @@ impl<'a> LiveFleet<'a> {
         is_whole: bool,
         patterns: &TenantPatterns,
     ) -> Self {
-        let adopted: BTreeMap<_, _> = (desired.tenants.values())
-            .filter_map(|tenant| Some((**tenant.spec.id.as_ref()?, &tenant.key)))
-            .collect();
-        let keyed = |live: LiveTenant| match adopted.get(&live.id) {
-            Some(&key) => (key.clone(), live),
+        let matches = Matches::new(desired, listed.clone(), Extent::Part);
+        let keyed = |live: LiveTenant| match matches.key_of(live.id) {
+            Some(key) => (key.clone(), live),
             None => (live.key(), live),
         };
         let mut tenants: Vec<_> = listed.into_iter().map(keyed).collect();

@@ -61,6 +61,13 @@ pub async fn read(
                 let what = format!("read tenant {key}, so it is not imported");
                 imported.problems.push(error.cannot(what));
             }
+            Ok(ref contents) if let Some(login) = contents.twins.logins.values().next() => {
+                let why = format!(" is not imported: it has several users whose login is {login}");
+                let problem = Diagnostic::new("ambiguous-name", (&key, why));
+                imported
+                    .problems
+                    .push(problem.hint("remove all but one in HorusBI"));
+            }
             contents => imported.tenants.push((live, contents.ok())),
         }
     }

@@ -66,6 +66,50 @@ impl<'a> Matches<'a> {
         }
     }
 
+    /// An `id:` may only choose where keys cannot. Otherwise one wrong number would move a
+    /// customer's people into another customer's tenant.
+    fn check_id(&self, declared: &DeclaredTenant) -> Option<Diagnostic> {
+        let (key, id) = (&declared.key, declared.spec.id.as_ref()?);
+        let own = self.live.get(id)?.external_id.as_ref();
+        let with = |key: &TenantKey| self.by_key.get(key).map_or(&[][..], Vec::as_slice);
+        // A key that several tenants share is the key of none, unless a manifest uses it.
+        let is_a_key = |own: &&TenantKey| {
+            !own.as_str().is_empty()
+                && (with(own).len() == 1 || self.desired.tenants.contains_key(*own))
+        };
+        let (words, hint) = match (own.filter(is_a_key), with(key)) {
+            (Some(own), _) if own == key => return None,
+            (Some(own), _) => (
+                format!(
+                    " has `id: {}`, which is the live tenant with the key {own}",
+                    **id
+                ),
+                format!("drop `id`; to manage that tenant, write its entry under \"{own}\""),
+            ),
+            (None, [other, ..]) => (
+                format!(
+                    " has `id: {}`, but the live tenant with that key has id {other}",
+                    **id
+                ),
+                "drop `id`; to manage the other tenant too, give it an entry with a new key".into(),
+            ),
+            (None, []) => return None,
+        };
+        Some(
+            Diagnostic::new("wrong-id", (key, words))
+                .at(&id.at)
+                .hint(hint),
+        )
+    }
+
+    /// The key of the one manifest that leads to a live tenant.
+    pub fn key_of(&self, id: TenantId) -> Option<&'a TenantKey> {
+        let key = self.claims.get(&id)?.iter().copied().exactly_one().ok()?;
+        self.check_id(self.desired.tenants.get(key)?)
+            .is_none()
+            .then_some(key)
+    }
+
     /// `None` if there is no such tenant yet.
     pub fn find(&self, declared: &DeclaredTenant) -> Result<Option<&LiveTenant>, Box<Diagnostic>> {
         let key = &declared.key;
@@ -79,6 +123,7 @@ impl<'a> Matches<'a> {
             }
             [] => return Ok(None),
             [id] => match self.claims.get(&id).filter(|keys| keys.len() > 1) {
+                None if let Some(problem) = self.check_id(declared) => return Err(problem.into()),
                 None => return Ok(self.live.get(&id)),
                 Some(keys) => {
                     let keys = keys.iter().format(" and ");

@@ -241,6 +241,26 @@ impl Surveyor {
         Ok(Survey { plan, observations })
     }
 
+    /// Reads and plans again the tenants that `survey` would write to, after a wait for a person.
+    /// What was shown then counts as a saved plan.
+    pub async fn refresh(
+        &self,
+        survey: &mut Survey,
+        progress: OnProgress<'_>,
+    ) -> Result<(), Box<Diagnostic>> {
+        let due = (survey.plan.tenants.iter()).filter(|t| t.has_writes() && !t.is_stopped());
+        let keys: Vec<TenantKey> = due.map(|tenant| tenant.key.clone()).collect();
+        for key in &keys {
+            survey.observations.remove(key);
+        }
+        if !keys.is_empty() {
+            let fresh = self.survey(&Selection::Only(keys), progress).await?;
+            survey.plan.refresh(fresh.plan);
+            survey.observations.extend(fresh.observations);
+        }
+        Ok(())
+    }
+
     /// Plans one tenant that is already found, and reads its records if the observation has none.
     /// [`Rules::only_declared`] explains the flag.
     pub async fn plan_tenant(

@@ -30,6 +30,8 @@ pub struct User {
 pub struct Group {
     id: GroupId,
     nome: Name,
+    #[serde(default)]
+    users: Value,
     bi_desks: BTreeSet<DeskId>,
     apps_deny: BTreeSet<AppId>,
     tables: Option<Vec<Grant>>,
@@ -129,6 +131,7 @@ impl From<Group> for GroupRecord {
         Self {
             id: group.id,
             name: group.nome,
+            has_members: group.users.get(0).is_some(),
             rights: RightsRecord { lists, grants },
         }
     }

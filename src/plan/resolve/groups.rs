@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::names::Resolver;
 use super::{Resolved, claim, left_for_next_run};
 use crate::model::{
-    Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Name, Names, Protect, State,
+    ADMIN_GROUP, Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Name, Names,
+    Protect, State,
 };
 use crate::plan::assume::UNDECLARED;
 
@@ -68,7 +69,7 @@ pub(super) fn resolve<'a>(
             let message =
                 format!("group {name} is protected, so no manifest may change or remove it");
             let problem = Diagnostic::new("protected", message).at(&entry.at);
-            names.problem(problem.hint("drop this entry, or take the group out of settings.protect.groups; Administradores is always protected"));
+            names.problem(problem.hint("drop this entry, or take the group out of settings.protect.groups; the admin group is always protected, whatever its name"));
             continue;
         }
         let label = found.filter(|_| renamed.is_none()).unwrap_or(name);
@@ -101,6 +102,15 @@ pub(super) fn resolve<'a>(
     for (label, group) in &resolved.before.groups {
         if resolved.declared_as.contains_key(label) {
             continue;
+        }
+        if group.kind == GroupKind::Admin && !protect.group(&group.name) {
+            let words = format!(
+                " has no group {ADMIN_GROUP}, so its oldest group, {label}, is taken as its admin group"
+            );
+            let warning = Diagnostic::new("admin-group-renamed", (&job.declared.key, words));
+            names.plan.warnings.push(warning.at(&job.declared.spec.at).hint(
+                "if that is right, add it to settings.protect.groups; if not, give the admin group its usual name in HorusBI",
+            ));
         }
         if is_protected(protect, group) {
             protected.insert(label.clone());

@@ -5,6 +5,7 @@ mod datamarts;
 mod groups;
 mod names;
 mod resolved;
+mod twins;
 mod users;
 
 use std::borrow::Cow;
@@ -31,8 +32,9 @@ pub(super) fn resolve<'a>(
         from_receipt: &contents.from_receipt,
     };
     let mut names = names::Resolver::new(job, &contents.catalogue, plan);
+    twins::check(&mut names, &contents.twins);
     let groups = groups::resolve(&mut names, &contents.state, &mut resolved);
-    users::resolve(&mut names, &groups, &mut resolved);
+    users::resolve(&mut names, &groups, &contents.twins, &mut resolved);
     datamarts::resolve(&mut names, &groups, &mut resolved);
     resolved
 }

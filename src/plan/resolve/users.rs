@@ -4,17 +4,24 @@ use super::Resolved;
 use super::groups::Groups;
 use super::names::Resolver;
 use crate::access::some_of;
-use crate::model::{Diagnostic, GroupKind, Located, Login, Name, Names, State, User, UserSpec};
+use crate::model::{
+    Diagnostic, GroupKind, Located, Login, Name, Names, State, Twins, User, UserSpec,
+};
 
 /// The code of the warning that `only_declared` has spared someone.
 pub const USERS_LEFT: &str = "users-left";
 
-pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Resolved) {
+pub(super) fn resolve(
+    names: &mut Resolver,
+    groups: &Groups,
+    twins: &Twins,
+    resolved: &mut Resolved,
+) {
     let job = names.job;
     let (section, protect, key) = (&job.spec.users, job.rules.protect, &job.declared.key);
     let (before, after) = (&*resolved.before, &resolved.after);
     let mut users = Vec::with_capacity(section.entries.len());
-    let mut renamed = Vec::new();
+    let (mut renamed, mut named) = (Vec::new(), Vec::new());
     for (login, entry) in &section.entries {
         let old = before.users.get(login);
         if protect.user(login) {
@@ -26,6 +33,8 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
             let user = declared(names, groups, after, spec, old);
             if old.is_some_and(|old| old.name.is_some() && old.name != user.name) {
                 renamed.push(login);
+            } else if old.is_none() && user.name.is_some() && !job.is_offline() {
+                named.push(login);
             }
             users.push((login.clone(), user));
         }
@@ -34,7 +43,12 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
     let (mut removed, mut sheltered) = (Vec::new(), Vec::new());
     let undeclared = before.users.iter();
     for (login, old) in undeclared.filter(|(login, _)| !section.entries.contains_key(*login)) {
-        if section.whole && !protect.user(login) {
+        let real = twins.logins.get(login).unwrap_or(login);
+        if section.entries.contains_key(real) {
+            // `deleted: true` removes everyone who has the login. Any other entry is an error.
+            continue;
+        }
+        if section.whole && !protect.user(real) {
             if !old.groups.is_disjoint(&groups.protected) {
                 sheltered.push(login);
             } else {
@@ -56,6 +70,12 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
     warnings.extend(
         rename_warning(&renamed).map(|w| w.at(renamed.first().and_then(|l| section.place(l)))),
     );
+    warnings.extend(named.first().map(|first| {
+        let words = " gets new users with a `name`: an account that already has the login takes that name, in every tenant of the platform";
+        Diagnostic::new("platform-rename", (key, words))
+            .at(section.place(first))
+            .hint("leave `name` out for whoever also uses HorusBI through another company")
+    }));
     if !sheltered.is_empty() {
         let people = some_of(sheltered.iter());
         let message = format!(

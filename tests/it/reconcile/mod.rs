@@ -1,6 +1,7 @@
 //! `plan` and `apply` from the outside: what the manifests own, what holds a tenant, what stops it.
 
 mod command_line;
+mod identity;
 mod ownership;
 mod people;
 mod problems;
@@ -8,3 +9,4 @@ mod retail;
 mod risks;
 mod slips;
 mod tenants;
+mod waiting;
