@@ -96,6 +96,15 @@ impl<'a> Side<'a> {
     }
 }
 
+impl<'a> Viewer<'a> {
+    /// Everything that decides what they see of `table` today, less the desks that do not open it.
+    pub fn paths(&self, side: &Side<'a>, login: &Login, user: &'a User, table: &Name) -> Vec<Path> {
+        let mut paths = side.paths(login, user, table, self.today);
+        paths.retain(|path| !matches!(path, Path::Desk { desk, .. } if !self.opens(desk, table)));
+        paths
+    }
+}
+
 /// Each part that is given narrows the answer.
 #[derive(Clone, Debug, Default)]
 pub struct Question {
@@ -154,6 +163,8 @@ pub struct PersonAccess {
     pub apps: Vec<Name>,
     pub hidden_apps: Vec<Name>,
     pub tables: Vec<TableAccess>,
+    /// Whether `settings.desk_tables` lists any table of their tenant.
+    pub has_listed_tables: bool,
 }
 
 impl PersonAccess {
@@ -176,18 +187,18 @@ pub struct TableAccess {
     pub hidden: Vec<Name>,
     pub export: bool,
     pub unlinked: bool,
+    /// Whether `settings.desk_tables` lists it.
+    pub is_listed: bool,
     pub paths: Vec<Path>,
 }
 
 /// The people who fit the question. With a table or column, only those who can, or may, see it.
-pub fn audit(
-    state: &State,
-    catalogue: &Catalogue,
+pub fn audit<'a>(
+    state: &'a State,
+    mut viewer: Viewer<'a>,
     question: &Question,
-    today: Date,
 ) -> Vec<PersonAccess> {
-    let side = Side::new(state);
-    let mut viewer = Viewer::new(catalogue, today);
+    let (side, catalogue) = (Side::new(state), viewer.catalogue);
     let tables = question.tables(catalogue);
     let people = state.users.iter();
     let people = people.filter(|(login, _)| question.asks_about(login));
@@ -209,9 +220,10 @@ pub fn audit(
                 hidden: seen.hidden.iter().copied().cloned().collect(),
                 export: seen.export,
                 unlinked: seen.unlinked,
+                is_listed: viewer.desks.listed_tables.contains(label),
                 paths: match admin {
                     true => vec![Path::Admin],
-                    false => side.paths(login, user, label, today),
+                    false => viewer.paths(&side, login, user, label),
                 },
             })
         });
@@ -239,6 +251,7 @@ pub fn audit(
                 .cloned()
                 .collect(),
             tables: tables.collect(),
+            has_listed_tables: !viewer.desks.listed_tables.is_empty(),
         }
     });
     let concerned = |sight: &PersonAccess| !question.is_about_data() || !sight.tables.is_empty();

@@ -7,7 +7,7 @@ use super::view::{Reading, TableView, View, Viewer, tidy};
 use crate::model::{Filter, Index, Name, is_dangling};
 
 /// Whether the label stands, offline, for a list that is under `ignore`.
-pub(super) fn stands_in<T>(index: &Index<T>, label: &Name) -> bool {
+fn stands_in<T>(index: &Index<T>, label: &Name) -> bool {
     index.get(label).is_none() && !is_dangling(label)
 }
 
@@ -51,7 +51,8 @@ impl<'a> Viewer<'a> {
         if view.admin {
             return Some(everything());
         }
-        if !view.is_certain() || !view.desks.iter().any(|desk| self.shows_an_app(view, desk)) {
+        let shows_it = |desk: &&Name| self.opens(desk, label) && self.shows_an_app(view, desk);
+        if !view.is_certain() || !view.desks.iter().any(shows_it) {
             return None;
         }
         let mut least = self.table(view, label)?.into_owned();

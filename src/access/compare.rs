@@ -1,8 +1,8 @@
 //! How a person's access after differs from their access before.
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
-use super::bounds::stands_in;
 use super::difference::{Comparison, Difference, Rows, Verdict};
 use super::truth::Truth;
 use super::view::{Reading, TableView, View, Viewer};
@@ -74,9 +74,19 @@ impl<'a> Viewer<'a> {
                 );
             }
         }
-        if before.has_desk() != after.has_desk() && self.has_other_tables(before, after) {
-            let on = after.has_desk();
-            tally.add(on, Truth::Yes, Difference::OtherTables { on });
+        if before.has_desk() != after.has_desk()
+            && let Some(tables) = self.other_tables(before, after)
+        {
+            let (on, unlisted) = (after.has_desk(), !self.desks.listed_tables.is_empty());
+            tally.add(
+                on,
+                Truth::Yes,
+                Difference::OtherTables {
+                    tables,
+                    unlisted,
+                    on,
+                },
+            );
         }
         for (on, from, to) in [(true, before, after), (false, after, before)] {
             let apps = self.apps_gained(from, to);
@@ -88,9 +98,6 @@ impl<'a> Viewer<'a> {
                 let hidden = to.hidden_apps.iter().copied().cloned().collect();
                 tally.add(on, Truth::Yes, Difference::Desks { desks, hidden, on });
             }
-        }
-        for difference in self.stand_ins_gained(before, after) {
-            tally.add(true, Truth::Maybe, difference);
         }
         let unknown = before.unknown.iter().chain(&after.unknown).unique();
         for group in unknown.map(|group| group.cloned()) {
@@ -224,19 +231,40 @@ impl<'a> Viewer<'a> {
             })
     }
 
-    pub(super) fn tables_of<'v>(
+    /// The tables that are compared one by one: those with a grant, and those that desks list.
+    pub(super) fn tables_of(
         &self,
-        a: &'v View<'a>,
-        b: &'v View<'a>,
-    ) -> impl Iterator<Item = (&'a Name, &'a Table)> + use<'a, 'v> {
+        a: &View<'a>,
+        b: &View<'a>,
+    ) -> impl Iterator<Item = (&'a Name, &'a Table)> + use<'a> {
+        let granted = a.granted_tables().merge(b.granted_tables());
+        let listed = (a.desks != b.desks).then_some(&self.desks.listed_tables);
+        let labels: SmallVec<_, 8> = granted
+            .merge(listed.into_iter().flatten().copied())
+            .dedup()
+            .collect();
         let tables = &self.catalogue.tables;
-        let labels = a.granted_tables().merge(b.granted_tables()).dedup();
-        labels.filter_map(|label| Some((label, tables.get(label)?)))
+        labels
+            .into_iter()
+            .filter_map(|label| Some((label, tables.get(label)?)))
     }
 
-    pub(super) fn has_other_tables(&self, a: &View<'a>, b: &View<'a>) -> bool {
-        let mut all = self.catalogue.tables.labels();
-        self.catalogue.assumed || all.nth(self.tables_of(a, b).count()).is_some()
+    /// The rest, which come and go with the first desk; `None` if there are none. Where the
+    /// catalogue is made up from the manifests there may always be some, and they have no names.
+    pub(super) fn other_tables(&self, a: &View<'a>, b: &View<'a>) -> Option<Vec<Name>> {
+        if self.catalogue.assumed {
+            return Some(Vec::new());
+        }
+        let compared = self.tables_of(a, b).map(|(label, _)| label);
+        let all = self
+            .catalogue
+            .tables
+            .labels()
+            .merge_join_by(compared, Ord::cmp);
+        let others = all
+            .filter_map(|label| label.just_left().cloned())
+            .collect_vec();
+        (!others.is_empty()).then_some(others)
     }
 
     fn unread_desks_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {
@@ -244,33 +272,6 @@ impl<'a> Viewer<'a> {
         let is_new =
             |desk: &&Name| *assumed && desks.get(desk).is_some() && !from.desks.contains(desk);
         to.desks.iter().copied().filter(is_new).cloned().collect()
-    }
-
-    /// Offline, a list under `ignore` has one name that stands for whatever it holds. Gaining such
-    /// desks may show more, and so may losing such hidden apps.
-    fn stand_ins_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Difference> {
-        if !to.has_desk() {
-            return Vec::new();
-        }
-        let desks = to
-            .desks
-            .iter()
-            .filter(|d| !from.desks.contains(d) && stands_in(&self.catalogue.desks, d));
-        let apps = from
-            .hidden_apps
-            .iter()
-            .filter(|a| !to.hidden_apps.contains(a) && stands_in(&self.catalogue.apps, a));
-        let desks = desks.map(|&desk| Difference::Desks {
-            desks: vec![desk.clone()],
-            hidden: Vec::new(),
-            on: true,
-        });
-        desks
-            .chain(apps.map(|&app| Difference::Apps {
-                apps: vec![app.clone()],
-                on: true,
-            }))
-            .collect()
     }
 
     fn apps_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {

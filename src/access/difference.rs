@@ -79,6 +79,10 @@ pub enum Difference {
     },
     /// Every table that they hold no grant on, which comes and goes with the first desk.
     OtherTables {
+        /// Empty where their names are not known.
+        tables: Vec<Name>,
+        /// The tables that desks list are left out, since each has a line of its own.
+        unlisted: bool,
         on: bool,
     },
     Apps {

@@ -10,7 +10,7 @@ use super::side::Side;
 use super::some_of;
 use super::truth::Truth;
 use super::view::{Granted, View, Viewer};
-use crate::model::{Catalogue, Diagnostic, GroupKind, Login, Name, Place, State};
+use crate::model::{Diagnostic, GroupKind, Login, Name, Place, State};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Finding<'a> {
@@ -20,14 +20,12 @@ enum Finding<'a> {
 }
 
 /// One warning per finding, however many people it is about.
-pub fn warnings<'p>(
-    state: &State,
-    catalogue: &Catalogue,
-    today: Date,
+pub fn warnings<'a, 'p>(
+    state: &'a State,
+    mut viewer: Viewer<'a>,
     place_of: impl Fn(&Login) -> Option<&'p Place>,
 ) -> Vec<Diagnostic> {
     let side = Side::new(state);
-    let mut viewer = Viewer::new(catalogue, today);
     let mut findings = BTreeMap::<Finding, Vec<&Login>>::new();
     let mut members = HashMap::<&Name, usize>::default();
     let mut filtered = HashMap::<(&Name, &Name), usize>::default();

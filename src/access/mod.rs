@@ -5,6 +5,7 @@
 mod audit;
 mod bounds;
 mod compare;
+mod desks;
 mod difference;
 mod limits;
 mod lint;

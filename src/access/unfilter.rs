@@ -52,7 +52,9 @@ impl<'a> Viewer<'a> {
                 self.table(before, label).is_none() && self.table(after, label).is_some()
             };
             self.tables_of(before, after).any(is_new)
-                || (after.has_desk() && !before.has_desk() && self.has_other_tables(before, after))
+                || (after.has_desk()
+                    && !before.has_desk()
+                    && self.other_tables(before, after).is_some())
         };
         let is_sure = before.is_certain() && after.is_certain() && !after.admin;
         is_sure

@@ -5,10 +5,13 @@ use std::borrow::Cow;
 use jiff::civil::Date;
 use smallvec::SmallVec;
 
+use super::desks::Desks;
 use super::rows::RowSolver;
 use super::side::{GrantKey, Side, Swap};
 use super::truth::Truth;
-use crate::model::{Catalogue, DatamartGrant, Filter, Grant, Grants, Login, Name, Table, User};
+use crate::model::{
+    Catalogue, DatamartGrant, DeskTables, Filter, Grant, Grants, Login, Name, Table, User,
+};
 
 type Few<'a, T> = SmallVec<&'a T, 2>;
 
@@ -89,11 +92,6 @@ impl<'a> View<'a> {
         !self.desks.is_empty()
     }
 
-    pub fn desk_in_common(&self, other: &Self) -> Option<&'a Name> {
-        let mut desks = self.desks.iter().copied();
-        desks.find(|desk| other.desks.contains(desk))
-    }
-
     /// Whether nothing that reaches them is unreadable.
     pub fn is_certain(&self) -> bool {
         self.unknown.is_empty()
@@ -145,6 +143,7 @@ impl<'a> View<'a> {
 pub struct Viewer<'a> {
     pub catalogue: &'a Catalogue,
     pub today: Date,
+    pub(super) desks: Desks<'a>,
     pub(super) solver: RowSolver<'a>,
 }
 
@@ -152,12 +151,41 @@ pub struct Viewer<'a> {
 type OnTable<'a> = (&'a Name, &'a Grant, bool);
 
 impl<'a> Viewer<'a> {
+    /// It takes every desk to open every table, which is the worst case.
     pub fn new(catalogue: &'a Catalogue, today: Date) -> Self {
         Self {
             catalogue,
             today,
+            desks: Desks::default(),
             solver: RowSolver::default(),
         }
+    }
+
+    /// For reports, risks and policies. The order of writes never relies on what people wrote here.
+    pub fn with_desk_tables(self, written: &DeskTables) -> Self {
+        Self {
+            desks: Desks::new(written, self.catalogue),
+            ..self
+        }
+    }
+
+    pub fn opens(&self, desk: &Name, table: &Name) -> bool {
+        self.desks.opens(desk, table)
+    }
+
+    /// A desk that opens one of the tables to them both before and after.
+    pub fn kept_desk(
+        &self,
+        before: &View<'a>,
+        after: &View<'a>,
+        tables: &[&Name],
+    ) -> Option<&'a Name> {
+        let mut kept = after
+            .desks
+            .iter()
+            .copied()
+            .filter(|desk| before.desks.contains(desk));
+        kept.find(|desk| tables.iter().any(|table| self.opens(desk, table)))
     }
 
     pub fn view(&mut self, side: &Side<'a>, login: &Login, user: &'a User) -> View<'a> {
@@ -296,7 +324,11 @@ impl<'a> Viewer<'a> {
     ) -> Option<Cow<'v, TableView<'a>>> {
         match view.granted_on(label) {
             Some(held) => (!held.blocked).then_some(Cow::Borrowed(&held.view)),
-            None => view.has_desk().then(Cow::default),
+            None => view
+                .desks
+                .iter()
+                .any(|desk| self.opens(desk, label))
+                .then(Cow::default),
         }
     }
 

@@ -41,7 +41,8 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         let is_misplaced = document.problems.iter().any(|p| p.code == ROOT_ONLY);
         if document.is_root {
             let mut reader = TreeReader::default();
-            desired.protect = read_settings(&mut reader, document.settings.as_ref());
+            (desired.protect, desired.desk_tables) =
+                read_settings(&mut reader, document.settings.as_ref());
             desired.allow = read_allow(&mut reader, document.allow.as_ref(), today, at_base);
             policies = Policies::read(document.policies.as_ref(), &mut reader);
             // A file with a mistake may hold anything, even a secret, and a review would print it.
@@ -81,6 +82,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
     let fleet = FleetInputs {
         blueprints: &blueprints,
         policies: &policies,
+        desk_tables: desired.desk_tables.clone(),
         sheets: Sheets::new(folder, &files),
         budget: SizeBudget::default(),
     };

@@ -16,6 +16,7 @@ use super::{
 #[derive(Clone, Debug, Default)]
 pub struct Desired {
     pub protect: Protect,
+    pub desk_tables: DeskTables,
     pub allow: Vec<Located<Consent>>,
     pub revision: Revision,
     pub tenants: BTreeMap<TenantKey, DeclaredTenant>,
@@ -25,6 +26,9 @@ pub struct Desired {
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
+
+/// `settings.desk_tables`: each listed desk with the tables that its apps read, as they are written.
+pub type DeskTables = Arc<[(Located<Name>, Vec<Located<Name>>)]>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Protect {
@@ -56,6 +60,7 @@ pub struct DeclaredTenant {
     pub spec: Located<TenantSpec>,
     /// The policies whose `tenants` selector takes this tenant.
     pub policies: Vec<Arc<Policy>>,
+    pub desk_tables: DeskTables,
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }

@@ -124,10 +124,16 @@ pub(super) fn mentioned<'s>(specs: impl IntoIterator<Item = &'s TenantSpec>) -> 
     catalogue
 }
 
-/// One catalogue for all these versions of a tenant. It has the policies' tables too, since a
+/// One catalogue for all these versions of a tenant. It has the root file's tables too, since a
 /// desk shows a table that no grant names.
 pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
     let mut catalogue = mentioned(versions.iter().map(|declared| &declared.spec.value));
+    let listed = versions
+        .iter()
+        .flat_map(|declared| declared.desk_tables.iter());
+    for table in listed.flat_map(|(_, tables)| tables) {
+        add_table(&mut catalogue, table, [].iter());
+    }
     for policy in versions.iter().flat_map(|declared| &declared.policies) {
         let Policy { table, require, .. } = &**policy;
         if let Some(table) = table {

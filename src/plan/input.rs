@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 
+use crate::access::Viewer;
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, LiveTenant, Protect, SentSlots, Template, TemplateRef,
     TenantContents, TenantKey, TenantSpec, TenantStatus,
@@ -78,6 +79,11 @@ impl<'a> Job<'a> {
             }
             _ => format!("tenant {key}"),
         }
+    }
+
+    /// For the report, its risks and the policies.
+    pub fn viewer<'c>(&self, catalogue: &'c Catalogue) -> Viewer<'c> {
+        Viewer::new(catalogue, self.rules.today).with_desk_tables(&self.declared.desk_tables)
     }
 
     pub fn is_offline(&self) -> bool {

@@ -7,6 +7,7 @@ mod change;
 mod coverage;
 mod credentials;
 mod describe;
+mod desk_tables;
 mod diff;
 mod input;
 mod lifecycle;
@@ -79,7 +80,10 @@ impl Plan {
     pub fn new(desired: &Desired, mut tenants: Vec<TenantPlan>, address: &str) -> Self {
         tenants.sort_by(|a, b| a.key.cmp(&b.key));
         let matched = tenants.iter_mut().map(|t| std::mem::take(&mut t.matched));
-        let (typos, doubts) = coverage::check(desired, matched);
+        let (mut typos, mut doubts) = coverage::check(desired, matched);
+        let (wrong, doubtful) = desk_tables::check(desired, &tenants);
+        typos.extend(wrong);
+        doubts.extend(doubtful);
         for tenant in tenants.iter_mut().filter(|_| !typos.is_empty()) {
             // Breaches of a misspelt policy are noise.
             tenant.problems.retain(|problem| problem.code != "policy");

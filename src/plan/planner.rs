@@ -8,7 +8,8 @@ use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
 use super::outlook::Outlook;
 use super::resolve::{Resolved, resolve};
 use super::{
-    TenantPlan, assume, coverage, credentials, diff, lifecycle, order, report, risks, variables,
+    TenantPlan, assume, coverage, credentials, desk_tables, diff, lifecycle, order, report, risks,
+    variables,
 };
 use crate::access::{self, Unknowns};
 use crate::model::{
@@ -142,6 +143,7 @@ fn people(
     }
     plan.problems.extend(breaches);
     if !catalogue.assumed {
+        plan.desk_table_misses = Some(desk_tables::misses(&job.declared.desk_tables, catalogue));
         plan.matched = coverage::in_live(policies, after, catalogue);
     }
 
@@ -156,7 +158,7 @@ fn people(
     };
     let has_target = order.is_staged || report.has_unlimited || job.observed.unfinished.is_some();
     let (warnings, (target, ())) = rayon::join(
-        || access::warnings(after, catalogue, today, place_of),
+        || access::warnings(after, job.viewer(catalogue), place_of),
         || {
             rayon::join(
                 || has_target.then(|| risks::target(after)),

@@ -111,7 +111,7 @@ pub(super) fn build<'a>(
         resolved,
         before: Side::new(&resolved.before),
         after: Side::new(&resolved.after),
-        viewer: Viewer::new(catalogue, job.rules.today),
+        viewer: job.viewer(catalogue),
         lines: HashMap::default(),
         report: AccessReport::default(),
     };
@@ -234,7 +234,9 @@ impl<'a> Reporter<'a> {
         let lost = any(viewer.unfiltered(old, new));
         Day {
             found: Some(found),
-            kept_desk: lost.as_ref().and_then(|_| new.desk_in_common(old)),
+            kept_desk: lost
+                .as_ref()
+                .and_then(|tables| viewer.kept_desk(old, new, tables)),
             how: (lost.map(How::LosesFilter))
                 .or(is_unlimited.then_some(How::ArrivesUnlimited))
                 .or_else(|| any(viewer.unreadable_left(old, new)).map(How::LeavesUnreadable))

@@ -38,6 +38,8 @@ pub struct TenantPlan {
     pub(super) matched: Matched,
     /// What people will hold afterwards, if a change may bear on it.
     pub(super) outlook: Option<Arc<Outlook>>,
+    /// The names in `settings.desk_tables` that the tenant lacks, if its names are known.
+    pub(super) desk_table_misses: Option<Vec<Diagnostic>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +122,7 @@ impl TenantPlan {
             outcome: None,
             matched: Matched::default(),
             outlook: None,
+            desk_table_misses: None,
         }
     }
 

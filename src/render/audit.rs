@@ -66,17 +66,25 @@ fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
         let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
         lines.extend(lists.map(|(title, list)| format!("{title}: {list}")));
     }
-    // Any desk opens every table, so desks explain only those on which they hold no grant.
+    // Desks explain only the tables on which they hold no grant. Any desk opens the unlisted ones.
     let is_grant = |path: &&Path| !matches!(path, Path::Desk { .. });
     let mut open = Vec::new();
     for table in &person.tables {
         match table.paths.iter().filter(is_grant).join(", ") {
+            grants if grants.is_empty() && table.is_listed => {
+                lines.push(format!(
+                    "{}: {} ← {}",
+                    table.table,
+                    sees(table),
+                    table.paths.iter().format(", ")
+                ));
+            }
             grants if grants.is_empty() => open.push(table.table.as_str()),
             grants => lines.push(format!("{}: {} ← {grants}", table.table, sees(table))),
         }
     }
     if !about_data && offline && !person.desks.is_empty() {
-        open = vec!["tables with no grant"];
+        open = vec![words::other_tables(person.has_listed_tables)];
     }
     if !open.is_empty() {
         let (tables, desks) = (open.join(", "), person.desks.iter().format(", "));

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use super::{NO_PROGRESS, Surveyor, TenantPatterns};
-use crate::access::{Question, TenantAudit, audit, some_of};
+use crate::access::{Question, TenantAudit, Viewer, audit, some_of};
 use crate::model::{Catalogue, DeclaredTenant, Desired, Diagnostic, Name, did_you_mean};
 use crate::observe::ReadOptions;
 use crate::plan::offline;
@@ -70,6 +70,10 @@ impl KnownNames {
     }
 }
 
+fn viewer<'a>(catalogue: &'a Catalogue, desired: &Desired, today: Date) -> Viewer<'a> {
+    Viewer::new(catalogue, today).with_desk_tables(&desired.desk_tables)
+}
+
 pub fn from_manifests(
     desired: &Desired,
     selected: &[&DeclaredTenant],
@@ -102,7 +106,7 @@ pub fn from_manifests(
                 key: declared.key.clone(),
                 name: declared.spec.name.as_deref().cloned(),
                 managed: true,
-                people: audit(&state, &catalogue, question, today),
+                people: audit(&state, viewer(&catalogue, desired, today), question),
                 offline: true,
             };
             (audit, problems)
@@ -140,7 +144,11 @@ pub async fn from_platform(
             ))
         });
         let contents = read?.contents;
-        let mut people = audit(&contents.state, &contents.catalogue, question, today);
+        let mut people = audit(
+            &contents.state,
+            viewer(&contents.catalogue, desired, today),
+            question,
+        );
         let recalled = &contents.from_receipt;
         people.iter_mut().for_each(|person| person.doubt(recalled));
         let tenant = TenantAudit {

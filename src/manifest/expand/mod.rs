@@ -32,12 +32,15 @@ pub use self::sheets::Sheets;
 use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
 use super::read::{TreeReader, read_tenant};
-use crate::model::{DeclaredTenant, Diagnostic, TenantKey, TenantSpec, did_you_mean, fold};
+use crate::model::{
+    DeclaredTenant, DeskTables, Diagnostic, TenantKey, TenantSpec, did_you_mean, fold,
+};
 
 /// What all tenants share.
 pub struct FleetInputs<'a> {
     pub blueprints: &'a Blueprints,
     pub policies: &'a Policies,
+    pub desk_tables: DeskTables,
     pub sheets: Sheets<'a>,
     pub budget: SizeBudget,
 }
@@ -140,6 +143,7 @@ impl<'a> Pending<'a> {
             key,
             spec: self.own.key.locate(spec),
             policies,
+            desk_tables: fleet.desk_tables.clone(),
             problems: reader.problems,
             warnings: reader.warnings,
         }

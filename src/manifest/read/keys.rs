@@ -14,7 +14,7 @@ pub const FILE: Keys<6> = Keys(
         "tenants",
     ],
 );
-pub const SETTINGS: Keys<1> = Keys("settings", ["protect"]);
+pub const SETTINGS: Keys<2> = Keys("settings", ["protect", "desk_tables"]);
 pub const PROTECT: Keys<2> = Keys("protect", ["users", "groups"]);
 pub const POLICY: Keys<4> = Keys("a policy", ["name", "who", "table", "require"]);
 pub const WHO: Keys<4> = Keys("who", ["groups", "except_groups", "users", "tenants"]);

@@ -7,16 +7,19 @@ use jiff::civil::Date;
 
 use super::{TreeReader, keys};
 use crate::manifest::node::{Case, Node};
-use crate::model::{CONSENT_MAX_DAYS, Consent, Diagnostic, Located, Protect};
+use crate::model::{CONSENT_MAX_DAYS, Consent, DeskTables, Diagnostic, Located, Protect};
 
-pub fn read_settings(reader: &mut TreeReader, node: Option<&Node>) -> Protect {
-    let [protect] = reader.fields(node, &keys::SETTINGS);
+pub fn read_settings(reader: &mut TreeReader, node: Option<&Node>) -> (Protect, DeskTables) {
+    let [protect, desk_tables] = reader.fields(node, &keys::SETTINGS);
     let [users, groups] = reader.fields(protect, &keys::PROTECT);
     let mut globs = |node| reader.patterns(node).into_iter().map(|p| p.value).collect();
-    Protect {
+    let protect = Protect {
         users: users.map(|node| globs(Some(node))),
         groups: globs(groups),
-    }
+    };
+    let desks = reader.entries(desk_tables, Case::Ignored).into_iter();
+    let desks = desks.map(|(desk, tables)| (reader.key(desk), reader.names(tables)));
+    (protect, desks.collect())
 }
 
 /// At a base revision dates are not judged: they were right when they were written.

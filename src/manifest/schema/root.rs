@@ -27,6 +27,9 @@ map! {
     /// Root file only.
     struct Settings {
         protect: Protect,
+        /// By desk, the tables that its apps read. A desk that is not listed opens every table, and
+        /// a table that no desk lists is opened by every desk.
+        desk_tables: Map<List<Text>>,
     }
 }
 

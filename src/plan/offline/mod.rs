@@ -95,6 +95,7 @@ pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> 
         !(old.problems.is_empty() && declared.problems.is_empty())
             || old.spec != declared.spec
             || old.policies != declared.policies
+            || old.desk_tables != declared.desk_tables
             || base.protect != head.protect
     }) || {
         // The change that a new consent releases may have been merged, and held, earlier.

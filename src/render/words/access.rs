@@ -30,6 +30,15 @@ fn switch(on: bool) -> &'static str {
     if on { "off → on" } else { "on → off" }
 }
 
+/// With `unlisted`, `settings.desk_tables` has taken some tables out of the crowd.
+pub fn other_tables(unlisted: bool) -> &'static str {
+    if unlisted {
+        "tables with no grant that no desk lists"
+    } else {
+        "tables with no grant"
+    }
+}
+
 fn power(power: &Power) -> String {
     match power {
         Power::Owner(datamart) => format!("owner of datamart {datamart}"),
@@ -66,9 +75,21 @@ pub fn difference(difference: &Difference) -> String {
         }
         Difference::Export { table, on } => format!("{table}: export {}", switch(*on)),
         Difference::Unlinked { table, on } => format!("{table}: unlinked tables {}", switch(*on)),
-        Difference::OtherTables { on: true } => "tables with no grant: no access → ALL ROWS".into(),
-        Difference::OtherTables { on: false } => {
-            "tables with no grant: ALL ROWS → no access".into()
+        Difference::OtherTables {
+            tables,
+            unlisted,
+            on,
+        } => {
+            let change = if *on {
+                "no access → ALL ROWS"
+            } else {
+                "ALL ROWS → no access"
+            };
+            let line = format!("{}: {change}", other_tables(*unlisted));
+            match tables.is_empty() {
+                true => line,
+                false => format!("{line} ({})", tables.iter().format(", ")),
+            }
         }
         Difference::Apps { apps, on } => {
             format!(
