@@ -2,6 +2,7 @@
 
 mod access;
 mod apply;
+mod catalogue;
 mod completions;
 mod diff;
 mod exit;
@@ -69,6 +70,7 @@ enum Command {
     Diff(diff::Args),
     Access(access::Args),
     Import(import::Args),
+    Catalogue(catalogue::Args),
     Status(status::Args),
     Load(load::Args),
     Upgrade(upgrade::Args),
@@ -88,6 +90,7 @@ impl Command {
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
             Self::Import(args) => import::run(&args).await,
+            Self::Catalogue(args) => catalogue::run(&args).await,
             Self::Status(args) => status::run(&args).await,
             Self::Load(args) => load::run(&args).await,
             Self::Upgrade(args) => upgrade::run(&args).await,

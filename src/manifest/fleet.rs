@@ -2,26 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
+use super::catalogue::{self, CatalogueOrManifest};
 use super::document::{Document, ROOT_ONLY};
 use super::expand::{Blueprints, FleetInputs, Layer, Pending, Policies, Sheets, ancestry};
 use super::files::Folder;
 use super::limits::SizeBudget;
 use super::read::{TreeReader, read_allow, read_settings};
 use super::{conflicts, settings};
-use crate::model::{Desired, Diagnostic, Name};
+use crate::model::{CATALOGUE_FILE, CatalogueFile, Desired, Diagnostic, Name};
 
 /// A base revision may have no manifests yet, and its consent is not judged by today's date.
 pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
-    let files = match folder.manifests() {
+    let mut files = match folder.manifests() {
         Ok(files) => files,
         Err(problem) => return stopped(*problem),
     };
+    let (catalogue, catalogue_problems) = take_catalogue(folder, &mut files);
     let documents: Vec<_> = files
         .par_iter()
         .map(|file| Document::read(folder, file))
@@ -29,10 +31,16 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
     if documents.iter().all(|document| document.is_blank) && !at_base {
         let message = format!("there are no manifests in {}", folder.label(Path::new("")));
         let hint = "start with horus-sync init, or with horus-sync import for live tenants";
-        return stopped(Diagnostic::new("no-manifests", message).hint(hint));
+        return Desired {
+            catalogue,
+            ..stopped(Diagnostic::new("no-manifests", message).hint(hint))
+        };
     }
 
-    let mut desired = Desired::default();
+    let mut desired = Desired {
+        catalogue,
+        ..Desired::default()
+    };
     let mut policies = Policies::default();
     let (mut blueprints, mut tenants) = (Blueprints::new(), BTreeMap::new());
     let has_root = documents.iter().any(|document| document.is_root);
@@ -79,7 +87,13 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         .problems
         .extend(unused_blueprint_problems(&blueprints, &tenants));
 
+    // The change that mends a damaged catalogue is reviewed as one that adds a catalogue.
+    desired
+        .problems
+        .extend(catalogue_problems.into_iter().filter(|_| !at_base));
+
     let fleet = FleetInputs {
+        catalogue: desired.catalogue.as_ref(),
         blueprints: &blueprints,
         policies: &policies,
         desk_tables: desired.desk_tables.clone(),
@@ -117,6 +131,24 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         });
     }
     desired
+}
+
+/// Reads the catalogue, if there is one, and takes it off the list of manifests.
+fn take_catalogue(
+    folder: &Folder,
+    files: &mut Vec<PathBuf>,
+) -> (Option<CatalogueFile>, Vec<Diagnostic>) {
+    let found = match folder
+        .is_read(CATALOGUE_FILE, files)
+        .then(|| catalogue::read(folder))
+    {
+        None | Some(CatalogueOrManifest::Manifest) => return (None, Vec::new()),
+        Some(CatalogueOrManifest::Catalogue(file)) => (Some(file), Vec::new()),
+        Some(CatalogueOrManifest::Damaged(problems)) => (None, problems),
+        Some(CatalogueOrManifest::Newer(problem)) => (None, vec![*problem]),
+    };
+    files.retain(|file| file != Path::new(CATALOGUE_FILE));
+    found
 }
 
 pub fn stopped(problem: Diagnostic) -> Desired {

@@ -4,6 +4,7 @@
 //! `read` gives it types.
 
 mod base;
+mod catalogue;
 mod conflicts;
 mod damage;
 mod document;
@@ -24,6 +25,7 @@ use std::path::Path;
 use jiff::civil::Date;
 
 pub use self::base::{commit_of, load_base};
+pub use self::catalogue::{catalogue_text, check_catalogue_is_replaceable};
 pub use self::export::{Export, export};
 use self::files::Folder;
 pub use self::files::ROOT_FILE;

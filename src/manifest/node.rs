@@ -25,6 +25,8 @@ pub struct Node {
     pub guessed: bool,
     /// A comment follows it that may be meant as a part of it, as in `Filial #2`.
     pub cut: bool,
+    /// It is a key that a lower layer has too.
+    pub overrides: bool,
 }
 
 /// A key, which is text, and its value. A map keeps duplicate keys, for the reader to report.
@@ -59,6 +61,7 @@ impl Node {
             withheld: false,
             guessed: false,
             cut: false,
+            overrides: false,
         };
         match &value {
             Content::Text(text) => {

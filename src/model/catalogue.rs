@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -97,6 +98,20 @@ pub enum ColumnKind {
     Unknown,
 }
 
+impl ColumnKind {
+    pub const ALL: [Self; 4] = [Self::Text, Self::Number, Self::Date, Self::Unknown];
+
+    /// As `catalogue.yaml` spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Number => "number",
+            Self::Date => "date",
+            Self::Unknown => "other",
+        }
+    }
+}
+
 /// A thing to put in an [`Index`], with what tells it from others of the same name.
 pub struct Entry<T> {
     pub name: Name,
@@ -108,23 +123,31 @@ pub struct Entry<T> {
 }
 
 /// Things by label. A label is the name if that is unique, else `Desk/Name`, else `Name (id 7)`.
+/// Clones share their contents until one of them changes.
 #[derive(Clone, Debug)]
 pub struct Index<T> {
-    items: BTreeMap<Name, T>,
+    items: Arc<BTreeMap<Name, T>>,
+    labels: Arc<LabelTable>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct LabelTable {
     /// By folded spelling: each way to write a thing, with the thing's label.
     spellings: HashMap<String, SmallVec<(Name, Name), 1>>,
+    /// By label, the desk that a thing is on.
+    desks: HashMap<Name, Name>,
 }
 
 impl<T> Default for Index<T> {
     fn default() -> Self {
         Self {
-            items: BTreeMap::new(),
-            spellings: HashMap::default(),
+            items: Arc::default(),
+            labels: Arc::default(),
         }
     }
 }
 
-impl<T> FromIterator<Entry<T>> for Index<T> {
+impl<T: Clone> FromIterator<Entry<T>> for Index<T> {
     fn from_iter<I: IntoIterator<Item = Entry<T>>>(entries: I) -> Self {
         let qualify = |entry: Entry<T>| {
             let desk = entry.desk.as_ref();
@@ -143,13 +166,16 @@ impl<T> FromIterator<Entry<T>> for Index<T> {
             let unique = |name: &&Name| uses.get(*name) == Some(&1);
             let label = spellings.iter().flatten().find(unique).cloned();
             let label = label.unwrap_or_else(|| format!("{} (id {})", entry.name, entry.id).into());
+            Arc::make_mut(&mut index.labels)
+                .desks
+                .extend(entry.desk.map(|desk| (label.clone(), desk)));
             index.insert(label, spellings.into_iter().flatten(), entry.item);
         }
         index
     }
 }
 
-impl<T> FromIterator<(Name, T)> for Index<T> {
+impl<T: Clone> FromIterator<(Name, T)> for Index<T> {
     fn from_iter<I: IntoIterator<Item = (Name, T)>>(labelled: I) -> Self {
         let mut index = Self::default();
         for (label, item) in labelled {
@@ -161,16 +187,22 @@ impl<T> FromIterator<(Name, T)> for Index<T> {
 
 impl<T> Index<T> {
     /// Adds a thing that is found by its label and by each of `spellings`.
-    pub fn insert(&mut self, label: Name, spellings: impl IntoIterator<Item = Name>, item: T) {
+    pub fn insert(&mut self, label: Name, spellings: impl IntoIterator<Item = Name>, item: T)
+    where
+        T: Clone,
+    {
         for spelling in spellings.into_iter().chain([label.clone()]) {
             self.alias(&label, &spelling);
         }
-        self.items.insert(label, item);
+        Arc::make_mut(&mut self.items).insert(label, item);
     }
 
     /// Adds one more way to write `label`.
     pub fn alias(&mut self, label: &Name, spelling: &Name) {
-        let known = self.spellings.entry(fold(spelling.as_str())).or_default();
+        let known = Arc::make_mut(&mut self.labels)
+            .spellings
+            .entry(fold(spelling.as_str()))
+            .or_default();
         let pair = (spelling.clone(), label.clone());
         if !known.contains(&pair) {
             known.push(pair);
@@ -181,8 +213,30 @@ impl<T> Index<T> {
         self.items.get(label)
     }
 
-    pub fn get_mut(&mut self, label: &Name) -> Option<&mut T> {
-        self.items.get_mut(label)
+    pub fn get_mut(&mut self, label: &Name) -> Option<&mut T>
+    where
+        T: Clone,
+    {
+        Arc::make_mut(&mut self.items).get_mut(label)
+    }
+
+    pub fn desk_of(&self, label: &Name) -> Option<&Name> {
+        self.labels.desks.get(label)
+    }
+
+    /// Where a name that was unique in `earlier` has become ambiguous, lets it mean what it meant there.
+    pub fn settle_as_in(&mut self, earlier: &Self) {
+        for name in earlier.labels() {
+            if let Err(Miss::Several(_)) = self.find(name)
+                && let Some(desk) = earlier.desk_of(name)
+                && let Ok(label) = self.find(&format!("{desk}/{name}").into()).cloned()
+            {
+                let meaning = SmallVec::from([(name.clone(), label)]);
+                Arc::make_mut(&mut self.labels)
+                    .spellings
+                    .insert(fold(name.as_str()), meaning);
+            }
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &T)> + Clone {
@@ -195,7 +249,7 @@ impl<T> Index<T> {
 
     /// The label of everything that can be written so, in any case.
     pub fn alike<'a>(&'a self, written: &Name) -> impl Iterator<Item = &'a Name> + use<'a, T> {
-        let alike = self.spellings.get(&fold(written.as_str()));
+        let alike = self.labels.spellings.get(&fold(written.as_str()));
         alike.into_iter().flatten().map(|(_, label)| label).dedup()
     }
 
@@ -204,7 +258,7 @@ impl<T> Index<T> {
         if let Some((label, _)) = self.items.get_key_value(written) {
             return Ok(label);
         }
-        let alike = self.spellings.get(&fold(written.as_str()));
+        let alike = self.labels.spellings.get(&fold(written.as_str()));
         let alike = alike.map_or(&[][..], |alike| alike);
         let exact = alike.iter().any(|(spelling, _)| spelling == written);
         let found = alike.iter().filter(|(s, _)| !exact || s == written);

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use jiff::civil::Date;
 
 use super::{
-    ADMIN_GROUP, AgentId, Consent, Diagnostic, FunctionRight, Located, Login, Name, Pattern, Place,
-    Policy, Revision, SecretRef, TemplateId, TenantId, TenantKey, Test, Text, fold,
+    ADMIN_GROUP, AgentId, CatalogueEntry, CatalogueFile, Consent, Diagnostic, FunctionRight,
+    Located, Login, Name, Pattern, Place, Policy, Revision, SecretRef, TemplateId, TenantId,
+    TenantKey, Test, Text, fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,8 @@ pub struct Desired {
     pub allow: Vec<Located<Consent>>,
     pub revision: Revision,
     pub tenants: BTreeMap<TenantKey, DeclaredTenant>,
+    /// `catalogue.yaml`, if there is one and it is sound.
+    pub catalogue: Option<CatalogueFile>,
     /// Problems of the root file or of the folder itself. They stop every tenant.
     pub fatal: Vec<Diagnostic>,
     /// Problems that belong to no known tenant, such as a file that is not YAML. They stop no other.
@@ -61,6 +64,8 @@ pub struct DeclaredTenant {
     /// The policies whose `tenants` selector takes this tenant.
     pub policies: Vec<Arc<Policy>>,
     pub desk_tables: DeskTables,
+    /// Its entry in `catalogue.yaml`, or all entries together. Only offline checks rely on it.
+    pub catalogue: Option<Arc<CatalogueEntry>>,
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }

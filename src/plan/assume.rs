@@ -18,6 +18,7 @@ pub(super) fn preview(job: Job) -> TenantContents {
     let mut contents = TenantContents {
         catalogue: match job.observed.sibling {
             Some((_, catalogue)) => catalogue.clone(),
+            None if job.is_offline() => offline_catalogue(&[job.declared]),
             None => catalogue(&[job.declared]),
         },
         has_datamarts: true,
@@ -61,7 +62,11 @@ pub(super) fn group_names(spec: &TenantSpec) -> impl Iterator<Item = &Located<Na
 
 /// Adds a name unless it is another spelling of one that is there. `Name` and `Desk/Name` are one
 /// thing: the short form is valid only where it is unique.
-fn add<'i, T>(index: &'i mut Index<T>, name: &Name, item: impl FnOnce() -> T) -> Option<&'i mut T> {
+fn add<'i, T: Clone>(
+    index: &'i mut Index<T>,
+    name: &Name,
+    item: impl FnOnce() -> T,
+) -> Option<&'i mut T> {
     if index.find(name).is_err() {
         let short = name
             .as_str()
@@ -88,10 +93,17 @@ fn add_table<'n>(catalogue: &mut Catalogue, name: &Name, columns: impl Iterator<
 
 /// The desks, apps, tables and columns that these manifests name, policies aside.
 pub(super) fn mentioned<'s>(specs: impl IntoIterator<Item = &'s TenantSpec>) -> Catalogue {
-    let mut catalogue = Catalogue {
+    let nothing = Catalogue {
         assumed: true,
         ..Catalogue::default()
     };
+    with_mentioned(nothing, specs)
+}
+
+fn with_mentioned<'s>(
+    mut catalogue: Catalogue,
+    specs: impl IntoIterator<Item = &'s TenantSpec>,
+) -> Catalogue {
     for spec in specs {
         for rights in rights_specs(spec) {
             for desk in rights.desks.iter().flatten() {
@@ -151,10 +163,28 @@ pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
     catalogue
 }
 
+/// What `catalogue.yaml` says of the first version or, with no such file, what all of them imply.
+pub(super) fn offline_catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
+    let entry = versions.first().and_then(|head| head.catalogue.as_ref());
+    entry.map_or_else(|| catalogue(versions), |entry| entry.catalogue.clone())
+}
+
+/// The catalogue for reading an earlier revision. Names mean what that revision's own catalogue
+/// says, under the labels of `head`, and a name that is gone since then is not a mistake.
+pub(super) fn for_base(head: &Catalogue, base: &DeclaredTenant) -> Catalogue {
+    let mut catalogue = head.clone();
+    if let Some(own) = &base.catalogue {
+        catalogue.apps.settle_as_in(&own.catalogue.apps);
+        catalogue.tables.settle_as_in(&own.catalogue.tables);
+    }
+    with_mentioned(catalogue, [&base.spec.value])
+}
+
 /// Adds what an audit asks about, which a desk shows whether or not this manifest names it.
 /// `known` are the tables that fit the question in any manifest; with none, any table might.
 pub fn suppose(catalogue: &mut Catalogue, question: &Question, known: &Names) {
     let tables: Vec<Name> = match &question.table {
+        _ if !catalogue.assumed => Vec::new(),
         _ if !known.is_empty() => known.iter().cloned().collect(),
         Some(table) => vec![table.clone()],
         None if question.column.is_none() => Vec::new(),

@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use super::{NO_PROGRESS, Surveyor, TenantPatterns};
 use crate::access::{Question, TenantAudit, Viewer, audit, some_of};
-use crate::model::{Catalogue, DeclaredTenant, Desired, Diagnostic, Name, did_you_mean};
+use crate::model::{
+    CATALOGUE_FILE, Catalogue, DeclaredTenant, Desired, Diagnostic, Name, did_you_mean,
+};
 use crate::observe::ReadOptions;
 use crate::plan::offline;
 
@@ -91,7 +93,9 @@ pub fn from_manifests(
     for (_, (_, catalogue, _)) in &states {
         known.look(catalogue, question);
     }
-    if let Some(miss) = known.miss(question, "the manifests") {
+    if desired.catalogue.is_some() && !states.is_empty() {
+        known.miss(question, CATALOGUE_FILE).map_or(Ok(()), Err)?;
+    } else if let Some(miss) = known.miss(question, "the manifests") {
         if let Some(close) = miss.hint.clone() {
             return Err(miss.hint(format!("{close} If not, ask with --live")));
         }

@@ -4,6 +4,7 @@ pub mod audit;
 mod fleet;
 pub mod import;
 mod matching;
+pub mod products;
 mod surveyor;
 
 pub use fleet::{LiveFleet, TenantPatterns};

@@ -4,6 +4,7 @@
 mod sandbox;
 
 mod access;
+mod catalogue;
 mod import;
 mod init;
 mod manifest;

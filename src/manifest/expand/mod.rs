@@ -33,7 +33,8 @@ use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
 use super::read::{TreeReader, read_tenant};
 use crate::model::{
-    DeclaredTenant, DeskTables, Diagnostic, TenantKey, TenantSpec, did_you_mean, fold,
+    CatalogueFile, DeclaredTenant, DeskTables, Diagnostic, TenantKey, TenantSpec, did_you_mean,
+    fold,
 };
 
 /// What all tenants share.
@@ -41,6 +42,7 @@ pub struct FleetInputs<'a> {
     pub blueprints: &'a Blueprints,
     pub policies: &'a Policies,
     pub desk_tables: DeskTables,
+    pub catalogue: Option<&'a CatalogueFile>,
     pub sheets: Sheets<'a>,
     pub budget: SizeBudget,
 }
@@ -140,6 +142,7 @@ impl<'a> Pending<'a> {
             },
         };
         DeclaredTenant {
+            catalogue: fleet.catalogue.map(|file| file.entry(&key).clone()),
             key,
             spec: self.own.key.locate(spec),
             policies,

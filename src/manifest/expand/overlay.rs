@@ -63,7 +63,11 @@ fn merge(lower: &[Entry], upper: &[Entry], role: NodeRole, reader: &mut TreeRead
                     .hint("add deleted: false, or drop this entry"),
             );
         }
-        merged.push((upper_key.clone(), value));
+        let key = Node {
+            overrides: true,
+            ..upper_key.clone()
+        };
+        merged.push((key, value));
     }
     let new = upper
         .iter()

@@ -11,10 +11,11 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use self::staff::Staff;
+use super::catalogue_text;
 use super::document::FORMAT;
 use super::files::ROOT_FILE;
 use super::write::{self, Yaml};
-use crate::model::{Diagnostic, LiveTenant, TenantContents};
+use crate::model::{CATALOGUE_FILE, Diagnostic, LiveTenant, Product, TenantContents};
 
 const BLUEPRINT: &str = "common";
 
@@ -49,6 +50,19 @@ pub fn export(tenants: &[(LiveTenant, Option<TenantContents>)], with_values: boo
     let (common, extending) = blueprint::lift(&mut specs);
 
     let mut files = vec![(ROOT_FILE.into(), root(&staff))];
+    let products = tenants
+        .par_iter()
+        .zip(&names)
+        .filter_map(|((_, contents), naming)| {
+            Some((&naming.key, Product::of(&(*contents)?.catalogue)))
+        });
+    let products: Vec<_> = products.collect();
+    if !products.is_empty() {
+        let products = products
+            .iter()
+            .map(|(key, product)| ((*key).clone(), product));
+        files.push((CATALOGUE_FILE.into(), catalogue_text(&products.collect())));
+    }
     if !common.is_empty() {
         let groups = write::map(common.iter().map(|(name, spec)| (name, write::group(spec))));
         let blueprints = write::map([(BLUEPRINT, write::map([("groups", groups)]))]);

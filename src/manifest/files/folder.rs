@@ -64,6 +64,18 @@ impl Folder {
         self.only.as_deref().unwrap_or(Path::new(ROOT_FILE))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.top.join(name).symlink_metadata().is_ok()
+    }
+
+    /// Whether a file at the top counts: it is among the `listed` ones, or beside the one file given.
+    pub fn is_read(&self, name: &str, listed: &[PathBuf]) -> bool {
+        match self.only {
+            Some(_) => self.has(name),
+            None => listed.iter().any(|file| file == Path::new(name)),
+        }
+    }
+
     pub fn label(&self, file: &Path) -> String {
         let path = self.typed.join(file);
         let path: PathBuf = path

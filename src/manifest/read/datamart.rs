@@ -38,7 +38,9 @@ fn read_holders<K: Ord>(
 ) -> Vec<(Located<K>, Vec<DatamartGrantSpec>)> {
     let mut holders = Vec::new();
     for (key, tables) in reader.entries(node, case) {
-        if !is_deleted(tables) {
+        if is_deleted(tables) {
+            reader.check_override(key);
+        } else {
             let grants = by_table(reader, Some(tables), read_datamart_grant);
             holders.push((key.locate(name(reader, key)), grants));
         }

@@ -30,7 +30,10 @@ pub(super) fn by_table<T>(
     let mut grants = Vec::with_capacity(entries.len());
     for (table, node) in entries {
         let grant = read(reader, table, node);
-        grants.extend((!is_deleted(node)).then_some(grant));
+        match is_deleted(node) {
+            true => reader.check_override(table),
+            false => grants.push(grant),
+        }
     }
     grants
 }
@@ -58,6 +61,7 @@ fn read_filters(reader: &mut TreeReader, node: Option<&Node>) -> Vec<(Located<Na
     let mut filters = Vec::with_capacity(columns.len());
     for (column, condition) in columns {
         if is_deleted(condition) && condition.entries().len() == 1 {
+            reader.check_override(column);
             continue;
         }
         let column = reader.key(column);

@@ -121,6 +121,18 @@ impl TreeReader {
         self.report(problem.at(&key.at));
     }
 
+    /// Warns of a `{ deleted: true }` under `key` that finds nothing inherited to drop.
+    pub fn check_override(&mut self, key: &Node) {
+        if !key.overrides && key.at.row.is_none() {
+            let message = format!(
+                "{} is marked as deleted, and no blueprint or generator brings it",
+                key.quoted()
+            );
+            let warning = Diagnostic::new("unused-override", message).at(&key.at);
+            self.warn(warning.hint("remove the entry or, if it was renamed, write the new name"));
+        }
+    }
+
     pub fn twice(&mut self, key: &Node, first: &Place) {
         let message = format!("{} is written twice", key.quoted());
         let problem = Diagnostic::new("duplicate-key", message).at(&key.at);

@@ -11,6 +11,8 @@ pub enum Yaml {
     Bool(bool),
     List(Vec<Yaml>),
     Map(Vec<(String, Yaml)>),
+    /// A list of maps, each over several lines.
+    Records(Vec<Yaml>),
     /// On one line, if it fits.
     Inline(Box<Yaml>),
 }
@@ -36,7 +38,7 @@ impl Yaml {
     fn is_empty(&self) -> bool {
         match self {
             Self::Text(_) | Self::Bool(_) => false,
-            Self::List(items) => items.is_empty(),
+            Self::List(items) | Self::Records(items) => items.is_empty(),
             Self::Map(entries) => entries.is_empty(),
             Self::Inline(inner) => inner.is_empty(),
         }
@@ -53,7 +55,9 @@ impl Yaml {
             Self::Text(text) if is_small_number(text) => text.clone(),
             Self::Text(text) => scalar(text),
             Self::Bool(value) => value.to_string(),
-            Self::List(items) => format!("[{}]", items.iter().map(Self::flow).format(", ")),
+            Self::List(items) | Self::Records(items) => {
+                format!("[{}]", items.iter().map(Self::flow).format(", "))
+            }
             Self::Map(entries) if entries.is_empty() => "{}".into(),
             Self::Map(entries) => {
                 let entry =
@@ -68,6 +72,13 @@ impl Yaml {
         let margin = " ".repeat(indent);
         match self {
             Self::Inline(inner) => inner.block(indent, out),
+            Self::Records(records) => {
+                for record in records {
+                    let dash = out.len() + indent;
+                    record.block(indent + 2, out);
+                    out.replace_range(dash..=dash, "-");
+                }
+            }
             Self::List(items) => {
                 out.extend(
                     items
@@ -79,7 +90,7 @@ impl Yaml {
                 for (key, value) in entries {
                     let key = format!("{margin}{}:", scalar(key));
                     let line = match value {
-                        Self::Map(entries) if !entries.is_empty() => None,
+                        Self::Map(_) | Self::Records(_) if !value.is_empty() => None,
                         Self::Text(_) => Some(value.flow()),
                         _ => Some(value.flow())
                             .filter(|line| value.is_empty() || key.len() + line.len() < LINE_WIDTH),

@@ -120,7 +120,7 @@ pub fn state(
 ) -> (State, Catalogue, Vec<Diagnostic>) {
     let (contents, problems) = contents(
         declared,
-        assume::catalogue(&[declared]),
+        assume::offline_catalogue(&[declared]),
         &rules(protect, today),
     );
     (contents.state, contents.catalogue, problems)
@@ -143,8 +143,13 @@ fn between(
     let contents = base
         .filter(|_| exists && head.problems.is_empty())
         .map(|(base, protect)| {
-            let catalogue = assume::catalogue(&[head, base]);
-            let (mut contents, problems) = contents(base, catalogue, &Rules { protect, ..*rules });
+            let catalogue = assume::offline_catalogue(&[head, base]);
+            let of_base = match catalogue.assumed || std::ptr::eq(head, base) {
+                true => catalogue.clone(),
+                false => assume::for_base(&catalogue, base),
+            };
+            let (mut contents, problems) = contents(base, of_base, &Rules { protect, ..*rules });
+            contents.catalogue = catalogue;
             unresolved = problems;
             assume::named(&mut contents.state, &head.spec, rules.protect, old);
             assume::deleted(&mut contents.state, &head.spec, old);

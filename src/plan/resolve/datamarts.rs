@@ -202,7 +202,8 @@ impl One<'_, '_, '_> {
 
     fn tables_are_unknown(&self) -> bool {
         let spec = self.names.job.spec.datamarts.get(&self.name.value);
-        self.names.catalogue.assumed && spec.is_some_and(|spec| spec.tables.is_none())
+        (self.names.catalogue.assumed || self.names.job.is_offline())
+            && spec.is_some_and(|spec| spec.tables.is_none())
     }
 
     fn user(&mut self, login: &Located<Login>) -> Option<Login> {

@@ -18,7 +18,7 @@ pub(super) struct Resolver<'a, 'p> {
     /// A generator repeats one mistake for every row; it is told once.
     told: HashSet<(Name, u32, u32)>,
     /// Each test of a number or date, as it is sent. Many people may share one long list.
-    typed: HashMap<(ColumnKind, Test), Option<Test>>,
+    typed: HashMap<(ColumnKind, Test), Test>,
 }
 
 impl<'a, 'p> Resolver<'a, 'p> {
@@ -64,7 +64,21 @@ impl<'a, 'p> Resolver<'a, 'p> {
                 Some(table) => (format!("table {table} of "), self.job.owner()).into(),
                 None => Message::from(self.job.owner()),
             };
-            let problem = index.resolve(kind, written, owner).err()?;
+            let mut problem = *index.resolve(kind, written, owner).err()?;
+            let is_catalogued =
+                self.job.is_offline() && ["desk", "app", "table", "column"].contains(&kind);
+            if let Some(entry) = self
+                .job
+                .declared
+                .catalogue
+                .as_ref()
+                .filter(|_| is_catalogued)
+            {
+                problem = problem.also(
+                    "if this is out of date, run `horus-sync catalogue`",
+                    &entry.at,
+                );
+            }
             self.problem(problem.at(&written.at));
         }
         found
@@ -145,7 +159,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
         let found = tables.get(&label)?;
         let filters = filters.iter().filter_map(|(written, test)| {
             let column = self.find_in("column", &found.columns, written, Some(&label))?;
-            let test = self.typed(found.kind_of(&column), written, test)?;
+            let test = self.typed(found.kind_of(&column), written, test);
             Some(Filter { column, test })
         });
         let filters = filters.collect();
@@ -160,10 +174,10 @@ impl<'a, 'p> Resolver<'a, 'p> {
         Some((label, grant))
     }
 
-    /// The test as it is sent, if each of its values fits the column's type.
-    fn typed(&mut self, kind: ColumnKind, column: &Located<Name>, test: &Test) -> Option<Test> {
+    /// The test as it is sent. One with a value that does not fit is reported, and left as written.
+    fn typed(&mut self, kind: ColumnKind, column: &Located<Name>, test: &Test) -> Test {
         let (expected, form) = match kind {
-            ColumnKind::Text | ColumnKind::Unknown => return Some(test.clone()),
+            ColumnKind::Text | ColumnKind::Unknown => return test.clone(),
             ColumnKind::Number => ("number", "1234.5"),
             ColumnKind::Date => ("date", "2030-12-31"),
         };
@@ -188,7 +202,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
                     };
                     self.plan.problems.push(problem.at(&column.at));
                 });
-            read.ok()
+            read.unwrap_or_else(|()| test.clone())
         });
         read.clone()
     }

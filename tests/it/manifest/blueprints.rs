@@ -189,3 +189,25 @@ fn any_other_difference_between_rows_is_an_error() {
         assert!(deleted_users(&tenant).is_empty());
     }
 }
+
+#[test]
+fn an_override_that_overrides_nothing_gets_a_warning() {
+    let with = |inherited: &str| {
+        only(load_root(&format!(
+            "blueprints: {{ b: {{ groups: {{ G: {{ tables: {{ {inherited} }} }} }} }} }}
+tenants: {{ t: {{ extends: b, groups: {{ G: {{ tables: {{ Metas: {{ deleted: true }}, Vendas: {{ filters: {{ LOJA: {{ deleted: true }} }} }} }} }} }} }} }}"
+        )))
+    };
+    assert!(
+        with("Metas: {}, Vendas: { filters: { LOJA: 1 } }")
+            .warnings
+            .is_empty()
+    );
+    let warnings = with("Objetivos: {}, Vendas: { filters: { COD_LOJA: 1 } }").warnings;
+    assert_eq!(codes(&warnings), ["unused-override"; 2]);
+    assert!(
+        warnings[0]
+            .to_string()
+            .starts_with("Metas is marked as deleted")
+    );
+}
