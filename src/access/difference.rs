@@ -50,6 +50,11 @@ impl Rows {
 pub enum Power {
     /// An owner manages the datamart's grants.
     Owner(Name),
+    /// A table of a datamart that they own both before and after.
+    OwnedTable {
+        datamart: Name,
+        table: Name,
+    },
     Suite(Name),
     Function(Name, FunctionRight),
     /// No group of theirs blocks this function.

@@ -6,13 +6,13 @@ use smallvec::SmallVec;
 
 use super::difference::{Difference, Power};
 use super::side::Side;
-use crate::model::{Functions, Login, Name, User};
+use crate::model::{Functions, Login, Name, Names, User};
 
 /// The default is that of someone outside the tenant. Rights that were not read are left out.
 #[derive(Default, PartialEq)]
 pub struct Powers<'a> {
     functions: SmallVec<&'a Functions, 2>,
-    owns: SmallVec<&'a Name, 1>,
+    owns: SmallVec<(&'a Name, &'a Names), 1>,
 }
 
 impl<'a> Powers<'a> {
@@ -52,6 +52,14 @@ impl<'a> Powers<'a> {
             });
             powers.extend(lifted.cloned().map(Power::Unblocked));
         }
+        for &(datamart, tables) in &self.owns {
+            for (_, had) in other.owns.iter().filter(|(name, _)| *name == datamart) {
+                powers.extend(tables.difference(had).map(|table| Power::OwnedTable {
+                    datamart: datamart.clone(),
+                    table: table.clone(),
+                }));
+            }
+        }
         powers.into_iter().collect()
     }
 
@@ -59,7 +67,7 @@ impl<'a> Powers<'a> {
         let mut powers: BTreeSet<_> = self
             .owns
             .iter()
-            .map(|&datamart| Power::Owner(datamart.clone()))
+            .map(|&(datamart, _)| Power::Owner(datamart.clone()))
             .collect();
         for Functions {
             suites,

@@ -4,7 +4,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use crate::model::{DatamartGrant, Group, GroupKind, Holder, Login, Name, Rights, State, User};
+use crate::model::{
+    DatamartGrant, Group, GroupKind, Holder, Login, Name, Names, Rights, State, User,
+};
 
 /// One datamart grant's identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,7 +41,7 @@ pub struct Side<'a> {
     admin_groups: Vec<&'a Name>,
     of_groups: HashMap<&'a Name, Vec<Held<'a>>>,
     of_users: HashMap<&'a Login, Vec<Held<'a>>>,
-    owned: HashMap<&'a Login, Vec<&'a Name>>,
+    owned: HashMap<&'a Login, Vec<(&'a Name, &'a Names)>>,
 }
 
 impl<'a> Side<'a> {
@@ -58,7 +60,8 @@ impl<'a> Side<'a> {
         };
         for (label, datamart) in &state.datamarts {
             for owner in &datamart.owners {
-                side.owned.entry(owner).or_default().push(label);
+                let owned = side.owned.entry(owner).or_default();
+                owned.push((label, &datamart.tables));
             }
         }
         for held in Self::datamart_grants(state) {
@@ -105,8 +108,8 @@ impl<'a> Side<'a> {
         [(None, &user.rights)].into_iter().chain(groups)
     }
 
-    /// The datamarts that the person owns.
-    pub fn owned_by(&self, login: &Login) -> impl Iterator<Item = &'a Name> {
+    /// The datamarts that the person owns, each with its tables.
+    pub fn owned_by(&self, login: &Login) -> impl Iterator<Item = (&'a Name, &'a Names)> {
         self.owned.get(login).into_iter().flatten().copied()
     }
 

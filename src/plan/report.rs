@@ -10,7 +10,7 @@ use super::input::Job;
 use super::resolve::Resolved;
 use super::{AccessChange, Cause, Person};
 use crate::access::{Comparison, Difference, Peers, Powers, Side, Verdict, View, Viewer};
-use crate::model::{Catalogue, Holder, Login, Name, Place, User};
+use crate::model::{Catalogue, Datamart, Holder, Login, Name, Place, User};
 
 #[derive(Default)]
 pub(super) struct AccessReport<'a> {
@@ -70,9 +70,11 @@ impl<'a> Sources<'a> {
                 .or_default()
                 .push(key.datamart);
         }
-        for Pair { key, old, new } in &touched.datamarts {
-            let [old, new] = [old, new].map(|side| side.map_or_default(|d| d.owners.clone()));
-            for owner in old.symmetric_difference(&new) {
+        let changes_owning = |pair: &&Pair<_, Datamart>| {
+            pair.old.map(|d| (&d.owners, &d.tables)) != pair.new.map(|d| (&d.owners, &d.tables))
+        };
+        for Pair { key, old, new } in touched.datamarts.iter().filter(changes_owning) {
+            for owner in old.iter().chain(new).flat_map(|datamart| &datamart.owners) {
                 datamarts
                     .entry(Holder::User(owner.clone()))
                     .or_default()

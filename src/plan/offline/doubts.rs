@@ -69,6 +69,7 @@ pub(super) fn add(old: Option<&TenantSpec>, head: &DeclaredTenant, plan: &mut Te
     }
     plan.warnings.extend(deleted_strangers(old, new));
     plan.warnings.extend(now_declared(old, new));
+    plan.warnings.extend(undeclared_owners(old, new));
     let unsure = unsure_people(old, new, plan);
     mark_unknown(&unsure, new, plan);
 }
@@ -100,6 +101,18 @@ fn undeclared_members(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic
             .at(place)
             .hint(hint),
     )
+}
+
+/// A datamart's owners can grant each of its tables, to themselves too.
+fn undeclared_owners(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
+    let mut ownerless = new.datamarts.iter().filter(|(_, d)| d.owners.is_none());
+    let (name, datamart) = ownerless.find(|(name, after)| {
+        let had = like(&old.datamarts, name).and_then(|before| before.tables.as_ref());
+        had.is_some_and(|had| after.tables.iter().flatten().any(|t| !had.contains(t)))
+    })?;
+    let message = format!("datamart {name} gains a table, and no manifest declares its owners");
+    let warning = Diagnostic::new(UNDECLARED_MEMBERS, message).at(&datamart.at);
+    Some(warning.hint("they can grant that table to anyone; only `plan` can list them"))
 }
 
 /// The logins that are marked `deleted` though the base does not have them.

@@ -42,6 +42,9 @@ pub fn other_tables(unlisted: bool) -> &'static str {
 fn power(power: &Power) -> String {
     match power {
         Power::Owner(datamart) => format!("owner of datamart {datamart}"),
+        Power::OwnedTable { datamart, table } => {
+            format!("granting {table} as owner of datamart {datamart}")
+        }
         Power::Suite(suite) => format!("suite {suite}"),
         Power::Function(alias, right) => format!("{right} in {alias}"),
         Power::Unblocked(alias) => format!("no block on {alias}"),

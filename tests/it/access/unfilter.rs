@@ -178,6 +178,8 @@ datamarts: {{ D: {{ tables: [Vendas], owners: [{owners}] }} }}"
         let run = world
             .run(&[command, &["--format", "json"]].concat())
             .code(0);
+        let comment = world.run(&[command, &["--format", "markdown"]].concat());
+        comment.says("## ⚠️ To review: 2 people see more");
         assert_eq!(
             run.listed("access", &["user", "verdict", "differences"]),
             [
@@ -186,6 +188,48 @@ datamarts: {{ D: {{ tables: [Vendas], owners: [{owners}] }} }}"
                 r#"caio@x.com narrower ["loses rights: owner of datamart D"]"#,
             ]
         );
+    }
+}
+
+#[test]
+fn an_owner_gains_when_their_datamart_gains_a_table() {
+    let body = |tables, owners| {
+        format!(
+            "users: {{ ana@x.com: {{}} }}\ndatamarts: {{ D: {{ tables: [{tables}]{owners} }} }}"
+        )
+    };
+    let world = World::having(&body("Vendas", ", owners: [ana@x.com]"));
+    let gain = "`gains rights: granting Funcionarios as owner of datamart D`";
+    for (owners, offline) in [
+        (", owners: [ana@x.com]", gain),
+        ("", "no manifest declares its owners"),
+    ] {
+        world.declare(&body("Vendas", owners));
+        world.commit();
+        world.declare(&body("Vendas, Funcionarios", owners));
+        for (command, told) in [("plan", gain), ("diff", offline)] {
+            let run = world.run(&[command, "--base", "HEAD", "--format", "markdown"]);
+            run.code(0).says("## ⚠️ To review").says(told);
+        }
+    }
+}
+
+#[test]
+fn two_changes_that_open_rows_only_together_are_held_in_either_order() {
+    let with_group = |grant| {
+        let group =
+            format!("groups:\n  Nova: {{ desks: [Comercial], tables: {{ Vendas: {grant} }} }}\n");
+        LIVE.replace("groups:\n", &group)
+    };
+    let (filtered, open) = (with_group("{ filters: { LOJA: 14 } }"), with_group("{}"));
+    let bia = "  bia@x.com: { groups: [Nova] }";
+    for first in [open.clone(), format!("{filtered}{bia}")] {
+        let world = World::having(&filtered);
+        world.commit();
+        assert_holds(&world, &first, &[]);
+        world.apply(&[]);
+        world.commit();
+        assert_holds(&world, &format!("{open}{bia}"), &["bia@x.com"]);
     }
 }
 
