@@ -189,7 +189,9 @@ fn bullet(lines: &[Line]) -> Option<Bullet> {
             .into_iter()
             .zip(first.told(kind));
         let values = told.filter(|(exact, kind)| !is_uniform && exact != kind);
-        let values: String = values.map(|(exact, _)| code(&exact) + "; ").collect();
+        let values: String = values
+            .map(|(exact, _)| ", ".to_owned() + &code(&exact))
+            .collect();
         let from = lines.first()?.change.from.filter(|_| day.is_err());
         let from = from.map(|day| format!(", from {day}")).unwrap_or_default();
         let place = match tenants > 1 && !is_alone {
@@ -197,7 +199,7 @@ fn bullet(lines: &[Line]) -> Option<Bullet> {
             false => String::new(),
         };
         Some(format!(
-            "  - Who: {}{place}{from}. {values}Why: {}\n",
+            "  - Who: {}{place}{from}{values}. Why: {}\n",
             logins(lines),
             why(lines)
         ))

@@ -108,8 +108,16 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
         let progress = variants.first().map_or("", |first| first.progress.prefix());
         let total: usize = variants.iter().map(|variant| variant.tenants.len()).sum();
         let (shown, _) = examples(variants, tenants, |variant| variant.tenants.len());
-        let title =
-            format!("{progress}{total} changes of one kind in {tenants} tenants, such as these");
+        let what = shown.first().map_or_default(|first| {
+            format!(
+                "{} {}",
+                first.change.action.as_str(),
+                first.change.kind.as_str()
+            )
+        });
+        let title = format!(
+            "{progress}{total} changes of one kind ({what}) in {tenants} tenants, such as these"
+        );
         let example = |variant: &Shared| {
             let keys = some_of(variant.tenants.iter().map(|tenant| &tenant.key));
             format!("# in {}\n{}", shorten(&keys), variant.text)

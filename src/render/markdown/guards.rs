@@ -29,12 +29,11 @@ pub fn guards(plan: &Plan) -> Vec<Bullet> {
         }
     };
     let told = |change: &GuardChange| {
-        let was = if change.at_base { " in the base" } else { "" };
-        format!(
-            "{}{}{was}",
-            prose(&words::guard(change)),
-            place(Some(&change.at))
-        )
+        let at = match change.at_base {
+            true => format!(" (was at {})", code(&change.at.to_string())),
+            false => place(Some(&change.at)),
+        };
+        prose(&words::guard(change)) + &at
     };
     let mut kinds = alike(&plan.review.guards, |change| (change.weaker, kind(change)));
     kinds.sort_by_key(|all| (Reverse(all.iter().any(|change| change.weaker)), all.len()));

@@ -53,6 +53,28 @@ fn the_verdict_comes_first_then_risks_widenings_and_folded_details() {
     diff(&world, "markdown").says("## ✅ No changes\n");
 }
 
+#[test]
+fn every_section_has_its_place() {
+    let world = store();
+    edit(&world, UNFILTER);
+    edit(&world, ("01234567000190", "9"));
+    edit(&world, ("{ desks: [Financeiro] }", "{}"));
+    world.edit("horus.yaml", ".br']", ".br', '*@y.com']");
+    declare(&world, "5678", "usres: {}");
+    let parts = [
+        "## ❌ Failed",
+        "Commit: ",
+        "### Errors",
+        "### Risks",
+        "### Guards",
+        "### Data sources",
+        "### Who sees more",
+        "### Who sees less\n\n<details>",
+        "### Changes\n\n<details>",
+    ];
+    assert_in_order(&diff(&world, "markdown").code(1).stdout, &parts);
+}
+
 /// `tenants` customers of one blueprint, each with `people` in a filtered group.
 fn fleet(tenants: usize, people: usize) -> World {
     let world = World::new();
