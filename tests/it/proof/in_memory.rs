@@ -16,15 +16,15 @@ use super::manifest::Change;
 use super::simulate::{Bench, after, holdings, make_admin, read_back};
 use super::strategies::{Density, Operators, any_change, change, changing, edit, tenant};
 
-struct Case {
-    before: State,
+pub struct Case {
+    pub before: State,
     desired: Desired,
-    plan: TenantPlan,
-    after: State,
+    pub plan: TenantPlan,
+    pub after: State,
 }
 
 impl Case {
-    fn new(bench: &Bench, change: &Change) -> Self {
+    pub fn new(bench: &Bench, change: &Change) -> Self {
         let (mut before, desired) = (bench.build(&change.old), bench.load(&change.new));
         if let Some(login) = change.admin {
             make_admin(&mut before, login);
@@ -65,7 +65,7 @@ impl Case {
     }
 
     /// Someone who, after some subset of some wave, is within neither their before nor their after.
-    fn over_exposed(&self, bench: &Bench, waves: &[Vec<Write>]) -> Option<String> {
+    pub fn over_exposed(&self, bench: &Bench, waves: &[Vec<Write>]) -> Option<String> {
         for login in self.people() {
             let limits = bench.limits(&[&self.before, &self.after], login);
             let mut state = self.before.clone();

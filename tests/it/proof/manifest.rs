@@ -6,6 +6,8 @@ use std::fmt;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
+use crate::support::judge::DeskTables;
+
 pub const TENANT: &str = "1234";
 
 /// A path is keys joined by `/`. It starts in the tenant, or at the top of the file after a `/`.
@@ -52,6 +54,14 @@ impl Manifest {
         self.0.to_string()
     }
 
+    pub fn tenant(&self) -> &Value {
+        &self.0["tenants"][TENANT]
+    }
+
+    pub fn desk_tables(&self) -> DeskTables {
+        serde_json::from_value(self.0["settings"]["desk_tables"].clone()).unwrap_or_default()
+    }
+
     fn edit(&mut self, edit: &Edit) {
         match edit {
             Edit::Set(path, Value::Null) => drop(self.remove(path)),
@@ -85,7 +95,10 @@ impl Manifest {
     fn at(&mut self, path: &str) -> &mut Value {
         let path = from_top(path);
         let keys = path.split('/').skip(1);
-        keys.fold(&mut self.0, |node, key| &mut node[key])
+        keys.fold(&mut self.0, |node, key| match key.parse::<usize>() {
+            Ok(index) if node.get(index).is_some() => &mut node[index],
+            _ => map(node).entry(key).or_insert(Value::Null),
+        })
     }
 
     fn remove(&mut self, path: &str) -> Option<Value> {
@@ -103,10 +116,11 @@ impl Manifest {
         }
         let present = ["groups", "users"].map(|kind| {
             let all = tenant[kind].as_object().unwrap().iter();
-            let present = all.filter(|(_, entry)| entry.get("deleted").is_none());
+            let present = all.filter(|(_, entry)| entry["deleted"] != true);
             present.map(|(name, _)| name.clone()).collect_vec()
         });
-        let present = present.concat();
+        let from_blueprint = ["Loja 01", "Loja 02", "Loja 12"].map(String::from);
+        let present = [&present.concat(), &from_blueprint[..]].concat();
         let keep_present = |list: Option<&mut Value>| {
             if let Some(Value::Array(names)) = list {
                 names.retain(|name| present.iter().any(|other| name == other));
@@ -120,6 +134,10 @@ impl Manifest {
             }
         }
         for datamart in tenant.get_mut("datamarts").into_iter().flat_map(entries) {
+            if datamart["deleted"] == true {
+                *datamart = json!({ "deleted": true });
+                continue;
+            }
             keep_present(datamart.get_mut("owners"));
             map(datamart)
                 .entry("tables")
@@ -139,7 +157,7 @@ fn from_top(path: &str) -> String {
 }
 
 fn map(node: &mut Value) -> &mut Map<String, Value> {
-    if node.is_null() {
+    if !node.is_object() {
         *node = json!({});
     }
     node.as_object_mut().unwrap()

@@ -2,8 +2,12 @@
 #![allow(clippy::print_stdout, reason = "each proof prints what it measured")]
 
 pub mod cases;
+mod every_key;
 mod in_memory;
 mod manifest;
+mod ordinary;
 mod over_http;
+mod review;
+mod safeguards;
 mod simulate;
 pub mod strategies;

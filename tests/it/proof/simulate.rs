@@ -1,19 +1,25 @@
 //! A tenant in memory that takes a plan's writes one at a time, so that every subset can be judged.
 
+use std::cell::Cell;
+
 use horus_sync::model::*;
-use horus_sync::plan::{self, Mode, Observed, Rules, TenantPlan};
+use horus_sync::plan::{self, Mode, Observed, Plan, Rules, TenantPlan};
 use horus_sync::sandbox::{Snapshot, snapshot};
 
+use super::every_key::SHEETS;
 use super::manifest::Manifest;
-use super::strategies::{AMOUNTS, CODES, PATTERNS, TABLES};
+use super::strategies::{AMOUNTS, CODES, DATES, PATTERNS, TABLES};
 use crate::support::judge::{Holdings, InDatamart, Judge, Limits, Outlook, Sight};
 use crate::support::{World, today};
 
 pub struct Bench {
     world: World,
     live: LiveTenant,
+    catalogue_text: String,
     pub catalogue: Catalogue,
     pub judge: Judge,
+    /// How the tenant is said to show grants, which decides the trials of a plan.
+    pub grant_formats: Cell<GrantFormats>,
 }
 
 impl Bench {
@@ -25,6 +31,13 @@ impl Bench {
         world
             .sandbox
             .call(world.sandbox.client_token(), "POST", "/tenants", create);
+        world.declare("");
+        world.run(&["catalogue"]).code(0);
+        let catalogue_text = world.read(CATALOGUE_FILE);
+        std::fs::remove_file(world.path().join(CATALOGUE_FILE)).unwrap();
+        SHEETS
+            .iter()
+            .for_each(|(file, text)| world.write(file, text));
         let snapshot = world.snapshot("1234");
         let filters = constants().map(|(table, column, values)| {
             let filter = snapshot::Filter {
@@ -37,6 +50,7 @@ impl Bench {
         let filters: Vec<_> = filters.collect();
         let live = LiveTenant {
             token: Secret::new("token"),
+            variables: Some(Default::default()),
             ..LiveTenant::bare(TenantId(1), Some("1234".into()), "Cliente 1234".into())
         };
         Self {
@@ -45,39 +59,94 @@ impl Bench {
                 filters.iter().map(|(table, filter)| (table, filter)),
             ),
             catalogue: catalogue(&snapshot),
+            grant_formats: Cell::new(GrantFormats {
+                groups: Some(GrantForm::Structured),
+                users: Some(GrantForm::Structured),
+            }),
             live,
+            catalogue_text,
             world,
         }
     }
 
-    pub fn load(&self, manifest: &Manifest) -> Desired {
-        self.world.write("horus.yaml", manifest.text());
-        horus_sync::manifest::load(&self.world.path().join("horus.yaml"), today())
+    pub fn write(&self, file: &str, text: &str) {
+        self.world.write(file, text);
     }
 
+    /// Whether the manifests have a catalogue from here on.
+    pub fn keep_catalogue(&self, has_one: bool) {
+        let file = self.world.path().join(CATALOGUE_FILE);
+        match has_one {
+            true => std::fs::write(file, &self.catalogue_text).unwrap(),
+            false => drop(std::fs::remove_file(file)),
+        }
+    }
+
+    pub fn load(&self, manifest: &Manifest) -> Desired {
+        self.load_text(&manifest.text())
+    }
+
+    pub fn load_text(&self, text: &str) -> Desired {
+        self.write("horus.yaml", text);
+        horus_sync::manifest::load(self.world.path(), today())
+    }
+
+    pub fn is_readable(&self, manifest: &Manifest) -> bool {
+        let desired = self.load(manifest);
+        let mut tenants = desired.tenants.values();
+        desired.fatal.is_empty() && tenants.all(|tenant| tenant.problems.is_empty())
+    }
+
+    /// The tenant's plan, which must have no error.
     pub fn plan(&self, state: &State, desired: &Desired, unfinished: Option<&str>) -> TenantPlan {
+        let plan = self.plan_tenant(state, &self.live, desired, unfinished);
+        assert!(plan.problems.is_empty(), "{:?}", plan.problems);
+        plan
+    }
+
+    /// All that `plan` would report, errors included.
+    pub fn try_plan(&self, state: &State, active: bool, desired: &Desired) -> Plan {
+        let live = LiveTenant {
+            active,
+            ..self.live.clone()
+        };
+        let tenants = desired.tenants.values();
+        let tenants = tenants.map(|_| self.plan_tenant(state, &live, desired, None));
+        Plan::new(desired, tenants.collect(), "")
+    }
+
+    fn plan_tenant(
+        &self,
+        state: &State,
+        live: &LiveTenant,
+        desired: &Desired,
+        unfinished: Option<&str>,
+    ) -> TenantPlan {
+        let mut credentials = Index::default();
+        credentials.insert(Name::new("ERP"), [], LiveCredential::default());
+        let consents: Vec<_> = desired.allow.iter().map(|a| a.value.clone()).collect();
         let contents = TenantContents {
             catalogue: self.catalogue.clone(),
             state: state.clone(),
+            credentials,
+            grant_formats: self.grant_formats.get(),
             has_datamarts: true,
             ..TenantContents::default()
         };
         let observed = Observed {
-            live: Some(&self.live),
+            live: Some(live),
             contents: Some(&contents),
             unfinished,
             ..Observed::default()
         };
         let rules = Rules {
             protect: &desired.protect,
-            consents: &[],
+            consents: &consents,
             today: today(),
             mode: Mode::ClientToken,
             only_declared: false,
         };
-        let plan = plan::tenant(&desired.tenants["1234"], &observed, &rules).unwrap();
-        assert!(plan.problems.is_empty(), "{:?}", plan.problems);
-        plan
+        plan::tenant(&desired.tenants["1234"], &observed, &rules).unwrap()
     }
 
     /// The state that `manifest` describes.
@@ -116,12 +185,13 @@ pub fn make_admin(state: &mut State, login: &str) {
 
 /// Every table, column and value that a filter can have.
 fn constants() -> impl Iterator<Item = (&'static str, &'static str, Vec<&'static str>)> {
-    TABLES.into_iter().flat_map(|(table, columns)| {
+    let all = TABLES.into_iter().flat_map(|(table, columns)| {
         let codes = [CODES, PATTERNS].concat();
         let values = [codes.clone(), codes, AMOUNTS.to_vec()];
         let columns = columns.iter().zip(values);
         columns.map(move |(column, values)| (table, *column, values))
-    })
+    });
+    all.chain([("Vendas", "DATA", DATES.to_vec())])
 }
 
 fn catalogue(snapshot: &Snapshot) -> Catalogue {
@@ -137,9 +207,11 @@ fn catalogue(snapshot: &Snapshot) -> Catalogue {
     });
     let tables = snapshot.tables.iter().map(|(name, table)| {
         let columns = table.columns.keys().map(|column| {
-            let numeric = ["VALOR", "META"].contains(&column.as_str());
+            let numeric = ["VALOR", "META", "MARGEM", "SALARIO"].contains(&column.as_str());
             let kind = if numeric {
                 ColumnKind::Number
+            } else if column == "DATA" {
+                ColumnKind::Date
             } else {
                 ColumnKind::Text
             };
@@ -347,6 +419,7 @@ pub fn holdings(state: &State, login: &Login) -> Holdings {
     holdings.rights.push(plain_rights(&user.rights));
     for group in user.groups.iter().filter_map(|g| state.groups.get(g)) {
         holdings.rights.push(plain_rights(&group.rights));
+        holdings.groups.push(group.name.to_string());
         holdings.is_admin |= group.kind == GroupKind::Admin;
         if let Some(functions) = &group.functions {
             holdings
@@ -357,7 +430,9 @@ pub fn holdings(state: &State, login: &Login) -> Holdings {
     }
     for (name, datamart) in &state.datamarts {
         if datamart.owners.contains(login) {
-            holdings.owned_datamarts.insert(name.to_string());
+            holdings
+                .owned_datamarts
+                .insert(name.to_string(), strings(&datamart.tables));
         }
         let grants = datamart.grants.iter();
         let grants = grants.filter(|((holder, _), _)| match holder {

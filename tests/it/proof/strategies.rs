@@ -11,7 +11,12 @@ use serde_json::{Map, Value, json};
 use super::manifest::{Change, Edit, Manifest};
 
 pub const DESKS: &[&str] = &["Comercial", "Financeiro", "RH"];
-pub const APPS: &[&str] = &["Margens", "Fluxo de Caixa", "Comercial/Resumo"];
+pub const APPS: &[&str] = &[
+    "Margens",
+    "Fluxo de Caixa",
+    "Comercial/Resumo",
+    "Folha de Pagamento",
+];
 pub const GROUPS: &[&str] = &["G0", "G1", "G2", "G3", "G4"];
 pub const USERS: &[&str] = &[
     "u0@x.com", "u1@x.com", "u2@x.com", "u3@x.com", "u4@x.com", "u5@x.com",
@@ -23,6 +28,8 @@ pub const TABLES: [(&str, &[&str]); 2] = [
 ];
 pub const CODES: &[&str] = &["01", "02", "12"];
 pub const AMOUNTS: &[&str] = &["5", "20", "100"];
+pub const PADDED_AMOUNTS: &[&str] = &["05", "020", "100"];
+pub const DATES: &[&str] = &["2026-01-01", "2026-06-01", "2026-12-01"];
 pub const PATTERNS: &[&str] = &["0%", "1%"];
 
 /// Accepts what a random edit may risk. A run that has its receipts never needs `blind-write`.

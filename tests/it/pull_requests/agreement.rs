@@ -1,8 +1,12 @@
 //! Where the base is live, `diff` says what `plan` says, so consent written in review holds at merge.
 
 use itertools::Itertools;
+use proptest::collection::vec;
+use proptest::sample::subsequence;
+use proptest::strategy::Strategy;
 
 use super::*;
+use crate::proof::cases::{Counter, check};
 
 const TOP: &str = "    variables:";
 
@@ -168,22 +172,24 @@ fn seeded_runs_of_edits() {
         .iter()
         .flat_map(|kind| ["--allow", kind])
         .collect_vec();
-    let mut risks = 0;
-    for seed in 0..3 {
-        let (world, mut random) = (live(), fastrand::Rng::with_seed(seed));
+    let risks = Counter::default();
+    let rounds = vec(subsequence(edits, 4).prop_shuffle(), 6);
+    check(3, rounds, |rounds| {
+        let world = live();
         let start = world.read(FILE);
-        for round in 0..6 {
+        for (round, edits) in rounds.into_iter().enumerate() {
             let mut text = start.clone();
-            for (old, new, _) in random.choose_multiple(edits.iter(), 4) {
+            for (old, new, _) in edits {
                 text = text.replacen(old, new, 1);
             }
             world.write(FILE, text);
-            risks += assert_agree(&world).len();
+            risks.add(assert_agree(&world).len());
             if round % 2 == 1 {
                 world.apply(&allow);
                 world.commit();
             }
         }
-    }
-    assert!(risks > 5, "only {risks} risks were compared");
+        Ok(())
+    });
+    assert!(risks.get() > 5, "only {risks} risks were compared");
 }

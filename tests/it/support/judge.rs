@@ -18,13 +18,16 @@ const OTHER: &str = "987654";
 /// Everything that reaches one person.
 #[derive(Clone, Debug, Default)]
 pub struct Holdings {
+    /// Their own, then those of each of `groups`.
     pub rights: Vec<Rights>,
+    pub groups: Vec<String>,
     pub in_datamarts: Vec<InDatamart>,
     pub is_admin: bool,
     pub suites: BTreeSet<String>,
     /// Each group's rights, by alias.
     pub functions: Vec<(String, FunctionRights)>,
-    pub owned_datamarts: BTreeSet<String>,
+    /// Each with its tables, which an owner can grant.
+    pub owned_datamarts: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -47,13 +50,16 @@ impl Holdings {
         holdings.rights.push(user.rights.clone());
         for group in snapshot.groups.iter().filter(|g| g.members.contains(login)) {
             holdings.rights.push(group.rights.clone());
+            holdings.groups.push(group.name.clone());
             holdings.is_admin |= group.kind == GroupKind::Admin;
             holdings.suites.extend(group.suites.clone());
             holdings.functions.extend(group.functions.clone());
         }
         for datamart in &snapshot.datamarts {
             if datamart.owners.contains(login) {
-                holdings.owned_datamarts.insert(datamart.name.clone());
+                holdings
+                    .owned_datamarts
+                    .insert(datamart.name.clone(), datamart.tables.clone());
             }
             let of_groups = user.groups.iter().map(|g| (false, datamart.groups.get(g)));
             for (is_own, grants) in of_groups.chain([(true, datamart.users.get(login))]) {
@@ -82,6 +88,14 @@ impl Holdings {
         let in_datamarts = self.in_datamarts.iter().map(|h| (&h.table, &h.grant));
         let outside = self.rights.iter().flat_map(|rights| &rights.grants);
         outside.chain(in_datamarts)
+    }
+
+    /// Today, and each later day on which a grant is gone.
+    pub fn days(&self) -> impl Iterator<Item = Date> {
+        let today = super::today();
+        let last_days = self.grants().filter_map(|(_, grant)| grant.expires);
+        let later = last_days.filter(move |last| today <= *last);
+        later.map(|last| last.tomorrow().unwrap()).chain([today])
     }
 
     /// The grants that count on a table, each with whether it allows the table or blocks it.
@@ -116,7 +130,11 @@ impl Holdings {
             held.map(move |right| format!("right {right} on {alias}"))
         });
         let suites = self.suites.iter().map(|suite| format!("suite {suite}"));
-        let owned = self.owned_datamarts.iter().map(|d| format!("owner of {d}"));
+        let owned = self.owned_datamarts.iter().flat_map(|(name, tables)| {
+            tables
+                .iter()
+                .map(move |table| format!("owner of {table} in {name}"))
+        });
         rights.chain(suites).chain(owned).collect()
     }
 }
