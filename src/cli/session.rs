@@ -89,7 +89,7 @@ impl Connection {
         let (url, token, sandbox) = match token {
             Some(token) => (parse_address(&self.api_url)?, token, None),
             None => {
-                let sandbox = start_sandbox(&own)?;
+                let sandbox = start_sandbox(&own, &desired)?;
                 let token = Token::Client(Secret::new(sandbox.client_token()));
                 (parse_address(sandbox.url())?, token, Some(sandbox))
             }
@@ -165,11 +165,12 @@ fn token() -> Result<Token, Diagnostic> {
     })
 }
 
-fn start_sandbox(folder: &Path) -> anyhow::Result<Sandbox> {
+fn start_sandbox(folder: &Path, desired: &Desired) -> anyhow::Result<Sandbox> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     Ok(Sandbox::start(sandbox::Options {
         state_file: Some(folder.join("sandbox.json")),
         on_wait: super::progress::waiting,
+        product: super::sandbox::product(desired),
         log: false,
         ..sandbox::Options::default()
     })?)

@@ -268,3 +268,15 @@ impl CatalogueFile {
         self.listed.get(key).unwrap_or(&self.together)
     }
 }
+
+/// What happens to `catalogue.yaml`, or to some tenants in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CatalogueEdit {
+    Added,
+    Deleted,
+    /// Tenants that were checked against all entries together get an entry.
+    Listed,
+    Unlisted,
+    /// The tenants stay listed, or stay unlisted, and what they have changes.
+    Changed,
+}

@@ -136,9 +136,8 @@ impl Handle {
 
     /// Makes version 2, 3 or 4 the product line's current one. The default template stays.
     pub fn set_current_version(&self, version: u32) -> Result<(), Error> {
-        let template = product::TEMPLATES
-            .iter()
-            .find(|template| template.version == version);
+        let mut templates = product::TEMPLATES.into_iter();
+        let template = templates.find(|template| template.version == u64::from(version));
         let template = template.ok_or_else(|| unknown("version", &version.to_string()))?;
         let world = &mut self.lock().world;
         (world.platform.current_template, world.dirty) = (Some(template.id), true);

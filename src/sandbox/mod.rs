@@ -10,7 +10,7 @@ mod handle;
 mod http;
 mod lag;
 mod options;
-mod product;
+pub mod product;
 mod server;
 pub mod snapshot;
 mod state;

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
+use super::product::UserProduct;
+
 /// The settings of a [`Sandbox`](super::Sandbox).
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -33,6 +35,8 @@ pub struct Options {
     /// How long after the sandbox starts the schedules' daily trigger is due.
     pub schedules_due: Duration,
     pub omissions: Omissions,
+    /// What to serve in place of the sample product.
+    pub product: Option<UserProduct>,
     pub client_token: String,
     /// Starts every tenant and agent token, so that a test can search for leaks.
     pub token_prefix: String,
@@ -64,6 +68,7 @@ impl Default for Options {
             admin_group: "Administradores".into(),
             schedules_due: Duration::from_hours(12),
             omissions: Omissions::default(),
+            product: None,
             client_token: "sandbox-client-token".into(),
             token_prefix: "sandbox-".into(),
             load_time: Duration::from_millis(100),

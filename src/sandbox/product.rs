@@ -1,48 +1,108 @@
-//! The vendor's product: one line, its three templates, and the functions that groups can hold.
+//! The vendor's product: the built-in sample with its three versions, or the user's own.
 
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::state::Id;
 
 pub const LINE_ID: Id = 12;
-pub const LINE_NAME: &str = "Produto BI";
-/// The client's default template, and the line's current one until that is moved.
+/// The client's default template, and the sample line's current one until that is moved.
 pub const DEFAULT_TEMPLATE: Id = 540;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Template {
     pub id: Id,
-    pub version: u32,
+    pub line: Cow<'static, str>,
+    pub version: u64,
 }
 
-pub const TEMPLATES: [Template; 3] = [
-    Template {
-        id: 512,
-        version: 2,
-    },
-    Template {
-        id: DEFAULT_TEMPLATE,
-        version: 3,
-    },
-    Template {
-        id: 560,
-        version: 4,
-    },
-];
+pub const TEMPLATES: [Template; 3] = [sample(512, 2), sample(DEFAULT_TEMPLATE, 3), sample(560, 4)];
 
-pub fn template(id: Id) -> Option<Template> {
-    TEMPLATES.into_iter().find(|template| template.id == id)
+const fn sample(id: Id, version: u64) -> Template {
+    let line = Cow::Borrowed("Produto BI");
+    Template { id, line, version }
+}
+
+/// A product to serve in place of the sample.
+#[derive(Clone, Debug, Default)]
+pub struct UserProduct {
+    /// By external id.
+    pub tenants: BTreeMap<String, TenantSetup>,
+    /// What any other tenant gets.
+    pub other: TenantSetup,
+    /// Listed beside the sample's.
+    pub templates: Vec<Template>,
+    /// The suite of each function, by alias, beside the sample's.
+    pub functions: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TenantSetup {
+    pub content: Arc<TemplateContent>,
+    pub connections: Vec<String>,
+    /// Set for a tenant that is there from the start.
+    pub existing: Option<ExistingTenant>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ExistingTenant {
+    pub id: Option<Id>,
+    pub name: String,
+    pub active: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct TemplateContent {
+    /// Each desk, with its apps.
+    pub desks: BTreeMap<String, BTreeSet<String>>,
+    pub tables: Vec<TableSpec>,
+}
+
+#[derive(Debug)]
+pub struct TableSpec {
+    pub desk: String,
+    pub name: String,
+    /// Each column's name and type.
+    pub columns: Vec<(String, &'static str)>,
+}
+
+impl TemplateContent {
+    /// Whether it is one of the sample's versions, in any order.
+    pub fn is_sample(&self) -> bool {
+        fn tables(content: &TemplateContent) -> BTreeSet<impl Ord> {
+            let tables = content.tables.iter();
+            tables
+                .map(|t| (&t.desk, &t.name, BTreeSet::from_iter(&t.columns)))
+                .collect()
+        }
+        let is_same = |sample: &Self| sample.desks == self.desks && tables(sample) == tables(self);
+        TEMPLATES
+            .iter()
+            .any(|version| is_same(&version.sample_content()))
+    }
+}
+
+impl TableSpec {
+    /// The name and load type of the flow that fills it, and the rows that a load brings.
+    pub fn flow(&self) -> (String, &'static str, u64) {
+        let is_this = |table: &&SampleTable| table.desk == self.desk && table.name == self.name;
+        match TABLES.iter().find(is_this).map(|table| table.flow) {
+            Some((name, load_type, rows)) => (name.into(), load_type, rows),
+            None => (format!("Carga {}", self.name), "Total", 100),
+        }
+    }
 }
 
 /// The versions that hold a piece of content.
-type Versions = RangeInclusive<u32>;
+type Versions = RangeInclusive<u64>;
 const ALL: Versions = 2..=4;
 
 /// In another order than the apps' desks, so that an id taken for the wrong kind names the wrong desk.
 pub const DATA_DESKS: [&str; 3] = ["DW RH", "DW Comercial", "DW Financeiro"];
 pub const VARIABLES: [&str; 2] = ["API_KEY", "CNPJ_EMPRESA"];
-/// Name and type.
-pub const CONNECTION: (&str, &str) = ("ERP", "ExtractPostgreSQL");
+pub const CONNECTION: &str = "ERP";
 /// Name, and whether it is active. Each runs every flow.
 pub const SCHEDULES: [(&str, bool); 2] = [("Carga Diária", true), ("Carga Histórica", false)];
 
@@ -57,23 +117,20 @@ const APPS: [(&str, &str, Versions); 7] = [
     ("RH", "Folha de Pagamento", ALL),
 ];
 
-pub struct TableSpec {
-    pub desk: &'static str,
-    pub name: &'static str,
-    pub flow: &'static str,
-    pub load_type: &'static str,
-    pub rows: u64,
+struct SampleTable {
+    desk: &'static str,
+    name: &'static str,
+    /// As [`TableSpec::flow`] gives it.
+    flow: (&'static str, &'static str, u64),
     /// Name, type and versions. A version holds the table if it holds any of its columns.
     columns: &'static [(&'static str, &'static str, Versions)],
 }
 
-const TABLES: &[TableSpec] = &[
-    TableSpec {
+const TABLES: &[SampleTable] = &[
+    SampleTable {
         desk: "DW Comercial",
         name: "Vendas",
-        flow: "Carga Vendas",
-        load_type: "Incremental",
-        rows: 18_240,
+        flow: ("Carga Vendas", "Incremental", 18_240),
         columns: &[
             ("LOJA", "String", ALL),
             ("REPRESENTANTE", "String", ALL),
@@ -85,86 +142,79 @@ const TABLES: &[TableSpec] = &[
             ("DESCONTO", "Number", 4..=4),
         ],
     },
-    TableSpec {
+    SampleTable {
         desk: "DW Comercial",
         name: "Metas",
-        flow: "Carga Metas",
-        load_type: "Total",
-        rows: 360,
+        flow: ("Carga Metas", "Total", 360),
         columns: &[
             ("LOJA", "String", ALL),
             ("REPRESENTANTE", "String", ALL),
             ("META", "Number", ALL),
         ],
     },
-    TableSpec {
+    SampleTable {
         desk: "DW RH",
         name: "Funcionarios",
-        flow: "Carga Funcionarios",
-        load_type: "Total",
-        rows: 85,
+        flow: ("Carga Funcionarios", "Total", 85),
         columns: &[
             ("LOJA", "String", ALL),
             ("NOME", "String", ALL),
             ("SALARIO", "Number", ALL),
         ],
     },
-    TableSpec {
+    SampleTable {
         desk: "DW Comercial",
         name: "Resumo",
-        flow: "Carga Resumo Comercial",
-        load_type: "Total",
-        rows: 12,
+        flow: ("Carga Resumo Comercial", "Total", 12),
         columns: &[("LOJA", "String", ALL), ("TOTAL", "Number", ALL)],
     },
-    TableSpec {
+    SampleTable {
         desk: "DW Financeiro",
         name: "Resumo",
-        flow: "Carga Resumo Financeiro",
-        load_type: "Temporal",
-        rows: 24,
+        flow: ("Carga Resumo Financeiro", "Temporal", 24),
         columns: &[("LOJA", "String", ALL), ("SALDO", "Number", ALL)],
     },
-    TableSpec {
+    SampleTable {
         desk: "DW Comercial",
         name: "Estoque",
-        flow: "Carga Estoque",
-        load_type: "Total",
-        rows: 950,
+        flow: ("Carga Estoque", "Total", 950),
         columns: &[("LOJA", "String", 2..=2), ("QUANTIDADE", "Number", 2..=2)],
     },
-    TableSpec {
+    SampleTable {
         desk: "DW Comercial",
         name: "Devolucoes",
-        flow: "Carga Devolucoes",
-        load_type: "Total",
-        rows: 410,
+        flow: ("Carga Devolucoes", "Total", 410),
         columns: &[("LOJA", "String", 4..=4), ("VALOR", "Number", 4..=4)],
     },
 ];
 
 impl Template {
-    /// Each app's desk and name.
-    pub fn apps(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let held = APPS
-            .into_iter()
-            .filter(move |(.., versions)| versions.contains(&self.version));
-        held.map(|(desk, name, _)| (desk, name))
+    pub fn is_in_line_of(&self, other: &Self) -> bool {
+        self.line.to_lowercase() == other.line.to_lowercase()
     }
 
-    pub fn tables(self) -> impl Iterator<Item = &'static TableSpec> {
-        TABLES
-            .iter()
-            .filter(move |table| self.columns(table).next().is_some())
-    }
-
-    /// Each column's name and type.
-    pub fn columns(self, table: &TableSpec) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let held = table
-            .columns
-            .iter()
-            .filter(move |(.., versions)| versions.contains(&self.version));
-        held.map(|&(name, data_type, _)| (name, data_type))
+    pub fn sample_content(&self) -> TemplateContent {
+        let mut content = TemplateContent::default();
+        let is_held = |versions: &Versions| versions.contains(&self.version);
+        for (desk, app, _) in APPS.into_iter().filter(|app| is_held(&app.2)) {
+            content
+                .desks
+                .entry(desk.into())
+                .or_default()
+                .insert(app.into());
+        }
+        for table in TABLES {
+            let columns = table.columns.iter().filter(|column| is_held(&column.2));
+            content.tables.push(TableSpec {
+                desk: table.desk.into(),
+                name: table.name.into(),
+                columns: columns
+                    .map(|&(name, kind, _)| (name.into(), kind))
+                    .collect(),
+            });
+        }
+        content.tables.retain(|table| !table.columns.is_empty());
+        content
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use horus_sync::manifest::{catalogue_text, load};
-use horus_sync::model::{Product, TenantKey};
+use horus_sync::model::{CatalogueFile, Product, TenantKey};
 use serde_json::Value;
 
 use crate::support::{Run, World, repository, tenant, today};
@@ -257,4 +257,67 @@ fn import_writes_the_same_catalogue() {
     world.run(&["import", ".imported"]).code(0);
     assert_eq!(world.read(".imported/catalogue.yaml"), world.read(FILE));
     world.run(&["validate", ".imported"]).code(0);
+}
+
+#[test]
+fn a_change_to_it_is_a_guard() {
+    let world = World::having(STORE);
+    world.commit();
+    let guards = || {
+        let run = world.run(&["diff", "--base", "HEAD", "--format", "json"]);
+        let guards = run.code(0).json()["guards"].as_array().unwrap().clone();
+        let told = |g: &Value| {
+            format!(
+                "{} {}:{} {}",
+                g["weaker"], g["file"], g["line"], g["message"]
+            )
+        };
+        Vec::from_iter(guards.iter().map(|guard| told(guard).replace('"', "")))
+    };
+    world.run(&["catalogue"]).code(0);
+    assert_eq!(
+        guards(),
+        ["false catalogue.yaml:3 `catalogue.yaml` is added"]
+    );
+    world.commit();
+    world.edit(FILE, "format: 1", "format: 1 # A comment is no change.");
+    assert!(guards().is_empty());
+
+    world.edit(FILE, "SALARIO: number", "CARGO: text");
+    assert_eq!(
+        guards(),
+        [
+            "true catalogue.yaml:5 `catalogue.yaml` changes for tenant 1234. Removed: `column SALARIO (number) of Funcionarios`. Added: `column CARGO (text) of Funcionarios`"
+        ]
+    );
+    let comment = world.run(&["diff", "--base", "HEAD", "--format", "markdown"]);
+    comment.says("**Weaker**").never_says("✅");
+    std::fs::remove_file(world.path().join(FILE)).unwrap();
+    assert!(guards()[0].starts_with("true catalogue.yaml:3 `catalogue.yaml` is deleted"));
+}
+
+#[test]
+fn the_sandbox_serves_the_product_and_follows_edits_of_the_file() {
+    let group = "groups: { G: { desks: [Vazia], hide_apps: [Avulso], tables: { Vendas: { hide_columns: [FOTO] } },
+  functions: { suites: [bi, dw], allow: { dw_cubo: [read] } } } }";
+    let new = "name: N, template: { line: Varejo, version: 7 }, agent: dedicated, credentials: { Oracle: { hostname: h } }";
+    let world = sample(&format!(
+        "1234: {{ {new}, {group} }}, \"007\": {{ {group} }}, matriz: {{ id: 2048, users: {{ a@x.com: {{}} }} }}"
+    ));
+    let converges = || {
+        world.run(&["apply", "--sandbox", "--yes"]).code(0);
+        let plan = world.run(&["plan", "--sandbox", "--detailed-exitcode"]);
+        plan.code(0).never_says("catalogue-stale");
+        let products = |file: CatalogueFile| {
+            Vec::from_iter(file.listed.values().map(|entry| entry.product.clone()))
+        };
+        let before = load(world.path(), today()).catalogue.map(products);
+        world.run(&["catalogue", "--sandbox"]).code(0);
+        assert_eq!(load(world.path(), today()).catalogue.map(products), before);
+    };
+    converges();
+    world.edit(FILE, "    Vazia: []", "    Vazia: [Novo]");
+    world.edit(FILE, "      Financeiro: [Resumo]\n", "");
+    world.edit(FILE, "VALOR: number", "CUSTO: number");
+    converges();
 }

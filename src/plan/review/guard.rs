@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{Desired, Name, Place, Source, TenantKey};
+use crate::model::{CatalogueEdit, Desired, Name, Place, Source, TenantKey};
 use crate::plan::Kind;
 
 #[derive(Clone, Debug)]
@@ -23,12 +23,14 @@ pub struct GuardChange {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Guard {
-    /// A key of the root file, of the catalogue or of a tenant, or a `.horusignore`.
+    /// A key of the root file or of a tenant, or a `.horusignore`.
     Setting(Vec<String>),
     /// A key of a policy, or with no `key` the whole policy. In a tenant, a param changed it.
     Policy { name: String, key: Vec<String> },
     /// An entry of `allow`, with the number of risks that it accepts in this plan.
     Allow { token: String, accepts: usize },
+    /// Its old values are what the tenants in `entries` lose, and its new ones what they gain.
+    Catalogue(CatalogueEdit),
     /// The `ignore` of some users or groups.
     Ignore(Kind),
     /// Entries, or one part of each, that leave the manifests and stay in HorusBI.
@@ -50,6 +52,7 @@ impl fmt::Display for Guard {
             Self::Setting(path) => format!("`{}` changes", path.join(".")),
             Self::Policy { name, .. } => format!("a param changes policy \"{name}\""),
             Self::Allow { .. } => "`allow` changes".into(),
+            Self::Catalogue(_) => "the catalogue changes".into(),
             Self::Ignore(_) => "`ignore` changes".into(),
             Self::Dropped(kind, part) => {
                 let part = part.map(|part| format!("`{part}` of ")).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! What a reviewer must know beyond who sees what, and whether a plan deserves its ✅.
 
+mod catalogue;
 mod guard;
 mod policies;
 mod settings;
@@ -115,6 +116,7 @@ impl Plan {
         };
         let consents = settings::consents(base, head, self);
         let all = written.changes.into_iter().chain(consents);
+        let all = all.chain(catalogue::guards(base, head));
         let all = all.chain(guards.into_iter().flatten());
         self.review.guards = all.map(|change| change.without_revision(base)).collect();
         self.review.base_commit = base.revision.git.clone().map(|(_, commit)| commit);

@@ -5,7 +5,11 @@ use itertools::Itertools;
 use super::count;
 use super::lists::{LIST_SHOWN, edit};
 use crate::access::some_of;
+use crate::model::{CATALOGUE_FILE, CatalogueEdit};
 use crate::plan::{Guard, GuardChange, Kind};
+
+/// A new version of the template may change hundreds of columns, and Git's own diff has them all.
+const PARTS_SHOWN: usize = 40;
 
 fn quoted(values: Option<&[String]>, separator: &str) -> String {
     match values {
@@ -71,6 +75,7 @@ pub fn guard(change: &GuardChange) -> String {
             };
             format!("`allow` of `{token}`: {values}{effect}")
         }
+        Guard::Catalogue(edit) => catalogue(*edit, change),
         Guard::Ignore(kind) => format!("`ignore` of {}: {values}", entries(kind)),
         Guard::Dropped(kind @ Kind::Tenant, _) => format!(
             "{} is no longer managed: it stays as it is, with all its people. To remove it, restore its entry with `deleted: true`",
@@ -90,4 +95,41 @@ pub fn guard(change: &GuardChange) -> String {
             format!("a group leaves policy \"{name}\" by its new name: {values}")
         }
     }
+}
+
+fn catalogue(edit: CatalogueEdit, change: &GuardChange) -> String {
+    let noun = if change.entries.len() == 1 {
+        "tenant"
+    } else {
+        "tenants"
+    };
+    let tenants = format!("{noun} {}", some_of(change.entries.iter()));
+    let what = match edit {
+        CatalogueEdit::Added if change.weaker => {
+            "is added, and judges the other edits of this change".into()
+        }
+        CatalogueEdit::Added => "is added".into(),
+        CatalogueEdit::Deleted => {
+            "is deleted or unreadable, so names and types are not checked".into()
+        }
+        CatalogueEdit::Listed => format!("now lists {tenants}"),
+        CatalogueEdit::Unlisted => format!("no longer lists {tenants}"),
+        CatalogueEdit::Changed => format!("changes for {tenants}"),
+    };
+    let listed = |(verb, parts): (&str, &Option<Vec<String>>)| {
+        let (shown, rest) = parts
+            .as_ref()
+            .map(|all| all.split_at(all.len().min(PARTS_SHOWN)))?;
+        let more = (!rest.is_empty()).then(|| format!(" and {} more", rest.len()));
+        Some(format!(
+            ". {verb}: `{}`{}",
+            shown.join(", "),
+            more.unwrap_or_default()
+        ))
+    };
+    let parts = [("Removed", &change.old), ("Added", &change.new)].map(listed);
+    format!(
+        "`{CATALOGUE_FILE}` {what}{}",
+        parts.iter().flatten().format("")
+    )
 }

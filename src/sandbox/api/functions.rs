@@ -1,10 +1,11 @@
 //! A group's suites, and its rights on the functions inside them.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reply::{self, Outcome};
-use super::{Scope, groups};
+use super::{Env, Scope, groups};
 use crate::sandbox::product::{FUNCTIONS, SUITES};
 use crate::sandbox::state::{FunctionRights, Group, Id};
 
@@ -52,7 +53,7 @@ pub fn save(scope: Scope, body: Save) -> Outcome {
                 ..FunctionRights::default()
             };
         }
-        let known = available(group).any(|(_, known, _)| known == alias);
+        let known = available(group, scope.env).any(|(_, known, _)| known == alias);
         if known && rights != FunctionRights::default() {
             group.functions.insert(alias, rights);
         }
@@ -67,7 +68,7 @@ pub fn list(scope: Scope, body: List) -> Outcome {
         // Administrators reach every suite, whatever was saved for them.
         group.suites = SUITES.map(String::from).into();
     }
-    let permissions = available(group).map(|(suite, alias, name)| {
+    let permissions = available(group, scope.env).map(|(suite, alias, name)| {
         let mut view = json!(group.functions.get(alias).copied().unwrap_or_default());
         view["alias"] = alias.into();
         view["nome"] = name.into();
@@ -79,8 +80,12 @@ pub fn list(scope: Scope, body: List) -> Outcome {
 }
 
 /// The functions of the group's suites.
-fn available(group: &Group) -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    FUNCTIONS
+fn available<'a>(group: &Group, env: &'a Env) -> impl Iterator<Item = (&'a str, &'a str, &'a str)> {
+    let own = env.options.product.iter().flat_map(|own| &own.functions);
+    let own = own.map(|(alias, suite)| (suite.as_str(), alias.as_str(), alias.as_str()));
+    let all = FUNCTIONS
         .into_iter()
-        .filter(|(suite, ..)| group.suites.contains(*suite))
+        .chain(own)
+        .unique_by(|(_, alias, _)| *alias);
+    all.filter(|(suite, ..)| group.suites.contains(*suite))
 }

@@ -18,6 +18,7 @@ mod variables;
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -27,6 +28,7 @@ use self::datamarts::Holder;
 use self::reply::Outcome;
 pub use self::reply::{Refusal, Reply};
 use super::options::{Options, Quirk};
+use super::product::TenantSetup;
 use super::state::{Accounts, Id, Ids, Platform, Tenant};
 
 pub struct Request<'a> {
@@ -87,6 +89,11 @@ impl Env {
         self.options.forms.has(quirk)
     }
 
+    fn setup(&self, tenant: &Tenant) -> Option<&TenantSetup> {
+        let product = self.options.product.as_ref()?;
+        Some(product.tenants.get(tenant.key()).unwrap_or(&product.other))
+    }
+
     fn shuffled<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
         let mut items: Vec<T> = items.into_iter().collect();
         self.rng.shuffle(&mut items);
@@ -118,7 +125,18 @@ struct Scope<'a> {
     env: &'a mut Env,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    fn of(platform: &'a mut Platform, env: &'a mut Env, tenant: Id) -> Option<Self> {
+        let tenant = platform.tenants.get_mut(tenant)?;
+        tenant.advance(env.now);
+        Some(Self {
+            tenant,
+            accounts: &mut platform.accounts,
+            ids: &mut platform.ids,
+            env,
+        })
+    }
+
     fn require_active(&self) -> Result<(), Refusal> {
         if self.tenant.active {
             Ok(())
@@ -142,10 +160,34 @@ impl World {
             started: Timestamp::now(),
             now: Timestamp::now(),
         };
-        Self {
+        let mut world = Self {
             platform,
+            dirty: env.options.product.is_some(),
             env,
-            dirty: false,
+        };
+        world.install_user_product();
+        world
+    }
+
+    /// A tenant that cannot be made, as when its name is taken, is left for a plan to report.
+    fn install_user_product(&mut self) {
+        let Self { platform, env, .. } = self;
+        let Some(product) = &env.options.product else {
+            return;
+        };
+        let existing = product
+            .tenants
+            .iter()
+            .filter_map(|(key, setup)| Some(tenants::Create::of(key, setup.existing.as_ref()?)));
+        // Those with an id of their own come first, so that no other tenant takes it.
+        let existing = existing.sorted_by_key(|tenant| tenant.id.is_none());
+        for id in platform.tenants.ids().to_vec() {
+            if let Some(scope) = Scope::of(platform, env, id) {
+                templates::refresh(scope).ok();
+            }
+        }
+        for tenant in existing {
+            tenants::create(platform, env, tenant).ok();
         }
     }
 
@@ -199,29 +241,11 @@ impl World {
     }
 
     fn as_tenant(&mut self, route: &[&str], request: &Request) -> Outcome {
-        let Self {
-            platform:
-                Platform {
-                    tenants,
-                    accounts,
-                    ids,
-                    ..
-                },
-            env,
-            ..
-        } = self;
-        let tenant = tenants
-            .with_token(request.token)
-            .and_then(|id| tenants.get_mut(id))
-            .filter(|tenant| tenant.active || !env.has(Quirk::InactiveTokenRefused))
+        let Self { platform, env, .. } = self;
+        let scope = (platform.tenants.with_token(request.token))
+            .and_then(|id| Scope::of(platform, env, id))
+            .filter(|scope| scope.tenant.active || !scope.env.has(Quirk::InactiveTokenRefused))
             .ok_or_else(Refusal::bad_token)?;
-        tenant.advance(env.now);
-        let scope = Scope {
-            tenant,
-            accounts,
-            ids,
-            env,
-        };
         match (request.method, route) {
             ("GET", []) => tenant_list::own(scope),
             ("GET", ["tables"]) => content::tables(scope, request),

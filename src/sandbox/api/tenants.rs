@@ -8,15 +8,18 @@ use serde_json::{Map, Value, json};
 use super::reply::{self, Outcome, Refusal};
 use super::{Env, Scope, templates, tenant_list, variables};
 use crate::sandbox::options::Quirk;
-use crate::sandbox::product::{self, Template};
+use crate::sandbox::product::{self, ExistingTenant, Template};
 use crate::sandbox::state::{
     Agent, Build, CONSULTANT, Group, Id, Member, Platform, SUPPORT, Tenant, after,
 };
 
 const DEFAULT_DOMAIN: &str = "dataviz.horusbi.com.br";
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Create {
+    /// No request can choose it.
+    #[serde(skip)]
+    pub id: Option<Id>,
     nome: String,
     ativo: bool,
     external_id: Option<String>,
@@ -45,6 +48,18 @@ pub struct Delete {
     id: Id,
 }
 
+impl Create {
+    pub fn of(external_id: &str, tenant: &ExistingTenant) -> Self {
+        Self {
+            id: tenant.id,
+            nome: tenant.name.clone(),
+            ativo: tenant.active,
+            external_id: Some(external_id.into()),
+            ..Self::default()
+        }
+    }
+}
+
 pub fn create(platform: &mut Platform, env: &mut Env, body: Create) -> Outcome {
     if let Some(external_id) = &body.external_id {
         if !(1..=255).contains(&external_id.chars().count()) {
@@ -62,7 +77,7 @@ pub fn create(platform: &mut Platform, env: &mut Env, body: Create) -> Outcome {
         }
     }
     check_name(platform, &body.nome, None)?;
-    let template = choose_template(platform, &body)?;
+    let template = choose_template(platform, env, &body)?;
     if body
         .token
         .as_ref()
@@ -80,7 +95,10 @@ pub fn create(platform: &mut Platform, env: &mut Env, body: Create) -> Outcome {
         .filter(|&name| !variables.contains_key(name))
         .collect();
 
-    let id = platform.ids.general.take();
+    let mut id = body.id.unwrap_or_else(|| platform.ids.general.take());
+    while platform.tenants.get(id).is_some() {
+        id = platform.ids.general.take();
+    }
     let mut tenant = Tenant {
         id,
         name: body.nome,
@@ -96,16 +114,13 @@ pub fn create(platform: &mut Platform, env: &mut Env, body: Create) -> Outcome {
     if env.has(Quirk::HalfCreatedTenants) {
         env.failing_step.get_or_insert_with(|| "tables".into());
     }
-    let Platform { accounts, ids, .. } = platform;
-    let installed = templates::install(
-        &mut Scope {
-            tenant: &mut tenant,
-            accounts,
-            ids,
-            env,
-        },
-        template,
-    );
+    let mut scope = Scope {
+        tenant: &mut tenant,
+        accounts: &mut platform.accounts,
+        ids: &mut platform.ids,
+        env,
+    };
+    let installed = templates::install(&mut scope, &template);
     let outcome = installed.and_then(|reload_plan| {
         tenant.build = Build::Provisioning {
             until: after(env.now, env.options.provisioning_time),
@@ -184,14 +199,15 @@ fn check_name(platform: &Platform, name: &str, owner: Option<Id>) -> Result<(), 
     Ok(())
 }
 
-fn choose_template(platform: &Platform, body: &Create) -> Result<Template, Refusal> {
-    templates::find(match (body.template, body.line) {
+fn choose_template(platform: &Platform, env: &Env, body: &Create) -> Result<Template, Refusal> {
+    let id = match (body.template, body.line) {
         (Some(_), Some(_)) => return Err(Refusal::invalid("Envie templateId ou templateGroupId")),
         (Some(id), None) => id,
         (None, Some(product::LINE_ID)) => templates::current(platform),
         (None, Some(_)) => return Err(templates::not_found()),
         (None, None) => product::DEFAULT_TEMPLATE,
-    })
+    };
+    templates::find(env, id)
 }
 
 fn domain(env: &Env, wanted: Option<String>) -> Option<String> {
