@@ -169,7 +169,7 @@ fn start_sandbox(folder: &Path, desired: &Desired) -> anyhow::Result<Sandbox> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     Ok(Sandbox::start(sandbox::Options {
         state_file: Some(folder.join("sandbox.json")),
-        on_wait: super::progress::waiting,
+        on_wait: Some(super::progress::waiting),
         product: super::sandbox::product(desired),
         log: false,
         ..sandbox::Options::default()

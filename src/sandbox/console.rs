@@ -9,8 +9,7 @@ use super::handle::Handle;
 use super::product;
 use super::server::Error;
 use super::state::{
-    Accounts, Build, Catalog, Column, Ending, Id, Ids, LoadError, Platform, Table, Tenant, after,
-    id_where,
+    Accounts, Build, Catalog, Column, Ending, Id, Ids, LoadError, Table, Tenant, after, id_where,
 };
 
 impl Handle {
@@ -78,19 +77,16 @@ impl Handle {
         columns: &[(&str, &str)],
     ) -> Result<(), Error> {
         self.edit(tenant, |tenant, _, ids| {
+            let column = |&(name, data_type): &(&str, &str)| Column {
+                id: ids.general.take(),
+                name: name.into(),
+                data_type: data_type.into(),
+            };
+            let desk = tenant.catalog.data_desks.keys().next();
             let table = Table {
                 name: name.into(),
-                desk: tenant
-                    .catalog
-                    .data_desks
-                    .keys()
-                    .next()
-                    .copied()
-                    .unwrap_or_default(),
-                columns: columns
-                    .iter()
-                    .map(|(name, data_type)| column(ids, name, data_type))
-                    .collect(),
+                desk: desk.copied().unwrap_or_default(),
+                columns: columns.iter().map(column).collect(),
                 ..Table::default()
             };
             tenant.catalog.tables.insert(ids.general.take(), table);
@@ -104,20 +100,6 @@ impl Handle {
             let (id, _) = table_named(&mut tenant.catalog, name)?;
             tenant.catalog.tables.remove(&id);
             tenant.forget_removed_content();
-            Ok(())
-        })
-    }
-
-    pub fn add_column(
-        &self,
-        tenant: &str,
-        table: &str,
-        name: &str,
-        data_type: &str,
-    ) -> Result<(), Error> {
-        self.edit(tenant, |tenant, _, ids| {
-            let (_, table) = table_named(&mut tenant.catalog, table)?;
-            table.columns.push(column(ids, name, data_type));
             Ok(())
         })
     }
@@ -209,16 +191,11 @@ impl Handle {
     ) -> Result<(), Error> {
         let world = &mut self.lock().world;
         world.dirty = true;
-        let Platform {
-            tenants,
-            accounts,
-            ids,
-            ..
-        } = &mut world.platform;
+        let tenants = &mut world.platform.tenants;
         let tenant = tenants.with_key(key).and_then(|id| tenants.get_mut(id));
         let tenant = tenant.ok_or_else(|| unknown("tenant", key))?;
         tenant.advance(Timestamp::now());
-        change(tenant, accounts, ids)
+        change(tenant, &world.platform.accounts, &mut world.platform.ids)
     }
 }
 
@@ -237,14 +214,6 @@ fn table_named<'a>(catalog: &'a mut Catalog, name: &str) -> Result<(Id, &'a mut 
     let id = id_where(&catalog.tables, |table| catalog.table_label(table) == name);
     id.and_then(|id| Some((id, catalog.tables.get_mut(&id)?)))
         .ok_or_else(|| unknown("table", name))
-}
-
-fn column(ids: &mut Ids, name: &str, data_type: &str) -> Column {
-    Column {
-        id: ids.general.take(),
-        name: name.into(),
-        data_type: data_type.into(),
-    }
 }
 
 fn unknown(kind: &'static str, name: &str) -> Error {

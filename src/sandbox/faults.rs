@@ -113,34 +113,29 @@ impl Fault {
 /// Which requests fail, and how. It is what the `--fail` flags of the `sandbox` command say.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Failures")]
+#[group(requires = "failure")]
 pub struct FaultRule {
     /// Fail requests in this way: an HTTP status, drop, cut, empty-list or endless
     #[arg(long = "fail", value_name = "HOW")]
     pub failure: Option<Failure>,
     /// Fail only this request, such as "POST /tenant/users" [default: any]
-    #[arg(long = "fail-on", value_name = "REQUEST", requires = "failure")]
+    #[arg(long = "fail-on", value_name = "REQUEST")]
     pub on: Option<String>,
     /// Answer this many of those requests before the first failure
-    #[arg(
-        long = "fail-after",
-        value_name = "N",
-        default_value_t = 0,
-        requires = "failure"
-    )]
+    #[arg(long = "fail-after", value_name = "N", default_value_t = 0)]
     pub after: usize,
     /// Stop after this many failures [default: never]
-    #[arg(long = "fail-times", value_name = "N", requires = "failure")]
+    #[arg(long = "fail-times", value_name = "N")]
     pub times: Option<usize>,
     /// Stop this many milliseconds after the first failure [default: never]
-    #[arg(long = "fail-for", value_name = "MS", requires = "failure")]
+    #[arg(long = "fail-for", value_name = "MS")]
     pub millis: Option<u64>,
     /// How much of a failing write is stored
     #[arg(
         long = "fail-storing",
         value_name = "HOW_MUCH",
         value_enum,
-        default_value_t,
-        requires = "failure"
+        default_value_t
     )]
     pub landing: Landing,
 }

@@ -175,7 +175,7 @@ async fn strike(
     reply: Option<&Reply>,
 ) -> Option<Response> {
     let forms = handle.lock().world.env.options.forms.clone();
-    let refuse = |refusal: Refusal| json(refusal.reply(request, &forms));
+    let refuse = |refusal: Refusal| json(refusal.reply(request, &forms, false));
     Some(match failure {
         Failure::Status(status) => refuse(Refusal::new(status, "INTERNAL_ERROR", "Erro interno")),
         Failure::RefusedToken => refuse(Refusal::bad_token()),

@@ -1,84 +1,92 @@
 //! How a sandbox is set up, and which reading of the vendor's pages it follows.
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::num::ParseIntError;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::ValueEnum;
+use clap::{Parser, ValueEnum};
 
 use super::product::UserProduct;
 
-/// The settings of a [`Sandbox`](super::Sandbox).
-#[derive(Debug, Clone)]
+// The settings of a sandbox. Those that are not skipped are the flags of the `sandbox` command, and
+// their comments are its help.
+#[derive(Debug, Clone, Parser)]
 pub struct Options {
-    /// The loopback port; 0 takes a free one.
+    /// Listen on this port of 127.0.0.1 [default: any free port]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
     pub port: u16,
-    /// Where the state is kept between runs. Without it the state lives in memory only.
+    /// Keep the state in this file between runs [default: in memory only]
+    #[arg(long = "state", value_name = "FILE")]
     pub state_file: Option<PathBuf>,
-    /// How long to wait for another sandbox to let go of the state file.
-    pub lock_wait: Duration,
-    /// Is told what such a wait is for, and its limit, when it begins.
-    pub on_wait: fn(&dyn Display, Duration),
-    /// The least time from a request's arrival to its answer.
+    /// Answer each request this many milliseconds after it arrives
+    #[arg(long, value_name = "MS", default_value = "0", value_parser = millis)]
     pub latency: Duration,
-    /// How long a write takes to show in reads.
+    /// Show each write in reads only after this many milliseconds
+    #[arg(long, value_name = "MS", default_value = "0", value_parser = millis)]
     pub read_lag: Duration,
-    /// Requests a second, beyond which the answer is 429.
+    /// Answer 429 beyond this many requests a second
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub rate_limit: Option<u32>,
-    /// Users per tenant, the vendor's staff aside.
+    /// Let each tenant have this many users, the vendor's staff aside
+    #[arg(long, value_name = "N")]
     pub seats: Option<usize>,
-    /// The vendor's main domain, which overrides every tenant's own.
+    /// Give every tenant this domain, whatever is asked for
+    #[arg(long, value_name = "DOMAIN")]
     pub main_domain: Option<String>,
-    /// The name of the admin group in new tenants.
+    /// Call the admin group of new tenants by this name
+    #[arg(long, value_name = "NAME", default_value = "Administradores")]
     pub admin_group: String,
-    /// How long after the sandbox starts the schedules' daily trigger is due.
+    /// Show the schedules' daily trigger as due this many minutes after the start
+    #[arg(long, value_name = "MINUTES", default_value = "720", value_parser = minutes)]
     pub schedules_due: Duration,
+    #[command(flatten)]
+    pub forms: Forms,
+    #[command(flatten)]
     pub omissions: Omissions,
     /// What to serve in place of the sample product.
+    #[arg(skip)]
     pub product: Option<UserProduct>,
+    /// How long to wait for another sandbox to let go of the state file.
+    #[arg(skip = Duration::from_secs(10))]
+    pub lock_wait: Duration,
+    /// Is told what such a wait is for, and its limit, when it begins.
+    #[arg(skip)]
+    pub on_wait: Option<fn(&dyn Display, Duration)>,
+    #[arg(skip = "sandbox-client-token")]
     pub client_token: String,
     /// Starts every tenant and agent token, so that a test can search for leaks.
+    #[arg(skip = "sandbox-")]
     pub token_prefix: String,
     /// How long a load takes from being queued to its end.
+    #[arg(skip = Duration::from_millis(100))]
     pub load_time: Duration,
     /// How long a new tenant stays `provisioning`.
+    #[arg(skip)]
     pub provisioning_time: Duration,
     /// Decides the order of lists.
+    #[arg(skip)]
     pub seed: u64,
     /// Whether to keep every request for [`Handle::log`](super::Handle::log).
+    #[arg(skip = true)]
     pub log: bool,
     /// Whether to keep a snapshot after every write for [`Handle::history`](super::Handle::history).
+    #[arg(skip)]
     pub history: bool,
-    pub forms: Forms,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            port: 0,
-            state_file: None,
-            lock_wait: Duration::from_secs(10),
-            on_wait: |_, _| (),
-            latency: Duration::ZERO,
-            read_lag: Duration::ZERO,
-            rate_limit: None,
-            seats: None,
-            main_domain: None,
-            admin_group: "Administradores".into(),
-            schedules_due: Duration::from_hours(12),
-            omissions: Omissions::default(),
-            product: None,
-            client_token: "sandbox-client-token".into(),
-            token_prefix: "sandbox-".into(),
-            load_time: Duration::from_millis(100),
-            provisioning_time: Duration::ZERO,
-            seed: 0,
-            log: true,
-            history: false,
-            forms: Forms::default(),
-        }
+        Self::parse_from(["sandbox"])
     }
+}
+
+fn millis(text: &str) -> Result<Duration, ParseIntError> {
+    text.parse().map(Duration::from_millis)
+}
+
+fn minutes(text: &str) -> Result<Duration, ParseIntError> {
+    Ok(Duration::from_mins(text.parse::<u16>()?.into()))
 }
 
 /// What exists and works, but is left out of a list. Each is known by its name.
@@ -97,17 +105,21 @@ pub struct Omissions {
 
 /// One reading of the points on which the vendor's pages are silent or disagree.
 /// The default follows the newest guides.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args)]
 pub struct Forms {
+    /// How the lists of users and groups show table grants
+    #[arg(long, value_name = "FORM", value_enum, default_value_t)]
     pub grants: GrantForm,
-    pub quirks: BTreeSet<Quirk>,
+    /// Differ from the vendor's newest guides in this way; repeatable
+    #[arg(long = "quirk", value_name = "NAME", value_enum)]
+    pub quirks: Vec<Quirk>,
 }
 
 impl Forms {
     /// These forms and one more quirk.
     #[must_use]
     pub fn with(mut self, quirk: Quirk) -> Self {
-        self.quirks.insert(quirk);
+        self.quirks.push(quirk);
         self
     }
 

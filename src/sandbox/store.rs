@@ -46,7 +46,7 @@ impl Store {
             path: path.into(),
             lock,
         };
-        let (began, mut on_wait) = (Instant::now(), Some(options.on_wait));
+        let (began, mut on_wait) = (Instant::now(), options.on_wait);
         loop {
             match store.lock.try_lock() {
                 Ok(()) => return Ok(store),

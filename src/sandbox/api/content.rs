@@ -17,11 +17,8 @@ pub fn tables(Scope { tenant, env, .. }: Scope, request: &Request) -> Outcome {
         let last = table.last_load.as_ref();
         let brought = table.flow.as_ref().map_or(0, |flow| flow.rows);
         view["ultima_carga"] = json!(last.map(|load| time(load.at)));
-        view["status_ultima_carga"] = json!(last.map(|load| if load.succeeded {
-            "succeeded"
-        } else {
-            "failed"
-        }));
+        let status = |succeeded| if succeeded { "succeeded" } else { "failed" };
+        view["status_ultima_carga"] = json!(last.map(|load| status(load.succeeded)));
         view["linhas_ultima_carga"] = json!(last.filter(|load| load.succeeded).map(|_| brought));
         if count_rows {
             view["linhas"] = table.rows.into();
@@ -44,12 +41,8 @@ pub fn table_view(id: Id, table: &Table, env: &mut Env) -> Value {
 
 /// `LOJA` is shown as `Loja`.
 fn column_label(name: &str) -> String {
-    let mut letters = name.chars();
-    letters
-        .next()
-        .into_iter()
-        .chain(letters.flat_map(char::to_lowercase))
-        .collect()
+    let (first, rest) = name.split_at(name.ceil_char_boundary(1));
+    first.to_owned() + &rest.to_lowercase()
 }
 
 pub fn flows(Scope { tenant, env, .. }: Scope) -> Outcome {

@@ -27,11 +27,15 @@ impl Holder {
             .ok_or_else(Refusal::no_route)
     }
 
-    fn word(self) -> &'static str {
+    fn pick<T>(self, for_user: T, for_group: T) -> T {
         match self {
-            Self::User => "user",
-            Self::Group => "group",
+            Self::User => for_user,
+            Self::Group => for_group,
         }
+    }
+
+    fn word(self) -> &'static str {
+        self.pick("user", "group")
     }
 
     /// The user or group as the API shows it, unless it is removed or hidden.
@@ -159,10 +163,7 @@ pub fn save(scope: Scope, body: Save) -> Outcome {
 
 pub fn grants(scope: Scope, id: Id, holder: Holder) -> Outcome {
     let datamart = scope.tenant.datamarts.get(&id).ok_or_else(no_datamart)?;
-    let held = match holder {
-        Holder::User => &datamart.users,
-        Holder::Group => &datamart.groups,
-    };
+    let held = holder.pick(&datamart.users, &datamart.groups);
     let all = held
         .iter()
         .flat_map(|(&id, grants)| grants.iter().map(move |grant| (id, grant)));
@@ -201,25 +202,13 @@ pub fn grants(scope: Scope, id: Id, holder: Holder) -> Outcome {
 }
 
 pub fn grant(scope: Scope, id: Id, holder: Holder, body: GrantInput) -> Outcome {
-    let holder_id = holder.check(
-        &scope,
-        match holder {
-            Holder::User => body.user,
-            Holder::Group => body.group,
-        },
-    )?;
-    let datamart = scope
-        .tenant
-        .datamarts
-        .get_mut(&id)
-        .ok_or_else(no_datamart)?;
+    let holder_id = holder.check(&scope, holder.pick(body.user, body.group))?;
+    let datamart = scope.tenant.datamarts.get_mut(&id);
+    let datamart = datamart.ok_or_else(no_datamart)?;
     let table = scope.tenant.catalog.tables.get(&body.table);
     body.check(table.ok_or_else(|| Refusal::not_found("TABLE_NOT_FOUND", "Table not found"))?)?;
 
-    let held = match holder {
-        Holder::User => &mut datamart.users,
-        Holder::Group => &mut datamart.groups,
-    };
+    let held = holder.pick(&mut datamart.users, &mut datamart.groups);
     let grant = held
         .entry(holder_id)
         .or_default()
@@ -247,22 +236,17 @@ impl GrantInput {
                 || !OPERATORS.contains(&filter.operator.as_str())
                 || rights::filter_fault(filter).is_some()
         };
+        let bad_time = |text: &String| moment(text).is_none();
         let checks = [
             ("filters", self.filters.iter().flatten().any(bad_filter)),
             (
                 "hidden_columns",
                 self.hidden_columns.iter().flatten().any(unknown),
             ),
-            (
-                "expires_in",
-                matches!(&self.expires_in, Some(Some(text)) if moment(text).is_none()),
-            ),
+            ("expires_in", self.expires_in.iter().flatten().any(bad_time)),
         ];
-        let faults: Vec<_> = checks
-            .iter()
-            .filter(|(_, bad)| *bad)
-            .map(|(field, _)| (*field).to_owned())
-            .collect();
+        let faults = checks.into_iter().filter(|(_, bad)| *bad);
+        let faults = Vec::from_iter(faults.map(|(field, _)| field.to_owned()));
         if faults.is_empty() {
             Ok(())
         } else {

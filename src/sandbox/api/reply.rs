@@ -109,12 +109,8 @@ impl Refusal {
         Self::new(500, "INTERNAL_ERROR", "Erro interno")
     }
 
-    /// The refusal in the current form, which is also how anything in front of the API fails.
-    pub fn reply(&self, request: &Request, forms: &Forms) -> Reply {
-        self.render(request, forms, false)
-    }
-
-    fn render(&self, request: &Request, forms: &Forms, legacy: bool) -> Reply {
+    /// Whatever stands in front of the API never fails in the `legacy` form.
+    pub fn reply(&self, request: &Request, forms: &Forms, legacy: bool) -> Reply {
         let message = format!("{}{}", self.message, request.echo(forms));
         let flagged = [
             "/tenant/users",
@@ -160,7 +156,7 @@ impl Request<'_> {
 pub fn finish(outcome: Outcome, request: &Request, forms: &Forms) -> Reply {
     let mut reply = match outcome {
         Ok(body) => Reply { status: 200, body },
-        Err(refusal) => refusal.render(request, forms, forms.has(Quirk::LegacyErrors)),
+        Err(refusal) => refusal.reply(request, forms, forms.has(Quirk::LegacyErrors)),
     };
     if forms.has(Quirk::ExtraFields)
         && let Ok(mut body) = serde_json::from_slice(&reply.body)

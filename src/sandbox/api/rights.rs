@@ -1,6 +1,6 @@
 //! Writing the three lists that users and groups share: `bi_desks`, `apps_deny` and `tables`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::Date;
 use serde::Deserialize;
@@ -43,27 +43,13 @@ impl Input {
         if env.has(Quirk::DroppedTables) {
             self.tables = None;
         }
-        if let Some(id) = self
-            .bi_desks
-            .iter()
-            .flatten()
-            .find(|id| !catalog.desks.contains_key(id))
-        {
-            return Err(Refusal::not_found(
-                "DESK_NOT_FOUND",
-                format!("Mesa de aplicação {id} não encontrada"),
-            ));
+        if let Some(id) = unknown(&self.bi_desks, &catalog.desks) {
+            let message = format!("Mesa de aplicação {id} não encontrada");
+            return Err(Refusal::not_found("DESK_NOT_FOUND", message));
         }
-        if let Some(id) = self
-            .apps_deny
-            .iter()
-            .flatten()
-            .find(|id| !catalog.apps.contains_key(id))
-        {
-            return Err(Refusal::not_found(
-                "APP_NOT_FOUND",
-                format!("App {id} não encontrado"),
-            ));
+        if let Some(id) = unknown(&self.apps_deny, &catalog.apps) {
+            let message = format!("App {id} não encontrado");
+            return Err(Refusal::not_found("APP_NOT_FOUND", message));
         }
         let mut seen = BTreeSet::new();
         let mut faults = Vec::new();
@@ -88,24 +74,23 @@ impl Input {
     }
 }
 
+fn unknown<T>(sent: &Option<BTreeSet<Id>>, known: &BTreeMap<Id, T>) -> Option<Id> {
+    let mut sent = sent.iter().flatten().copied();
+    sent.find(|id| !known.contains_key(id))
+}
+
 impl Checked {
     pub fn write(self, rights: &mut Rights) {
-        let Input {
-            bi_desks,
-            apps_deny,
-            tables,
-        } = self.0;
-        if let Some(desks) = bi_desks {
+        let Self(sent) = self;
+        if let Some(desks) = sent.bi_desks {
             rights.desks = desks;
         }
-        if let Some(apps) = apps_deny {
+        if let Some(apps) = sent.apps_deny {
             rights.hidden_apps = apps;
         }
-        if let Some(items) = tables {
-            rights.grants = items
-                .into_iter()
-                .map(|item| item.over(&rights.grants))
-                .collect();
+        if let Some(items) = sent.tables {
+            let grants = items.into_iter().map(|item| item.over(&rights.grants));
+            rights.grants = grants.collect();
         }
     }
 }

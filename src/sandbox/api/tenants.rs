@@ -155,11 +155,9 @@ pub fn update(platform: &mut Platform, env: &mut Env, body: Update) -> Outcome {
     tenant.active = body.ativo;
     if !tenant.active {
         // HorusBI does this at 05:20. Doing it at once shows a mistake at once.
-        tenant
-            .catalog
-            .tables
-            .values_mut()
-            .for_each(|table| table.rows = 0);
+        for table in tenant.catalog.tables.values_mut() {
+            table.rows = 0;
+        }
     }
     if let Some(domain) = domain(env, body.dominio) {
         tenant.domain = domain;
@@ -216,28 +214,15 @@ fn domain(env: &Env, wanted: Option<String>) -> Option<String> {
 
 fn agent(platform: &mut Platform, env: &Env, token: Option<String>) -> Agent {
     let mut new_id = || platform.ids.general.take();
-    match token {
-        Some(token) => {
-            let id = *platform
-                .shared_agents
-                .entry(token.clone())
-                .or_insert_with(new_id);
-            Agent {
-                id,
-                token,
-                dedicated: false,
-                offline: false,
-            }
-        }
-        None => {
-            let id = new_id();
-            Agent {
-                id,
-                token: env.token("agent", id),
-                dedicated: true,
-                offline: false,
-            }
-        }
+    let id = match token.clone() {
+        Some(token) => *platform.shared_agents.entry(token).or_insert_with(new_id),
+        None => new_id(),
+    };
+    Agent {
+        id,
+        dedicated: token.is_none(),
+        token: token.unwrap_or_else(|| env.token("agent", id)),
+        offline: false,
     }
 }
 
@@ -267,15 +252,11 @@ fn with_staff(platform: &mut Platform, env: &Env) -> Tenant {
 fn creation(tenant: &Tenant, env: &mut Env, created: bool) -> Result<Value, Refusal> {
     let view = tenant_list::View::new(tenant, None, env);
     let mut view = serde_json::to_value(view).map_err(|_| Refusal::internal())?;
-    let Agent {
-        id,
-        token,
-        dedicated,
-        ..
-    } = &tenant.agent;
-    view["agent"] = json!({ "id": id, "nome": format!("Agente {id}"), "dedicado": dedicated });
-    if created && *dedicated {
-        view["agent"]["token"] = token.as_str().into();
+    let (agent, id) = (&tenant.agent, tenant.agent.id);
+    view["agent"] =
+        json!({ "id": id, "nome": format!("Agente {id}"), "dedicado": agent.dedicated });
+    if created && agent.dedicated {
+        view["agent"]["token"] = agent.token.as_str().into();
     }
     view["created"] = created.into();
     view["credenciaisVazias"] = tenant_list::empty_credentials(tenant);

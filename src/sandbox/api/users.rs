@@ -53,15 +53,8 @@ struct View<'a> {
     rights: RightsView<'a>,
 }
 
-pub fn list(
-    Scope {
-        tenant,
-        accounts,
-        env,
-        ..
-    }: Scope,
-    request: &Request,
-) -> Outcome {
+pub fn list(scope: Scope, request: &Request) -> Outcome {
+    let (tenant, accounts, env) = (scope.tenant, scope.accounts, scope.env);
     let login = request
         .filter("email", env)
         .or_else(|| request.filter("login", env));

@@ -64,30 +64,15 @@ pub fn replacing(input: Input, old: &Variables) -> Result<Variables, Refusal> {
         Input::Malformed(_) => return Err(malformed()),
     };
     let mut variables = Variables::new();
-    for Item {
-        key,
-        value,
-        is_secret,
-        agent_overrides,
-    } in items
-    {
-        let protected = is_secret.unwrap_or_else(|| old.get(&key).is_some_and(|old| old.protected));
-        let overrides = agent_overrides
-            .into_iter()
-            .map(|item| (item.agent, item.value))
-            .collect();
-        if key.is_empty()
-            || variables
-                .insert(
-                    key,
-                    Variable {
-                        value,
-                        protected,
-                        overrides,
-                    },
-                )
-                .is_some()
-        {
+    for item in items {
+        let was_protected = old.get(&item.key).is_some_and(|old| old.protected);
+        let overrides = item.agent_overrides.into_iter();
+        let variable = Variable {
+            value: item.value,
+            protected: item.is_secret.unwrap_or(was_protected),
+            overrides: overrides.map(|one| (one.agent, one.value)).collect(),
+        };
+        if item.key.is_empty() || variables.insert(item.key, variable).is_some() {
             return Err(malformed());
         }
     }

@@ -6,9 +6,10 @@ mod take;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
-pub use super::state::FunctionRights;
+pub use super::state::{Agent, FunctionRights};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Snapshot {
@@ -42,33 +43,20 @@ pub struct Snapshot {
 impl Snapshot {
     /// The group with this name, if there is exactly one.
     pub fn group(&self, name: &str) -> Option<&Group> {
-        only(self.groups.iter().filter(|group| group.name == name))
+        let named = self.groups.iter().filter(|group| group.name == name);
+        named.exactly_one().ok()
     }
 
     /// The datamart with this name, if there is exactly one.
     pub fn datamart(&self, name: &str) -> Option<&Datamart> {
-        only(
-            self.datamarts
-                .iter()
-                .filter(|datamart| datamart.name == name),
-        )
+        let named = self.datamarts.iter().filter(|one| one.name == name);
+        named.exactly_one().ok()
     }
 
     /// The rows loaded into all tables.
     pub fn rows(&self) -> u64 {
         self.tables.values().map(|table| table.rows).sum()
     }
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Agent {
-    pub id: u64,
-    pub token: String,
-    pub dedicated: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    Agent, App, Datamart, DatamartGrant, Filter, Grant, Group, GroupKind, Rights, Snapshot, Table,
-    User, Variable,
+    App, Datamart, DatamartGrant, Filter, Grant, Group, GroupKind, Rights, Snapshot, Table, User,
+    Variable,
 };
 use crate::sandbox::state::{self, BRASILIA, Id, Platform, Scalar};
 
@@ -26,28 +26,13 @@ impl Snapshot {
             overrides: texts(&variable.overrides),
         };
         let apps = catalog.apps.iter().filter_map(|(&id, app)| {
-            Some((
-                catalog.app_label(app),
-                App {
-                    id,
-                    desk: catalog.desks.get(&app.desk)?.clone(),
-                },
-            ))
+            let desk = catalog.desks.get(&app.desk)?.clone();
+            Some((catalog.app_label(app), App { id, desk }))
         });
         let tables = catalog.tables.iter().map(|(&id, table)| {
-            let columns = table
-                .columns
-                .iter()
-                .map(|column| (column.name.clone(), column.id))
-                .collect();
-            (
-                catalog.table_label(table),
-                Table {
-                    id,
-                    columns,
-                    rows: table.rows,
-                },
-            )
+            let columns = table.columns.iter().map(|c| (c.name.clone(), c.id));
+            let (columns, rows) = (columns.collect(), table.rows);
+            (catalog.table_label(table), Table { id, columns, rows })
         });
         let datamarts = tenant
             .datamarts
@@ -62,11 +47,7 @@ impl Snapshot {
             active: tenant.active,
             status: tenant.status().name(),
             template: tenant.template,
-            agent: Agent {
-                id: agent.id,
-                token: agent.token.clone(),
-                dedicated: agent.dedicated,
-            },
+            agent: agent.clone(),
             variables: tenant
                 .variables
                 .iter()
@@ -124,11 +105,7 @@ impl Names<'_> {
             id,
             name: account.name.clone(),
             password: account.password.clone(),
-            groups: member
-                .groups
-                .iter()
-                .filter_map(|&id| self.group(id))
-                .collect(),
+            groups: named(&member.groups, |id| self.group(id)),
             rights: self.rights(&member.rights),
         };
         Some((self.login(id)?, user))
@@ -161,30 +138,19 @@ impl Names<'_> {
         let catalog = &self.tenant.catalog;
         let grants = rights.grants.iter().filter_map(|grant| {
             let table = catalog.tables.get(&grant.table)?;
-            let named = Grant {
+            let grant = Grant {
                 filters: filters(&grant.filters, |&id| table.column_label(id)),
-                hidden_columns: grant
-                    .hidden_columns
-                    .iter()
-                    .map(|&id| table.column_label(id))
-                    .collect(),
+                hidden_columns: named(&grant.hidden_columns, |id| Some(table.column_label(id))),
                 export: grant.export,
                 show_unlinked: grant.show_unlinked,
                 expires: grant.expires,
             };
-            Some((catalog.table_label(table), named))
+            Some((catalog.table_label(table), grant))
         });
-        let apps = rights
-            .hidden_apps
-            .iter()
-            .filter_map(|id| catalog.apps.get(id));
+        let app = |id| Some(catalog.app_label(catalog.apps.get(&id)?));
         Rights {
-            desks: rights
-                .desks
-                .iter()
-                .filter_map(|id| catalog.desks.get(id).cloned())
-                .collect(),
-            hidden_apps: apps.map(|app| catalog.app_label(app)).collect(),
+            desks: named(&rights.desks, |id| catalog.desks.get(&id).cloned()),
+            hidden_apps: named(&rights.hidden_apps, app),
             grants: grants.collect(),
         }
     }
@@ -204,20 +170,19 @@ impl Names<'_> {
         Datamart {
             id,
             name: datamart.name.clone(),
-            tables: datamart
-                .tables
-                .iter()
-                .filter_map(|&id| self.table(id))
-                .collect(),
-            owners: datamart
-                .owners
-                .iter()
-                .filter_map(|&id| self.login(id))
-                .collect(),
+            tables: named(&datamart.tables, |id| self.table(id)),
+            owners: named(&datamart.owners, |id| self.login(id)),
             users: by_holder(&datamart.users, Self::login),
             groups: by_holder(&datamart.groups, Self::group),
         }
     }
+}
+
+fn named<'a>(
+    ids: impl IntoIterator<Item = &'a Id>,
+    name: impl Fn(Id) -> Option<String>,
+) -> BTreeSet<String> {
+    ids.into_iter().copied().filter_map(name).collect()
 }
 
 fn datamart_grant(grant: &state::DatamartGrant) -> DatamartGrant {

@@ -30,12 +30,8 @@ impl Catalog {
         self.tables.values().filter_map(|table| table.flow.as_ref())
     }
 
-    pub fn empty_credentials(&self) -> impl Iterator<Item = (Id, &Credential)> {
-        let all = self
-            .credentials
-            .iter()
-            .map(|(&id, credential)| (id, credential));
-        all.filter(|(_, credential)| !credential.is_filled())
+    pub fn empty_credentials(&self) -> impl Iterator<Item = (&Id, &Credential)> {
+        self.credentials.iter().filter(|(_, one)| !one.is_filled())
     }
 
     /// `Name`, or `Desk/Name` where another table has the same name.

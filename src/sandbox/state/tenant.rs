@@ -37,7 +37,7 @@ pub struct Tenant {
     pub next_load: Option<Ending>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
     pub id: Id,
     pub token: String,
