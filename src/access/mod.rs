@@ -21,7 +21,7 @@ pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
 pub use difference::{Comparison, Difference, Power, Rows, Verdict};
 pub use limits::Limits;
 pub use lint::warnings;
-pub use policy::{Unknowns, check_policies};
+pub use policy::{Breach, PolicyCheck, Unknowns};
 pub use powers::Powers;
 pub use side::{GrantKey, Side, Swap};
 pub use truth::Truth;

@@ -128,6 +128,7 @@ impl<'a> TenantRun<'a> {
         }
         self.add_warnings(next.warnings);
         self.plan.problems.extend(next.problems);
+        self.plan.live_breaches = next.live_breaches;
         let unaccepted = next.risks.into_iter().filter(|risk| !risk.allowed);
         self.plan.risks.extend(unaccepted);
         next.steps
@@ -185,6 +186,7 @@ impl<'a> TenantRun<'a> {
             // Only this read can tell that a secret is not protected.
             again.warnings.retain(|w| w.code == "unprotected-secret");
             self.add_warnings(again.warnings);
+            self.plan.live_breaches = again.live_breaches;
             if !again.problems.is_empty() {
                 self.plan.problems.extend(again.problems);
                 return Err(Stop);

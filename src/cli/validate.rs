@@ -46,13 +46,21 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             .filter(|told| told.severity == Severity::Error)
             .count();
         let warnings = count(told.len() - errors, "warning", "warnings");
-        output::print(|out| match errors {
-            0 => writeln!(out, "Valid: {}; {warnings}.", contents(&selected)),
-            _ => writeln!(
-                out,
-                "Not valid: {}, {warnings}.",
-                count(errors, "error", "errors")
-            ),
+        output::print(|out| {
+            for policy in &plan.policies {
+                let people = count(policy.people, "person", "people");
+                let tenants = count(policy.tenants, "tenant", "tenants");
+                let name = render::clean(&policy.written.name);
+                writeln!(out, "Policy \"{name}\" covers {people} in {tenants}.")?;
+            }
+            match errors {
+                0 => writeln!(out, "Valid: {}; {warnings}.", contents(&selected)),
+                _ => writeln!(
+                    out,
+                    "Not valid: {}, {warnings}.",
+                    count(errors, "error", "errors")
+                ),
+            }
         })?;
     }
     Ok(Exit::unless(plan.has_problems()).leaving((desired, plan)))

@@ -52,7 +52,12 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
             (desired.protect, desired.desk_tables) =
                 read_settings(&mut reader, document.settings.as_ref());
             desired.allow = read_allow(&mut reader, document.allow.as_ref(), today, at_base);
-            policies = Policies::read(document.policies.as_ref(), &mut reader);
+            policies = Policies::read(
+                document.policies.as_ref(),
+                (!at_base).then_some(today),
+                &mut reader,
+            );
+            desired.policies = policies.written();
             // A file with a mistake may hold anything, even a secret, and a review would print it.
             if document.problems.is_empty() && reader.problems.is_empty() {
                 desired.revision.settings = settings::of_root(&document);
@@ -114,7 +119,9 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         .collect();
     conflicts::check(&mut desired.tenants);
     // The tenant that a selector names may be in a file that could not be read.
-    let unmatched = policies.unmatched(&desired.tenants.keys().collect_vec());
+    let keys = desired.tenants.keys().collect_vec();
+    let unmatched = policies.unmatched(&keys);
+    desired.warnings.extend(policies.stray_waivers(&keys));
     match every_tenant_is_known {
         true => desired.fatal.extend(unmatched),
         false => desired.problems.extend(unmatched),

@@ -28,7 +28,10 @@ pub fn of_root(root: &Document) -> Vec<Setting> {
 }
 
 fn flatten(path: &[&str], at: &Place, node: &Node, all: &mut Vec<Setting>) {
-    if node.is_map() {
+    // `sees_rows: {}` is the one empty map that says something: every row.
+    if node.is_map() && node.entries().is_empty() && path.ends_with(&["sees_rows"]) {
+        flatten(path, at, &node.with_items(Vec::new()), all);
+    } else if node.is_map() {
         for (key, value) in node.entries() {
             flatten(
                 &[path, &[key.as_str().trim()]].concat(),

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{
-    AppId, ColumnId, DeskId, Diagnostic, Filter, Filters, Grant, Message, Name, Names, TableId,
-    did_you_mean, fold,
+    AppId, ColumnId, DeskId, Diagnostic, Filter, Filters, Grant, Message, Name, Names, Pattern,
+    TableId, did_you_mean, fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -251,6 +251,20 @@ impl<T> Index<T> {
     pub fn alike<'a>(&'a self, written: &Name) -> impl Iterator<Item = &'a Name> + use<'a, T> {
         let alike = self.labels.spellings.get(&fold(written.as_str()));
         alike.into_iter().flatten().map(|(_, label)| label).dedup()
+    }
+
+    /// The label of everything that `pattern` matches by any spelling, in no order and maybe twice.
+    pub fn matching(&self, pattern: &Pattern) -> impl Iterator<Item = &Name> {
+        let all = &self.labels.spellings;
+        let named = all.get(pattern.folded());
+        let others = all.iter().take_while(|_| pattern.is_glob());
+        let others =
+            others.filter_map(|(text, alike)| pattern.matches_folded(text).then_some(alike));
+        named
+            .into_iter()
+            .chain(others)
+            .flatten()
+            .map(|(_, label)| label)
     }
 
     /// The label of the one thing spelled exactly so, else of the one that differs only in case.

@@ -2,7 +2,7 @@
 //!
 //! Lists are sorted by name, so two tenants are equal when their expanded manifests mean the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use jiff::civil::Date;
 use super::{
     ADMIN_GROUP, AgentId, CatalogueEntry, CatalogueFile, Consent, Diagnostic, FunctionRight,
     Located, Login, Name, Pattern, Place, Policy, Revision, SecretRef, TemplateId, TenantId,
-    TenantKey, Test, Text, fold,
+    TenantKey, Test, Text, WrittenPolicy, fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,7 @@ pub struct Desired {
     pub protect: Protect,
     pub desk_tables: DeskTables,
     pub allow: Vec<Located<Consent>>,
+    pub policies: Vec<Arc<WrittenPolicy>>,
     pub revision: Revision,
     pub tenants: BTreeMap<TenantKey, DeclaredTenant>,
     /// `catalogue.yaml`, if there is one and it is sound.
@@ -137,6 +138,8 @@ pub struct TenantSpec {
     pub deleted: bool,
     pub template: Option<Located<TemplateRef>>,
     pub agent: Option<Agent>,
+    /// Who is expected in the admin group.
+    pub admins: Option<Located<BTreeSet<Login>>>,
     pub variables: Section<Name, VariableSpec>,
     pub credentials: BTreeMap<Name, Located<CredentialSpec>>,
     pub groups: Section<Name, GroupSpec>,

@@ -1,24 +1,77 @@
 //! Rules that everyone's access must keep, with one tenant's params already filled in.
 
-use super::{Located, Name, Pattern};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use super::{Located, Login, Name, Pattern, Test, Text};
 
 pub type Patterns = Vec<Located<Pattern>>;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Policy {
+/// Columns, each with one test of it. All of them hold together.
+pub type Conditions = Vec<(Located<Name>, Test)>;
+
+/// Policies stand in the root file alone, so a line and a column identify one, or a part of one.
+pub type Spot = (u32, u32);
+
+/// What all the copies of one policy share.
+#[derive(Debug)]
+pub struct WrittenPolicy {
+    /// With its placeholders, if it has any. No two policies have the same.
     pub name: Located<String>,
-    pub who: Who,
-    /// Present whenever `require` speaks of rows, columns or export.
-    pub table: Option<Located<Name>>,
-    pub require: Require,
+    /// The keys and dates of `waive`, if that is written.
+    pub waive: Option<Vec<(String, Date)>>,
 }
 
-/// Each list that is not empty narrows the choice. `tenants` is settled when manifests are read.
+impl WrittenPolicy {
+    pub fn spot(&self) -> Spot {
+        (self.name.at.line, self.name.at.column)
+    }
+}
+
+/// Each copy holds the waivers of its own tenant, so another tenant's do not tell two apart.
+impl PartialEq for WrittenPolicy {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+/// One tenant's copy of a policy. With `for_each`, there is one for each choice of people and tables
+/// that the rows make.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub written: Arc<WrittenPolicy>,
+    pub name: Text,
+    pub who: Who,
+    /// Not empty whenever `require` speaks of rows, columns or export.
+    pub tables: Patterns,
+    pub require: Require,
+    /// Those for this tenant, if there are any.
+    pub waivers: Option<Arc<Waivers>>,
+}
+
+impl Policy {
+    /// The same for all the copies of one written policy.
+    pub fn spot(&self) -> Spot {
+        self.written.spot()
+    }
+
+    /// Whether a datamart grant could break it for someone whose other grants keep it. Such a grant
+    /// can block a table, show a hidden column or allow export.
+    pub fn needs_datamarts(&self) -> bool {
+        let require = &self.require;
+        require.sees_rows.is_some() || !require.hidden.is_empty() || require.no_export
+    }
+}
+
+/// Each list that is not empty narrows the choice. Tenants are chosen when manifests are read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Who {
     pub groups: Patterns,
     pub except_groups: Patterns,
     pub users: Patterns,
+    pub except_users: Patterns,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,4 +82,36 @@ pub struct Require {
     pub no_export: bool,
     pub login: Patterns,
     pub no_desks: Vec<Located<Name>>,
+    /// They see no row outside these.
+    pub rows_within: Conditions,
+    /// They see every row inside these. With no condition, that is the whole table.
+    pub sees_rows: Option<Conditions>,
+    pub sees_apps: Vec<Located<Name>>,
+}
+
+impl Require {
+    /// Every column that it names.
+    pub fn columns(&self) -> impl Iterator<Item = &Located<Name>> {
+        let conditions = self
+            .rows_within
+            .iter()
+            .chain(self.sees_rows.iter().flatten());
+        let listed = self.filter_on.iter().chain(&self.hidden);
+        listed.chain(conditions.map(|(column, _)| column))
+    }
+}
+
+/// Who may break one policy in one tenant, each with the last day on which they may.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Waivers {
+    pub named: BTreeMap<Login, Date>,
+    pub starred: Vec<(Pattern, Date)>,
+}
+
+impl Waivers {
+    pub fn excuse(&self, login: &Login, today: Date) -> bool {
+        let mut starred = self.starred.iter();
+        self.named.get(login).is_some_and(|until| *until >= today)
+            || starred.any(|(glob, until)| *until >= today && glob.matches(login.as_str()))
+    }
 }

@@ -163,7 +163,7 @@ impl FromStr for Consent {
         }
         Ok(Self {
             kind,
-            subject: Pattern::stars_only(subject)?,
+            subject: Pattern::stars_only(subject),
             until: None,
         })
     }

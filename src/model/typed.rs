@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::civil::{Date, DateTime, Time};
 use rust_decimal::Decimal;
 
-use super::{ColumnKind, Test, Text};
+use super::{ColumnKind, Diagnostic, Located, Name, Test, Text};
 
 /// Why a written value cannot filter its column.
 #[derive(Debug, PartialEq, Eq)]
@@ -17,6 +17,31 @@ pub enum Misfit {
 }
 
 impl ColumnKind {
+    /// The test as it is sent, or what is wrong with one of its values.
+    pub fn read_test(self, test: &Test, column: &Located<Name>) -> Result<Test, Box<Diagnostic>> {
+        let (name, kind) = (&column.value, self.as_str());
+        self.respelled(test, Self::read).map_err(|(value, misfit)| {
+            let problem = match misfit {
+                Misfit::OtherType => {
+                    let message = format!("column {name} holds {kind}s, and {value} is not one");
+                    let example = if self == Self::Date {
+                        "2030-12-31"
+                    } else {
+                        "1234.5"
+                    };
+                    Diagnostic::new("value-type", message)
+                        .hint(format!("write a {kind} such as {example}"))
+                }
+                Misfit::Ambiguous(one, other) => {
+                    let message = format!("{value} could be two {kind}s in column {name}");
+                    Diagnostic::new("ambiguous-value", message)
+                        .hint(format!("write {one} or {other}"))
+                }
+            };
+            problem.at(&column.at).into()
+        })
+    }
+
     /// What to send for a written value: the value as typed if a database reads it so, else its
     /// one meaning, such as `1234.50` for `1.234,50`.
     pub fn read(self, text: &str) -> Result<Cow<'_, str>, Misfit> {

@@ -2,11 +2,13 @@
 
 use std::ops::Deref;
 
+use itertools::Itertools;
+
 use super::input::{Job, Stage};
 use crate::access::Question;
 use crate::model::{
     App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Holder, Index,
-    LiveCredential, Located, Name, Names, Policy, Protect, Rights, RightsSpec, State, Table,
+    LiveCredential, Located, Name, Names, Protect, Rights, RightsSpec, State, Table,
     TenantContents, TenantSpec, User, is_admin_group,
 };
 
@@ -146,18 +148,22 @@ pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
     for table in listed.flat_map(|(_, tables)| tables) {
         add_table(&mut catalogue, table, [].iter());
     }
-    for policy in versions.iter().flat_map(|declared| &declared.policies) {
-        let Policy { table, require, .. } = &**policy;
-        if let Some(table) = table {
-            add_table(
-                &mut catalogue,
-                table,
-                require
-                    .filter_on
-                    .iter()
-                    .chain(&require.hidden)
-                    .map(Deref::deref),
-            );
+    let policies = versions.iter().flat_map(|declared| &declared.policies);
+    let policies = policies
+        .dedup_by(|a, b| a.tables == b.tables && a.require.columns().eq(b.require.columns()));
+    for policy in policies {
+        for table in &policy.tables {
+            let tables = match table.is_glob() {
+                true => catalogue.tables.matching(table).cloned().collect(),
+                false => vec![Name::new(table.as_str())],
+            };
+            for table in tables {
+                add_table(
+                    &mut catalogue,
+                    &table,
+                    policy.require.columns().map(Deref::deref),
+                );
+            }
         }
     }
     catalogue

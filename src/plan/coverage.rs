@@ -1,55 +1,146 @@
-//! Makes sure that a typo cannot switch a policy off: each of its names must match something.
+//! What the policies cover over the whole fleet. A typo must not switch one off, so each of its
+//! names must match something.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
+use jiff::civil::Date;
+
 use super::assume;
+use super::policies::all_waivers;
 use crate::model::{
-    Catalogue, Desired, Diagnostic, Located, Name, Pattern, Place, Policy, State, did_you_mean,
+    ADMIN_GROUP, Catalogue, Column, DeclaredTenant, Desired, Diagnostic, Directory, Index, Located,
+    Name, Pattern, Place, Policy, Spot, State, WrittenPolicy, did_you_mean,
 };
 
-/// Policies stand in the root file alone, so a line and column identify one of their parts.
-type Spot = (u32, u32);
-
-/// What the policies found in one live tenant.
+/// What the policies found in one tenant.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Matched {
-    read: bool,
-    spots: BTreeSet<Spot>,
-    /// For each part that found nothing, the closest live names.
-    hints: BTreeMap<Spot, String>,
+pub(super) struct TenantCoverage {
+    /// The parts of policies that match something.
+    matched: BTreeSet<Spot>,
+    /// For each part that matches nothing, the closest names if any are close.
+    hints: BTreeMap<Spot, Option<String>>,
+    /// How many people each policy covers.
+    pub people: BTreeMap<Spot, usize>,
+    /// For each breach, its policy and the entry of `waive` that would accept it.
+    pub waivers: Vec<(Spot, (String, Date))>,
+}
+
+/// How far one written policy reaches.
+#[derive(Clone, Debug)]
+pub struct PolicyReach {
+    pub written: Arc<WrittenPolicy>,
+    pub people: usize,
+    /// Those in which it covers someone.
+    pub tenants: usize,
+}
+
+impl PolicyReach {
+    pub(super) fn warning(&self) -> Option<Diagnostic> {
+        (self.people == 0).then(|| {
+            let message = format!(
+                "policy \"{}\" covers nobody in the manifests",
+                *self.written.name
+            );
+            let hint =
+                "check its who, for_each and where; plan also checks people who are only live";
+            Diagnostic::new("policy-covers-nobody", message)
+                .at(&self.written.name.at)
+                .hint(hint)
+        })
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Part<'a> {
     Group(&'a Located<Pattern>),
     User(&'a Located<Pattern>),
-    Table(&'a Located<Name>),
-    Column(&'a Located<Name>, &'a Located<Name>),
+    Table(&'a Located<Pattern>),
+    Column(&'a Located<Name>),
     Desk(&'a Located<Name>),
+    App(&'a Located<Name>),
 }
 
 /// The names that a tenant has, live or in its manifest.
-struct KnownNames<'a> {
+struct TenantNames<'a> {
     groups: Vec<&'a str>,
-    users: Vec<&'a str>,
+    group_directory: Directory<'a>,
+    logins: Directory<'a>,
     catalogue: &'a Catalogue,
 }
 
+impl<'a> TenantNames<'a> {
+    fn new(groups: Vec<&'a str>, logins: Directory<'a>, catalogue: &'a Catalogue) -> Self {
+        Self {
+            group_directory: groups.iter().copied().collect(),
+            groups,
+            logins,
+            catalogue,
+        }
+    }
+
+    /// The columns of every table that `policy` names.
+    fn columns(&self, policy: &'a Policy) -> impl Iterator<Item = &'a Index<Column>> {
+        let tables = &self.catalogue.tables;
+        let labels = policy.tables.iter().flat_map(|glob| tables.matching(glob));
+        labels.filter_map(|label| Some(&tables.get(label)?.columns))
+    }
+
+    fn has(&self, policy: &'a Policy, part: Part) -> bool {
+        let Catalogue {
+            desks,
+            apps,
+            tables,
+            ..
+        } = self.catalogue;
+        match part {
+            Part::Group(glob) => self.group_directory.matching(glob).next().is_some(),
+            Part::User(glob) => self.logins.matching(glob).next().is_some(),
+            Part::Table(glob) => tables.matching(glob).next().is_some(),
+            Part::Column(name) => self
+                .columns(policy)
+                .any(|all| all.alike(name).next().is_some()),
+            Part::Desk(name) => desks.alike(name).next().is_some(),
+            Part::App(name) => apps.alike(name).next().is_some(),
+        }
+    }
+
+    fn closest(&self, policy: &'a Policy, part: Part) -> Option<String> {
+        let (_, written, _) = part.describe();
+        let Catalogue {
+            desks,
+            apps,
+            tables,
+            ..
+        } = self.catalogue;
+        match part {
+            Part::Group(_) => did_you_mean(written, &self.groups),
+            Part::User(_) => None,
+            Part::Table(_) => did_you_mean(written, tables.labels()),
+            Part::Column(_) => did_you_mean(written, self.columns(policy).flat_map(Index::labels)),
+            Part::Desk(_) => did_you_mean(written, desks.labels()),
+            Part::App(_) => did_you_mean(written, apps.labels()),
+        }
+    }
+}
+
+/// `except_users` is not among them: a typo there exempts nobody, and shows as a breach.
 fn parts(policy: &Policy) -> impl Iterator<Item = Part<'_>> {
     let Policy {
+        written: _,
         name: _,
         who,
-        table,
+        tables,
         require,
+        waivers: _,
     } = policy;
-    let columns = require.filter_on.iter().chain(&require.hidden);
-    let columns = columns.filter_map(|column| Some(Part::Column(table.as_ref()?, column)));
     (who.groups.iter().chain(&who.except_groups).map(Part::Group))
         .chain(who.users.iter().map(Part::User))
-        .chain(table.iter().map(Part::Table))
-        .chain(columns)
+        .chain(tables.iter().map(Part::Table))
+        .chain(require.columns().map(Part::Column))
         .chain(require.no_desks.iter().map(Part::Desk))
+        .chain(require.sees_apps.iter().map(Part::App))
 }
 
 impl<'a> Part<'a> {
@@ -57,9 +148,10 @@ impl<'a> Part<'a> {
         match self {
             Self::Group(glob) => ("group", glob.as_str(), &glob.at),
             Self::User(glob) => ("user", glob.as_str(), &glob.at),
-            Self::Table(name) => ("table", name.as_str(), &name.at),
-            Self::Column(_, name) => ("column", name.as_str(), &name.at),
+            Self::Table(glob) => ("table", glob.as_str(), &glob.at),
+            Self::Column(name) => ("column", name.as_str(), &name.at),
             Self::Desk(name) => ("desk", name.as_str(), &name.at),
+            Self::App(name) => ("app", name.as_str(), &name.at),
         }
     }
 
@@ -67,155 +159,151 @@ impl<'a> Part<'a> {
         let (.., at) = self.describe();
         (at.line, at.column)
     }
-
-    /// `Err` holds the closest names, if any are close.
-    fn find(self, names: &KnownNames) -> Result<(), Option<String>> {
-        let Catalogue { desks, tables, .. } = names.catalogue;
-        let columns = |table| {
-            tables
-                .alike(table)
-                .filter_map(|label| Some(&tables.get(label)?.columns))
-        };
-        let found = match self {
-            Self::Group(glob) => names.groups.iter().any(|name| glob.matches(name)),
-            Self::User(glob) => names.users.iter().any(|login| glob.matches(login)),
-            Self::Table(name) => tables.alike(name).next().is_some(),
-            Self::Column(table, name) => columns(table).any(|c| c.alike(name).next().is_some()),
-            Self::Desk(name) => desks.alike(name).next().is_some(),
-        };
-        let (_, written, _) = self.describe();
-        match self {
-            _ if found => Ok(()),
-            Self::Group(_) => Err(did_you_mean(written, &names.groups)),
-            Self::User(_) => Err(None),
-            Self::Table(_) => Err(did_you_mean(written, tables.labels())),
-            Self::Column(table, _) => Err(did_you_mean(
-                written,
-                columns(table).flat_map(|c| c.labels()),
-            )),
-            Self::Desk(_) => Err(did_you_mean(written, desks.labels())),
-        }
-    }
 }
 
-impl Matched {
-    fn look(&mut self, policies: &[Arc<Policy>], names: &KnownNames) {
-        for part in policies.iter().flat_map(|policy| parts(policy)) {
-            if !self.spots.contains(&part.spot()) {
-                match part.find(names) {
-                    Ok(()) => drop(self.spots.insert(part.spot())),
-                    Err(hint) => self.hints.extend(hint.map(|hint| (part.spot(), hint))),
+impl TenantCoverage {
+    pub fn look_in_live(&mut self, policies: &[Arc<Policy>], state: &State, catalogue: &Catalogue) {
+        if !policies.is_empty() {
+            let groups = state.groups.values().map(|group| group.name.as_str());
+            let logins = state.users.keys().map(|login| login.as_str());
+            self.look(
+                policies,
+                &TenantNames::new(groups.collect(), logins.collect(), catalogue),
+            );
+        }
+    }
+
+    fn look_in_manifest(&mut self, declared: &DeclaredTenant) {
+        let spec = &declared.spec.value;
+        let named = assume::group_names(spec).map(|name| &name.value);
+        let groups = spec.groups.present().map(|(name, _)| name).chain(named);
+        let groups = groups.map(Name::as_str).chain([ADMIN_GROUP]).unique();
+        let logins = spec.users.present().map(|(login, _)| login.as_str());
+        let entry = declared.catalogue.as_ref();
+        let catalogue = entry.map_or_else(
+            || assume::mentioned([spec]),
+            |entry| entry.catalogue.clone(),
+        );
+        self.look(
+            &declared.policies,
+            &TenantNames::new(groups.collect(), logins.collect(), &catalogue),
+        );
+    }
+
+    fn look<'a>(&mut self, policies: &'a [Arc<Policy>], names: &TenantNames<'a>) {
+        // Looking for close names is slow, so of all the copies of a part only the first does it.
+        let mut missed = BTreeMap::new();
+        for policy in policies {
+            for part in parts(policy) {
+                if self.matched.contains(&part.spot()) || names.has(policy, part) {
+                    self.matched.insert(part.spot());
+                } else {
+                    missed.entry(part.spot()).or_insert((policy, part));
                 }
             }
         }
+        missed.retain(|spot, _| !self.matched.contains(spot));
+        for (spot, (policy, part)) in missed {
+            let hint = self.hints.entry(spot).or_default();
+            *hint = hint.take().or_else(|| names.closest(policy, part));
+        }
     }
 }
 
-pub(super) fn in_live(policies: &[Arc<Policy>], state: &State, catalogue: &Catalogue) -> Matched {
-    let mut matched = Matched {
-        read: true,
-        ..Matched::default()
-    };
-    if !policies.is_empty() {
-        let names = KnownNames {
-            groups: state
-                .groups
-                .values()
-                .map(|group| group.name.as_str())
-                .collect(),
-            users: state.users.keys().map(|login| login.as_str()).collect(),
-            catalogue,
-        };
-        matched.look(policies, &names);
-    }
-    matched
-}
-
-/// "Anywhere" is every tenant's manifest, and the live tenants that were read. Returns the names
-/// that are surely typos, and then those that may be.
+/// A name must match in some tenant's manifest, or in one of the tenants that were read. Returns
+/// the typos, which stop every tenant, the warnings, and how far each policy reaches.
 pub(super) fn check(
     desired: &Desired,
-    live: impl Iterator<Item = Matched>,
-) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
-    let mut all = Matched::default();
-    for Matched { read, spots, hints } in live {
-        all.read |= read;
-        all.spots.extend(spots);
-        all.hints.extend(hints);
+    tenants: impl Iterator<Item = TenantCoverage>,
+) -> (Vec<Diagnostic>, Vec<Diagnostic>, Vec<PolicyReach>) {
+    let mut all = TenantCoverage::default();
+    let mut reach = BTreeMap::<Spot, (usize, usize)>::new();
+    for tenant in tenants {
+        all.matched.extend(tenant.matched);
+        for (spot, hint) in tenant.hints {
+            let known = all.hints.entry(spot).or_default();
+            *known = known.take().or(hint);
+        }
+        all.waivers.extend(tenant.waivers);
+        for (spot, count) in tenant.people {
+            let (people, tenants) = reach.entry(spot).or_default();
+            (*people, *tenants) = (*people + count, *tenants + usize::from(count > 0));
+        }
     }
+    let (typos, mut warnings) = unmatched(desired, &mut all);
+    let mut policies = Vec::new();
+    for written in &desired.policies {
+        let (people, tenants) = reach.get(&written.spot()).copied().unwrap_or_default();
+        policies.push(PolicyReach {
+            written: written.clone(),
+            people,
+            tenants,
+        });
+        let waivers = all
+            .waivers
+            .iter()
+            .filter(|(of, _)| *of == written.spot() && typos.is_empty());
+        let waivers = waivers.map(|(_, entry)| entry).unique().collect_vec();
+        warnings.extend(all_waivers(written, &waivers));
+    }
+    (typos, warnings, policies)
+}
+
+/// The names that are surely typos, and then those that may be.
+fn unmatched(desired: &Desired, all: &mut TenantCoverage) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
+    // These are missing from a tenant whose real names were at hand.
+    let missed_live: BTreeSet<Spot> = all.hints.keys().copied().collect();
     let mut open = BTreeMap::<Spot, (&Policy, Part)>::new();
     for declared in desired.tenants.values() {
-        let wanted = declared
-            .policies
-            .iter()
-            .flat_map(|p| parts(p).map(move |part| (&**p, part)));
-        let wanted: Vec<_> = wanted
-            .filter(|(_, part)| !all.spots.contains(&part.spot()))
-            .collect();
-        if wanted.is_empty() {
-            continue;
+        let policies = declared.policies.iter();
+        let wanted = policies.flat_map(|policy| parts(policy).map(move |part| (&**policy, part)));
+        let mut is_wanted = false;
+        for (policy, part) in wanted {
+            if !all.matched.contains(&part.spot()) {
+                open.entry(part.spot()).or_insert((policy, part));
+                is_wanted = true;
+            }
         }
-        open.extend(wanted.into_iter().map(|entry| (entry.1.spot(), entry)));
-        let spec = &declared.spec.value;
-        let named = assume::group_names(spec).map(|name| &name.value);
-        let groups: BTreeSet<&Name> = spec
-            .groups
-            .present()
-            .map(|(name, _)| name)
-            .chain(named)
-            .collect();
-        let names = KnownNames {
-            groups: groups
-                .into_iter()
-                .map(Name::as_str)
-                .chain([crate::model::ADMIN_GROUP])
-                .collect(),
-            users: spec
-                .users
-                .present()
-                .map(|(login, _)| login.as_str())
-                .collect(),
-            catalogue: &assume::mentioned([spec]),
-        };
-        all.look(&declared.policies, &names);
+        if is_wanted {
+            all.look_in_manifest(declared);
+        }
     }
-    open.retain(|spot, _| !all.spots.contains(spot));
+    open.retain(|spot, _| !all.matched.contains(spot));
 
     // A tenant whose manifest is broken may hold the very name, and its mistake must stop it alone.
-    let sound =
+    let is_sound =
         desired.problems.is_empty() && desired.tenants.values().all(|t| t.problems.is_empty());
     let (mut typos, mut doubts) = (Vec::new(), Vec::new());
-    for (spot, (policy, part)) in &open {
-        let table_is_open = |table| open.contains_key(&Part::Table(table).spot());
-        let hint = all.hints.get(spot).cloned();
-        // A manifest that keeps to `no_desks`, or to `export: false` alone, has no need of the name.
-        let needs_a_grant =
-            !policy.require.filter_on.is_empty() || !policy.require.hidden.is_empty();
-        let certain = match *part {
-            Part::Column(table, _) if table_is_open(table) => continue,
-            Part::Desk(name) if !all.read && hint.is_none() && !name.as_str().contains('*') => {
-                continue;
-            }
-            Part::Table(_) if !all.read => needs_a_grant || hint.is_some(),
-            _ => true,
+    for (spot, &(policy, part)) in &open {
+        let is_open = |table| open.contains_key(&Part::Table(table).spot());
+        let hint = all.hints.remove(spot).flatten();
+        // Offline, a name that no manifest has may still exist. It is taken for a typo only if it
+        // is close to one that they have.
+        let was_read = missed_live.contains(spot);
+        let is_certain = was_read || hint.is_some();
+        let is_typo = match part {
+            Part::Column(_) if policy.tables.iter().all(is_open) => continue,
+            // Manifests name only the apps that they hide.
+            Part::App(_) if !was_read => continue,
+            Part::Desk(name) if !is_certain && !name.as_str().contains('*') => continue,
+            Part::Table(_) | Part::Column(_) => is_certain,
+            Part::Group(_) | Part::User(_) | Part::Desk(_) | Part::App(_) => true,
         };
         let (kind, written, at) = part.describe();
-        let scope = if all.read {
+        let scope = if was_read {
             "any tenant"
         } else {
             "the manifests"
         };
         let message = format!(
             "policy \"{}\": no {kind} in {scope} matches {written}",
-            *policy.name
+            *policy.written.name
         );
-        let hint = hint.unwrap_or_else(|| {
-            "a policy that matches nothing checks nothing: correct it or remove it".into()
-        });
         let complaint = Diagnostic::new("policy-unmatched", message)
             .at(at)
-            .hint(hint);
-        match certain && sound {
+            .hint("a policy that matches nothing checks nothing: correct it or remove it")
+            .maybe_hint(hint);
+        match is_typo && is_sound {
             true => typos.push(complaint),
             false => doubts.push(complaint),
         }

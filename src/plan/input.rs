@@ -140,6 +140,7 @@ impl Stage {
             || spec.groups.is_written()
             || !spec.credentials.is_empty()
             || !spec.datamarts.is_empty()
+            || spec.admins.is_some()
             || !declared.policies.is_empty();
         match Self::of(declared, live) {
             Self::Ready if declared.problems.is_empty() => declares_inside,

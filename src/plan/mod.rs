@@ -17,6 +17,7 @@ mod origin;
 mod outcome;
 mod outlook;
 mod planner;
+mod policies;
 mod report;
 mod resolve;
 mod review;
@@ -30,6 +31,7 @@ mod tenant_plan;
 mod variables;
 
 pub use change::{Action, Change, Field, FieldName, Kind, Origin, Value};
+pub use coverage::PolicyReach;
 pub use input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
 pub use offline::is_changed;
 pub use outcome::{Deleted, LoggedWrite, Outcome, Step, WriteResult};
@@ -57,6 +59,7 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// Live tenants that are in no file, where the whole list was read.
     pub unmanaged: Option<usize>,
+    pub policies: Vec<PolicyReach>,
     pub review: Review,
 }
 
@@ -79,14 +82,16 @@ impl Plan {
     /// would stop every tenant. `tenants` are all the selected ones.
     pub fn new(desired: &Desired, mut tenants: Vec<TenantPlan>, address: &str) -> Self {
         tenants.sort_by(|a, b| a.key.cmp(&b.key));
-        let matched = tenants.iter_mut().map(|t| std::mem::take(&mut t.matched));
-        let (mut typos, mut doubts) = coverage::check(desired, matched);
+        let covered = tenants.iter_mut().map(|t| std::mem::take(&mut t.coverage));
+        let (mut typos, mut doubts, policies) = coverage::check(desired, covered);
         let (wrong, doubtful) = desk_tables::check(desired, &tenants);
         typos.extend(wrong);
         doubts.extend(doubtful);
         for tenant in tenants.iter_mut().filter(|_| !typos.is_empty()) {
             // Breaches of a misspelt policy are noise.
-            tenant.problems.retain(|problem| problem.code != "policy");
+            for errors in [&mut tenant.problems, &mut tenant.live_breaches] {
+                errors.retain(|problem| problem.code != "policy");
+            }
             tenant.is_blocked = true;
         }
         Self {
@@ -95,6 +100,7 @@ impl Plan {
             problems: [&desired.fatal[..], &desired.problems, &typos].concat(),
             warnings: [&desired.warnings[..], &doubts].concat(),
             unmanaged: None,
+            policies,
             review: Review::default(),
         }
     }
@@ -121,6 +127,11 @@ impl Plan {
     }
 
     pub fn has_problems(&self) -> bool {
+        self.is_incomplete() || self.tenants.iter().any(|t| !t.live_breaches.is_empty())
+    }
+
+    /// Whether a problem keeps something from being planned or sent.
+    pub fn is_incomplete(&self) -> bool {
         !self.problems.is_empty() || self.count(Status::Failed) > 0
     }
 }

@@ -8,10 +8,10 @@ use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
 use super::outlook::Outlook;
 use super::resolve::{Resolved, resolve};
 use super::{
-    TenantPlan, assume, coverage, credentials, desk_tables, diff, lifecycle, order, report, risks,
+    TenantPlan, assume, credentials, desk_tables, diff, lifecycle, order, policies, report, risks,
     variables,
 };
-use crate::access::{self, Unknowns};
+use crate::access;
 use crate::model::{
     DeclaredTenant, Diagnostic, Holder, Login, State, TenantContents, TenantSpec, Write,
 };
@@ -116,35 +116,16 @@ fn people(
     resolved: &Resolved,
     plan: &mut TenantPlan,
 ) -> Result<(), NeedsDatamarts> {
-    let (catalogue, today) = (&contents.catalogue, job.rules.today);
+    let catalogue = &contents.catalogue;
     let touched = diff::Touched::between(&resolved.before, &resolved.after);
     if !contents.has_datamarts && touched.changes_access() {
         return Err(NeedsDatamarts);
     }
     let after = &resolved.after;
     let place_of = |login: &Login| job.spec.users.place(login);
-    let unknowns = match job.is_offline() || plan.preview {
-        true => Unknowns::Pass,
-        false => Unknowns::Fail,
-    };
-    let policies = &job.declared.policies;
-    let protect = job.rules.protect;
-    let breaches = access::check_policies(
-        policies,
-        (after, catalogue),
-        protect,
-        unknowns,
-        today,
-        place_of,
-    );
-    // A datamart grant may be the very filter that a policy asks for.
-    if !contents.has_datamarts && !breaches.is_empty() {
-        return Err(NeedsDatamarts);
-    }
-    plan.problems.extend(breaches);
+    policies::check(job, contents, resolved, plan)?;
     if !catalogue.assumed {
         plan.desk_table_misses = Some(desk_tables::misses(&job.declared.desk_tables, catalogue));
-        plan.matched = coverage::in_live(policies, after, catalogue);
     }
 
     let report = || report::build(job, resolved, &touched, catalogue);

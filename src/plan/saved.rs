@@ -63,7 +63,7 @@ impl TenantPlan {
             self.changes
                 .retain(|change| left.contains(&change.digest()));
         }
-        self.problems = fresh.problems;
+        (self.problems, self.live_breaches) = (fresh.problems, fresh.live_breaches);
         (self.steps, self.resends) = (fresh.steps, fresh.resends);
         self.preview = fresh.preview;
     }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 
 use super::change::Change;
-use super::coverage::Matched;
+use super::coverage::TenantCoverage;
 use super::outcome::{Outcome, WriteResult};
 use super::outlook::Outlook;
 use super::steps::Steps;
@@ -28,14 +28,16 @@ pub struct TenantPlan {
     pub access: Vec<AccessChange>,
     pub risks: Vec<Risk>,
     pub problems: Vec<Diagnostic>,
+    /// Breaches of policies and of `admins` that are live already, and that the plan makes no worse.
+    /// They fail the run, and stop no write.
+    pub live_breaches: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     pub steps: Steps,
     /// Stopped by a problem that touches every tenant, such as one in the root file.
     pub is_blocked: bool,
     /// Set by `apply` on each tenant that it had writes for.
     pub outcome: Option<Outcome>,
-    /// The parts of policies that match something live here.
-    pub(super) matched: Matched,
+    pub(super) coverage: TenantCoverage,
     /// What people will hold afterwards, if a change may bear on it.
     pub(super) outlook: Option<Arc<Outlook>>,
     /// The names in `settings.desk_tables` that the tenant lacks, if its names are known.
@@ -116,11 +118,12 @@ impl TenantPlan {
             access: Vec::new(),
             risks: Vec::new(),
             problems: Vec::new(),
+            live_breaches: Vec::new(),
             warnings: Vec::new(),
             steps: Steps::default(),
             is_blocked: false,
             outcome: None,
-            matched: Matched::default(),
+            coverage: TenantCoverage::default(),
             outlook: None,
             desk_table_misses: None,
         }
@@ -154,6 +157,10 @@ impl TenantPlan {
             (line.comparison.verdict, people.count())
         });
         lines.filter(|(_, people)| *people > 0).collect()
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.problems.iter().chain(&self.live_breaches)
     }
 
     pub fn held_by(&self) -> impl Iterator<Item = &Risk> {

@@ -57,14 +57,10 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
     let mut told = Vec::<GroupedDiagnostic>::new();
     let mut seen = HashMap::default();
     for severity in [Severity::Warning, Severity::Error] {
-        let pick = |problems, warnings| {
-            if severity == Severity::Error {
-                problems
-            } else {
-                warnings
-            }
+        let general = match severity {
+            Severity::Error => &plan.problems,
+            Severity::Warning => &plan.warnings,
         };
-        let general: &Vec<Diagnostic> = pick(&plan.problems, &plan.warnings);
         told.extend(
             general
                 .iter()
@@ -72,7 +68,11 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
         );
         for tenant in &plan.tenants {
             let own = format!("tenant {}", tenant.key);
-            for diagnostic in pick(&tenant.problems, &tenant.warnings) {
+            let all: Vec<_> = match severity {
+                Severity::Error => tenant.errors().collect(),
+                Severity::Warning => tenant.warnings.iter().collect(),
+            };
+            for diagnostic in all {
                 let at = diagnostic.at.as_ref();
                 let places = [at, at.and_then(|at| at.row.as_deref())];
                 let same = (

@@ -8,7 +8,9 @@ use serde::{Serialize, Serializer};
 
 use super::words;
 use crate::model::{Diagnostic, Login, Name, Place, TenantKey};
-use crate::plan::{Change, FORMAT, Fingerprints, GuardChange, Plan, Summary, TenantPlan};
+use crate::plan::{
+    Change, FORMAT, Fingerprints, GuardChange, Plan, PolicyReach, Summary, TenantPlan,
+};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -19,6 +21,8 @@ struct Report<'a> {
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
     guards: Vec<GuardJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    policies: Vec<PolicyJson<'a>>,
     tenants: Tenants<'a>,
 }
 
@@ -115,6 +119,23 @@ impl<'a> From<&'a GuardChange> for GuardJson<'a> {
     }
 }
 
+#[derive(Serialize)]
+struct PolicyJson<'a> {
+    name: &'a str,
+    people: usize,
+    tenants: usize,
+}
+
+impl<'a> From<&'a PolicyReach> for PolicyJson<'a> {
+    fn from(reach: &'a PolicyReach) -> Self {
+        Self {
+            name: &reach.written.name,
+            people: reach.people,
+            tenants: reach.tenants,
+        }
+    }
+}
+
 /// A problem or a warning.
 #[derive(Serialize)]
 pub struct Note<'a> {
@@ -145,7 +166,7 @@ impl<'a> From<&'a Place> for Position<'a> {
     }
 }
 
-pub fn notes(all: &[Diagnostic]) -> Vec<Note<'_>> {
+pub fn notes<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Note<'a>> {
     fn note(diagnostic: &Diagnostic) -> Note<'_> {
         let Diagnostic {
             code,
@@ -166,7 +187,7 @@ pub fn notes(all: &[Diagnostic]) -> Vec<Note<'_>> {
                 .collect(),
         }
     }
-    all.iter().map(note).collect()
+    all.into_iter().map(note).collect()
 }
 
 impl<'a> Tenant<'a> {
@@ -219,7 +240,7 @@ impl<'a> Tenant<'a> {
             access: access.collect(),
             after: plan.fingerprints(),
             risks: risks.collect(),
-            problems: notes(&plan.problems),
+            problems: notes(plan.errors()),
             warnings: notes(&plan.warnings),
             writes: plan.outcome.as_ref().map(|outcome| {
                 let [done, failed, not_tried] = words::writes(outcome).map(|(_, list)| list);
@@ -247,6 +268,7 @@ pub fn report(plan: &Plan) -> impl Serialize + '_ {
         problems: notes(&plan.problems),
         warnings: notes(&plan.warnings),
         guards: plan.review.guards.iter().map(GuardJson::from).collect(),
+        policies: plan.policies.iter().map(PolicyJson::from).collect(),
         tenants: Tenants(plan),
     }
 }

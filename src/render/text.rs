@@ -106,7 +106,7 @@ pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
         "Plan"
     };
     let (totals, statuses) = (words::totals(plan), words::statuses(plan));
-    let incomplete = if plan.has_problems() {
+    let incomplete = if plan.is_incomplete() {
         " (incomplete: see the errors)"
     } else {
         ""
@@ -148,6 +148,13 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
             own => count(own, "error", "errors"),
         };
         writeln!(out, "{RED}{BOLD}Stopped{BOLD:#} by {problems}.")?;
+    }
+    if !tenant.live_breaches.is_empty() && !tenant.is_stopped() {
+        let errors = count(tenant.live_breaches.len(), "error is", "errors are");
+        writeln!(
+            out,
+            "{YELLOW}Not stopped:{YELLOW:#} {errors} about what is live already.\n"
+        )?;
     }
     if tenant.is_stopped() && !tenant.steps.offboard.is_empty() {
         let people = some_of(tenant.steps.offboard.iter());

@@ -21,7 +21,7 @@ impl Use {
     pub fn under(self, key: &str) -> Self {
         match key {
             _ if self == Self::Filter => self,
-            "filters" => Self::Filter,
+            "filters" | "rows_within" | "sees_rows" => Self::Filter,
             "groups" | "hide_columns" | "hide_apps" | "block" => Self::Limits,
             _ => Self::Other,
         }

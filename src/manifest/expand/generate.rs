@@ -26,7 +26,9 @@ const LOOKS_PER_VALUE: u64 = 8;
 /// For each layer and each of its generators, the rows that it takes.
 #[derive(Default)]
 pub struct TakenRows {
-    taken: BTreeMap<(usize, usize), (Arc<RowSet>, Vec<usize>)>,
+    taken: BTreeMap<(usize, usize), ChosenRows>,
+    /// The rows of each param that generators go through.
+    by_source: BTreeMap<String, Arc<RowSet>>,
     /// How many values they will write.
     pub cost: u64,
 }
@@ -38,6 +40,61 @@ pub fn cost(node: &Node, uses: &Uses, params: &Params) -> u64 {
         .iter()
         .map(|(name, count)| count.saturating_mul(params.weight(name)));
     filled.fold(node.weight.into(), u64::saturating_add)
+}
+
+/// The rows that meet one generator's `where`.
+pub struct ChosenRows {
+    set: Arc<RowSet>,
+    positions: Vec<usize>,
+    /// How many values they will write.
+    pub cost: u64,
+}
+
+impl ChosenRows {
+    pub fn new(
+        generator: &Generator,
+        set: Arc<RowSet>,
+        params: &Params,
+        reader: &mut TreeReader,
+    ) -> Self {
+        let mut filler = Filler {
+            params,
+            row: None,
+            reader,
+        };
+        let conditions = generator.conditions.iter().map(|(column, values)| {
+            let values = filler.fill(values);
+            let values: HashSet<_> = values.items().iter().map(|v| fold(v.as_str())).collect();
+            (column, values)
+        });
+        let conditions = conditions.collect_vec();
+        let takes = |row: &Row| {
+            conditions.iter().all(|(column, values)| {
+                let mut cell = set.cell(row, column).into_iter().flat_map(texts);
+                cell.any(|text| values.contains(&fold(text)))
+            })
+        };
+        let positions = set.rows.iter().positions(takes).collect_vec();
+        let fixed = cost(&generator.sections, &generator.uses, params);
+        let costs = positions.iter().map(|&at| {
+            let cells = generator
+                .uses
+                .cells
+                .saturating_mul(set.rows[at].weight() - 1);
+            cells.saturating_add(fixed)
+        });
+        Self {
+            cost: costs.fold(0, u64::saturating_add),
+            set,
+            positions,
+        }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (&RowSet, &Row)> {
+        self.positions
+            .iter()
+            .map(|&at| (&*self.set, &self.set.rows[at]))
+    }
 }
 
 impl TakenRows {
@@ -57,7 +114,8 @@ impl TakenRows {
             }
         }
         for (name, param) in params.iter() {
-            if let (Param::Sheet(sheet), false) = (param, by_source.contains_key(name)) {
+            let is_used = by_source.contains_key(name) || fleet.policies.sources().contains(name);
+            if let (Param::Sheet(sheet), false) = (param, is_used) {
                 let hint = did_you_mean(name, by_source.keys());
                 let hint = hint.unwrap_or_else(|| format!("add a generator with for_each: {name}"));
                 reader.reject(
@@ -69,16 +127,32 @@ impl TakenRows {
             }
         }
         let mut taken_rows = Self::default();
-        for generators in by_source.values() {
+        for (source, generators) in &by_source {
             let all = generators
                 .iter()
                 .map(|(_, generator)| *generator)
                 .collect_vec();
             if let Some(rows) = rows(&all, params, fleet, reader) {
                 taken_rows.take(&rows, generators, params, fleet, reader);
+                taken_rows.by_source.insert((*source).to_owned(), rows);
             }
         }
         taken_rows
+    }
+
+    /// The rows for a policy's `for_each`. A file is read again only for columns that no generator uses.
+    pub fn rows_for(
+        &self,
+        policy: &Generator,
+        params: &Params,
+        fleet: &FleetInputs,
+        reader: &mut TreeReader,
+    ) -> Option<Arc<RowSet>> {
+        let has_all =
+            |set: &&Arc<RowSet>| policy.uses.columns.keys().all(|c| set.columns.contains(c));
+        let read = self.by_source.get(policy.source()).filter(has_all);
+        read.cloned()
+            .or_else(|| rows(&[policy], params, fleet, reader))
     }
 
     fn take(
@@ -98,39 +172,13 @@ impl TakenRows {
         let mut wanted = vec![false; rows.rows.len()];
         let failures = reader.failures;
         for (position, generator) in generators {
-            let mut filler = Filler {
-                params,
-                row: None,
-                reader,
-            };
-            let conditions = generator.conditions.iter().map(|(column, values)| {
-                let values: HashSet<_> = filler
-                    .fill(values)
-                    .items()
-                    .iter()
-                    .map(|v| fold(v.as_str()))
-                    .collect();
-                (column, values)
-            });
-            let conditions = conditions.collect_vec();
-            let takes = |row: &Row| {
-                conditions.iter().all(|(column, values)| {
-                    let mut cell = rows.cell(row, column).into_iter().flat_map(texts);
-                    cell.any(|text| values.contains(&fold(text)))
-                })
-            };
-            let fixed = cost(&generator.sections, &generator.uses, params);
-            let mut taken = Vec::new();
-            for (index, row) in rows.rows.iter().enumerate().filter(|(_, row)| takes(row)) {
-                let cells = generator.uses.cells.saturating_mul(row.weight() - 1);
-                self.cost = self.cost.saturating_add(fixed).saturating_add(cells);
-                if self.cost > TENANT_VALUES {
-                    return;
-                }
-                wanted[index] = true;
-                taken.push(index);
+            let chosen = ChosenRows::new(generator, rows.clone(), params, reader);
+            self.cost = self.cost.saturating_add(chosen.cost);
+            if self.cost > TENANT_VALUES {
+                return;
             }
-            self.taken.insert(*position, (rows.clone(), taken));
+            chosen.positions.iter().for_each(|&at| wanted[at] = true);
+            self.taken.insert(*position, chosen);
         }
         if let (Some((_, first)), true) = (generators.first(), reader.failures == failures) {
             let left = rows.rows.iter().zip(wanted).filter(|(_, wanted)| !wanted);
@@ -148,17 +196,17 @@ impl TakenRows {
     ) -> Node {
         let mut sections = BTreeMap::<&str, (&Entry, Vec<Entry>)>::new();
         for (index, generator) in layer.generators.iter().enumerate() {
-            let Some((rows, taken)) = self.taken.get(&(level, index)) else {
+            let Some(chosen) = self.taken.get(&(level, index)) else {
                 continue;
             };
             for section @ (key, templates) in generator.sections.entries() {
                 let (_, entries) = sections
                     .entry(key.as_str())
                     .or_insert((section, Vec::new()));
-                for row in taken.iter().filter_map(|index| rows.rows.get(*index)) {
+                for row in chosen.rows() {
                     let mut filler = Filler {
                         params,
-                        row: Some((rows, row)),
+                        row: Some(row),
                         reader,
                     };
                     entries.extend(

@@ -83,6 +83,20 @@ impl Generator {
         let sections = node.entries().iter().filter(|(key, _)| known(key));
         let sections = node.with_entries(sections.cloned().collect());
         read_tenant(reader, &sections);
+        if for_each.is_none() && node.is_map() {
+            let hint = "name a param that is a list or a CSV file";
+            reader.reject(node, "missing-key", "the generator has no for_each", hint);
+        }
+        Self::over(for_each, conditions, sections, reader)
+    }
+
+    /// One that fills in `sections` for each row of `for_each` that meets the `conditions`.
+    pub fn over(
+        for_each: Option<&Node>,
+        conditions: Option<&Node>,
+        sections: Node,
+        reader: &mut TreeReader,
+    ) -> Option<Self> {
         let mut uses = Uses::of(&sections, true, reader);
         let mut tests = Vec::new();
         for (column, values) in reader.entries(conditions, Case::Ignored) {
@@ -95,10 +109,6 @@ impl Generator {
                 .entry(name.clone())
                 .or_insert_with(|| column.clone());
             tests.push((name, values.clone()));
-        }
-        if for_each.is_none() && node.is_map() {
-            let hint = "name a param that is a list or a CSV file";
-            reader.reject(node, "missing-key", "the generator has no for_each", hint);
         }
         Some(Self {
             for_each: fixed_name(for_each?, reader)?,

@@ -27,6 +27,7 @@ use self::overlay::overlay;
 use self::params::Params;
 pub use self::placeholder::escape;
 pub use self::policies::Policies;
+use self::policies::TenantPolicies;
 use self::role::NodeRole;
 pub use self::sheets::Sheets;
 use super::limits::{self, SizeBudget, TENANT_VALUES};
@@ -53,6 +54,7 @@ pub struct Pending<'a> {
     inherited: Vec<&'a Layer>,
     params: Params,
     taken_rows: TakenRows,
+    policies: TenantPolicies<'a>,
     state: Readiness,
     reader: TreeReader,
 }
@@ -96,12 +98,13 @@ impl<'a> Pending<'a> {
         if reader.problems.is_empty() {
             warn_of_unused_params(&own, &layers, fleet.policies, &mut reader);
         }
+        let policies = TenantPolicies::new(own.key.as_str(), &params, &taken_rows, fleet);
 
         let costs = layers
             .iter()
             .map(|layer| generate::cost(&layer.written, &layer.uses, &params));
         let cost = costs
-            .chain([fleet.policies.cost(&params)])
+            .chain([policies.cost])
             .fold(taken_rows.cost, u64::saturating_add);
         let state = if cost > TENANT_VALUES {
             let message = format!("the tenant expands to more than {TENANT_VALUES} values");
@@ -120,6 +123,7 @@ impl<'a> Pending<'a> {
             inherited,
             params,
             taken_rows,
+            policies,
             state,
             reader,
         }
@@ -138,7 +142,10 @@ impl<'a> Pending<'a> {
             }
             Readiness::Whole => match self.spec(&mut reader) {
                 spec if spec.deleted => (spec, Vec::new()),
-                spec => (spec, fleet.policies.of(&key, &self.params, &mut reader)),
+                spec => {
+                    let policies = self.policies.finish(&key, &self.params, &spec, &mut reader);
+                    (spec, policies)
+                }
             },
         };
         DeclaredTenant {
@@ -221,10 +228,12 @@ fn warn_of_unused_params(
     let uses = layers
         .iter()
         .map(|layer| &layer.uses)
-        .chain(generators().map(|g| &g.uses))
-        .chain(policies.uses());
+        .chain(generators().map(|g| &g.uses));
     let used = uses.flat_map(|uses| uses.params.keys().map(String::as_str));
-    let used: BTreeSet<_> = used.chain(generators().map(|g| g.source())).collect();
+    let used: BTreeSet<_> = used
+        .chain(generators().map(|g| g.source()))
+        .chain(policies.params())
+        .collect();
     for (key, _) in own.params.iter().flat_map(Node::entries) {
         if !used.contains(key.as_str().trim()) {
             let hint = did_you_mean(key.as_str(), &used).unwrap_or_else(|| "remove it".into());

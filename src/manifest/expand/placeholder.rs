@@ -92,12 +92,12 @@ impl Uses {
                         .or_insert_with(|| node.clone());
                 }
                 Piece::Each(_) => {
-                    let message = "${each} stands outside what a generator writes";
+                    let message = "${each} stands where there is no for_each";
                     reader.reject(
                         node,
                         "placeholder",
                         message,
-                        "move the entry under generate",
+                        "move the entry under generate or, in a policy, add for_each",
                     );
                 }
                 Piece::Malformed => {

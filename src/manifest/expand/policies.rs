@@ -1,30 +1,63 @@
-//! The root file's policies, and each tenant's copy of them with its params filled in.
+//! The root file's policies, and each tenant's copies of them with its params and rows filled in.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use jiff::civil::Date;
+use smallvec::SmallVec;
 
+use super::FleetInputs;
 use super::fill::Filler;
-use super::generate::cost;
+use super::generate::{ChosenRows, TakenRows, cost};
+use super::layer::Generator;
 use super::params::Params;
 use super::placeholder::Uses;
+use super::role::NodeRole;
+use super::unite::unite;
 use crate::manifest::node::{Case, Node};
-use crate::manifest::read::{TreeReader, read_policy};
-use crate::model::{Diagnostic, Located, Pattern, Patterns, Policy, TenantKey, did_you_mean};
+use crate::manifest::read::{
+    PolicyParts, TreeReader, Waiver, keys, read_policy, read_tenant_globs, read_waivers,
+};
+use crate::model::{
+    Diagnostic, Located, Login, Pattern, Patterns, Policy, TenantKey, TenantSpec, Waivers,
+    WrittenPolicy, did_you_mean, fold,
+};
 
 #[derive(Default)]
 pub struct Policies(Vec<Written>);
 
 struct Written {
-    node: Node,
-    uses: Uses,
+    shared: Arc<WrittenPolicy>,
+    parts: PolicyParts,
+    copies: Copies,
     tenants: Patterns,
-    /// A policy with no placeholder is read once, and shared by all tenants.
-    fixed: Option<Arc<Policy>>,
+    except_tenants: Patterns,
+    /// By the folded key of their tenant. Those with a `*` in it are under `None`.
+    waivers: HashMap<Option<String>, Vec<Waiver>>,
+}
+
+enum Copies {
+    /// With no placeholder it is read once, and shared by all tenants.
+    Shared(Arc<Policy>),
+    /// It holds the policy without its waivers.
+    ByTenant(Node, Uses),
+    ByRow(Generator),
+}
+
+/// The policies that take one tenant, each with its rows if it has `for_each`.
+#[derive(Default)]
+pub(super) struct TenantPolicies<'a> {
+    taken: Vec<(&'a Written, Option<ChosenRows>)>,
+    /// How many values they will hold.
+    pub cost: u64,
+    /// Its problems count only if the tenant is not deleted, which is known later.
+    reader: TreeReader,
 }
 
 impl Policies {
-    pub fn read(list: Option<&Node>, problems: &mut TreeReader) -> Self {
+    /// `today` is `None` at a base revision.
+    pub fn read(list: Option<&Node>, today: Option<Date>, problems: &mut TreeReader) -> Self {
         let mut reader = TreeReader::partial();
         let mut names = HashMap::default();
         let policies = reader.each(list, |reader, node| {
@@ -33,53 +66,35 @@ impl Policies {
             {
                 reader.twice(name, first);
             }
-            let (policy, tenants) = read_policy(reader, node);
-            Some(Written {
-                node: node.clone(),
-                uses: Uses::of(node, false, reader),
-                tenants,
-                fixed: policy.filter(|_| !node.dynamic).map(Arc::new),
-            })
+            Written::read(node, today, reader)
         });
         let sound = reader.problems.is_empty();
         problems.report_all(reader.problems);
+        problems.warnings.extend(reader.warnings);
         // Broken policies stop everything, and need not be reported again by each tenant.
         Self(if sound { policies } else { Vec::new() })
     }
 
-    pub(super) fn uses(&self) -> impl Iterator<Item = &Uses> {
-        self.0.iter().map(|policy| &policy.uses)
+    pub fn written(&self) -> Vec<Arc<WrittenPolicy>> {
+        self.0.iter().map(|policy| policy.shared.clone()).collect()
     }
 
-    pub(super) fn cost(&self, params: &Params) -> u64 {
-        let filled = self.0.iter().filter(|policy| policy.fixed.is_none());
-        filled
-            .map(|p| cost(&p.node, &p.uses, params))
-            .fold(0, u64::saturating_add)
+    /// Every param that a policy uses.
+    pub(super) fn params(&self) -> impl Iterator<Item = &str> {
+        let uses = self.0.iter().filter_map(|policy| match &policy.copies {
+            Copies::Shared(_) => None,
+            Copies::ByTenant(_, uses) | Copies::ByRow(Generator { uses, .. }) => Some(uses),
+        });
+        let filled = uses.flat_map(|uses| uses.params.keys().map(String::as_str));
+        filled.chain(self.sources())
     }
 
-    pub(super) fn of(
-        &self,
-        key: &TenantKey,
-        params: &Params,
-        reader: &mut TreeReader,
-    ) -> Vec<Arc<Policy>> {
-        let takes = |policy: &&Written| {
-            policy.tenants.is_empty()
-                || policy.tenants.iter().any(|glob| glob.matches(key.as_str()))
-        };
-        let fill = |policy: &Written| {
-            policy.fixed.clone().or_else(|| {
-                let node = Filler {
-                    params,
-                    row: None,
-                    reader,
-                }
-                .fill(&policy.node);
-                read_policy(reader, &node).0.map(Arc::new)
-            })
-        };
-        self.0.iter().filter(takes).filter_map(fill).collect()
+    /// The params that policies go through with `for_each`.
+    pub(super) fn sources(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|policy| match &policy.copies {
+            Copies::ByRow(generator) => Some(generator.source()),
+            Copies::Shared(_) | Copies::ByTenant(..) => None,
+        })
     }
 
     /// The `who.tenants` globs that match no tenant. A typo must not switch a policy off.
@@ -96,5 +111,279 @@ impl Policies {
             .maybe_hint(did_you_mean(glob.as_str(), keys))
         };
         unmatched.map(problem).collect()
+    }
+
+    /// A warning for each waiver whose tenant is in no manifest.
+    pub fn stray_waivers(&self, keys: &[&TenantKey]) -> Vec<Diagnostic> {
+        let known: HashSet<String> = keys.iter().map(|key| fold(key.as_str())).collect();
+        let by_tenant = self.0.iter().flat_map(|policy| &policy.waivers);
+        let stray =
+            by_tenant.filter(|(key, _)| key.as_ref().is_some_and(|key| !known.contains(key)));
+        let tenants = stray
+            .flat_map(|(_, waivers)| waivers)
+            .map(|waiver| &waiver.tenant);
+        let warning = |tenant: &Located<Pattern>| {
+            let message = format!(
+                "this waiver is for tenant {}, which no manifest has",
+                tenant.value
+            );
+            Diagnostic::new("unused-waiver", message)
+                .at(&tenant.at)
+                .hint("correct the key, or remove the line")
+        };
+        tenants
+            .sorted_by_key(|tenant| (tenant.at.line, tenant.at.column))
+            .map(warning)
+            .collect()
+    }
+}
+
+impl Written {
+    fn read(node: &Node, today: Option<Date>, reader: &mut TreeReader) -> Option<Self> {
+        let [name, for_each, conditions, who, table, require, waive] =
+            reader.fields(node, &keys::POLICY);
+        if name.is_none() && node.is_map() {
+            reader.reject(
+                node,
+                "missing-key",
+                "the policy has no name",
+                "add name: reports cite it",
+            );
+        }
+        if node.is_map() && require.is_none_or(|rules| rules.is_map() && rules.entries().is_empty())
+        {
+            let hint = format!("add require, with any of {}", keys::REQUIRE.1.join(", "));
+            reader.reject(
+                require.unwrap_or(node),
+                "missing-key",
+                "the policy requires nothing",
+                hint,
+            );
+        }
+        if let (Some(conditions), None) = (conditions, for_each) {
+            let hint = "add for_each, or choose people with who";
+            reader.reject(
+                conditions,
+                "missing-key",
+                "where chooses among the rows of for_each",
+                hint,
+            );
+        }
+        let [tenants, except_tenants] = read_tenant_globs(reader, who);
+        let mut waivers = HashMap::<_, Vec<_>>::default();
+        let entries = read_waivers(reader, waive, today);
+        let name = name?;
+        let shared = Arc::new(WrittenPolicy {
+            name: name.locate(name.as_str().trim().to_owned()),
+            waive: waive.map(|_| entries.iter().map(|w| (w.key.clone(), w.until)).collect()),
+        });
+        for waiver in entries {
+            let key = (!waiver.tenant.is_glob()).then(|| waiver.tenant.folded().to_owned());
+            waivers.entry(key).or_default().push(waiver);
+        }
+
+        let parts = PolicyParts {
+            name: name.clone(),
+            who: who.cloned(),
+            table: table.cloned(),
+            require: require?.clone(),
+        };
+        let unfilled = read_policy(reader, &shared, &parts);
+        let body = node.without(&["for_each", "where", "waive"]);
+        let copies = match for_each {
+            Some(for_each) => {
+                Copies::ByRow(Generator::over(Some(for_each), conditions, body, reader)?)
+            }
+            None if body.dynamic => {
+                let uses = Uses::of(&body, false, reader);
+                Copies::ByTenant(body, uses)
+            }
+            None => Copies::Shared(Arc::new(unfilled?)),
+        };
+        Some(Self {
+            shared,
+            parts,
+            copies,
+            tenants,
+            except_tenants,
+            waivers,
+        })
+    }
+
+    fn takes(&self, key: &str) -> bool {
+        let matches = |globs: &Patterns| globs.iter().any(|glob| glob.matches(key));
+        (self.tenants.is_empty() || matches(&self.tenants)) && !matches(&self.except_tenants)
+    }
+
+    fn waivers_in(&self, key: &TenantKey) -> Option<Arc<Waivers>> {
+        let lists = [Some(fold(key.as_str())), None];
+        let all = lists
+            .iter()
+            .filter_map(|key| self.waivers.get(key))
+            .flatten();
+        let mut waivers = Waivers::default();
+        for Waiver { login, until, .. } in all.filter(|waiver| waiver.tenant.matches(key.as_str()))
+        {
+            if login.is_glob() {
+                waivers.starred.push((login.clone(), *until));
+            } else {
+                let last = waivers
+                    .named
+                    .entry(Login::new(login.as_str()))
+                    .or_insert(*until);
+                *last = (*last).max(*until);
+            }
+        }
+        (waivers != Waivers::default()).then(|| Arc::new(waivers))
+    }
+
+    /// The parts with their placeholders filled in, given `who` as it is filled in.
+    fn filled(&self, who: Option<Node>, filler: &mut Filler) -> PolicyParts {
+        PolicyParts {
+            who,
+            name: filler.fill(&self.parts.name),
+            table: self.parts.table.as_ref().map(|node| filler.fill(node)),
+            require: filler.fill(&self.parts.require),
+        }
+    }
+
+    /// One copy for each choice of people and tables. Rows that make the same choice unite.
+    fn by_row(
+        &self,
+        chosen: &ChosenRows,
+        params: &Params,
+        spec: &TenantSpec,
+        reader: &mut TreeReader,
+    ) -> Vec<PolicyParts> {
+        let mut positions = HashMap::default();
+        let mut copies = Vec::<(PolicyParts, SmallVec<Node, 1>)>::new();
+        for row in chosen.rows() {
+            let mut filler = Filler {
+                params,
+                row: Some(row),
+                reader,
+            };
+            let who = self.parts.who.as_ref().map(|node| filler.fill(node));
+            // The other cells of someone who has left are often cleared.
+            if who.as_ref().is_some_and(|who| has_left(who, spec)) {
+                continue;
+            }
+            let parts = self.filled(who, &mut filler);
+            let position = *positions.entry(choice(&parts)).or_insert(copies.len());
+            match copies.get_mut(position) {
+                Some((_, others)) => others.push(parts.require),
+                None => copies.push((parts, SmallVec::new())),
+            }
+        }
+        let united = copies.into_iter().map(|(mut parts, others)| {
+            if !others.is_empty() {
+                let all = [&parts.require]
+                    .into_iter()
+                    .chain(&others)
+                    .flat_map(Node::entries);
+                parts.require = parts
+                    .require
+                    .with_entries(unite(all, NodeRole::Require, reader));
+            }
+            parts
+        });
+        united.collect()
+    }
+}
+
+/// Whether `who` names one login, and the tenant deletes that person.
+fn has_left(who: &Node, spec: &TenantSpec) -> bool {
+    let Some([login]) = who.get("users").map(Node::items) else {
+        return false;
+    };
+    let user = spec.users.entries.get(&*Case::Login.key(login));
+    user.is_some_and(|user| user.present().is_none())
+}
+
+/// A text that is the same for two copies exactly when they choose the same people and tables.
+fn choice(parts: &PolicyParts) -> String {
+    let who = parts.who.iter().flat_map(Node::entries);
+    let lists = who.map(|(key, list)| (key.as_str().ends_with("users"), list));
+    let mut choice = String::new();
+    for (of_logins, list) in lists.chain(parts.table.iter().map(|list| (false, list))) {
+        let case = if of_logins {
+            Case::Login
+        } else {
+            Case::Ignored
+        };
+        for item in list.items() {
+            choice.extend([&*case.key(item), "\n"]);
+        }
+        choice.push('\0');
+    }
+    choice
+}
+
+impl<'a> TenantPolicies<'a> {
+    pub fn new(
+        key: &str,
+        params: &Params,
+        taken_rows: &TakenRows,
+        fleet: &FleetInputs<'a>,
+    ) -> Self {
+        let mut all = Self::default();
+        for policy in fleet
+            .policies
+            .0
+            .iter()
+            .filter(|policy| policy.takes(key.trim()))
+        {
+            let (cost, chosen) = match &policy.copies {
+                Copies::Shared(_) => (0, None),
+                Copies::ByTenant(body, uses) => (cost(body, uses, params), None),
+                Copies::ByRow(generator) => {
+                    let rows = taken_rows.rows_for(generator, params, fleet, &mut all.reader);
+                    let Some(rows) = rows else { continue };
+                    let chosen = ChosenRows::new(generator, rows, params, &mut all.reader);
+                    (chosen.cost, Some(chosen))
+                }
+            };
+            all.cost = all.cost.saturating_add(cost);
+            all.taken.push((policy, chosen));
+        }
+        all
+    }
+
+    pub fn finish(
+        self,
+        key: &TenantKey,
+        params: &Params,
+        spec: &TenantSpec,
+        reader: &mut TreeReader,
+    ) -> Vec<Arc<Policy>> {
+        reader.report_all(self.reader.problems);
+        let mut policies = Vec::new();
+        for (written, chosen) in self.taken {
+            let waivers = written.waivers_in(key);
+            let copies = match (&written.copies, chosen) {
+                (Copies::Shared(policy), _) if waivers.is_none() => {
+                    policies.push(policy.clone());
+                    continue;
+                }
+                (_, Some(chosen)) => written.by_row(&chosen, params, spec, reader),
+                (_, None) => {
+                    let mut filler = Filler {
+                        params,
+                        row: None,
+                        reader,
+                    };
+                    let who = written.parts.who.as_ref().map(|node| filler.fill(node));
+                    vec![written.filled(who, &mut filler)]
+                }
+            };
+            policies.extend(copies.into_iter().filter_map(|parts| {
+                let waivers = waivers.clone();
+                Some(Arc::new(Policy {
+                    waivers,
+                    ..read_policy(reader, &written.shared, &parts)?
+                }))
+            }));
+        }
+        policies
     }
 }

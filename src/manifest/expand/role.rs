@@ -22,6 +22,8 @@ pub enum NodeRole {
     Tables,
     Grant,
     Filters,
+    /// What a policy requires.
+    Require,
     Params,
     Sheet,
     /// A map of values.
@@ -54,10 +56,12 @@ impl NodeRole {
             (Self::Datamart, "groups") => Self::DatamartGroups,
             (Self::Datamart, "users") => Self::DatamartUsers,
             (Self::Tables, _) => Self::Grant,
-            (Self::Grant, "filters") => Self::Filters,
+            (Self::Grant, "filters") | (Self::Require, "rows_within" | "sees_rows") => {
+                Self::Filters
+            }
             (Self::Params, _) => Self::Sheet,
             (Self::Holder, "groups" | "desks" | "hide_apps" | "previously" | "ignore")
-            | (Self::Functions | Self::FunctionRights, _)
+            | (Self::Functions | Self::FunctionRights | Self::Require, _)
             | (Self::Datamart, "tables" | "owners")
             | (Self::Grant, "hide_columns") => Self::List,
             _ => Self::Value,

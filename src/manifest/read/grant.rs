@@ -56,7 +56,10 @@ pub(super) fn read_grant(
     }
 }
 
-fn read_filters(reader: &mut TreeReader, node: Option<&Node>) -> Vec<(Located<Name>, Test)> {
+pub(super) fn read_filters(
+    reader: &mut TreeReader,
+    node: Option<&Node>,
+) -> Vec<(Located<Name>, Test)> {
     let columns = reader.entries(node, Case::Matters);
     let mut filters = Vec::with_capacity(columns.len());
     for (column, condition) in columns {

@@ -16,15 +16,21 @@ pub const FILE: Keys<6> = Keys(
 );
 pub const SETTINGS: Keys<2> = Keys("settings", ["protect", "desk_tables"]);
 pub const PROTECT: Keys<2> = Keys("protect", ["users", "groups"]);
-pub const POLICY: Keys<4> = Keys("a policy", ["name", "who", "table", "require"]);
-pub const WHO: Keys<4> = Keys("who", ["groups", "except_groups", "users", "tenants"]);
-pub const REQUIRE: Keys<5> = Keys(
-    "require",
-    ["filter_on", "hidden", "export", "login", "no_desks"],
-);
 #[rustfmt::skip]
-pub const TENANT: Keys<16> = Keys("a tenant", [
-    "id", "name", "domain", "active", "deleted", "template", "agent", "keep",
+pub const POLICY: Keys<7> = Keys("a policy", [
+    "name", "for_each", "where", "who", "table", "require", "waive",
+]);
+#[rustfmt::skip]
+pub const WHO: Keys<6> = Keys("who", [
+    "groups", "except_groups", "users", "except_users", "tenants", "except_tenants",
+]);
+#[rustfmt::skip]
+pub const REQUIRE: Keys<8> = Keys("require", [
+    "filter_on", "hidden", "export", "login", "no_desks", "rows_within", "sees_rows", "sees_apps",
+]);
+#[rustfmt::skip]
+pub const TENANT: Keys<17> = Keys("a tenant", [
+    "id", "name", "domain", "active", "deleted", "template", "agent", "admins", "keep",
     "variables", "credentials", "groups", "users", "datamarts", "extends", "params", "generate",
 ]);
 #[rustfmt::skip]

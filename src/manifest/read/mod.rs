@@ -12,7 +12,7 @@ mod tenant;
 mod value;
 
 pub use self::datamart::datamarts_can_express;
-pub use self::policy::read_policy;
+pub use self::policy::{PolicyParts, Waiver, read_policy, read_tenant_globs, read_waivers};
 pub use self::reader::{TreeReader, is_deleted};
 pub use self::root::{read_allow, read_settings};
 pub use self::tenant::read_tenant;

@@ -1,47 +1,63 @@
 //! One policy. Whatever would leave it requiring nothing, or choosing nobody, is an error.
 
+use std::sync::Arc;
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::grant::read_filters;
 use super::{TreeReader, keys};
-use crate::manifest::node::Node;
-use crate::model::{Patterns, Policy, Require, Who};
+use crate::manifest::damage::plain_login;
+use crate::manifest::node::{Case, Node};
+use crate::model::{Diagnostic, Located, Pattern, Patterns, Policy, Require, Who, WrittenPolicy};
 
-/// The policy, and its `who.tenants`.
-pub fn read_policy(reader: &mut TreeReader, node: &Node) -> (Option<Policy>, Patterns) {
-    let [name, who, table, require] = reader.fields(node, &keys::POLICY);
-    let [groups, except_groups, users, tenants] = reader.fields(who, &keys::WHO);
-    let [filter_on, hidden, export, login, no_desks] = reader.fields(require, &keys::REQUIRE);
+/// The parts of a policy that may hold placeholders.
+#[derive(Clone)]
+pub struct PolicyParts {
+    pub name: Node,
+    pub who: Option<Node>,
+    pub table: Option<Node>,
+    pub require: Node,
+}
 
-    if name.is_none() && node.is_map() {
-        reader.reject(
-            node,
-            "missing-key",
-            "the policy has no name",
-            "add name: reports cite it",
-        );
-    }
-    if node.is_map() && require.is_none_or(|rules| rules.is_map() && rules.entries().is_empty()) {
-        let hint = format!("add require, with any of {}", keys::REQUIRE.1.join(", "));
-        reader.reject(
-            require.unwrap_or(node),
-            "missing-key",
-            "the policy requires nothing",
-            hint,
-        );
-    }
-    for list in [groups, users, tenants, filter_on, hidden, login, no_desks]
+/// One entry of `waive`.
+pub struct Waiver {
+    pub key: String,
+    pub tenant: Located<Pattern>,
+    pub login: Pattern,
+    pub until: Date,
+}
+
+/// `None` where the name cannot be read, as before its placeholders are filled in.
+pub fn read_policy(
+    reader: &mut TreeReader,
+    written: &Arc<WrittenPolicy>,
+    parts: &PolicyParts,
+) -> Option<Policy> {
+    let table = parts.table.as_ref();
+    let [groups, except_groups, users, except_users, ..] =
+        reader.fields(parts.who.as_ref(), &keys::WHO);
+    let [
+        filter_on,
+        hidden,
+        export,
+        login,
+        no_desks,
+        rows_within,
+        sees_rows,
+        sees_apps,
+    ] = reader.fields(&parts.require, &keys::REQUIRE);
+
+    let lists = [
+        groups, users, table, filter_on, hidden, login, no_desks, sees_apps,
+    ];
+    lists
         .into_iter()
         .flatten()
-    {
-        if list.items().is_empty() {
-            reader.reject(
-                list,
-                "empty-value",
-                "the list is empty",
-                "fill it in, or drop the key",
-            );
-        }
-    }
-    if let Some(rule) = filter_on.or(hidden).or(export).filter(|_| table.is_none()) {
-        let message = "filter_on, hidden and export need a table";
+        .for_each(|list| reject_if_empty(reader, list));
+    let on_a_table = [filter_on, hidden, export, rows_within, sees_rows];
+    if let (Some(rule), None) = (on_a_table.into_iter().flatten().next(), table) {
+        let message = "filter_on, hidden, export, rows_within and sees_rows need a table";
         reader.reject(rule, "missing-key", message, "add table to the policy");
     }
     if let Some(export) = export.filter(|node| reader.boolean(*node) == Some(true)) {
@@ -53,15 +69,24 @@ pub fn read_policy(reader: &mut TreeReader, node: &Node) -> (Option<Policy>, Pat
             "write export: false, or drop it",
         );
     }
-    if let Some(tenants) = tenants.filter(|node| node.dynamic) {
-        let message = "tenants cannot hold a placeholder";
-        reader.reject(tenants, "placeholder", message, "write keys or globs");
+    if let Some(rows) = rows_within.filter(|node| node.is_map() && node.entries().is_empty()) {
+        let hint = "write a column and its values, or drop the key";
+        reader.reject(rows, "empty-value", "rows_within has no condition", hint);
+    }
+    let conditions = [rows_within, sees_rows].into_iter().flatten();
+    for dropped in conditions
+        .flat_map(Node::entries)
+        .filter_map(|(_, test)| test.get("deleted"))
+    {
+        let message = "a policy inherits no condition that it could delete";
+        reader.reject(dropped, "invalid-value", message, "drop the column");
     }
 
     let who = Who {
         groups: reader.patterns(groups),
         except_groups: reader.patterns(except_groups),
-        users: reader.patterns(users),
+        users: read_logins(reader, users),
+        except_users: read_logins(reader, except_users),
     };
     let require = Require {
         filter_on: reader.names(filter_on),
@@ -69,14 +94,105 @@ pub fn read_policy(reader: &mut TreeReader, node: &Node) -> (Option<Policy>, Pat
         no_export: export.is_some(),
         login: reader.patterns(login),
         no_desks: reader.names(no_desks),
+        rows_within: read_filters(reader, rows_within),
+        sees_rows: sees_rows.map(|node| read_filters(reader, Some(node))),
+        sees_apps: reader.names(sees_apps),
     };
-    let table = table.and_then(|node| reader.name(node));
-    let name = name.and_then(|node| Some(node.locate(reader.filled(node)?.trim().to_owned())));
-    let policy = name.map(|name| Policy {
-        name,
+    let tables = reader.patterns(table);
+    Some(Policy {
+        written: written.clone(),
+        name: reader.filled(&parts.name)?.clone(),
         who,
-        table,
+        tables,
         require,
-    });
-    (policy, reader.patterns(tenants))
+        waivers: None,
+    })
+}
+
+fn reject_if_empty(reader: &mut TreeReader, list: &Node) {
+    if list.items().is_empty() {
+        reader.reject(
+            list,
+            "empty-value",
+            "the list is empty",
+            "fill it in, or drop the key",
+        );
+    }
+}
+
+/// A cell is cleaned as it is where it names a user, or the policy would miss that person.
+fn read_logins(reader: &mut TreeReader, list: Option<&Node>) -> Patterns {
+    reader.each(list, |reader, item| {
+        let login = plain_login(reader.filled(item)?);
+        reader.pattern(item, &login)
+    })
+}
+
+/// `who.tenants` and `who.except_tenants`, which are needed before there are params to fill in.
+pub fn read_tenant_globs(reader: &mut TreeReader, who: Option<&Node>) -> [Patterns; 2] {
+    let [.., tenants, except_tenants] = reader.fields(who, &keys::WHO);
+    tenants.inspect(|list| reject_if_empty(reader, list));
+    [tenants, except_tenants].map(|list| {
+        if let Some(list) = list.filter(|node| node.dynamic) {
+            let message = "tenants cannot hold a placeholder";
+            reader.reject(list, "placeholder", message, "write keys or globs");
+        }
+        reader.patterns(list)
+    })
+}
+
+/// `today` is `None` at a base revision, whose dates were right when they were written.
+pub fn read_waivers(
+    reader: &mut TreeReader,
+    node: Option<&Node>,
+    today: Option<Date>,
+) -> Vec<Waiver> {
+    if let Some(node) = node.filter(|node| node.dynamic) {
+        let message = "a waiver cannot hold a placeholder";
+        reader.reject(
+            node,
+            "placeholder",
+            message,
+            "write the tenant, the login and the date",
+        );
+    }
+    let mut waivers = Vec::new();
+    for (key, day) in reader.entries(node, Case::Ignored) {
+        let parts = key.as_str().rsplit_once(':');
+        let parts =
+            parts.filter(|(tenant, login)| !tenant.trim().is_empty() && !login.trim().is_empty());
+        let Some((tenant, login)) = parts else {
+            let message = format!("{} is not a tenant and a login", key.quoted());
+            let hint = "write \"TENANT:LOGIN\": DATE, as the breach's message shows";
+            reader.reject(key, "invalid-waiver", message, hint);
+            continue;
+        };
+        let Some(until) = reader.date(day) else {
+            continue;
+        };
+        match today.map(|today| (today, today.saturating_add(1.year()))) {
+            Some((_, latest)) if until > latest => {
+                let hint = format!("write {latest} or earlier");
+                reader.reject(
+                    day,
+                    "invalid-waiver",
+                    "a waiver may last at most a year",
+                    hint,
+                );
+            }
+            Some((today, _)) if until < today => {
+                let message = format!("the waiver for {} ended on {until}", key.quoted());
+                let warning = Diagnostic::new("expired-waiver", message).at(&key.at);
+                reader.warn(warning.hint("remove the line, or give it a new date"));
+            }
+            Some(_) | None => {}
+        }
+        waivers.push(Waiver {
+            key: key.as_str().to_owned(),
+            tenant: key.locate(Pattern::stars_only(tenant)),
+            login: Pattern::stars_only(&plain_login(login)),
+            until,
+        });
+    }
+    waivers
 }

@@ -353,15 +353,18 @@ impl TreeReader {
 
     pub fn patterns(&mut self, node: Option<&Node>) -> Patterns {
         self.each(node, |reader, item| {
-            match Pattern::from_str(reader.filled(item)?) {
-                Ok(pattern) => Some(item.locate(pattern)),
-                Err(_) => reader.invalid(
-                    item,
-                    "a glob",
-                    "close every [ and {, or write them as [[] and [{]",
-                ),
-            }
+            let text = reader.filled(item)?;
+            reader.pattern(item, text)
         })
+    }
+
+    /// `text` is what `node` says.
+    pub fn pattern(&mut self, node: &Node, text: &str) -> Option<Located<Pattern>> {
+        let hint = "close every [ and {, or write them as [[] and [{]";
+        let pattern = Pattern::from_str(text)
+            .ok()
+            .map(|pattern| node.locate(pattern));
+        pattern.or_else(|| self.invalid(node, "a glob", hint))
     }
 
     fn invalid<T>(&mut self, node: &Node, what: &str, hint: &str) -> Option<T> {

@@ -1,6 +1,6 @@
 //! A tenant, once its layers are merged into one tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use super::value::{read_credential, read_secret, read_variable};
 use super::{TreeReader, is_deleted, keys};
 use crate::manifest::node::{Case, Node};
 use crate::model::{
-    Agent, Declared, Located, Name, Section, TemplateId, TemplateRef, TenantId, TenantSpec,
+    Agent, Declared, Located, Login, Name, Section, TemplateId, TemplateRef, TenantId, TenantSpec,
 };
 
 pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
@@ -22,6 +22,7 @@ pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
         deleted,
         template,
         agent,
+        admins,
         keep,
         sections @ ..,
     ] = reader.fields(node, &keys::TENANT);
@@ -38,6 +39,7 @@ pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
         deleted: reader.boolean(deleted).unwrap_or(false),
         template: template.and_then(|node| Some(node.locate(read_template(reader, node)?))),
         agent: agent.and_then(|node| read_agent(reader, node)),
+        admins: admins.map(|node| node.locate(read_admins(reader, node))),
         variables: read_section(reader, variables, Case::Matters, named, read_variable),
         credentials: read_undeletable(reader, credentials, "credential", read_credential),
         groups: read_section(reader, groups, Case::Matters, named, read_group),
@@ -87,6 +89,24 @@ fn read_agent(reader: &mut TreeReader, node: &Node) -> Option<Agent> {
             "write { secret: NAME } for a shared agent, or dedicated",
         ),
     }
+}
+
+fn read_admins(reader: &mut TreeReader, list: &Node) -> BTreeSet<Login> {
+    let logins = reader.each(list, |reader, node| {
+        match reader.filled(node)?.contains('*') {
+            true => {
+                let hint = "write each login; your own staff belong in settings.protect.users";
+                reader.fail(
+                    node,
+                    "invalid-value",
+                    "admins takes logins, not globs",
+                    hint,
+                )
+            }
+            false => Some(read_login(reader, node)),
+        }
+    });
+    logins.into_iter().collect()
 }
 
 fn read_section<K: Ord, T>(

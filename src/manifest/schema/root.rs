@@ -1,7 +1,10 @@
 //! The schema of a file's top level: settings, policies and consent.
 
+use super::access::Operators;
 use super::tenant::Tenant;
-use super::{Flag, List, Map, Text, map};
+use super::{Flag, List, Map, Or, Text, map};
+
+type Conditions = Map<Or<List<Text>, Operators>>;
 
 map! {
     /// Tenants and who may see what in them. Any file may hold `tenants` and `blueprints`; only
@@ -49,10 +52,18 @@ map! {
     struct Policy {
         /// What reports call it.
         name: Text,
+        /// A param that is a list or a CSV file. The rule then holds once for each of its items or
+        /// rows, and may use `${each}` or `${each.column}`.
+        for_each: Text,
+        /// Takes only the rows whose cell, under each of these columns, is one of these values.
+        r#where: Map<List<Text>>,
         who: Who,
-        /// The table that `filter_on`, `hidden` and `export` speak of.
-        table: Text,
+        /// Names or globs: the tables whose rows, columns and export `require` speaks of.
+        table: List<Text>,
         require: Require,
+        /// People who may break the rule for now: `TENANT:LOGIN`, and the last day on which they
+        /// may, at most a year ahead.
+        waive: Map<String>,
     }
 }
 
@@ -65,15 +76,20 @@ map! {
         except_groups: List<Text>,
         /// These logins.
         users: List<Text>,
+        /// Not these logins.
+        except_users: List<Text>,
         /// People of these tenants, by key.
         tenants: List<Text>,
+        /// Not the people of these tenants.
+        except_tenants: List<Text>,
     }
 }
 
 map! {
     /// What must hold for each of them.
     struct Require {
-        /// Their rows are filtered on these columns.
+        /// Their rows are narrowed on these columns: by eq, in, between, a like with a literal
+        /// character, or a bound on a date.
         filter_on: List<Text>,
         /// These columns are hidden from them.
         hidden: List<Text>,
@@ -83,5 +99,11 @@ map! {
         login: List<Text>,
         /// They have none of these desks.
         no_desks: List<Text>,
+        /// They see no row outside these conditions, which are written as `filters` are.
+        rows_within: Conditions,
+        /// They see every row inside these conditions. `{}` is the whole table.
+        sees_rows: Conditions,
+        /// They see these apps.
+        sees_apps: List<Text>,
     }
 }

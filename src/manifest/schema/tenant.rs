@@ -23,6 +23,9 @@ map! {
         template: Or<Template, Or<DefaultTemplate, Placeholder>>,
         /// A shared agent's token as a secret, or `dedicated`. Needed to create the tenant.
         agent: Or<Secret, Or<DedicatedAgent, Placeholder>>,
+        /// The logins that are expected in Administradores. Policies skip them, and any other
+        /// administrator who is not protected is an error.
+        admins: List<Text>,
         /// Kinds of which the undeclared stay, where they would be removed.
         keep: Words<KeptKind>,
         /// By name. Once written, undeclared variables are removed.

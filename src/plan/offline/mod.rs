@@ -14,7 +14,7 @@ pub use super::assume::suppose;
 use super::input::{Job, Mode, Observed, Rules};
 use super::planner::failed;
 use super::resolve::resolve;
-use super::{Plan, Steps, TenantPlan, assume};
+use super::{Plan, PolicyReach, Steps, TenantPlan, assume};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, LiveCredential, LiveTenant,
     LiveVariable, Name, Protect, Secret, State, TenantContents, TenantId, TenantKey, TenantSpec,
@@ -38,6 +38,14 @@ pub fn validate(desired: &Desired, selected: &[&DeclaredTenant], today: Date) ->
         |declared: &&DeclaredTenant| between(Some((declared, &desired.protect)), declared, &rules);
     let mut plan = Plan::new(desired, selected.par_iter().map(check).collect(), "");
     plan.show_old_values();
+    if selected.len() == desired.tenants.len() && !plan.has_problems() {
+        plan.warnings
+            .extend(plan.policies.iter().filter_map(PolicyReach::warning));
+    }
+    for tenant in &mut plan.tenants {
+        // Nothing is known here of what is live.
+        tenant.problems.append(&mut tenant.live_breaches);
+    }
     plan
 }
 

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::model::{
     Catalogue, ColumnKind, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants,
-    Index, Located, Message, Misfit, Name, Names, Place, Rights, RightsSpec, Tables, Test,
+    Index, Located, Message, Name, Names, Place, Rights, RightsSpec, Tables, Test,
 };
 use crate::plan::TenantPlan;
 use crate::plan::input::Job;
@@ -176,33 +176,14 @@ impl<'a, 'p> Resolver<'a, 'p> {
 
     /// The test as it is sent. One with a value that does not fit is reported, and left as written.
     fn typed(&mut self, kind: ColumnKind, column: &Located<Name>, test: &Test) -> Test {
-        let (expected, form) = match kind {
-            ColumnKind::Text | ColumnKind::Unknown => return test.clone(),
-            ColumnKind::Number => ("number", "1234.5"),
-            ColumnKind::Date => ("date", "2030-12-31"),
-        };
+        if matches!(kind, ColumnKind::Text | ColumnKind::Unknown) {
+            return test.clone();
+        }
         let read = self.typed.entry((kind, test.clone())).or_insert_with(|| {
-            let read = kind
-                .respelled(test, ColumnKind::read)
-                .map_err(|(value, misfit)| {
-                    let name = &column.value;
-                    let problem = match misfit {
-                        Misfit::OtherType => {
-                            let message =
-                                format!("column {name} holds {expected}s, and {value} is not one");
-                            Diagnostic::new("value-type", message)
-                                .hint(format!("write a {expected} such as {form}"))
-                        }
-                        Misfit::Ambiguous(one, other) => {
-                            let message =
-                                format!("{value} could be two {expected}s in column {name}");
-                            Diagnostic::new("ambiguous-value", message)
-                                .hint(format!("write {one} or {other}"))
-                        }
-                    };
-                    self.plan.problems.push(problem.at(&column.at));
-                });
-            read.unwrap_or_else(|()| test.clone())
+            kind.read_test(test, column).unwrap_or_else(|problem| {
+                self.plan.problems.push(*problem);
+                test.clone()
+            })
         });
         read.clone()
     }

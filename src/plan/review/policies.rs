@@ -2,37 +2,35 @@
 //! renaming a group.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Deref;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::guard::{Guard, GuardChange};
-use super::settings::{Compared, is_weaker};
+use super::settings::{Compared, body, by_key, compare};
 use crate::model::{
-    DeclaredTenant, Located, Login, Name, Patterns, Policy, Require, TenantSpec, Who, like,
+    Conditions, DeclaredTenant, Directory, Located, Name, Pattern, Patterns, Policy, Require,
+    Section, Setting, TenantSpec, Test, Who,
 };
 
 /// A policy with its params filled in, under the keys that the root file uses.
-type Parts = BTreeMap<Vec<String>, Vec<String>>;
-
-fn parts(policy: &Policy) -> Parts {
+fn settings(policy: &Policy) -> Vec<Setting> {
     fn texts<T: ToString>(all: &[Located<T>]) -> Vec<String> {
-        all.iter()
-            .map(|each| each.value.to_string())
-            .sorted()
-            .collect()
+        all.iter().map(|each| each.value.to_string()).collect()
     }
     let Policy {
+        written,
         name: _,
         who,
-        table,
+        tables,
         require,
+        waivers: _,
     } = policy;
     let Who {
         groups,
         except_groups,
         users,
+        except_users,
     } = who;
     let Require {
         filter_on,
@@ -40,31 +38,88 @@ fn parts(policy: &Policy) -> Parts {
         no_export,
         login,
         no_desks,
+        rows_within,
+        sees_rows,
+        sees_apps,
     } = require;
-    let all = [
-        ("who.groups", texts(groups)),
-        ("who.except_groups", texts(except_groups)),
-        ("who.users", texts(users)),
-        ("table", texts(table.as_slice())),
-        ("require.filter_on", texts(filter_on)),
-        ("require.hidden", texts(hidden)),
+    let lists = [
+        (vec!["who", "groups"], texts(groups)),
+        (vec!["who", "except_groups"], texts(except_groups)),
+        (vec!["who", "users"], texts(users)),
+        (vec!["who", "except_users"], texts(except_users)),
+        (vec!["table"], texts(tables)),
+        (vec!["require", "filter_on"], texts(filter_on)),
+        (vec!["require", "hidden"], texts(hidden)),
         (
-            "require.export",
+            vec!["require", "export"],
             no_export.then(|| "false".into()).into_iter().collect(),
         ),
-        ("require.login", texts(login)),
-        ("require.no_desks", texts(no_desks)),
+        (vec!["require", "login"], texts(login)),
+        (vec!["require", "no_desks"], texts(no_desks)),
+        (vec!["require", "sees_apps"], texts(sees_apps)),
     ];
-    let written = all.into_iter().filter(|(_, values)| !values.is_empty());
-    written
-        .map(|(key, values)| (key.split('.').map(String::from).collect(), values))
-        .collect()
+    let all = (lists.into_iter().filter(|(_, values)| !values.is_empty()))
+        .chain(conditions("rows_within", rows_within))
+        .chain(
+            sees_rows
+                .iter()
+                .flat_map(|rows| conditions("sees_rows", rows)),
+        );
+    let setting = |(key, values): (Vec<&str>, _)| Setting {
+        path: ["policies", &written.name]
+            .into_iter()
+            .chain(key)
+            .map(String::from)
+            .collect(),
+        values,
+        at: written.name.at.clone(),
+    };
+    all.map(setting).collect()
 }
 
-/// Whom a policy is about, which tells apart the copies that `for_each` makes of it.
-fn chosen(policy: &Policy) -> Vec<&str> {
-    let globs = policy.who.groups.iter().chain(&policy.who.users);
-    globs.map(|glob| glob.as_str()).collect()
+fn conditions<'a>(key: &'a str, all: &'a Conditions) -> Vec<(Vec<&'a str>, Vec<String>)> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for (column, test) in all {
+        let mut path = vec!["require", key, column.as_str()];
+        path.extend((!matches!(test, Test::Eq(_) | Test::In(_))).then(|| test.operator()));
+        // Two lists on one column both hold, so they must not be read as one longer list.
+        while found.contains_key(&path) {
+            path.push("and");
+        }
+        found.insert(path, test.values().map(ToString::to_string).collect());
+    }
+    if all.is_empty() && key == "sees_rows" {
+        found.insert(vec!["require", key], Vec::new());
+    }
+    found.into_iter().collect()
+}
+
+/// Tells apart the copies that `for_each` makes of the policy `name`: whom and what each is about.
+fn identity<'a>(
+    name: &'a str,
+    policy: &'a Policy,
+    root: &Compared,
+) -> (&'a str, Vec<Vec<&'a str>>) {
+    let Who {
+        groups,
+        except_groups,
+        users,
+        except_users,
+    } = &policy.who;
+    let lists = [
+        ("groups", groups),
+        ("except_groups", except_groups),
+        ("users", users),
+        ("except_users", except_users),
+    ];
+    let lists = lists.into_iter().chain([("table", &policy.tables)]);
+    let by_row = lists.filter(|(key, _)| root.goes_by_row(name, key));
+    (
+        name,
+        by_row
+            .map(|(_, globs)| globs.iter().map(|glob| glob.folded()).collect())
+            .collect(),
+    )
 }
 
 /// What this tenant's params change in its policies.
@@ -79,155 +134,174 @@ pub(super) fn by_params(
     let copies = new
         .policies
         .iter()
-        .map(|policy| (&**policy, parts(policy)))
-        .collect_vec();
-    let unchanged: HashSet<_> = copies
-        .iter()
-        .map(|(p, parts)| (p.name.as_str(), parts))
-        .collect();
-    let identity = |name, policy| (name, root.has_for_each(name).then(|| chosen(policy)));
-    let by_identity: HashMap<_, _> = (copies.iter())
-        .map(|(policy, parts)| (identity(policy.name.as_str(), *policy), parts))
-        .collect();
+        .map(|copy| (identity(&copy.written.name, copy, root), copy));
+    let copies: HashMap<_, _> = copies.collect();
+    let steady = Steady::new(&old.spec, &new.spec);
     let mut changes = Vec::new();
     for policy in &old.policies {
-        let Some(name) = root.name_in_head(&policy.name) else {
+        let written = policy.written.name.as_str();
+        let Some(name) = root.name_in_head(written) else {
             continue;
         };
-        let before = parts(policy);
-        if unchanged.contains(&(name, &before))
-            || (root.has_for_each(name) && follows_its_row(policy, &old.spec, &new.spec))
-        {
+        let id = identity(name, policy, root);
+        let now = copies.get(&id);
+        let is_by_row = !id.1.is_empty();
+        if now == Some(&policy) || (is_by_row && steady.follows_its_row(&policy.who)) {
             continue;
         }
-        let guard = |key: &[String]| Guard::Policy {
-            name: name.to_owned(),
-            key: key.to_vec(),
-        };
-        let Some(after) = by_identity.get(&identity(name, policy)) else {
-            if root.weakens(&policy.name, &[]) != Some(true) {
-                let said = before
-                    .iter()
-                    .map(|(key, values)| format!("{}: {}", key.join("."), values.join(", ")));
-                let change = GuardChange::new(guard(&[]), true, &new.spec.at);
-                changes.push(change.values(Some(said.collect()), None));
+        let before = settings(policy);
+        let Some(after) = now.map(|now| settings(now)) else {
+            if !root.changes_choice(written) {
+                let guard = Guard::Policy {
+                    name: name.to_owned(),
+                    key: Vec::new(),
+                };
+                let change = GuardChange::new(guard, true, &new.spec.at);
+                changes.push(change.values(Some(body(&by_key(&before))), None));
             }
             continue;
         };
-        for key in before.keys().merge(after.keys()).dedup() {
-            let [was, is] = [&before, after].map(|parts| parts.get(key).map(Vec::as_slice));
-            let path = ["policies", name]
-                .into_iter()
-                .chain(key.iter().map(Deref::deref));
-            let weaker = was != is && is_weaker(&path.collect_vec(), was, is);
-            // An edit of the root file is told once, and not again for each tenant.
-            let is_news = match root.weakens(&policy.name, key) {
-                None => was != is,
-                Some(root_weakens) => weaker && !root_weakens,
+        // An edit of the root file is told once, and not again for each tenant.
+        let is_news = |change: &GuardChange| {
+            let Guard::Policy { key, .. } = &change.guard else {
+                return true;
             };
-            if is_news {
-                let change = GuardChange::new(guard(key), weaker, &new.spec.at);
-                changes.push(change.values(was.map(Vec::from), is.map(Vec::from)));
-            }
-        }
+            let by_root = root.weakens(written, &key[..key.len().min(2)]);
+            by_root.is_none_or(|is_weaker| change.weaker && !is_weaker)
+        };
+        let found = compare(&by_key(&before), &by_key(&after), Some(name));
+        changes.extend(found.into_iter().filter(is_news).map(|change| GuardChange {
+            at: new.spec.at.clone(),
+            at_base: false,
+            ..change
+        }));
     }
     changes
 }
 
-/// Whether the people and groups that this copy of a policy names all change or go with it. Then
-/// one row made both, as when someone moves or a store closes, and the access lines tell the rest.
-fn follows_its_row(policy: &Policy, old: &TenantSpec, new: &TenantSpec) -> bool {
-    let names = chosen(policy);
-    let Who { groups, users, .. } = &policy.who;
-    let group_stays = |name: &str| {
-        let [before, after] = [old, new].map(|spec| like(&spec.groups.entries, &Name::new(name)));
-        after.is_some_and(|after| after.at.row.is_none() || Some(after) == before)
-            && after.and_then(|after| after.present()).is_some()
-    };
-    let user_stays = |login: &str| {
-        let [before, after] = [old, new].map(|spec| spec.users.entries.get(&Login::new(login)));
-        after.is_some_and(|after| after.at.row.is_none() || Some(after) == before)
-            && after.and_then(|after| after.present()).is_some()
-    };
-    let matches_staying =
-        |globs: &Patterns, all: &mut dyn Iterator<Item = &str>, stays: &dyn Fn(&str) -> bool| {
-            let (wild, exact): (Vec<_>, Vec<_>) = globs.iter().partition(|glob| glob.is_glob());
-            exact.iter().any(|name| stays(name.as_str()))
-                || (!wild.is_empty()
-                    && all
-                        .filter(|name| wild.iter().any(|glob| glob.matches(name)))
-                        .any(stays))
-        };
-    !names.is_empty()
-        && !matches_staying(
-            groups,
-            &mut new.groups.entries.keys().map(Name::as_str),
-            &group_stays,
-        )
-        && !matches_staying(
-            users,
-            &mut new.users.entries.keys().map(Login::as_str),
-            &user_stays,
-        )
+/// The groups and people that stay in the tenant, less those whose access a row changes.
+struct Steady<'a> {
+    groups: Directory<'a>,
+    users: Directory<'a>,
 }
 
-/// The old and new name of each group that is renamed, or whose people move to a new group as it
-/// is deleted.
+impl<'a> Steady<'a> {
+    fn new(old: &TenantSpec, new: &'a TenantSpec) -> Self {
+        fn of<'a, K: Ord + AsRef<str>, T>(
+            old: &Section<K, T>,
+            new: &'a Section<K, T>,
+            is_same: impl Fn(&T, &T) -> bool,
+        ) -> Directory<'a> {
+            let is_changed_by_row = |name, is| {
+                new.place(name).is_some_and(|at| at.row.is_some())
+                    && old.get(name).is_none_or(|was| !is_same(was, is))
+            };
+            let steady = new
+                .present()
+                .filter(|(name, is)| !is_changed_by_row(name, is));
+            steady.map(|(name, _)| name.as_ref()).collect()
+        }
+        Self {
+            groups: of(&old.groups, &new.groups, |a, b| a.rights == b.rights),
+            users: of(&old.users, &new.users, |a, b| {
+                (&a.groups, &a.rights) == (&b.groups, &b.rights)
+            }),
+        }
+    }
+
+    /// Whether the people and groups that a copy of a policy names all change or go with it. Then
+    /// one row made both, as when someone moves or a store closes, and the access lines tell the rest.
+    fn follows_its_row(&self, who: &Who) -> bool {
+        let is_gone = |globs: &Patterns, steady: &Directory| {
+            !globs.is_empty()
+                && globs
+                    .iter()
+                    .all(|glob| steady.matching(glob).next().is_none())
+        };
+        is_gone(&who.groups, &self.groups) || is_gone(&who.users, &self.users)
+    }
+}
+
+/// The old and new name of each group that is renamed, or that is emptied into a new group.
 fn renames<'a>(old: &'a TenantSpec, new: &'a TenantSpec) -> BTreeSet<(&'a Name, &'a Name)> {
-    let only_in = |here: &'a TenantSpec, there: &TenantSpec| -> BTreeSet<&'a Name> {
-        let names = here.groups.present().map(|(name, _)| name);
-        names
-            .filter(|name| there.groups.get(name).is_none())
-            .collect()
-    };
-    let (gone, come) = (only_in(old, new), only_in(new, old));
-    if gone.is_empty() || come.is_empty() {
+    let come = new
+        .groups
+        .present()
+        .filter(|(name, _)| old.groups.get(name).is_none());
+    let come: BTreeMap<_, _> = come.collect();
+    if come.is_empty() {
         return BTreeSet::new();
     }
-    let declared = gone
-        .iter()
-        .filter_map(|name| Some((*name, new.group_called(name)?.0)));
-    let moved = new.users.present().flat_map(|(login, user)| {
-        let was_in = old.users.get(login).and_then(|user| user.groups.as_deref());
-        let leaves = was_in
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|name| gone.get(&name.value));
-        let joins = user
-            .groups
-            .iter()
-            .flatten()
-            .filter_map(|name| come.get(&name.value));
-        leaves.copied().cartesian_product(joins.copied())
+    let groups_of = |spec: &'a TenantSpec, login| {
+        let groups = spec.users.get(login).and_then(|user| user.groups.as_ref());
+        groups.into_iter().flatten().map(|name| &name.value)
+    };
+    let has_members: HashSet<_> = new
+        .users
+        .entries
+        .keys()
+        .flat_map(|login| groups_of(new, login))
+        .collect();
+    let moved = new.users.entries.keys().flat_map(|login| {
+        let leaves = groups_of(old, login).filter(|name| !has_members.contains(name));
+        leaves.cartesian_product(groups_of(new, login).filter(|name| come.contains_key(name)))
     });
+    let declared = come
+        .iter()
+        .flat_map(|(name, group)| group.previously.iter().map(|former| (&former.value, *name)));
     declared.chain(moved).collect()
 }
 
-/// The renames after which a policy no longer chooses a group's people.
-pub(super) fn by_renames(old: &DeclaredTenant, new: &DeclaredTenant) -> Vec<GuardChange> {
-    let chooses = |policy: &Policy, group: &Name| {
-        let matches = |globs: &Patterns| globs.iter().any(|glob| glob.matches(group.as_str()));
-        (policy.who.groups.is_empty() || matches(&policy.who.groups))
-            && !matches(&policy.who.except_groups)
-    };
-    let mut changes = Vec::new();
-    for (before, after) in renames(&old.spec, &new.spec) {
-        let choosing = |tenant: &'_ DeclaredTenant, group| -> BTreeSet<String> {
-            let policies = tenant
-                .policies
+/// Each written policy of the tenant, with the position of each of `groups` whose people it chooses.
+fn choosing<'a>(tenant: &'a DeclaredTenant, groups: &[&Name]) -> HashSet<(&'a str, usize)> {
+    let directory: Directory = groups.iter().map(|name| name.as_str()).collect();
+    let mut chosen = HashSet::default();
+    let copies = tenant.policies.iter();
+    for policy in copies.dedup_by(|a, b| {
+        (&a.written, &a.who.groups, &a.who.except_groups)
+            == (&b.written, &b.who.groups, &b.who.except_groups)
+    }) {
+        let everyone = [Pattern::stars_only("*")];
+        let named = policy.who.groups.iter().map(|glob| &glob.value);
+        let named = named.chain(everyone.iter().filter(|_| policy.who.groups.is_empty()));
+        let is_excepted = |at: usize| {
+            policy
+                .who
+                .except_groups
                 .iter()
-                .filter(|policy| chooses(policy, group));
-            policies.map(|policy| policy.name.value.clone()).collect()
+                .any(|glob| glob.matches(groups[at].as_str()))
         };
-        // A policy that the root file points at the new name, or deletes, is the root file's news.
-        for policy in choosing(new, before).difference(&choosing(new, after)) {
-            let at = new.spec.groups.place(after).unwrap_or(&new.spec.at);
-            let change = GuardChange::new(Guard::LeavesPolicy(policy.clone()), true, at);
-            changes.push(change.values(
-                Some(vec![before.to_string()]),
-                Some(vec![after.to_string()]),
-            ));
-        }
+        let found = named
+            .flat_map(|glob| directory.matching(glob))
+            .filter(|&at| !is_excepted(at));
+        chosen.extend(found.map(|at| (policy.written.name.as_str(), at)));
     }
-    changes
+    chosen
+}
+
+/// The renames after which a policy no longer chooses a group's people.
+pub(super) fn by_renames(
+    old: &DeclaredTenant,
+    new: &DeclaredTenant,
+    root: &Compared,
+) -> Vec<GuardChange> {
+    let (before, after): (Vec<_>, Vec<_>) = renames(&old.spec, &new.spec).into_iter().unzip();
+    if before.is_empty() {
+        return Vec::new();
+    }
+    let (would_choose, chooses) = (choosing(new, &before), choosing(new, &after));
+    let left = choosing(old, &before)
+        .into_iter()
+        .sorted()
+        .filter_map(|(written, at)| {
+            let name = root.name_in_head(written)?;
+            // Where the root file itself lets the old name go, that is the root file's news.
+            let is_by_root = root.changes_choice(written) && !would_choose.contains(&(name, at));
+            (!is_by_root && !chooses.contains(&(name, at))).then(|| {
+                let place = new.spec.groups.place(after[at]).unwrap_or(&new.spec.at);
+                let [was, is] = [before[at], after[at]].map(|name| Some(vec![name.to_string()]));
+                GuardChange::new(Guard::LeavesPolicy(name.to_owned()), true, place).values(was, is)
+            })
+        });
+    left.collect()
 }

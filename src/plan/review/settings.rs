@@ -4,50 +4,65 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use jiff::civil::Date;
 
 use super::guard::{Guard, GuardChange};
-use crate::model::{Consent, Desired, Located, Pattern, RiskKind, Setting};
+use crate::model::{Consent, Desired, Located, Pattern, RiskKind, Setting, dates};
 use crate::plan::Plan;
 
-/// Whether going from `old` to `new` makes the guard at `path` weaker. A key that is not listed
-/// here is weaker whenever it changes.
-pub(super) fn is_weaker(path: &[&str], old: Option<&[String]>, new: Option<&[String]>) -> bool {
-    let (before, after) = (old.unwrap_or_default(), new.unwrap_or_default());
+/// Whether going from `old` to `new` makes the part of a policy under `key` weaker. A key that is not
+/// listed here is weaker whenever it changes.
+fn weakens_policy(key: &[String], old: &Keys, new: &Keys) -> bool {
+    let [was, is] = [old, new].map(|keys| keys.get(key).map(|setting| &setting.values[..]));
+    let (before, after) = (was.unwrap_or_default(), is.unwrap_or_default());
     let (loses, gains) = (|| !covers(after, before), || !covers(before, after));
-    match path {
+    match &key.iter().map(String::as_str).collect_vec()[..] {
+        ["name"] => false,
         // Left out, these choose everyone.
-        ["policies", _, "who", "groups" | "users" | "tenants"] => {
-            new.is_some() && (old.is_none() || loses())
-        }
+        ["who", "groups" | "users" | "tenants"] => is.is_some() && (was.is_none() || loses()),
+        ["who", "except_groups" | "except_users" | "except_tenants"] => gains(),
+        ["table"] => loses(),
+        ["require", "login"] => was.is_some() && (is.is_none() || gains()),
         [
-            "policies",
-            _,
-            "who",
-            "except_groups" | "except_users" | "except_tenants",
-        ] => gains(),
-        ["policies", _, "table"] => loses(),
-        ["policies", _, "require", "login"] => old.is_some() && (new.is_none() || gains()),
-        ["policies", _, "require", "rows_within", _] => {
-            old.is_some() && (new.is_none() || !is_subset(after, before))
-        }
-        [
-            "policies",
-            _,
             "require",
             "filter_on" | "hidden" | "no_desks" | "sees_apps" | "export",
         ] => !is_subset(before, after),
-        ["policies", _, "waive", _] => {
-            let day = |values: &[String]| values.first()?.trim().parse::<Date>().ok();
-            new.is_some()
-                && day(before)
-                    .zip(day(after))
-                    .is_none_or(|(old, new)| new > old)
+        ["require", "rows_within", _, operator @ ..] => !is_within(operator, is, was),
+        ["require", "sees_rows", rest @ ..] => {
+            let is_required = |keys: &Keys| keys.keys().any(|other| other.starts_with(&key[..2]));
+            let asks_less = matches!(rest, [_, operator @ ..] if !is_within(operator, was, is));
+            is_required(old) && (!is_required(new) || asks_less)
         }
-        // A listed desk opens only its tables, and a listed table is opened only by its desks, so
-        // any edit of `desk_tables` may hide something. Any edit of `protect` either exempts more
-        // people from policies, or lets more of them be removed.
+        ["waive", _] => {
+            let day = |values: &[String]| dates(values.first()?).pop();
+            is.is_some() && day(after) > day(before)
+        }
         _ => true,
+    }
+}
+
+/// Whether a condition with the values `inner` surely passes no row that it stops with `outer`. With
+/// no values it is not written, and passes every row. The operator is a manifest's key, or SQL's.
+fn is_within(operator: &[&str], inner: Option<&[String]>, outer: Option<&[String]>) -> bool {
+    let (Some(inner), Some(outer)) = (inner, outer) else {
+        return outer.is_none();
+    };
+    // Two values of one shape sort alike as texts, as numbers and as ISO dates.
+    let is_sorted = |low: &String, high: &String| {
+        let shape = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "0");
+        low == high
+            || (low < high
+                && shape(low) == shape(high)
+                && (shape(low) == "0000-00-00" || !shape(low).contains(|c| c != '0')))
+    };
+    match (operator, inner, outer) {
+        ([] | ["eq" | "in"], ..) => is_subset(inner, outer),
+        (["ne" | "not_in" | "!=" | "NOT IN"], ..) => is_subset(outer, inner),
+        (["gt" | "gte" | ">" | ">="], [inner], [outer]) => is_sorted(outer, inner),
+        (["lt" | "lte" | "<" | "<="], [inner], [outer]) => is_sorted(inner, outer),
+        (["between" | "BETWEEN"], [low, high], [lowest, highest]) => {
+            is_sorted(lowest, low) && is_sorted(high, highest)
+        }
+        _ => false,
     }
 }
 
@@ -64,9 +79,7 @@ fn covers(wide: &[String], narrow: &[String]) -> bool {
         .iter()
         .filter(is_simple)
         .filter(|glob| glob.contains('*'));
-    let starred = starred
-        .filter_map(|glob| Pattern::stars_only(glob).ok())
-        .collect_vec();
+    let starred = starred.map(|glob| Pattern::stars_only(glob)).collect_vec();
     narrow.iter().all(|glob| {
         same.contains(glob) || (is_simple(&glob) && starred.iter().any(|wide| wide.matches(glob)))
     })
@@ -97,12 +110,20 @@ fn split(desired: &Desired) -> (Keys<'_>, BTreeMap<&str, Keys<'_>>) {
     (others, policies)
 }
 
+/// The settings of one policy.
+pub(super) fn by_key(policy: &[Setting]) -> Keys<'_> {
+    policy
+        .iter()
+        .map(|setting| (&setting.path[2..], setting))
+        .collect()
+}
+
 fn is_name(key: &[String]) -> bool {
     key == ["name"]
 }
 
 /// All that a policy says, as "table: Vendas" and the like.
-fn body(policy: &Keys) -> Vec<String> {
+pub(super) fn body(policy: &Keys) -> Vec<String> {
     let keys = policy.iter().filter(|(key, _)| !is_name(key));
     let line = |(key, setting): (&&[String], &&Setting)| {
         format!(
@@ -167,21 +188,51 @@ impl<'a> Compared<'a> {
         same.or_else(|| self.renamed.get(name).copied())
     }
 
-    /// Whether the root file makes this part of a policy weaker; `None` if it leaves it as it was.
-    pub fn weakens(&self, policy: &str, part: &[String]) -> Option<bool> {
-        let edits = self.changes.iter().filter(|change| {
-            matches!(&change.guard, Guard::Policy { name, key } if name == policy && key.starts_with(part))
-        });
-        edits.map(|change| change.weaker).max()
+    /// The root file's edits of a policy, each with its key and whether it is weaker.
+    fn edits(&self, policy: &str) -> impl Iterator<Item = (&[String], bool)> {
+        self.changes
+            .iter()
+            .filter_map(move |change| match &change.guard {
+                Guard::Policy { name, key } if name == policy => Some((&key[..], change.weaker)),
+                _ => None,
+            })
     }
 
-    pub fn has_for_each(&self, policy: &str) -> bool {
-        let keys = self.policies.get(policy);
-        keys.is_some_and(|keys| keys.keys().any(|key| *key == ["for_each"]))
+    /// Whether the root file makes this part of a policy weaker; `None` if it leaves it as it was.
+    /// Other rows may change every part.
+    pub fn weakens(&self, policy: &str, part: &[String]) -> Option<bool> {
+        let edits = self
+            .edits(policy)
+            .filter(|(key, _)| key.starts_with(part) || starts(key, &["for_each", "where"]));
+        edits.map(|(_, weaker)| weaker).max()
+    }
+
+    /// Whether the root file's own edits may do away with some copies of a policy.
+    pub fn changes_choice(&self, policy: &str) -> bool {
+        self.edits(policy).any(|(key, weaker)| {
+            let is_by_row = key
+                .last()
+                .is_some_and(|last| self.goes_by_row(policy, last));
+            starts(key, &["for_each", "where", "who", "table"]) && (weaker || is_by_row)
+        })
+    }
+
+    /// Whether a policy fills in this key of `who`, or its `table`, from the rows of `for_each`.
+    pub fn goes_by_row(&self, policy: &str, last_key: &str) -> bool {
+        let keys = self.policies.get(policy).into_iter().flatten();
+        let mut values = keys
+            .filter(|(key, _)| key.last().is_some_and(|last| last == last_key))
+            .flat_map(|(_, setting)| &setting.values);
+        values.any(|value| value.replace(' ', "").contains("${each"))
     }
 }
 
-fn compare(old: &Keys, new: &Keys, policy: Option<&str>) -> Vec<GuardChange> {
+fn starts(key: &[String], firsts: &[&str]) -> bool {
+    key.first()
+        .is_some_and(|first| firsts.contains(&first.as_str()))
+}
+
+pub(super) fn compare(old: &Keys, new: &Keys, policy: Option<&str>) -> Vec<GuardChange> {
     let one = |key: &&[String]| {
         let (before, after) = (old.get(key), new.get(key));
         let setting = after.or(before)?;
@@ -196,11 +247,10 @@ fn compare(old: &Keys, new: &Keys, policy: Option<&str>) -> Vec<GuardChange> {
         if is_same {
             return None;
         }
-        let path = setting.path.iter().map(String::as_str).collect_vec();
-        let weaker = match policy {
-            Some(_) if is_name(key) => false,
-            _ => is_weaker(&path, before, after),
-        };
+        // A listed desk opens only its tables, and a listed table is opened only by its desks, so
+        // any edit of `desk_tables` may hide something. Any edit of `protect` either exempts more
+        // people from policies, or lets more of them be removed.
+        let weaker = policy.is_none() || weakens_policy(key, old, new);
         let guard = match policy {
             Some(name) => Guard::Policy {
                 name: name.to_owned(),

@@ -30,7 +30,7 @@ pub(super) fn guards(old: &DeclaredTenant, head: &Desired, root: &Compared) -> V
             if old.spec != new.spec {
                 changes.extend(ignored(&old.spec, &new.spec));
                 changes.extend(left_live(&old.spec, &new.spec, &head.protect));
-                changes.extend(policies::by_renames(old, new));
+                changes.extend(policies::by_renames(old, new, root));
             }
             changes.extend(policies::by_params(old, new, root));
             together(changes)
@@ -46,6 +46,7 @@ pub(super) fn guards(old: &DeclaredTenant, head: &Desired, root: &Compared) -> V
 fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
     let TenantSpec {
         id,
+        admins,
         // These are no guards: the plan's changes or warnings show them.
         name: _,
         domain: _,
@@ -61,15 +62,29 @@ fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
         users,
     } = &new.value;
     let mut changes = Vec::new();
-    let mut compare = |key, [old, new]: [Vec<String>; 2], weaker, at| {
+    let mut compare = |key, [old, new]: [Option<Vec<String>>; 2], weaker, at| {
         if old != new {
-            let [old, new] = [old, new].map(|values| Some(values).filter(|v| !v.is_empty()));
             changes.push(GuardChange::new(Guard::key(key), weaker, at).values(old, new));
         }
     };
 
-    let ids = [&old.id, id].map(|id| id.iter().map(|id| id.value.to_string()).collect());
+    let ids = [&old.id, id].map(|id| id.as_ref().map(|id| vec![id.value.to_string()]));
     compare("id", ids, true, id.as_ref().map_or(&new.at, |id| &id.at));
+
+    // Without `admins`, no administrator is an error.
+    let expects_more = match (&old.admins, admins) {
+        (Some(old), Some(new)) => !new.is_subset(old),
+        (None, Some(new)) => !new.is_empty(),
+        (_, None) => true,
+    };
+    let logins = [&old.admins, admins]
+        .map(|all| Some(all.as_ref()?.iter().map(ToString::to_string).collect()));
+    compare(
+        "admins",
+        logins,
+        expects_more,
+        admins.as_ref().map_or(&new.at, |admins| &admins.at),
+    );
 
     // A kind that stops being written is kept as surely as one under `keep`.
     let kinds = [
@@ -93,7 +108,8 @@ fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
         let kept = kinds
             .iter()
             .filter(|(_, was_written, whole)| *was_written && !whole[side]);
-        kept.map(|(kind, ..)| (*kind).to_owned()).collect()
+        Some(kept.map(|(kind, ..)| (*kind).to_owned()).collect_vec())
+            .filter(|kept| !kept.is_empty())
     });
     let keeps_more = kinds.iter().any(|(.., whole)| *whole == [true, false]);
     compare("keep", kept, keeps_more, &new.at);

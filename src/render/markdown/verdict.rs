@@ -16,8 +16,10 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
     let held = tenants().flat_map(|tenant| tenant.held_by()).count();
     let by_promise = if plan.is_green() { "✅" } else { "⚠️" };
     let writes = plan.summary().changes() > 0;
-    let (icon, state) = if plan.has_problems() {
+    let (icon, state) = if plan.is_incomplete() {
         ("❌", "Failed".to_owned())
+    } else if plan.has_problems() {
+        ("❌", "Breaches that are live already".to_owned())
     } else if held > 0 {
         ("⛔", format!("Held by {}", count(held, "risk", "risks")))
     } else if verb == Verb::Apply && writes {
@@ -35,7 +37,7 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
         Verb::Apply => ("apply", text::writes(plan)),
     };
     let statuses = words::statuses(plan);
-    let totals = match (plan.has_problems(), plan.tenants.is_empty()) {
+    let totals = match (plan.is_incomplete(), plan.tenants.is_empty()) {
         (true, true) => "stopped before it looked at any tenant".into(),
         (true, false) if verb != Verb::Apply => {
             format!("incomplete until the errors are fixed; so far, {totals}. Tenants: {statuses}")

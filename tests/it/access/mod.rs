@@ -3,6 +3,8 @@
 mod audit;
 mod desk_tables;
 mod policies;
+mod policy_guards;
+mod policy_values;
 mod readings;
 mod report;
 mod unfilter;

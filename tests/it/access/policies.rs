@@ -76,7 +76,7 @@ fn each_requirement_and_selector_is_checked() {
 }
 
 #[test]
-fn plan_holds_kept_users_to_them_but_not_admins() {
+fn plan_holds_kept_users_to_them_but_not_declared_admins() {
     let world = World::new();
     world.declare(&format!(
         "{TEAM}  bia@x.com: {{ groups: [Representantes] }}"
@@ -89,6 +89,11 @@ fn plan_holds_kept_users_to_them_but_not_admins() {
         .sandbox
         .add_to_admin_group("1234", "bia@x.com")
         .unwrap();
+    declare(
+        &world,
+        OWN_SALES,
+        &format!("keep: [users]\nadmins: [bia@x.com]\n{TEAM}"),
+    );
     world.assert_converged();
 }
 
