@@ -39,8 +39,10 @@ impl<'a> Viewer<'a> {
         let seen = (!old.blocked).then_some(&old.view);
         let drops_a_column =
             seen.is_some_and(|old| has_other_column(old, &new) && !has_other_column(&new, old));
+        // Filters that cannot be worked out may well have left no row.
+        let was_limited = old.is_limited() || old.view.any_row == Truth::Maybe;
         (drops_a_column && new.any_row != Truth::No)
-            || (old.is_limited()
+            || (was_limited
                 && !new.is_limited()
                 && self.rows_gained(seen, Some(&new), table) != Truth::No)
     }

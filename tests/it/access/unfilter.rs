@@ -55,6 +55,17 @@ fn a_filter_that_stops_listing_values_is_held() {
 }
 
 #[test]
+fn filters_that_may_have_left_no_row_count_as_a_limit() {
+    let ana = |test| {
+        let filters = format!("{{ LOJA: {{ all: [{{ lt: 02 }}, {test}] }} }}");
+        format!("users: {{ ana@x.com: {{ tables: {{ Vendas: {{ filters: {filters} }} }} }} }}")
+    };
+    let world = World::having(&ana("{ not_like: '0%' }"));
+    world.commit();
+    assert_holds(&world, &ana("{ gt: 00 }"), &["ana@x.com"]);
+}
+
+#[test]
 fn a_newcomer_with_no_limit_is_held_unless_an_ordinary_director() {
     let world = live();
     for (bia, is_held) in [
