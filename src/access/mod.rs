@@ -25,7 +25,7 @@ pub use policy::{Breach, PolicyCheck, Unknowns};
 pub use powers::Powers;
 pub use side::{GrantKey, Side, Swap};
 pub use truth::Truth;
-pub use unfilter::Peers;
+pub use unfilter::{LostLimit, Peers};
 pub use view::{Reading, TableView, View, Viewer};
 
 use itertools::Itertools;

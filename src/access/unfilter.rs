@@ -7,6 +7,23 @@ use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
 use crate::model::{Filter, Grants, Login, Name, Protect, Rights, User};
 
+pub enum LostLimit<'a> {
+    /// They lose their filter on these tables.
+    Filter(Vec<&'a Name>),
+    /// They reach new data, and are limited on no table.
+    Arrival,
+    /// These tables are new to them, and their filters on them expire.
+    ArrivalWithExpiry(Vec<&'a Name>),
+    /// They leave these groups, whose grants are unknown and so may have held their filter.
+    UnreadableGroups(Vec<&'a Name>),
+}
+
+impl LostLimit<'_> {
+    pub fn is_arrival(&self) -> bool {
+        matches!(self, Self::Arrival | Self::ArrivalWithExpiry(_))
+    }
+}
+
 /// Whether `a` filters by a column that `b` does not.
 fn has_other_column(a: &TableView, b: &TableView) -> bool {
     let is_in_b = |filter: &&Filter| b.filters.iter().any(|f| f.column == filter.column);
@@ -65,26 +82,29 @@ impl<'a> Viewer<'a> {
                 .any(|(before, after)| !after.is_limited() && reaches_more(before, after))
     }
 
-    /// The tables that only the change brings them, and on which they are limited `today` but no
-    /// longer on the later day of `before` and `after`.
-    pub fn arrive_with_expiry(
+    /// How they stop being limited on the day of `before` and `after`, if they do. `today` is their
+    /// view right after the change.
+    pub fn lost_limit(
         &mut self,
         today: &View<'a>,
         before: &View<'a>,
         after: &View<'a>,
-    ) -> Vec<&'a Name> {
+    ) -> Option<LostLimit<'a>> {
+        let tables = self.unfiltered(before, after);
+        if !tables.is_empty() {
+            return Some(LostLimit::Filter(tables));
+        }
+        if self.arrives_unlimited(before, after) {
+            return Some(LostLimit::Arrival);
+        }
+        let left = before.unknown.iter().filter(|g| !after.unknown.contains(g));
+        let groups: Vec<_> = left.flatten().copied().collect();
+        if !groups.is_empty() && !after.sees_nothing() && !after.admin {
+            return Some(LostLimit::UnreadableGroups(groups));
+        }
         let mut tables = self.unfiltered(today, after);
         tables.retain(|label| self.table(before, label).is_none());
-        tables
-    }
-
-    /// The groups that they leave whose grants are unknown, and so may have held their filter.
-    pub fn unreadable_left(&self, before: &View<'a>, after: &View<'a>) -> Vec<&'a Name> {
-        let left = before.unknown.iter().filter(|g| !after.unknown.contains(g));
-        let left = left
-            .flatten()
-            .filter(|_| !after.sees_nothing() && !after.admin);
-        left.copied().collect()
+        (!tables.is_empty()).then_some(LostLimit::ArrivalWithExpiry(tables))
     }
 }
 

@@ -1,15 +1,16 @@
 //! The access report: what each person gains and loses, and why.
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use jiff::civil::Date;
-use smallvec::SmallVec;
 
 use super::diff::{Pair, Touched, changes_access, pairs};
 use super::input::Job;
 use super::resolve::Resolved;
 use super::{AccessChange, Cause, Person};
-use crate::access::{Comparison, Difference, Peers, Powers, Side, Verdict, View, Viewer};
+use crate::access::{
+    Comparison, Difference, LostLimit, Peers, Powers, Side, Verdict, View, Viewer,
+};
 use crate::model::{Catalogue, Datamart, Holder, Login, Name, Place, User};
 
 #[derive(Default)]
@@ -28,24 +29,9 @@ pub(super) struct AccessReport<'a> {
 
 pub(super) struct Unfilter<'a> {
     pub login: &'a Login,
-    pub how: How<'a>,
+    pub how: LostLimit<'a>,
     /// `None` is today.
     pub from: Option<Date>,
-}
-
-pub(super) enum How<'a> {
-    LosesFilter(Vec<&'a Name>),
-    ArrivesUnlimited,
-    /// These tables are new to them, and their filters on them expire.
-    ArrivesWithExpiry(Vec<&'a Name>),
-    /// The groups that they leave, whose grants are unknown.
-    LeavesUnreadable(Vec<&'a Name>),
-}
-
-impl How<'_> {
-    fn is_arrival(&self) -> bool {
-        matches!(self, Self::ArrivesUnlimited | Self::ArrivesWithExpiry(_))
-    }
 }
 
 /// The changes that reach people through something other than their own entry.
@@ -149,65 +135,54 @@ impl<'a> Reporter<'a> {
             user.map_or_default(|user| side.later_days(login, user, today))
         });
 
-        let [old, new] = self.views(pair, today);
-        let powers = if new.is_admin() {
-            Vec::new()
-        } else {
-            old_powers.differences(&new_powers)
+        let now = self.views(pair, today);
+        let [old, new] = &now;
+        let powers = match new.is_admin() {
+            true => Vec::new(),
+            false => old_powers.differences(&new_powers),
         };
-        let found = self.viewer.compare(&old, &new);
-        if found
-            .as_ref()
-            .is_some_and(|found| found.verdict != Verdict::Narrower)
-        {
-            self.report.gainers.push(login);
-        }
         let is_emptied = pair.new.is_some() && new.sees_nothing() && !old.sees_nothing();
         self.report.emptied += usize::from(is_emptied && !self.job.rules.protect.user(login));
 
-        let mut days = SmallVec::<_, 1>::new();
-        days.push((None, self.judge(found, [&old, &new], None)));
-        for day in old_days.into_iter().merge(new_days).dedup() {
-            let [then_old, then_new] = self.views(pair, day);
-            let found = self.viewer.compare(&then_old, &then_new);
-            days.push((
-                Some(day),
-                self.judge(found, [&then_old, &then_new], Some(&new)),
-            ));
-        }
-
         let (mut earlier, mut risks) = (Vec::new(), Vec::new());
-        let has_later_days = days.len() > 1;
-        for (
-            from,
-            Day {
-                found,
-                how,
-                kept_desk,
-            },
-        ) in days
-        {
-            risks.extend(how.map(|how| Unfilter { login, how, from }));
-            let found = Comparison::with_powers(found, &powers);
-            let differences = found.as_ref().map_or(&[][..], |found| &found.differences);
-            let is_news = differences
-                .iter()
-                .any(|difference| !earlier.contains(difference));
-            if has_later_days {
-                earlier = differences.to_vec();
+        let later_days = old_days.into_iter().merge(new_days).dedup();
+        for from in chain([None], later_days.map(Some)) {
+            let later = from.map(|day| self.views(pair, day));
+            let [before, after] = later.as_ref().unwrap_or(&now);
+            let mut found = self.viewer.compare(before, after);
+            let mut kept_desk = None;
+            if let Some(found) = &mut found {
+                if from.is_none() && found.verdict != Verdict::Narrower {
+                    self.report.gainers.push(login);
+                }
+                if self.viewer.arrives_unlimited(before, after) {
+                    found.differences.insert(0, Difference::Unlimited);
+                }
+                let how = self.viewer.lost_limit(new, before, after);
+                if let Some(LostLimit::Filter(tables)) = &how {
+                    kept_desk = self.viewer.kept_desk(before, after, tables);
+                }
+                risks.extend(how.map(|how| Unfilter { login, how, from }));
             }
-            if let Some(found) = found.filter(|_| is_news) {
-                let causes = causes
-                    .iter()
-                    .cloned()
-                    .chain(kept_desk.cloned().map(Cause::KeepsDesk));
-                self.add_line(login, found, causes.collect(), from);
+            let Some(found) = Comparison::with_powers(found, &powers) else {
+                earlier.clear();
+                continue;
+            };
+            let known = std::mem::replace(&mut earlier, found.differences.clone());
+            if found.differences.iter().any(|each| !known.contains(each)) {
+                let kept_desk = kept_desk.cloned().map(Cause::KeepsDesk);
+                let causes = causes.iter().cloned().chain(kept_desk).collect_vec();
+                let at = place(self.job, self.resolved, login, &causes, &found).cloned();
+                let (login, line) = (login.clone(), (found, causes, from));
+                self.lines
+                    .entry(line)
+                    .or_default()
+                    .push(Person { login, at });
             }
         }
         // An arrival may yet be excused, so any other risk of theirs comes first.
-        self.report
-            .unfiltered
-            .extend(risks.into_iter().min_by_key(|risk| risk.how.is_arrival()));
+        let risk = risks.into_iter().min_by_key(|risk| risk.how.is_arrival());
+        self.report.unfiltered.extend(risk);
     }
 
     fn views(&mut self, pair: &Pair<'a, &'a Login, User>, day: Date) -> [View<'a>; 2] {
@@ -216,84 +191,22 @@ impl<'a> Reporter<'a> {
         })
     }
 
-    /// Looks for a lost filter in what was `found` on one day. For a later day, `today` is the
-    /// person's view right after the change.
-    fn judge(
-        &mut self,
-        found: Option<Comparison>,
-        [old, new]: [&View<'a>; 2],
-        today: Option<&View<'a>>,
-    ) -> Day<'a> {
-        let Some(mut found) = found else {
-            return Day::default();
-        };
-        let viewer = &mut self.viewer;
-        let is_unlimited = viewer.arrives_unlimited(old, new);
-        if is_unlimited {
-            found.differences.insert(0, Difference::Unlimited);
-        }
-        let any = |names: Vec<&'a Name>| (!names.is_empty()).then_some(names);
-        let lost = any(viewer.unfiltered(old, new));
-        Day {
-            found: Some(found),
-            kept_desk: lost
-                .as_ref()
-                .and_then(|tables| viewer.kept_desk(old, new, tables)),
-            how: (lost.map(How::LosesFilter))
-                .or(is_unlimited.then_some(How::ArrivesUnlimited))
-                .or_else(|| any(viewer.unreadable_left(old, new)).map(How::LeavesUnreadable))
-                .or_else(|| {
-                    any(viewer.arrive_with_expiry(today?, old, new)).map(How::ArrivesWithExpiry)
-                }),
-        }
-    }
-
-    fn add_line(
-        &mut self,
-        login: &Login,
-        found: Comparison,
-        causes: Vec<Cause>,
-        from: Option<Date>,
-    ) {
-        let person = Person {
-            login: login.clone(),
-            at: place(self.job, self.resolved, login, &causes, &found).cloned(),
-        };
-        self.lines
-            .entry((found, causes, from))
-            .or_default()
-            .push(person);
-    }
-
     /// Arriving with no limit is a risk only where the other people show that one was to be expected.
     fn excuse_arrivals(&mut self) {
-        let users = &self.resolved.after.users;
-        let arrivals = || {
-            self.report
-                .unfiltered
-                .iter()
-                .filter(|risk| risk.how.is_arrival())
-        };
-        if arrivals().next().is_none() {
+        let (users, risks) = (&self.resolved.after.users, &mut self.report.unfiltered);
+        let mut arrivals = risks.iter().filter(|risk| risk.how.is_arrival()).peekable();
+        if arrivals.peek().is_none() {
             return;
         }
-        let groups = arrivals()
-            .filter_map(|risk| users.get(risk.login))
-            .flat_map(|user| &user.groups)
-            .collect();
-        let peers = Peers::new(
-            &mut self.viewer,
-            [&self.before, &self.after],
-            self.job.rules.protect,
-            &groups,
-        );
         self.report.has_unlimited = true;
-        self.report
-            .unfiltered
-            .retain(|Unfilter { login, how, .. }| {
-                let expects = |user| peers.expect_a_limit(&self.after, login, user);
-                !how.is_arrival() || users.get(*login).is_some_and(expects)
-            });
+        let people = arrivals.filter_map(|risk| users.get(risk.login));
+        let groups = people.flat_map(|user| &user.groups).collect();
+        let sides = [&self.before, &self.after];
+        let peers = Peers::new(&mut self.viewer, sides, self.job.rules.protect, &groups);
+        risks.retain(|Unfilter { login, how, .. }| {
+            let expects = |user| peers.expect_a_limit(&self.after, login, user);
+            !how.is_arrival() || users.get(*login).is_some_and(expects)
+        });
     }
 
     fn finish(mut self) -> AccessReport<'a> {
@@ -317,15 +230,6 @@ impl<'a> Reporter<'a> {
         });
         report
     }
-}
-
-/// What the change does to one person on one day.
-#[derive(Default)]
-struct Day<'a> {
-    found: Option<Comparison>,
-    how: Option<How<'a>>,
-    /// Why losing a filter shows them more rather than less.
-    kept_desk: Option<&'a Name>,
 }
 
 /// Empty if nothing that reaches this person changes.

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use super::TenantPlan;
 use super::diff::pairs;
 use super::input::Job;
-use super::report::{AccessReport, How, Unfilter};
+use super::report::{AccessReport, Unfilter};
 use super::resolve::Resolved;
-use crate::access::{Side, some_of};
+use crate::access::{LostLimit, Side, some_of};
 use crate::model::{Grant, Grants, Holder, Name, RiskKind, RiskObject, State, digest};
 
 /// More people than this losing everything at once is a mass removal in a tenant of any size.
@@ -74,14 +74,14 @@ pub(super) fn of_people(
         plan.steps.target.is_some() && plan.steps.target.as_deref() == job.observed.unfinished;
     for Unfilter { login, how, from } in &report.unfiltered {
         let what = match how {
-            How::LosesFilter(tables) | How::ArrivesWithExpiry(tables) => {
+            LostLimit::Filter(tables) | LostLimit::ArrivalWithExpiry(tables) => {
                 format!("loses the row filter on {}", tables.iter().format(", "))
             }
-            How::ArrivesUnlimited => {
+            LostLimit::Arrival => {
                 "gets data with no filter that lists values, though others here are limited".into()
             }
-            How::LeavesUnreadable(_) if !blind.is_empty() => continue,
-            How::LeavesUnreadable(groups) => format!(
+            LostLimit::UnreadableGroups(_) if !blind.is_empty() => continue,
+            LostLimit::UnreadableGroups(groups) => format!(
                 "may lose a row filter by leaving {}, whose grants cannot be read",
                 groups.iter().format(", ")
             ),

@@ -50,65 +50,42 @@ impl Budget {
         }
     }
 
-    /// The first items of one section, as far as they fit. `weight` is how many of `noun` each tells.
-    pub fn fit<T>(
-        &mut self,
-        items: &[T],
-        noun: Noun,
-        weight: impl Fn(&T) -> usize,
-        show: impl Fn(&T) -> String,
-    ) -> Vec<String> {
-        let mut shown = Vec::new();
-        if !items.is_empty() && self.take(FRAME) {
-            shown.extend(items.iter().map(show).take_while(|s| self.take(s.len())));
-        }
-        self.leave_out(items.iter().skip(shown.len()).map(weight).sum(), noun);
+    /// The bullets of one section, as far as they fit.
+    pub fn fit(&mut self, bullets: impl IntoIterator<Item = Bullet>, noun: Noun) -> Vec<String> {
+        let [shown] = self.share([(bullets.into_iter().collect(), noun)]);
         shown
     }
 
     /// The bullets of several sections that share their room. Where not all fit, the commonest lose
     /// their details first and are left out first, so a one-off never makes way for a repeated line.
-    pub fn fit_rarest<const N: usize>(
+    pub fn share<const N: usize>(
         &mut self,
-        sections: [(&[Bullet], Noun); N],
+        mut sections: [(Vec<Bullet>, Noun); N],
     ) -> [Vec<String>; N] {
-        let mut shown = sections.map(|(bullets, _)| vec![String::new(); bullets.len()]);
-        let slots = shown
-            .iter_mut()
-            .zip(sections)
-            .flat_map(|(texts, (bullets, noun))| {
-                texts
-                    .iter_mut()
-                    .zip(bullets)
-                    .map(move |(text, bullet)| (text, bullet, noun))
-            });
-        let mut slots = slots
-            .sorted_by_key(|(_, bullet, _)| bullet.count)
-            .collect_vec();
-        self.take(
-            FRAME
-                * sections
-                    .iter()
-                    .filter(|(bullets, _)| !bullets.is_empty())
-                    .count(),
-        );
-        for (text, bullet, noun) in &mut slots {
-            let details = if bullet.count == 1 {
-                &bullet.details[..]
-            } else {
-                ""
-            };
-            match self.take(bullet.head.len() + details.len()) {
-                true => **text = [&bullet.head, details].concat(),
-                false => self.leave_out(bullet.count, *noun),
+        let mut all = Vec::new();
+        for (bullets, noun) in sections.iter_mut().filter(|(all, _)| !all.is_empty()) {
+            self.take(FRAME);
+            all.extend(bullets.iter_mut().map(|bullet| (bullet, *noun)));
+        }
+        all.sort_by_key(|(bullet, _)| bullet.count);
+        for (bullet, noun) in &mut all {
+            if bullet.count == 1 {
+                bullet.head += &std::mem::take(&mut bullet.details);
+            }
+            if !self.take(bullet.head.len()) {
+                bullet.head.clear();
+                self.leave_out(bullet.count, *noun);
             }
         }
-        for (text, bullet, _) in slots.iter_mut().filter(|(_, bullet, _)| bullet.count > 1) {
+        for (bullet, _) in all {
             if self.take(bullet.details.len()) {
-                **text += &bullet.details;
+                bullet.head += &bullet.details;
             }
         }
-        shown.map(|texts| texts.into_iter().filter(|text| !text.is_empty()).collect())
+        sections.map(|(bullets, _)| {
+            let texts = bullets.into_iter().map(|bullet| bullet.head);
+            texts.filter(|text| !text.is_empty()).collect()
+        })
     }
 
     pub fn closing_note(&self) -> String {
@@ -132,12 +109,17 @@ pub fn folded(summary: &str, body: &str) -> String {
     }
 }
 
+/// Nothing at all, if there is no body.
+pub fn headed(heading: &str, body: String) -> String {
+    match body.trim() {
+        "" => String::new(),
+        _ => format!("### {heading}\n\n{body}"),
+    }
+}
+
 /// Bullets under a heading, all but the first ones folded.
 pub fn list(heading: &str, bullets: &[String]) -> String {
-    if bullets.is_empty() {
-        return String::new();
-    }
     let (first, rest) = bullets.split_at(bullets.len().min(UNFOLDED));
     let rest = folded(&format!("{} more", rest.len()), &rest.concat());
-    format!("### {heading}\n\n{}\n{rest}", first.concat())
+    headed(heading, format!("{}\n{rest}", first.concat()))
 }

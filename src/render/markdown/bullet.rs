@@ -14,24 +14,56 @@ pub struct Bullet {
     pub count: usize,
 }
 
+impl Bullet {
+    pub fn new(head: String, count: usize) -> Self {
+        Self {
+            head,
+            details: String::new(),
+            count,
+        }
+    }
+
+    pub fn above(mut self, lines: Vec<Self>) -> Self {
+        let lines = lines.into_iter();
+        self.details
+            .extend(lines.map(|line| line.head + &line.details));
+        self
+    }
+}
+
+/// Items that are told together, in the words of the first.
+pub struct Alike<T> {
+    pub first: T,
+    pub all: Vec<T>,
+}
+
+impl<T> Alike<T> {
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+}
+
 /// Groups the items that have the same key, in order of first appearance.
-pub fn alike<T, K: Hash + Eq>(
+pub fn alike<T: Copy, K: Hash + Eq>(
     items: impl IntoIterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let mut groups = Vec::<Vec<T>>::new();
+    key: impl Fn(T) -> K,
+) -> Vec<Alike<T>> {
+    let mut groups = Vec::<Alike<T>>::new();
     let mut indexes = HashMap::default();
     for item in items {
-        let index = *indexes.entry(key(&item)).or_insert(groups.len());
+        let index = *indexes.entry(key(item)).or_insert(groups.len());
         match groups.get_mut(index) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
+            Some(group) => group.all.push(item),
+            None => groups.push(Alike {
+                first: item,
+                all: vec![item],
+            }),
         }
     }
     groups
 }
 
-/// The variants of one kind to show, rarest first, and the weight of the rest.
+/// The variants of one kind to show, rarest first. The last one counts those that are left out.
 ///
 /// A few examples tell what an edit does to a fleet. An edit of one or two tenants is shown whole,
 /// unless it is large.
@@ -39,26 +71,20 @@ pub fn examples<T>(
     mut variants: Vec<T>,
     tenants: usize,
     weight: impl Fn(&T) -> usize,
-) -> (Vec<T>, usize) {
+    text: impl Fn(&T) -> String,
+) -> Vec<Bullet> {
     variants.sort_by_cached_key(&weight);
     let most = if tenants <= 2 { 12 } else { 3 };
     // One more variant takes no more room than the line that would count it.
-    let shown = if variants.len() <= most + 1 {
-        variants.len()
-    } else {
-        most
-    };
-    let rest = variants
-        .drain(shown..)
-        .map(|variant| weight(&variant))
-        .sum();
-    (variants, rest)
-}
-
-/// The last line under a bullet whose examples leave `rest` out.
-pub fn and_more(rest: usize) -> String {
-    match rest {
-        0 => String::new(),
-        n => format!("  - … and {n} more like these\n"),
+    let cut = (variants.len() > most + 1).then(|| variants.split_off(most));
+    let shown = variants
+        .iter()
+        .map(|each| Bullet::new(text(each), weight(each)));
+    let mut shown: Vec<_> = shown.collect();
+    if let Some((last, cut)) = shown.last_mut().zip(cut) {
+        let rest: usize = cut.iter().map(weight).sum();
+        last.details = format!("  - … and {rest} more like these\n");
+        last.count += rest;
     }
+    shown
 }

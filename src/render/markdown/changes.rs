@@ -1,16 +1,16 @@
 //! The changes, folded, as `diff` blocks. Each is told once, under the tenants that have it.
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::budget::{Budget, Noun, folded};
-use super::bullet::{alike, examples};
+use super::budget::{Budget, Noun, folded, headed};
+use super::bullet::{Alike, Bullet, alike, examples};
 use super::escape::{html_code, shorten};
-use super::tenants::{Progress, label};
-use crate::access::some_of;
-use crate::model::Login;
+use super::tenants::{InTenant, Progress, gather, keys, label, mark_removals};
+use crate::model::{Login, Name};
 use crate::plan::{Action, Change, Kind, Plan, TenantPlan};
 use crate::render::{Verb, count, words};
 
@@ -20,145 +20,110 @@ const CHANGES: Noun = ("change", "changes");
 const MANY_VARIANTS: usize = 6;
 
 /// One change, and the tenants in which it reads the same.
-struct Shared<'a> {
-    change: &'a Change,
-    /// Its place in the order of the plan.
-    position: usize,
-    text: String,
-    progress: Progress,
-    tenants: Vec<&'a TenantPlan>,
+type Shared<'s> = Alike<&'s InTenant<'s, Change>>;
+
+/// What kind of change it is, whatever its object is called and whatever its values are.
+pub fn outline<'a>(each: &InTenant<'a, Change>) -> impl Hash + Eq + use<'a> {
+    let change = each.item;
+    let fields = change.fields.iter().map(|f| (&f.field, &f.table));
+    (
+        change.action,
+        change.kind,
+        fields.collect_vec(),
+        each.progress,
+    )
 }
 
-impl<'a> Shared<'a> {
-    fn object(&self) -> (Kind, &'a str) {
-        (self.change.kind, self.change.name.as_str())
-    }
+fn object<'s>(shared: &Shared<'s>) -> (Kind, &'s Name) {
+    (shared.first.item.kind, &shared.first.item.name)
 }
 
-fn tenant_count(variants: &[Shared]) -> usize {
-    let tenants = variants.iter().flat_map(|variant| &variant.tenants);
-    tenants.map(|tenant| &tenant.key).unique().count()
+/// The tenants that have any of these changes, in order.
+fn tenants<'s>(all: impl IntoIterator<Item = &'s Shared<'s>>) -> Vec<&'s TenantPlan> {
+    let tenants = all.into_iter().flat_map(Shared::tenants);
+    let tenants = tenants.sorted_by_key(|tenant| &tenant.key);
+    tenants.dedup_by(|a, b| a.key == b.key).collect()
 }
 
 pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
-    const HEADING: &str = "### Changes\n\n";
     if budget.is_spent() {
         budget.leave_out(plan.summary().changes(), CHANGES);
         return String::new();
     }
-    let all = plan.tenants.iter().flat_map(|tenant| {
-        let progress = Progress::of(tenant, verb);
-        let of_person = progress.by_person(tenant);
-        tenant.changes.iter().map(move |change| {
-            let progress = match (change.action, change.kind) {
-                (Action::Delete, Kind::User) => of_person(&Login::new(change.name.as_str())),
-                _ => progress,
-            };
-            (tenant, change, progress)
-        })
+    let mut all = gather(plan, verb, |tenant| &tenant.changes);
+    mark_removals(&mut all, |change, removed| {
+        (change.action, change.kind) == (Action::Delete, Kind::User)
+            && removed.contains(&Login::new(change.name.as_str()))
     });
-    let shared = alike(all, |(_, change, progress)| (lines(change), *progress));
-    let shared = shared.iter().enumerate().filter_map(|(position, group)| {
-        let (_, change, progress) = group.first()?;
-        Some(Shared {
-            change,
-            position,
-            text: lines(change),
-            progress: *progress,
-            tenants: group.iter().map(|(tenant, ..)| *tenant).collect(),
-        })
+    let shared = alike(&all, |each| (lines(each.item), each.progress));
+    let mut common = alike(&shared, |shared| outline(shared.first));
+    common.retain(|kind| kind.count() > MANY_VARIANTS && tenants(kind.all.clone()).len() > 2);
+    let is_common: HashSet<_> = common.iter().map(|k| outline(k.first.first)).collect();
+    let rare = shared.iter();
+    let rare = rare.filter(|shared| !is_common.contains(&outline(shared.first)));
+    let versions = rare.clone().into_group_map_by(|shared| object(shared));
+    let mut blocks = alike(rare, |shared| {
+        let keys = shared.all.iter().map(|each| &each.tenant.key);
+        (keys.collect_vec(), shared.first.progress)
     });
-    let kinds = alike(shared, |shared| {
-        let Change {
-            action,
-            kind,
-            fields,
-            ..
-        } = shared.change;
-        let fields = fields.iter().map(|field| (&field.field, &field.table));
-        (*action, *kind, fields.collect_vec(), shared.progress)
-    });
-    let (common, shared): (Vec<_>, Vec<_>) = kinds
-        .into_iter()
-        .partition(|variants| variants.len() > MANY_VARIANTS && tenant_count(variants) > 2);
-    let shared = shared
-        .into_iter()
-        .flatten()
-        .sorted_by_key(|shared| shared.position)
-        .collect_vec();
-    let mut versions = HashMap::<_, Vec<&Shared>>::default();
-    for change in &shared {
-        versions.entry(change.object()).or_default().push(change);
-    }
-    let mut blocks = alike(shared.iter(), |change| {
-        let keys = change.tenants.iter().map(|tenant| &tenant.key);
-        (keys.collect_vec(), change.progress)
-    });
-    blocks.sort_by_key(|block| Reverse(block.first().map(|change| change.tenants.len())));
+    blocks.sort_by_key(|block| Reverse(block.first.count()));
 
     let mut text = String::new();
     for block in &blocks {
         let title = title(block, &versions);
         budget.take(title.len());
-        let shown = budget.fit(block, CHANGES, |c| c.tenants.len(), |c| c.text.clone());
-        text += &diff_block(&title, &shown);
+        let bullet = |shared: &&Shared| Bullet::new(lines(shared.first.item), shared.count());
+        text += &diff_block(&title, &budget.fit(block.all.iter().map(bullet), CHANGES));
     }
-    for variants in common {
-        let tenants = tenant_count(&variants);
-        let progress = variants.first().map_or("", |first| first.progress.prefix());
-        let total: usize = variants.iter().map(|variant| variant.tenants.len()).sum();
-        let (shown, _) = examples(variants, tenants, |variant| variant.tenants.len());
-        let what = shown.first().map_or_default(|first| {
-            format!(
-                "{} {}",
-                first.change.action.as_str(),
-                first.change.kind.as_str()
-            )
-        });
-        let title = format!(
-            "{progress}{total} changes of one kind ({what}) in {tenants} tenants, such as these"
-        );
-        let example = |variant: &Shared| {
-            let keys = some_of(variant.tenants.iter().map(|tenant| &tenant.key));
-            format!("# in {}\n{}", shorten(&keys), variant.text)
-        };
-        let block = diff_block(&title, &shown.iter().map(example).collect_vec());
-        match budget.take(block.len()) {
-            true => text += &block,
-            false => budget.leave_out(total, CHANGES),
-        }
-    }
-    match text.is_empty() {
-        true => text,
-        false => [HEADING, &text].concat(),
-    }
+    let crowds = budget.fit(common.into_iter().map(crowd), CHANGES);
+    headed("Changes", text + &crowds.concat())
+}
+
+/// A few examples of one kind of change that many tenants have, each with values of its own.
+fn crowd(Alike { first, all }: Alike<&Shared>) -> Bullet {
+    let InTenant { item, progress, .. } = first.first;
+    let what = format!("{} {}", item.action.as_str(), item.kind.as_str());
+    let total = all.iter().map(|shared| shared.count()).sum();
+    let tenants = tenants(all.clone()).len();
+    let title = format!(
+        "{}{total} changes of one kind ({what}) in {tenants} tenants, such as these",
+        progress.prefix()
+    );
+    let example = |shared: &&Shared| {
+        let keys = shorten(&keys(&shared.tenants()));
+        format!("# in {keys}\n{}", lines(shared.first.item))
+    };
+    let shown = examples(all, tenants, |shared| shared.count(), example);
+    let shown = shown.into_iter().map(|example| example.head).collect_vec();
+    Bullet::new(diff_block(&title, &shown), total)
 }
 
 /// `versions` has every way in which an object changes somewhere.
-fn title(block: &[&Shared], versions: &HashMap<(Kind, &str), Vec<&Shared>>) -> String {
-    let tenants = block.first().map_or(&[][..], |change| &change.tenants);
-    let progress = block.first().map_or("", |change| change.progress.prefix());
-    let changes = count(block.len(), "change", "changes");
-    if let [one] = tenants {
-        return format!("{progress}{changes} in {}", html_code(&label(one)));
+fn title(block: &Alike<&Shared>, versions: &HashMap<(Kind, &Name), Vec<&Shared>>) -> String {
+    let progress = block.first.first.progress.prefix();
+    let start = format!("{progress}{}", count(block.count(), "change", "changes"));
+    let same = block.first.tenants();
+    if let [one] = same[..] {
+        return format!("{start} in {}", html_code(&label(one)));
     }
-    let otherwise = block.iter().flat_map(|change| {
-        let all = versions.get(&change.object()).into_iter().flatten();
-        all.filter(|other| other.text != change.text)
+    let otherwise = block.all.iter().flat_map(|shared| {
+        let all = versions.get(&object(shared)).into_iter().flatten().copied();
+        let text = lines(shared.first.item);
+        all.filter(move |other| lines(other.first.item) != text)
     });
-    let differing = otherwise.flat_map(|other| &other.tenants);
-    let differing = differing.map(|t| &t.key).sorted().dedup().collect_vec();
-    let keys = html_code(&some_of(tenants.iter().map(|tenant| &tenant.key)));
-    let same = format!(
-        "{progress}{changes} in {keys}: the same in {} tenants",
-        tenants.len()
+    let named = |tenants: &[&TenantPlan]| html_code(&keys(tenants));
+    let title = format!(
+        "{start} in {}: the same in {} tenants",
+        named(&same),
+        same.len()
     );
-    match differing.len() {
-        0 => same,
-        n => {
-            let keys = html_code(&some_of(differing.iter()));
-            format!("{same}; {} ({keys})", count(n, "differs", "differ"))
-        }
+    match &tenants(otherwise)[..] {
+        [] => title,
+        all => format!(
+            "{title}; {} ({})",
+            count(all.len(), "differs", "differ"),
+            named(all)
+        ),
     }
 }
 
@@ -166,18 +131,13 @@ fn title(block: &[&Shared], versions: &HashMap<(Kind, &str), Vec<&Shared>>) -> S
 pub fn resends(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
     let tenants = plan.tenants.iter().filter(|t| !t.resends.is_empty());
     let tenants = tenants.filter(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
-    let line = |tenant: &&TenantPlan| {
+    let lines = tenants.map(|tenant| {
         let each = tenant.resends.iter();
-        let objects = each
-            .map(|c| format!("{} {}", c.kind.as_str(), c.name))
-            .join(", ");
-        format!(
-            "# {}\n",
-            shorten(&format!("tenant {}: {objects}", tenant.key))
-        )
-    };
-    let noun = ("resend", "resends");
-    let shown = budget.fit(&tenants.collect_vec(), noun, |t| t.resends.len(), line);
+        let mut objects = each.map(|c| format!("{} {}", c.kind.as_str(), c.name));
+        let line = shorten(&format!("tenant {}: {}", tenant.key, objects.join(", ")));
+        Bullet::new(format!("# {line}\n"), tenant.resends.len())
+    });
+    let shown = budget.fit(lines, ("resend", "resends"));
     diff_block("Sent again, since they cannot be read back", &shown)
 }
 

@@ -1,14 +1,13 @@
 //! Changes to guards and to data sources, each told once for all the tenants that have it.
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::bullet::{Bullet, alike, and_more, examples};
+use super::bullet::{Alike, Bullet, alike, examples};
+use super::changes::outline;
 use super::escape::{code, place, prose};
-use super::tenants::{self, Progress};
-use crate::plan::{Action, Change, Guard, GuardChange, Plan, TenantPlan};
+use super::tenants::{self, InTenant, gather};
+use crate::plan::{Action, Change, Guard, GuardChange, Plan};
 use crate::render::{Verb, count, words};
 
 /// Those that get weaker first, and among them the rarest.
@@ -18,15 +17,17 @@ pub fn guards(plan: &Plan) -> Vec<Bullet> {
         .iter()
         .map(|tenant| (&tenant.key, tenant))
         .collect();
-    let within = |changes: &[&GuardChange]| {
-        let keys = changes.iter().filter_map(|change| change.tenant.as_ref());
-        let all = keys
-            .filter_map(|key| tenants.get(key).copied())
-            .collect_vec();
-        match all.is_empty() {
-            true => String::new(),
-            false => format!(" in {}", tenants::some(all.into_iter())),
-        }
+    let within = |changes: &Alike<&GuardChange>| {
+        let keys = changes
+            .all
+            .iter()
+            .filter_map(|change| change.tenant.as_ref());
+        let all = keys.dedup().filter_map(|key| tenants.get(key).copied());
+        changes
+            .first
+            .tenant
+            .is_some()
+            .then(|| tenants::some(&all.collect_vec()))
     };
     let told = |change: &GuardChange| {
         let at = match change.at_base {
@@ -36,45 +37,27 @@ pub fn guards(plan: &Plan) -> Vec<Bullet> {
         prose(&words::guard(change)) + &at
     };
     let mut kinds = alike(&plan.review.guards, |change| (change.weaker, kind(change)));
-    kinds.sort_by_key(|all| (Reverse(all.iter().any(|change| change.weaker)), all.len()));
-    let bullet = |all: Vec<&GuardChange>| {
-        let (first, changes) = (*all.first()?, all.len());
-        let state = if first.weaker {
-            "🔓 **Weaker**"
-        } else {
-            "🔒 **Changed**"
+    kinds.sort_by_key(|kind| (!kind.first.weaker, kind.count()));
+    let bullet = |kind: Alike<&GuardChange>| {
+        let (first, changes) = (kind.first, kind.count());
+        let state = match first.weaker {
+            true => "🔓 **Weaker**",
+            false => "🔒 **Changed**",
         };
-        let start = format!("- {state}{}: ", within(&all));
-        let variants = alike(all, |change| words::guard(change));
-        if variants.len() == 1 {
-            let head = format!("{start}{}\n", told(first));
-            return Some(Bullet {
-                head,
-                details: String::new(),
-                count: changes,
-            });
-        }
-        let (shown, rest) = examples(variants, changes, Vec::len);
-        let details = shown.iter().filter_map(|same| {
-            let within = within(same);
-            let start = within.strip_prefix(" in ").map(|all| format!("In {all}: "));
-            Some(format!(
-                "  - {}{}\n",
-                start.unwrap_or_default(),
-                told(same.first()?)
-            ))
-        });
+        let tenants = within(&kind).map_or_default(|all| format!(" in {all}"));
+        let head = |what| Bullet::new(format!("- {state}{tenants}: {what}\n"), changes);
+        let variants = alike(kind.all, words::guard);
         let what = match first.guard {
+            _ if variants.len() == 1 => return head(told(first)),
             Guard::Allow { .. } => format!("{} of `allow`", count(changes, "entry", "entries")),
             _ => prose(&first.guard.to_string()),
         };
-        Some(Bullet {
-            head: format!("{start}{what}\n"),
-            details: details.collect::<String>() + &and_more(rest),
-            count: changes,
-        })
+        head(what).above(examples(variants, changes, Alike::count, |same| {
+            let tenants = within(same).map_or_default(|all| format!("In {all}: "));
+            format!("  - {tenants}{}\n", told(same.first))
+        }))
     };
-    kinds.into_iter().filter_map(bullet).collect()
+    kinds.into_iter().map(bullet).collect()
 }
 
 /// Entries of `allow` share a bullet where they are gone, or accept just one risk that is listed.
@@ -88,69 +71,33 @@ fn kind(change: &GuardChange) -> (bool, Option<&Guard>) {
 }
 
 pub fn data_sources(plan: &Plan, verb: Verb) -> Vec<Bullet> {
-    type Source<'a> = (&'a TenantPlan, &'a Change, Progress);
-    let all = plan.tenants.iter().flat_map(|tenant| {
-        let progress = Progress::of(tenant, verb);
-        plan.data_sources(tenant)
-            .map(move |change| (tenant, change, progress))
+    let all = gather(plan, verb, |tenant| plan.data_sources(tenant));
+    let mut kinds = alike(&all, |each| {
+        (outline(each), &each.item.name, each.tenant.preview)
     });
-    let mut kinds = alike(all, |&(tenant, change, progress)| {
-        let fields = change.fields.iter().map(|field| &field.field).collect_vec();
-        (
-            change.action,
-            change.kind,
-            &change.name,
-            fields,
-            tenant.preview,
-            progress,
-        )
-    });
-    kinds.sort_by_key(|all| (all.len(), all.iter().any(|(tenant, ..)| tenant.preview)));
-    let within = |all: &[Source]| tenants::some(all.iter().map(|(tenant, ..)| *tenant));
+    kinds.sort_by_key(|kind| (kind.count(), kind.first.tenant.preview));
     let values = |change: &Change| {
-        let values = words::details(change)
-            .iter()
-            .map(|line| code(line))
-            .join(", ");
-        values + &place(change.at.as_ref())
+        let lines = words::details(change);
+        lines.iter().map(|line| code(line)).join(", ") + &place(change.at.as_ref())
     };
-    let bullet = |all: Vec<Source>| {
-        let (&(tenant, first, progress), count) = (all.first()?, all.len());
+    let bullet = |kind: Alike<&InTenant<Change>>| {
+        let (first, count) = (kind.first.item, kind.count());
         let happens = match first.action {
-            _ if tenant.preview => "is set",
+            _ if kind.first.tenant.preview => "is set",
             Action::Create => "is added",
             Action::Update | Action::Resend => "changes",
             Action::Delete => "is deleted",
         };
-        let (kind, name) = (first.kind.as_str(), code(first.name.as_str()));
-        let head = format!(
-            "- 🔌 {}{kind} {name} {happens} in {}",
-            progress.prefix(),
-            within(&all)
-        );
-        let variants = alike(all, |(_, change, _)| words::details(change));
+        let what = format!("{} {}", first.kind.as_str(), code(first.name.as_str()));
+        let progress = kind.first.progress.prefix();
+        let head = format!("- 🔌 {progress}{what} {happens} in {}", kind.within());
+        let variants = alike(kind.all, |each| words::details(each.item));
         if variants.len() == 1 {
-            let head = format!("{head}: {}\n", values(first));
-            return Some(Bullet {
-                head,
-                details: String::new(),
-                count,
-            });
+            return Bullet::new(format!("{head}: {}\n", values(first)), count);
         }
-        let (shown, rest) = examples(variants, count, Vec::len);
-        let details = shown.iter().filter_map(|same| {
-            Some(format!(
-                "  - In {}: {}\n",
-                within(same),
-                values(same.first()?.1)
-            ))
-        });
-        let details = details.collect::<String>() + &and_more(rest);
-        Some(Bullet {
-            head: head + "\n",
-            details,
-            count,
-        })
+        Bullet::new(head + "\n", count).above(examples(variants, count, Alike::count, |same| {
+            format!("  - In {}: {}\n", same.within(), values(same.first.item))
+        }))
     };
-    kinds.into_iter().filter_map(bullet).collect()
+    kinds.into_iter().map(bullet).collect()
 }

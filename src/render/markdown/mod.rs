@@ -12,13 +12,20 @@ mod risks;
 mod tenants;
 mod verdict;
 
-use self::budget::{Budget, folded, list};
+use self::budget::{Budget, Noun, folded, headed, list};
 use super::diagnostics::{self, Severity};
 use super::{Context, Verb, count};
 use crate::plan::{Plan, offline};
 
 /// Errors that get room before even the risks: enough to say why the report may be wrong.
 const FIRST_ERRORS: usize = 5;
+
+const ERRORS: Noun = ("error", "errors");
+const WARNINGS: Noun = ("warning", "warnings");
+const GUARDS: Noun = ("change to a guard", "changes to guards");
+const SOURCES: Noun = ("change to a data source", "changes to data sources");
+const MORE: Noun = ("person who may see more", "people who may see more");
+const LESS: Noun = ("person who sees less", "people who see less");
 
 /// Sections get their room in order of importance, which is not quite the order of reading.
 pub fn plan(plan: &Plan, context: Context) -> String {
@@ -30,41 +37,29 @@ pub fn plan(plan: &Plan, context: Context) -> String {
     let (doubts, warnings): (Vec<_>, Vec<_>) = warnings
         .iter()
         .partition(|told| offline::MAY_WIDEN.contains(&told.diagnostic.code));
-    let errors = notes::bullets("❌", &errors);
-    let (first_errors, other_errors) = errors.split_at(errors.len().min(FIRST_ERRORS));
+    let mut errors = notes::bullets("❌", &errors);
+    let other_errors = errors.split_off(errors.len().min(FIRST_ERRORS));
     let (more, less) = access::bullets(plan, verb);
     let people_who_lose = less.iter().map(|bullet| bullet.count).sum();
 
     let budget = &mut Budget::after(&verdict);
-    let [first_errors] = budget.fit_rarest([(first_errors, ("error", "errors"))]);
-    let risks = risks::section(plan, context.today, budget);
-    let [guards, sources, more, doubts] = budget.fit_rarest([
-        (
-            &guards::guards(plan),
-            ("change to a guard", "changes to guards"),
-        ),
-        (
-            &guards::data_sources(plan, verb),
-            ("change to a data source", "changes to data sources"),
-        ),
-        (
-            &more,
-            ("person who may see more", "people who may see more"),
-        ),
-        (&notes::bullets("?", &doubts), ("warning", "warnings")),
+    let first_errors = budget.fit(errors, ERRORS);
+    let risks = risks::section(plan, context, budget);
+    let [guards, sources, more, doubts] = budget.share([
+        (guards::guards(plan), GUARDS),
+        (guards::data_sources(plan, verb), SOURCES),
+        (more, MORE),
+        (notes::bullets("?", &doubts), WARNINGS),
     ]);
-    let [other_errors] = budget.fit_rarest([(other_errors, ("error", "errors"))]);
+    let other_errors = budget.fit(other_errors, ERRORS);
     let stopped = match verb {
         Verb::Diff | Verb::Plan => tenants::offboarding(plan, budget),
         Verb::Apply => tenants::unfinished(plan, budget),
     };
-    let [shown_warnings, less] = budget.fit_rarest([
-        (&notes::bullets("⚠️", &warnings), ("warning", "warnings")),
-        (&less, ("person who sees less", "people who see less")),
-    ]);
-    let fold = |heading: &str, summary: String, bullets: Vec<String>| match bullets.is_empty() {
-        true => String::new(),
-        false => format!("### {heading}\n\n{}", folded(&summary, &bullets.concat())),
+    let shown_warnings = notes::bullets("⚠️", &warnings);
+    let [shown_warnings, less] = budget.share([(shown_warnings, WARNINGS), (less, LESS)]);
+    let fold = |heading, n, (one, many): Noun, bullets: Vec<String>| {
+        headed(heading, folded(&count(n, one, many), &bullets.concat()))
     };
     [
         verdict,
@@ -78,16 +73,8 @@ pub fn plan(plan: &Plan, context: Context) -> String {
         list("Data sources", &sources),
         list("Who sees more", &[doubts, more].concat()),
         stopped,
-        fold(
-            "Warnings",
-            count(warnings.len(), "warning", "warnings"),
-            shown_warnings,
-        ),
-        fold(
-            "Who sees less",
-            count(people_who_lose, "person", "people"),
-            less,
-        ),
+        fold("Warnings", warnings.len(), WARNINGS, shown_warnings),
+        fold("Who sees less", people_who_lose, ("person", "people"), less),
         changes::section(plan, verb, budget),
         changes::resends(plan, verb, budget),
         budget.closing_note(),

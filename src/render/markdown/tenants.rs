@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::budget::{Budget, list};
+use super::bullet::{Alike, Bullet};
 use super::escape::code;
 use crate::access::some_of;
 use crate::model::{Login, Write};
@@ -19,15 +20,52 @@ pub fn label(tenant: &TenantPlan) -> String {
     }
 }
 
-/// One tenant by its name, several by their number and first keys.
-pub fn some<'a>(tenants: impl Iterator<Item = &'a TenantPlan>) -> String {
-    match &tenants.dedup_by(|a, b| a.key == b.key).collect_vec()[..] {
-        [one] => code(&label(one)),
-        many => {
-            let keys = some_of(many.iter().map(|tenant| &tenant.key));
-            format!("{} tenants ({})", many.len(), code(&keys))
-        }
+/// A change, a risk or a line of one tenant's plan.
+pub struct InTenant<'a, T> {
+    pub tenant: &'a TenantPlan,
+    pub item: &'a T,
+    pub progress: Progress,
+}
+
+/// The items that `list` gives for each tenant.
+pub fn gather<'a, T, I: IntoIterator<Item = &'a T>>(
+    plan: &'a Plan,
+    verb: Verb,
+    list: impl Fn(&'a TenantPlan) -> I,
+) -> Vec<InTenant<'a, T>> {
+    let mut all = Vec::new();
+    for tenant in &plan.tenants {
+        let progress = Progress::of(tenant, verb);
+        all.extend(list(tenant).into_iter().map(|item| InTenant {
+            tenant,
+            item,
+            progress,
+        }));
     }
+    all
+}
+
+impl<T> Alike<&InTenant<'_, T>> {
+    pub fn tenants(&self) -> Vec<&TenantPlan> {
+        let tenants = self.all.iter().map(|each| each.tenant);
+        tenants.dedup_by(|a, b| a.key == b.key).collect()
+    }
+
+    pub fn within(&self) -> String {
+        some(&self.tenants())
+    }
+}
+
+/// One tenant by its name, several by their number and first keys.
+pub fn some(tenants: &[&TenantPlan]) -> String {
+    match tenants {
+        [one] => code(&label(one)),
+        many => format!("{} tenants ({})", many.len(), code(&keys(many))),
+    }
+}
+
+pub fn keys(tenants: &[&TenantPlan]) -> String {
+    some_of(tenants.iter().map(|tenant| &tenant.key))
 }
 
 /// After `apply`, a report must not pass off what was planned as what was done.
@@ -56,21 +94,23 @@ impl Progress {
         }
     }
 
-    /// For what concerns one person, since a removal goes ahead in a tenant that is stopped.
-    pub fn by_person(self, tenant: &TenantPlan) -> impl Fn(&Login) -> Self {
-        let removed = removed(tenant);
-        move |login| match removed.contains(login) {
-            true => Self::AsShown,
-            false => self,
-        }
-    }
-
     /// What goes before a line about such a tenant.
     pub fn prefix(self) -> &'static str {
         match self {
             Self::AsShown => "",
             Self::Unsure => "<b>Perhaps not applied:</b> ",
             Self::NotApplied => "<b>Not applied:</b> ",
+        }
+    }
+}
+
+/// A removal goes ahead in a tenant that is stopped. `removes` tells whether an item is about
+/// nothing but people in the given set.
+pub fn mark_removals<T>(all: &mut [InTenant<T>], removes: impl Fn(&T, &HashSet<&Login>) -> bool) {
+    for items in all.chunk_by_mut(|a, b| a.tenant.key == b.tenant.key) {
+        let removed = items.first().map_or_default(|first| removed(first.tenant));
+        for each in items.iter_mut().filter(|each| removes(each.item, &removed)) {
+            each.progress = Progress::AsShown;
         }
     }
 }
@@ -87,29 +127,25 @@ fn removed(tenant: &TenantPlan) -> HashSet<&Login> {
 }
 
 pub fn offboarding(plan: &Plan, budget: &mut Budget) -> String {
-    let stopped = plan.tenants.iter().filter(|tenant| tenant.is_stopped());
-    let stopped = stopped
-        .filter(|t| !t.steps.offboard.is_empty())
-        .collect_vec();
-    let bullet = |tenant: &&TenantPlan| {
-        let people = code(&some_of(tenant.steps.offboard.iter()));
-        format!(
-            "- {} is stopped, but apply still removes {people}.\n",
-            code(&label(tenant))
-        )
-    };
+    let stopped = plan.tenants.iter();
+    let stopped = stopped.filter(|tenant| tenant.is_stopped() && tenant.has_writes());
+    let bullets = stopped.map(|tenant| {
+        let (name, logins) = (code(&label(tenant)), &tenant.steps.offboard);
+        let people = code(&some_of(logins.iter()));
+        let text = format!("- {name} is stopped, but apply still removes {people}.\n");
+        Bullet::new(text, logins.len())
+    });
     let noun = (
         "person who is removed anyway",
         "people who are removed anyway",
     );
-    let bullets = budget.fit(&stopped, noun, |t| t.steps.offboard.len(), bullet);
-    list("Offboarding does not wait", &bullets)
+    list("Offboarding does not wait", &budget.fit(bullets, noun))
 }
 
 /// The tenants that `apply` left short of their manifests, with what it did and did not write.
 pub fn unfinished(plan: &Plan, budget: &mut Budget) -> String {
     let short = |tenant: &&TenantPlan| Progress::of(tenant, Verb::Apply) != Progress::AsShown;
-    let bullet = |tenant: &&TenantPlan| {
+    let bullet = |tenant: &TenantPlan| {
         let writes = tenant.outcome.iter().flat_map(words::writes);
         let writes: String = writes
             .filter(|(_, writes)| !writes.is_empty())
@@ -123,9 +159,9 @@ pub fn unfinished(plan: &Plan, budget: &mut Budget) -> String {
             ""
         };
         let (name, status) = (code(&label(tenant)), tenant.status().as_str());
-        format!("- {name}: {status}{nothing}\n{writes}")
+        Bullet::new(format!("- {name}: {status}{nothing}\n{writes}"), 1)
     };
-    let short = plan.tenants.iter().filter(short).collect_vec();
+    let bullets = plan.tenants.iter().filter(short).map(bullet);
     let noun = ("unfinished tenant", "unfinished tenants");
-    list("Not finished", &budget.fit(&short, noun, |_| 1, bullet))
+    list("Not finished", &budget.fit(bullets, noun))
 }
