@@ -1,6 +1,7 @@
 //! The promises about access, on seeded random tenants. `docs/proof.md` says what is checked.
 #![allow(clippy::print_stdout, reason = "each proof prints what it measured")]
 
+mod bounds;
 pub mod cases;
 mod every_key;
 mod in_memory;

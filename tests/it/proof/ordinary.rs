@@ -17,6 +17,24 @@ use crate::support::{SETTINGS, today};
 const DESK_TABLES: &str = "  desk_tables: { Comercial: [Vendas, Metas], RH: [Funcionarios] }\n";
 
 const BLUEPRINT: &str = r#"
+policies:
+  - name: Own store
+    for_each: stores
+    who: { groups: ["Loja ${each}"] }
+    table: [Vendas, Metas]
+    require: { rows_within: { LOJA: "${each}" }, sees_rows: { LOJA: "${each}" } }
+  - name: Own region
+    for_each: people
+    where: { role: Regional }
+    who: { users: ["${each.email}"] }
+    table: Vendas
+    require: { rows_within: { LOJA: "${each.code}" } }
+  - name: Own sales
+    for_each: people
+    where: { role: Representative }
+    who: { users: ["${each.email}"] }
+    table: Vendas
+    require: { rows_within: { REPRESENTANTE: "${each.code}" } }
 blueprints:
   retail:
     template: { line: Produto BI }

@@ -257,6 +257,12 @@ impl PullRequest {
                 "policies",
                 !base["policies"].is_null() && head["policies"].is_null(),
             ),
+            (
+                "waive",
+                base["policies"][0]["waive"].is_null()
+                    && !head["policies"][0]["waive"].is_null()
+                    && !base["policies"].is_null(),
+            ),
             ("allow", base["allow"].is_null() && !head["allow"].is_null()),
             (
                 "source",
@@ -344,7 +350,7 @@ fn a_green_comment_hides_no_gain_and_a_lost_limit_is_held() {
 
 /// The same promise through the binary, with the sandbox as the truth.
 #[test]
-fn the_binary_keeps_the_same_promise() {
+fn the_binary_keeps_the_same_promise_over_http() {
     let totals = Totals::default();
     check(6, pull_request(), |request| {
         let mut world = World::new();
