@@ -67,6 +67,8 @@ pub enum Unsendable {
     Unknown(&'static str, Name),
     #[error("the filter on {0} cannot be written")]
     Filter(Name),
+    #[error("the tenant has a datamart called {0} already")]
+    Duplicate(Name),
 }
 
 impl StoredRights {

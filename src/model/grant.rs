@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Filter, Filters, Name, Table};
+use super::{Column, ColumnKind, Filter, Filters, Name, Table, Test};
 
 pub type Names = BTreeSet<Name>;
 
@@ -118,10 +118,41 @@ impl DatamartGrant {
         }
     }
 
+    /// A block that also leaves no row in the tables that are linked to this one. Datamarts have no
+    /// `IS NULL`, so its filters ask for one value and refuse it.
+    pub fn deny_all(table: &Table) -> Self {
+        let is_doubtful = |column: &Column| (column.expression, column.kind == ColumnKind::Unknown);
+        let chosen = table
+            .columns
+            .iter()
+            .min_by_key(|(_, column)| is_doubtful(column));
+        let filters = chosen.into_iter().flat_map(|(label, column)| {
+            let value = if column.kind == ColumnKind::Date {
+                "2000-01-01"
+            } else {
+                "0"
+            };
+            [Test::Eq(value.into()), Test::Ne(value.into())].map(|test| Filter {
+                column: label.clone(),
+                test,
+            })
+        });
+        Self {
+            allowed: false,
+            grant: Arc::new(Grant {
+                filters: filters.collect(),
+                ..Grant::open()
+            }),
+        }
+    }
+
     /// A block in the place of `grants`. It keeps their filters, since a filter also limits the
-    /// tables linked to its own. Those that the API would not take back are left out.
+    /// tables linked to its own. Those that the API would not take back are left out, and so
+    /// are those of [`deny_all`](Self::deny_all), which only an unfinished apply leaves.
     pub fn block_keeping<'g>(grants: impl IntoIterator<Item = &'g Grant>, table: &Table) -> Self {
-        let filters = grants.into_iter().flat_map(|grant| grant.filters.iter());
+        let stand_in = Self::deny_all(table).grant;
+        let grants = grants.into_iter().filter(|grant| **grant != *stand_in);
+        let filters = grants.flat_map(|grant| grant.filters.iter());
         let filters = filters.filter(|filter| filter.can_be_sent(table));
         Self {
             allowed: false,

@@ -12,7 +12,7 @@ use super::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
     RemoveUser(Login),
-    /// Every list is `Some`, or a removed user's old rights would return.
+    /// A list that is `None` comes back as it was, for someone who was in the tenant before.
     CreateUser(UserWrite),
     UpdateUser(UserWrite),
     /// `name` and every list are `Some`.
@@ -197,8 +197,8 @@ impl Write {
         })
     }
 
-    /// Does to the users' and groups' rights in `state` what the API would. Every group keeps its
-    /// label, and the members of a deleted group keep a label that means nothing.
+    /// Does to `state` what the API would, but for names and function rights. The members of a
+    /// deleted group keep a label that means nothing.
     pub fn apply_to(&self, state: &mut State) {
         match self {
             Self::RemoveUser(login) => drop(state.users.remove(login)),
@@ -231,7 +231,15 @@ impl Write {
                 let grants = &mut state.datamarts.entry(datamart.clone()).or_default().grants;
                 grants.insert((holder.clone(), table.clone()), grant.clone());
             }
-            Self::SetFunctions { .. } | Self::SaveDatamart { .. } => {}
+            Self::SaveDatamart {
+                datamart,
+                tables,
+                owners,
+            } => {
+                let saved = state.datamarts.entry(datamart.clone()).or_default();
+                (saved.tables, saved.owners) = (tables.clone(), owners.clone());
+            }
+            Self::SetFunctions { .. } => {}
         }
     }
 }

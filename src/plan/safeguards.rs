@@ -88,7 +88,7 @@ fn repairs(
             name(Repair::CancelOldGrant);
             name(Repair::RemoveAgain);
         }
-        if rights.tables.is_some() {
+        if rights.tables.is_some() || rights.desks.is_some() || write.groups().is_some() {
             name(Repair::Undo);
             if is_owned(&holder) {
                 name(Repair::TakeDesks);

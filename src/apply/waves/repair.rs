@@ -1,14 +1,16 @@
 //! Sends the repairs that `plan` chooses. They go ahead even after an interruption.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::batch::{TenantWriter, Urgency};
+use crate::access::some_of;
 use crate::apply::log::Stop;
-use crate::model::{Diagnostic, Holder, Message, State, Write};
-use crate::plan::{Failure, Repair, RollBack, Safeguards, Step, WriteResult};
+use crate::apply::reread::{Parts, Rereads};
+use crate::model::{Diagnostic, Holder, Login, Message, State, UserWrite, Write};
+use crate::plan::{Failure, OldRight, OldRights, Repair, RollBack, Safeguards, Step, WriteResult};
 
 pub(super) fn filters_dropped(message: impl Into<Message>) -> Diagnostic {
     let hint = "this server seems to ignore `tables`: ask HorusBI support before you apply again";
@@ -53,6 +55,126 @@ pub(super) async fn roll_back(
         let hint = "set those filters, or remove those people's groups and desks, in HEC now";
         (tenant.log).fail(Diagnostic::new("exposed", message).hint(hint));
     }
+}
+
+/// Checks that new users got no more than the plan showed. It cancels their old datamart grants,
+/// and returns those whom it had to remove again.
+pub(super) async fn take_old_rights(
+    tenant: &mut TenantWriter<'_>,
+    created: &[UserWrite],
+    after: &State,
+    today: Date,
+) -> Result<Vec<Login>, Stop> {
+    // 1. The users have been read, and show the creations. So this later read is fresh too.
+    let mut old = find_old_rights(tenant, created, after, today).await?;
+    if !old.unknown.is_empty() {
+        let message = format!(
+            "if {} had grants in this tenant before, those are back: the API does not show them, and the manifest has `ignore: [tables]`",
+            some_of(old.unknown.iter())
+        );
+        let hint = "check their grants in HEC, or declare `tables`";
+        tenant
+            .log
+            .warn(Diagnostic::new("old-rights-unknown", message).hint(hint));
+    }
+
+    // 2. Remove those who have a right that no write takes away.
+    let mut removed = remove_again(tenant, old.to_remove).await;
+
+    // 3. Cancel the old datamart grants of the others, and wait until reads show that.
+    let writes = old.to_cancel.iter().map(|(.., write)| write.clone());
+    let cancelled = send(tenant, Repair::CancelOldGrant, writes.collect()).await;
+    let mut rereads = Rereads::default();
+    while !cancelled.is_empty() {
+        old.to_cancel = find_old_rights(tenant, created, after, today)
+            .await?
+            .to_cancel;
+        if old.to_cancel.is_empty() || !rereads.wait().await {
+            break;
+        }
+    }
+
+    // 4. Remove those who still have one.
+    let left = old
+        .to_cancel
+        .into_iter()
+        .map(|(login, right, _)| (login, right));
+    removed.extend(remove_again(tenant, left.collect()).await);
+    let is_kept = |holder: &&Holder| !matches!(holder, Holder::User(l) if removed.contains(l));
+    let kept = cancelled.iter().filter(is_kept).collect_vec();
+    if !kept.is_empty() {
+        let message = format!(
+            "{} came back with datamart grants from before their removal, which are now cancelled",
+            some_of(kept.iter())
+        );
+        tenant
+            .log
+            .warn(Diagnostic::new("old-rights-cancelled", message));
+    }
+    Ok(removed)
+}
+
+async fn find_old_rights(
+    tenant: &mut TenantWriter<'_>,
+    created: &[UserWrite],
+    after: &State,
+    today: Date,
+) -> Result<OldRights, Stop> {
+    let datamarts = !tenant.state.datamarts.is_empty();
+    tenant
+        .read(Parts {
+            datamarts,
+            ..Parts::default()
+        })
+        .await?;
+    let found = tenant.found();
+    Ok(OldRights::find(
+        created,
+        &found,
+        after,
+        tenant.catalogue(),
+        today,
+    ))
+}
+
+async fn remove_again(
+    tenant: &mut TenantWriter<'_>,
+    people: BTreeMap<Login, OldRight>,
+) -> Vec<Login> {
+    let removals = people.keys().cloned().map(Write::RemoveUser).collect();
+    let removed = send(tenant, Repair::RemoveAgain, removals).await;
+    for (login, right) in &people {
+        let (what, hint) = match right {
+            OldRight::Group(label) => (
+                format!("in group {label}"),
+                "no API call takes that group away: add the person in HEC, take them out of it there, and apply again",
+            ),
+            OldRight::DatamartOwner(label) => (
+                format!("as an owner of datamart {label}"),
+                "declare them as an owner, or add the person in HEC, change the owners there, and apply again",
+            ),
+            OldRight::DatamartGrant { datamart, table } => (
+                format!("with a grant on {table} in datamart {datamart}"),
+                "add the person in HEC, remove that grant there, and apply again",
+            ),
+            OldRight::WiderGrants => (
+                "with grants that show more than the plan did".to_owned(),
+                "declare their `tables`, or add the person in HEC, and apply again",
+            ),
+        };
+        let start = format!("user {login} was in this tenant before, and came back {what}");
+        tenant
+            .log
+            .fail(match removed.contains(&Holder::User(login.clone())) {
+                true => {
+                    Diagnostic::new("old-rights", format!("{start}, so they were removed again"))
+                        .hint(hint)
+                }
+                false => Diagnostic::new("exposed", start)
+                    .hint("remove them, or take that right away, in HEC now"),
+            });
+    }
+    people.into_keys().collect()
 }
 
 pub(super) async fn delete_duplicate_groups(tenant: &mut TenantWriter<'_>) -> Result<(), Stop> {

@@ -14,8 +14,8 @@ use crate::access::some_of;
 use crate::api::{Error, Fault};
 use crate::apply::log::{Stop, was_not_tried};
 use crate::apply::reread::{Parts, Rereads};
-use crate::model::{Diagnostic, GrantForm, Holder, HolderKind, Login, Write};
-use crate::plan::{Failure, Safeguards, Step, Trial, WriteResult};
+use crate::model::{Diagnostic, GrantForm, Holder, HolderKind, Login, UserWrite, Write};
+use crate::plan::{Failure, Repair, Safeguards, Step, Trial, WriteResult};
 
 pub(super) struct WaveRunner<'a> {
     shared: &'a WaveSender,
@@ -270,7 +270,13 @@ impl<'a> WaveRunner<'a> {
         });
 
         let (mut failures, mut dropped, mut lost) = (Vec::new(), Vec::new(), Vec::new());
+        let mut created = Vec::new();
         for (sent, finding) in batch.into_iter().zip(findings) {
+            if let (Write::CreateUser(user), Finding::Stored { .. } | Finding::Partial) =
+                (&sent.write, &finding)
+            {
+                created.push(user.clone());
+            }
             let (write, receipt) = (&sent.write, sent.receipt.as_ref());
             let (holder, was_accepted) = (write.holder(), sent.error.is_none());
             let (recorder, before) = (self.tenant.recorder, &self.tenant.state);
@@ -322,9 +328,20 @@ impl<'a> WaveRunner<'a> {
                 format!("the API accepted the grants of {holders} and did not store them");
             result = Err(self.tenant.log.fail(repair::filters_dropped(message)));
         }
+        let today = self.shared.today;
         if !failures.is_empty() {
-            let today = self.shared.today;
             repair::roll_back(&mut self.tenant, &failures, &found, self.safeguards, today).await;
+        }
+        let may_return = |user: &UserWrite| {
+            let holder = Holder::User(user.login.clone());
+            self.safeguards.allows(Repair::RemoveAgain, &holder)
+        };
+        created.retain(|user| !self.tenant.recorder.is_new_tenant && may_return(user));
+        if !created.is_empty() {
+            let mut after = self.tenant.state.clone();
+            (self.waves.iter().flatten()).for_each(|write| write.apply_to(&mut after));
+            let removed = repair::take_old_rights(&mut self.tenant, &created, &after, today);
+            self.left_out.extend(removed.await?);
         }
         result
     }

@@ -11,7 +11,9 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use crate::api::{DatamartRecord, Error, Fault, GroupRecord, Reader, Writer};
 use crate::apply::read_until;
-use crate::model::{DatamartId, GroupId, GroupWrite, Ids, Login, Name, Protect, UserWrite, Write};
+use crate::model::{
+    DatamartId, GroupId, GroupWrite, Ids, Login, Name, Protect, Unsendable, UserWrite, Write,
+};
 use crate::observe::Observation;
 
 /// How often to look for a creation that timed out, over one more timeout.
@@ -37,6 +39,14 @@ pub(super) struct Sender<'a> {
 
 impl Sender<'_> {
     pub async fn send(&self, write: &Write) -> Result<NewId, Error> {
+        // A second datamart of one name could never be deleted.
+        let listed = self.tenant.records.datamarts.iter().flatten();
+        if let Write::SaveDatamart { datamart, .. } = write
+            && self.creates(write)
+            && listed.into_iter().any(|(live, _)| live.name == *datamart)
+        {
+            return Err(Unsendable::Duplicate(datamart.clone()).into());
+        }
         let _account = match write.login() {
             Some(login) => Some(self.accounts.lock(login).await),
             None => None,

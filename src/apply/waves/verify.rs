@@ -103,7 +103,7 @@ fn is_worth_reading(sent: &PreparedWrite, form: Option<GrantForm>, tenant: &Tena
             false
         }
         Some(error) if was_not_tried(error) => false,
-        Some(_) => shows_grants || may_return || (changes_grants && write.moves(before)),
+        Some(_) => shows_grants || may_return || write.moves(before),
     }
 }
 
@@ -220,8 +220,8 @@ fn are_alike(
 }
 
 /// Values are compared by their column's type, since a server may store `012` as `12`.
-fn same_filters(_table: &Table, a: Option<&Grant>, b: Option<&Grant>) -> bool {
-    let filters = |grant: Option<&Grant>| grant.map(|grant| grant.filters.clone());
+fn same_filters(table: &Table, a: Option<&Grant>, b: Option<&Grant>) -> bool {
+    let filters = |grant: Option<&Grant>| grant.map(|grant| table.canonical(&grant.filters));
     filters(a).unwrap_or_default() == filters(b).unwrap_or_default()
 }
 

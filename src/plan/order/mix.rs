@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
+use crate::access::GrantKey;
 use crate::model::{
-    Catalogue, DatamartGrant, Filter, Functions, Grant, Grants, Name, Rights, Table, Tables, Test,
+    Catalogue, DatamartGrant, Filter, Functions, Grant, Grants, HolderKind, Name, Rights, Table,
+    Tables, Test,
 };
 use crate::plan::diff::pairs;
 use crate::plan::safeguards::with_no_rows;
@@ -75,39 +78,50 @@ impl Mixer<'_> {
         mixes.collect()
     }
 
-    /// What to write if the grant is split: since the API cannot remove one, anything less is a block.
+    /// What to write if the grant is split. The API cannot remove one, so anything less is a block.
     pub fn datamart_grant(
         &self,
-        table: &Name,
+        key: GrantKey,
         old: Option<&DatamartGrant>,
         new: Option<&DatamartGrant>,
     ) -> (DatamartGrant, Shape) {
         let [old, new] = [old, new].map(|side| side.filter(|held| held.grant.holds_on(self.today)));
-        let [old_blocks, new_blocks] =
-            [old, new].map(|side| side.is_some_and(|held| !held.allowed));
-        if old_blocks || new_blocks {
-            return (DatamartGrant::blocked(), Shape::of(new_blocks, old_blocks));
+        let block = self.block(key.table);
+        // A user's own grant may replace their groups', so giving or ending one can do anything.
+        if key.holder.kind() == HolderKind::User && old.is_some() != new.is_some() {
+            return (block, Shape::Both);
+        }
+        if old.into_iter().chain(new).any(|held| !held.allowed) {
+            // A block leaves the linked tables open, so it is stricter only with the other's filters.
+            let is_stricter = |one: Option<&DatamartGrant>, other: Option<&DatamartGrant>| {
+                let mut filters = other.into_iter().flat_map(|held| held.grant.filters.iter());
+                one.is_some_and(|one| {
+                    !one.allowed && filters.all(|f| one.grant.filters.iter().contains(f))
+                })
+            };
+            return (
+                block,
+                Shape::of(is_stricter(new, old), is_stricter(old, new)),
+            );
         }
         let [old, new] = [old, new].map(|side| side.map(|held| &held.grant));
-        match self.grant(table, old, new) {
-            Mix::Absent => (
-                DatamartGrant::blocked(),
-                Shape::of(new.is_none(), old.is_none()),
-            ),
-            Mix::DenyAll => (DatamartGrant::blocked(), Shape::Both),
+        match self.grant(key.table, old, new) {
+            Mix::Absent => (block, Shape::of(new.is_none(), old.is_none())),
+            Mix::DenyAll => (block, Shape::Both),
             Mix::Grant(grant) => {
                 let is =
                     |side: Option<&Arc<Grant>>| side.is_some_and(|side| same_today(side, &grant));
                 let shape = Shape::of(is(new), is(old));
-                (
-                    DatamartGrant {
-                        allowed: true,
-                        grant,
-                    },
-                    shape,
-                )
+                let allowed = true;
+                (DatamartGrant { allowed, grant }, shape)
             }
         }
+    }
+
+    /// A block that stands in for a datamart grant between two writes.
+    pub fn block(&self, table: &Name) -> DatamartGrant {
+        let table = self.catalogue.tables.get(table);
+        table.map_or_else(DatamartGrant::blocked, DatamartGrant::deny_all)
     }
 
     fn grant(&self, label: &Name, old: Option<&Arc<Grant>>, new: Option<&Arc<Grant>>) -> Mix {

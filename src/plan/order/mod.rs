@@ -141,13 +141,18 @@ impl<'a> Arranger<'a> {
         let (mix, shape) = self.mixer.rights(&old.rights, new.map(|new| &new.rights));
         let swaps = (Swap::Group(label, &old.rights), Swap::Group(label, rights));
         let timing = self.scheduler.decide(&holder, shape, swaps, new.is_none());
+        let mut from = &old.rights;
         if timing == Timing::Split {
-            self.push(2, self.writes.update_group(label, None, &mix));
+            self.push(2, self.writes.update_group(label, None, from, &mix));
             self.order.split.insert(holder);
+            from = &mix;
         }
         match new {
             None => self.push(5, Write::DeleteGroup(label.clone())),
-            Some(_) => self.push(timing.wave(), self.writes.update_group(label, name, rights)),
+            Some(_) => self.push(
+                timing.wave(),
+                self.writes.update_group(label, name, from, rights),
+            ),
         }
     }
 
@@ -220,7 +225,7 @@ impl<'a> Arranger<'a> {
         let timing = if self.resolved.before.rights(key.holder).is_none() {
             Timing::Early
         } else {
-            let (mix, shape) = self.mixer.datamart_grant(key.table, pair.old, pair.new);
+            let (mix, shape) = self.mixer.datamart_grant(key, pair.old, pair.new);
             let swaps = (Swap::Grant(key, pair.old), Swap::Grant(key, pair.new));
             let deletion = pair.new.is_none();
             let timing = self.scheduler.decide(key.holder, shape, swaps, deletion);

@@ -90,10 +90,10 @@ impl Arranger<'_> {
         let shut_on = tables.filter(|_| self.resolved.owns_tables(&holder));
         let shut = with_no_rows(shut_on, self.mixer.catalogue);
         // With no shut grant, a datamart grant would show rows that the person's groups are yet to
-        // filter. A block takes its place until they do.
-        let needs_block =
-            |grant: &OwnGrant| grant.held.allowed && !shut.contains_key(grant.key.table);
-        let goes_last = |grant: &OwnGrant| grant.is_overridden || needs_block(grant);
+        // filter. A grant that goes last has a block in its place until then.
+        let goes_last = |grant: &OwnGrant| {
+            grant.is_overridden || (grant.held.allowed && !shut.contains_key(grant.key.table))
+        };
         let created = if grants.iter().any(goes_last) { 2 } else { 3 };
         // A shut grant cannot stand in for a block, which also overrides what groups show of
         // unlinked tables. So groups and desks wait too.
@@ -107,8 +107,10 @@ impl Arranger<'_> {
             self.writes.create_user(login, &first),
         );
         for grant in grants {
-            if needs_block(grant) {
-                let block = self.writes.grant(grant.key, DatamartGrant::blocked());
+            if goes_last(grant) {
+                let block = self
+                    .writes
+                    .grant(grant.key, self.mixer.block(grant.key.table));
                 self.push(created + 1, block);
                 let datamart = grant.key.datamart.clone();
                 self.order.split_datamarts.insert(datamart);
@@ -117,7 +119,7 @@ impl Arranger<'_> {
             self.push(wave, self.writes.grant(grant.key, grant.held.clone()));
         }
         let opened = if grants.is_empty() { 3 } else { created + 2 };
-        self.push(opened, self.writes.open_user(login, user));
+        self.push(opened, self.writes.update_user(login, &first, user));
         self.order.split.insert(holder);
     }
 }

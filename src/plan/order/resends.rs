@@ -4,21 +4,21 @@ use foldhash::HashSet;
 
 use super::Arranger;
 use crate::model::{Holder, Login, Name, Trust, Write};
-use crate::plan::diff::{Touched, is_written};
+use crate::plan::diff::Touched;
 
 impl Arranger<'_> {
-    /// A receipt is a belief. Sending it again makes it true, which the rest of the order needs
-    /// wherever someone gains access through it.
+    /// A receipt may be out of date. Sending its grants again makes it true, which the rest of the
+    /// order needs wherever someone gains access through them.
     pub(super) fn resends(&mut self, touched: &Touched, gainers: &[&Login]) {
         let resolved = self.resolved;
         if !resolved.has_receipts() {
             return;
         }
         let regranted: HashSet<&Name> = touched.regranted_groups().map(|pair| pair.key).collect();
-        let users = touched
-            .users
-            .iter()
-            .filter(|pair| is_written(resolved, pair));
+        let users = touched.users.iter().filter(|pair| {
+            let both = pair.old.zip(pair.new);
+            both.is_none_or(|(old, new)| self.writes.changes_lists(pair.key, old, new))
+        });
         let rewritten: HashSet<Holder> = (users.map(|pair| Holder::User(pair.key.clone())))
             .chain(
                 regranted

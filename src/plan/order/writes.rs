@@ -1,4 +1,4 @@
-//! Builds each write from resolved values, sending only what the manifests own.
+//! Builds each write from resolved values, sending only what the manifests own and change.
 
 use crate::access::GrantKey;
 use crate::model::{
@@ -11,24 +11,6 @@ use crate::plan::resolve::Resolved;
 pub(super) struct Writes<'a> {
     pub job: Job<'a>,
     pub resolved: &'a Resolved<'a>,
-}
-
-/// The lists that `spec` owns; with no spec, all of them.
-fn lists(rights: &Rights, spec: Option<&RightsSpec>) -> RightsWrite {
-    let Rights {
-        desks,
-        hide_apps,
-        tables,
-    } = rights;
-    let owns = |is_written: fn(&RightsSpec) -> bool| spec.is_none_or(is_written);
-    RightsWrite {
-        desks: owns(|spec| spec.desks.is_some()).then(|| desks.clone()),
-        hide_apps: owns(|spec| spec.hide_apps.is_some()).then(|| hide_apps.clone()),
-        tables: tables
-            .known()
-            .filter(|_| owns(|spec| spec.tables.is_some()))
-            .cloned(),
-    }
 }
 
 impl Writes<'_> {
@@ -50,16 +32,21 @@ impl Writes<'_> {
         Write::CreateGroup(GroupWrite {
             label: label.clone(),
             name: Some(group.name.clone()),
-            rights: lists(&group.rights, None),
+            rights: every_list(&group.rights),
         })
     }
 
-    pub fn update_group(&self, label: &Name, name: Option<&Name>, rights: &Rights) -> Write {
-        let spec = self.resolved.group_spec(label);
+    pub fn update_group(
+        &self,
+        label: &Name,
+        name: Option<&Name>,
+        old: &Rights,
+        new: &Rights,
+    ) -> Write {
         Write::UpdateGroup(GroupWrite {
             label: self.resolved.live_label(label),
             name: name.cloned(),
-            rights: lists(rights, spec.map(|spec| &spec.rights)),
+            rights: self.changed_lists(&Holder::Group(label.clone()), old, new, old != new),
         })
     }
 
@@ -77,42 +64,78 @@ impl Writes<'_> {
         }
     }
 
+    /// Someone who was in the tenant before gets back each list that is not sent. So groups and
+    /// desks are always sent, and only the lists that may restrict them are left to `ignore`.
     pub fn create_user(&self, login: &Login, user: &User) -> Write {
         let spec = self.job.spec.users.get(login);
+        let mut rights = every_list(&user.rights);
+        if let Some(spec) = spec {
+            rights
+                .hide_apps
+                .take_if(|_| spec.rights.hide_apps.is_none());
+            rights.tables.take_if(|_| spec.rights.tables.is_none());
+        }
         Write::CreateUser(UserWrite {
+            login: login.clone(),
             name: user.name.clone(),
             password: spec.and_then(|spec| spec.password.clone()),
-            ..self.every_list(login, user)
+            groups: Some(self.membership(user)),
+            rights,
         })
     }
 
-    /// The final write of a user who was created shut.
-    pub fn open_user(&self, login: &Login, user: &User) -> Write {
-        Write::UpdateUser(self.every_list(login, user))
-    }
-
-    fn every_list(&self, login: &Login, user: &User) -> UserWrite {
-        UserWrite {
-            login: login.clone(),
-            name: None,
-            password: None,
-            groups: Some(self.membership(user)),
-            rights: lists(&user.rights, None),
-        }
-    }
-
     pub fn update_user(&self, login: &Login, old: &User, new: &User) -> Write {
-        let spec = self.job.spec.users.get(login);
+        let (holder, changes) = (
+            Holder::User(login.clone()),
+            self.changes_lists(login, old, new),
+        );
         Write::UpdateUser(UserWrite {
             login: login.clone(),
             name: new.name.clone().filter(|_| old.name != new.name),
             password: None,
             groups: self
-                .resolved
-                .owns_membership(login)
+                .changes_groups(login, old, new)
                 .then(|| self.membership(new)),
-            rights: lists(&new.rights, spec.map(|spec| &spec.rights)),
+            rights: self.changed_lists(&holder, &old.rights, &new.rights, changes),
         })
+    }
+
+    /// Whether the user's write holds more than their name.
+    pub fn changes_lists(&self, login: &Login, old: &User, new: &User) -> bool {
+        old.rights != new.rights || self.changes_groups(login, old, new)
+    }
+
+    fn changes_groups(&self, login: &Login, old: &User, new: &User) -> bool {
+        old.groups != new.groups && self.resolved.owns_membership(login)
+    }
+
+    /// A list replaces the live one, which may hold something that reads do not show. So only those
+    /// that change are sent. The exception is grants known from a receipt: a write that
+    /// `changes_access` relies on them, so it makes them true.
+    fn changed_lists(
+        &self,
+        holder: &Holder,
+        old: &Rights,
+        new: &Rights,
+        changes_access: bool,
+    ) -> RightsWrite {
+        let RightsWrite {
+            desks,
+            hide_apps,
+            tables,
+        } = every_list(new);
+        let spec = self.resolved.owned(holder);
+        let owns = |is_written: fn(&RightsSpec) -> bool| spec.is_none_or(is_written);
+        let is_relied_on = changes_access && self.resolved.trust(holder).is_some();
+        RightsWrite {
+            desks: desks.filter(|_| old.desks != new.desks && owns(|spec| spec.desks.is_some())),
+            hide_apps: hide_apps.filter(|_| {
+                old.hide_apps != new.hide_apps && owns(|spec| spec.hide_apps.is_some())
+            }),
+            tables: tables.filter(|_| {
+                (old.tables != new.tables || is_relied_on) && owns(|spec| spec.tables.is_some())
+            }),
+        }
     }
 
     /// The API keeps the admin group and the provider's by itself, and refuses to be sent them.
@@ -127,5 +150,18 @@ impl Writes<'_> {
         labels
             .map(|label| self.resolved.live_label(label))
             .collect()
+    }
+}
+
+fn every_list(rights: &Rights) -> RightsWrite {
+    let Rights {
+        desks,
+        hide_apps,
+        tables,
+    } = rights;
+    RightsWrite {
+        desks: Some(desks.clone()),
+        hide_apps: Some(hide_apps.clone()),
+        tables: tables.known().cloned(),
     }
 }
