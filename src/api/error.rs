@@ -143,6 +143,14 @@ pub struct Error {
 }
 
 impl Error {
+    /// The API's own code for a refusal.
+    pub fn code(&self) -> Option<&str> {
+        match &self.fault {
+            Fault::Refused(refusal) => refusal.code.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Whether the server answered HTTP 404 to `request`, as in `GET /tenant`.
     pub fn is_not_found(&self, request: &str) -> bool {
         let status = match &self.fault {

@@ -27,11 +27,6 @@ pub const PAGE_SIZE: usize = 100;
 pub struct Reader(pub(super) Arc<Transport>, pub(super) Cancel);
 
 impl Reader {
-    /// A reader that goes on waiting for the API after an interruption.
-    pub fn uncancellable(&self) -> Self {
-        Self(self.0.clone(), Cancel::default())
-    }
-
     /// Tells the user that the run waits, as in "for the load", and for how long at most.
     pub fn announce_wait(&self, what: &dyn Display, limit: Duration) {
         self.0.retries.announce(what, limit);

@@ -3,6 +3,7 @@
 mod agent_token;
 pub(crate) mod bring_up;
 mod log;
+mod names;
 mod read_back;
 mod recorder;
 mod reread;
@@ -61,6 +62,7 @@ impl Applier {
     /// has a problem gets only its offboarding.
     pub async fn apply(&self, survey: Survey, progress: OnProgress<'_>) -> Plan {
         let (mut plan, mut observations) = (survey.plan, survey.observations);
+        names::free(&mut plan, &observations, &self.surveyor, &self.writer).await;
         let total = plan.tenants.iter().map(|t| t.planned_steps().len()).sum();
         let progress = Progress::new(total, progress);
         let tenants = plan.tenants.iter_mut();

@@ -6,9 +6,12 @@ use super::log::{Stop, WriteLog};
 use super::reread::{Parts, Rereads};
 use super::settings::Settings;
 use crate::access::some_of;
-use crate::model::{Diagnostic, LiveTenant, Name, TenantSpec, TenantStatus, fold};
+use crate::model::{
+    Diagnostic, LiveTenant, Name, OverriddenDomain, TenantSpec, TenantStatus, fold,
+};
 use crate::observe::{Observation, ReadOptions};
 use crate::plan::{Action, Change, FieldName, Kind, TenantPlan};
+use crate::receipts::Edit;
 
 /// Returns the second plan, for its problems and warnings. `stale` is what was written to since it
 /// was last read, and `only_declared` is as for the plan that was sent.
@@ -49,12 +52,11 @@ pub(super) async fn read_back(
     };
 
     if take_field(&mut again, &FieldName::Domain) {
-        let winner = observation.live.domain.as_ref();
-        let winner = winner.map_or("the default", Name::as_str);
-        let message =
-            format!("its domain is {winner}: the vendor's main domain wins over `domain`");
-        let hint = "write that domain in the manifest, or leave `domain` out";
-        log.warn(Diagnostic::new("domain-overridden", message).hint(hint));
+        // Sending it again would change nothing, so later plans only warn of it.
+        let shown = observation.live.domain.clone();
+        let receipt = (declared.spec.domain.clone()).map(|sent| OverriddenDomain { sent, shown });
+        settings.recorder.record([Edit::Domain(receipt)]);
+        log.warn(observation.live.domain_overridden());
     }
     if again.changes.is_empty() || !again.problems.is_empty() {
         return Ok(again);

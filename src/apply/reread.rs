@@ -96,7 +96,7 @@ impl Parts {
             only_if(self.groups && !self.functions, reader.groups(live)),
             only_if(self.functions, with_functions),
             only_if(self.credentials, reader.credentials(live)),
-            only_if(self.datamarts, TenantRecords::datamarts(reader, live)),
+            only_if(self.datamarts, records.read_datamarts(reader, live)),
         )?;
         let (listed, functions) = with_functions.unzip();
         replace(live, tenant);

@@ -192,7 +192,7 @@ pub(super) async fn set_active(
 
 /// Every update carries `active`, and a stale one would wipe the warehouse or undo a billing
 /// suspension. So each attempt reads it first.
-async fn update_tenant(
+pub(super) async fn update_tenant(
     reader: &Reader,
     writer: &Writer,
     live: &LiveTenant,

@@ -110,6 +110,7 @@ impl Connection {
             consents: how.consents,
             today: today(),
             resend: how.resend,
+            will_write: how.will_write,
         };
         Ok(Session {
             surveyor: Surveyor::new(api.reader(), receipts, desired.into(), options),

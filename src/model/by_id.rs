@@ -67,8 +67,14 @@ pub enum Unsendable {
     Unknown(&'static str, Name),
     #[error("the filter on {0} cannot be written")]
     Filter(Name),
-    #[error("the tenant has a datamart called {0} already")]
-    Duplicate(Name),
+}
+
+impl super::Rights {
+    /// The grants, if they are known and the API would take them back.
+    pub fn sendable_tables(&self, catalogue: &Catalogue) -> Option<&Tables> {
+        let tables = self.tables.known();
+        tables.filter(|tables| store_grants(tables, catalogue).is_ok())
+    }
 }
 
 impl StoredRights {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::{
-    AgentId, AppId, Catalogue, CredentialId, DatamartId, DeskId, GroupId, Holder, Login, Name,
-    Secret, State, TableId, TemplateId, TenantId, TenantKey, UserId,
+    AgentId, AppId, Catalogue, CredentialId, DatamartId, DeskId, Diagnostic, GroupId, Holder,
+    Login, Name, Secret, State, TableId, TemplateId, TenantId, TenantKey, UserId,
 };
 
 /// One tenant, as `GET /tenants` and `GET /tenant` give it.
@@ -25,6 +25,13 @@ pub struct LiveTenant {
     /// The name of each table's data desk.
     pub table_desks: BTreeMap<TableId, Name>,
     pub gap: Option<Gap>,
+}
+
+/// A domain that was sent, and the one that the tenant had after that.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct OverriddenDomain {
+    pub sent: Name,
+    pub shown: Option<Name>,
 }
 
 /// What the listing did not tell of a tenant.
@@ -59,6 +66,20 @@ impl LiveTenant {
     /// Whether its id or its `external_id` cannot be read, so that it may be any tenant.
     pub fn is_unidentified(&self) -> bool {
         matches!(self.gap, Some(Gap::Unreadable { is_identified, .. }) if !is_identified)
+    }
+
+    /// The warning for a `domain` that was sent and did not take effect.
+    pub fn domain_overridden(&self) -> Diagnostic {
+        let winner = self.domain.as_ref().map_or("the default", Name::as_str);
+        let message =
+            format!("its domain is {winner}: the vendor's main domain wins over `domain`");
+        let hint = "write that domain in the manifest, or leave `domain` out";
+        Diagnostic::new("domain-overridden", message).hint(hint)
+    }
+
+    /// What it is called between giving up its name to another tenant and getting its new one.
+    pub fn interim_name(&self) -> Name {
+        format!("{} (id {})", self.name, self.id).into()
     }
 
     /// What `--tenant` calls it where no manifest gives it a key.

@@ -73,14 +73,18 @@ impl TenantRecords {
         tenant: &LiveTenant,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
+        let nothing = Self::default();
         let (users, (groups, functions), tables, credentials, datamarts) = futures_util::try_join!(
             reader.users(tenant),
             Self::groups(reader, tenant, &options.functions),
             reader.tables(tenant),
             only_if(options.credentials, reader.credentials(tenant)),
-            only_if(options.datamarts, Self::datamarts(reader, tenant)),
+            only_if(options.datamarts, nothing.read_datamarts(reader, tenant)),
         )?;
-        let users = match users.is_empty() && groups.iter().any(|group| group.has_members) {
+        // The admin group may hold only staff, whom a server may leave out of the users.
+        let admin = admin_groups(&groups);
+        let has_members = |group: &GroupRecord| group.has_members && !admin.contains(&group.id);
+        let users = match users.is_empty() && groups.iter().any(has_members) {
             true => reader.some_users(tenant).await?,
             false => users,
         };
@@ -151,15 +155,24 @@ impl TenantRecords {
         Ok(())
     }
 
-    pub async fn datamarts(
+    /// The grants of the datamarts that were read before need not wait for the list.
+    pub async fn read_datamarts(
+        &self,
         reader: &Reader,
         tenant: &LiveTenant,
     ) -> Result<Vec<(DatamartRecord, Vec<DatamartGrantRecord>)>, Error> {
-        let with_grants = async |datamart: DatamartRecord| {
-            let grants = reader.datamart_grants(tenant, datamart.id).await?;
-            Ok((datamart, grants))
+        let read = async |id| Ok::<_, Error>((id, reader.datamart_grants(tenant, id).await?));
+        let known = self.datamarts.iter().flatten().map(|(old, _)| read(old.id));
+        let (listed, known) = try_join(reader.datamarts(tenant), try_join_all(known)).await?;
+        let mut grants = BTreeMap::from_iter(known);
+        let new = listed.iter().filter(|d| !grants.contains_key(&d.id));
+        let new = try_join_all(new.map(|datamart| read(datamart.id))).await?;
+        grants.extend(new);
+        let with_grants = |datamart: DatamartRecord| {
+            let grants = grants.remove(&datamart.id).unwrap_or_default();
+            (datamart, grants)
         };
-        try_join_all(reader.datamarts(tenant).await?.into_iter().map(with_grants)).await
+        Ok(listed.into_iter().map(with_grants).collect())
     }
 
     /// Reads the users, the groups or both again, together.

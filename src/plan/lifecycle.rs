@@ -9,7 +9,7 @@ use super::steps::{BringUp, Finish};
 use super::template::template;
 use crate::model::{
     Agent, DeclaredTenant, Diagnostic, Failure, LiveTenant, Name, NewTenant, Place, RiskKind,
-    Template, TemplateRef, TenantStatus, TenantUpdate,
+    Template, TemplateRef, TenantKey, TenantStatus, TenantUpdate,
 };
 
 pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
@@ -128,10 +128,14 @@ fn check_name(job: Job, plan: &mut TenantPlan) -> bool {
         "tenant {}: the name {} belongs to {whose}",
         plan.key, **name
     );
-    let hint = format!(
-        "to manage that tenant, write `id: {}`; otherwise choose another name",
-        other.id
-    );
+    // A tenant with a key is another customer's, and `id` must never lead to it.
+    let hint = match (&other.external_id, job.observed.live) {
+        (None, None) => format!(
+            "if that is this customer's tenant, write `id: {}`; otherwise choose another name",
+            other.id
+        ),
+        _ => "choose another name, or rename that tenant too and select both".to_owned(),
+    };
     plan.problems.push(
         Diagnostic::new("name-taken", message)
             .at(&name.at)
@@ -254,6 +258,17 @@ fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {
 }
 
 impl TenantPlan {
+    /// Notes that the tenant's new name is the old one of `giver`, which the same run changes.
+    pub fn take_name_from(&mut self, giver: &TenantKey, live: &LiveTenant) {
+        let words = format!(
+            " takes the name of tenant {giver}, so apply first renames that one to {}",
+            live.interim_name()
+        );
+        let warning = Diagnostic::new("name-handed-over", (&self.key, words));
+        self.warnings.push(warning);
+        self.steps.name_from = Some(giver.clone());
+    }
+
     /// Shows, among the tenant's own changes, that it moves to another template.
     pub fn show_upgrade(
         &mut self,

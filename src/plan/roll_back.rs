@@ -12,8 +12,8 @@ use jiff::civil::Date;
 use super::safeguards::{Repair, Safeguards};
 use crate::access::{Side, Viewer};
 use crate::model::{
-    Catalogue, Grant, Grants, Holder, HolderKind, Names, RightsWrite, State, Tables, User, Write,
-    store_grants,
+    Catalogue, Grant, Grants, Holder, HolderKind, Name, Names, RightsWrite, State, Tables, User,
+    Write,
 };
 
 /// A user's or a group's own write, of which only a part is stored.
@@ -102,7 +102,7 @@ impl RollBack<'_> {
     }
 
     /// The tenant with what was read of each failed holder. Grants that cannot be read are taken at
-    /// their worst: those that were sent, with no filter and no hidden column.
+    /// their worst: both the old ones and those that were sent, with no filter or hidden column.
     fn as_read(&self, planned: &State) -> State {
         let mut state = planned.clone();
         for holder in self.holders() {
@@ -112,18 +112,9 @@ impl RollBack<'_> {
                 continue;
             };
             let sent = std::mem::replace(rights, found.clone());
-            if let (Grants::Unknown, Grants::Known(sent)) = (&found.tables, sent.tables) {
-                let unrestricted = sent.into_iter().map(|(label, grant)| {
-                    let export = grant.export;
-                    (
-                        label,
-                        Arc::new(Grant {
-                            export,
-                            ..Grant::open()
-                        }),
-                    )
-                });
-                rights.tables = Grants::Known(unrestricted.collect());
+            if let (Grants::Unknown, Grants::Known(sent)) = (&found.tables, &sent.tables) {
+                let old = self.before.rights(&holder).and_then(|r| r.tables.known());
+                rights.tables = Grants::Known(unrestricted(old.into_iter().flatten().chain(sent)));
             }
             if let Holder::User(login) = &holder
                 && let Some((user, found)) =
@@ -171,8 +162,7 @@ impl RollBack<'_> {
         let (holder, sent) = failure.write.rights()?;
         let nobody = User::default();
         let old = self.before.rights(&holder).unwrap_or(&nobody.rights);
-        let can_be_sent = |tables: &&Tables| store_grants(tables, self.catalogue).is_ok();
-        let old_tables = old.tables.known().filter(can_be_sent);
+        let old_tables = old.sendable_tables(self.catalogue);
         let mut rights = RightsWrite {
             desks: sent.desks.as_ref().map(|_| old.desks.clone()),
             hide_apps: sent.hide_apps.as_ref().map(|_| old.hide_apps.clone()),
@@ -193,6 +183,17 @@ impl RollBack<'_> {
         };
         Some(Write::update(holder, groups, rights))
     }
+}
+
+/// A grant on each of these tables that shows all of it, and exports if any of `grants` does.
+fn unrestricted<'a>(grants: impl Iterator<Item = (&'a Name, &'a Arc<Grant>)>) -> Tables {
+    let mut tables = Tables::new();
+    for (label, grant) in grants {
+        let open = tables.entry(label.clone());
+        let open = open.or_insert_with(|| Grant::open().into());
+        Arc::make_mut(open).export |= grant.export;
+    }
+    tables
 }
 
 fn take_desks(holder: Holder) -> Write {

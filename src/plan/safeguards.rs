@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::model::{
     Catalogue, Grant, GrantForm, Holder, HolderKind, Name, Names, State, Tables, TenantContents,
-    Trust, Write, store_grants,
+    Trust, Write,
 };
 
 /// `apply` sends no trial and no repair that is not named here.
@@ -48,6 +48,18 @@ pub enum Repair {
     DeleteDuplicate,
 }
 
+impl Repair {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Undo => "undo",
+            Self::TakeDesks => "take-desks",
+            Self::CancelOldGrant => "cancel-old-grant",
+            Self::RemoveAgain => "remove-again",
+            Self::DeleteDuplicate => "delete-duplicate",
+        }
+    }
+}
+
 impl Safeguards {
     /// `is_owned` tells whether the manifests declare all of a holder's lists, so that the next
     /// `apply` gives back whatever a trial or a repair takes away.
@@ -56,11 +68,16 @@ impl Safeguards {
         contents: &TenantContents,
         is_owned: impl Fn(&Holder) -> bool,
     ) -> Self {
-        let trials = HolderKind::BOTH.map(|kind| trials(kind, waves, contents, &is_owned));
+        let trials = HolderKind::BOTH.map(|kind| trials(kind, waves, contents));
         Self {
             trials: trials.concat(),
             repairs: repairs(waves, &is_owned),
         }
+    }
+
+    /// Those who may get a trial, each once.
+    pub fn tried(&self) -> Vec<&Holder> {
+        self.trials.iter().map(|t| &t.holder).unique().collect()
     }
 
     pub fn allows(&self, repair: Repair, holder: &Holder) -> bool {
@@ -98,12 +115,7 @@ fn repairs(
     repairs
 }
 
-fn trials(
-    kind: HolderKind,
-    waves: &[Vec<Write>],
-    contents: &TenantContents,
-    is_owned: impl Fn(&Holder) -> bool,
-) -> Vec<Trial> {
+fn trials(kind: HolderKind, waves: &[Vec<Write>], contents: &TenantContents) -> Vec<Trial> {
     let form = contents.grant_formats.of(kind);
     let is_hidden = form == Some(GrantForm::Hidden);
     if form == Some(GrantForm::Structured)
@@ -135,9 +147,7 @@ fn trials(
         let in_order = writes.iter().enumerate().sorted_by_cached_key(choice);
         for trial in in_order.filter_map(trial) {
             let may_be_refused = matches!(trial.first, Write::CreateUser(_));
-            let spare = (is_hidden && kind == HolderKind::Group && wave > 0)
-                .then(|| on_new_group(waves, &trial, catalogue, &is_owned));
-            trials.push(spare.flatten().unwrap_or(trial));
+            trials.push(trial);
             // A tenant that is not up yet is planned again, and may then choose any of them.
             if !may_be_refused && form.is_some() {
                 return trials;
@@ -155,29 +165,6 @@ fn has_stored_filter(kind: HolderKind, contents: &TenantContents) -> bool {
         holder.kind() == kind
             && grants.any(|grant| !grant.filters.is_empty())
             && contents.from_receipt.get(&holder) != Some(&Trust::Unconfirmed)
-    })
-}
-
-/// Moves a trial to a group that the first wave creates, which spares a group with members.
-fn on_new_group(
-    waves: &[Vec<Write>],
-    trial: &Trial,
-    catalogue: &Catalogue,
-    is_owned: impl Fn(&Holder) -> bool,
-) -> Option<Trial> {
-    let (index, mut group) = (waves.first()?.iter().enumerate()).find_map(|(index, write)| {
-        let Write::CreateGroup(group) = write else {
-            return None;
-        };
-        is_owned(&Holder::Group(group.label.clone())).then(|| (index, group.clone()))
-    })?;
-    group.rights.desks = Some(Names::new());
-    group.rights.tables = Some(with_no_rows(restricted(&trial.first), catalogue));
-    Some(Trial {
-        wave: 0,
-        index,
-        holder: Holder::Group(group.label.clone()),
-        first: Write::CreateGroup(group),
     })
 }
 
@@ -202,9 +189,10 @@ fn safe_form(write: &Write, now: &State, catalogue: &Catalogue) -> Write {
         // Leaving a group can show more, so an existing holder keeps their lists and other grants.
         // Where those grants cannot be sent back, no table shows a row.
         _ => {
-            let old = now.rights(&holder).and_then(|rights| rights.tables.known());
+            let old = now
+                .rights(&holder)
+                .and_then(|old| old.sendable_tables(catalogue));
             let tables = old.map(|old| old.clone().into_iter().chain(no_rows).collect());
-            let tables = tables.filter(|tables| store_grants(tables, catalogue).is_ok());
             let none = || with_no_rows(catalogue.tables.labels(), catalogue);
             Write::tables(holder, tables.unwrap_or_else(none))
         }

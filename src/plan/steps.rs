@@ -2,8 +2,8 @@
 
 use super::{Safeguards, Step, TenantPlan};
 use crate::model::{
-    Agent, CredentialWrite, Login, NewTenant, Outgoing, SecretRef, TemplateId, TenantUpdate,
-    ValueSpec, VariableWrite, Write,
+    Agent, CredentialWrite, Login, NewTenant, Outgoing, SecretRef, TemplateId, TenantKey,
+    TenantUpdate, ValueSpec, VariableWrite, Write,
 };
 
 /// The writes of one wave may go in any order, and any subset of them is safe. A wave starts only
@@ -17,6 +17,8 @@ pub struct Steps {
     /// up, plan it again with `only_declared`, and send that plan's steps.
     pub bring_up: Vec<BringUp>,
     pub update: Option<TenantUpdate>,
+    /// The tenant of the same run that has the wanted name, and gives it up first.
+    pub name_from: Option<TenantKey>,
     pub credentials: Vec<CredentialWrite>,
     pub waves: Waves,
     /// What may be sent besides the waves, and within them.
@@ -63,6 +65,7 @@ impl TenantPlan {
             resend_credentials,
             finish,
             offboard,
+            name_from: _,
             safeguards: _,
             target: _,
         } = self.steps.clone();

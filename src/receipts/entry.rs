@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{GroupId, Login, Name, Slot, StoredGrant, StoredLists, TemplateId, Upgrading};
+use crate::model::{
+    GroupId, Login, Name, OverriddenDomain, Slot, StoredGrant, StoredLists, TemplateId, Upgrading,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -13,6 +15,8 @@ pub struct TenantReceipts {
     pub template: Option<TemplateId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upgrading: Option<Upgrading>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domain: Option<OverriddenDomain>,
     unfinished: Option<Unfinished>,
     variables: BTreeMap<Name, Signature>,
     credentials: BTreeMap<Name, Signature>,
@@ -87,6 +91,7 @@ pub enum Edit {
     Slot(Slot, Option<Signature>),
     Template(Option<TemplateId>),
     Upgrading(Option<Upgrading>),
+    Domain(Option<OverriddenDomain>),
     Unfinished(Option<Unfinished>),
     /// The tenant is deleted.
     Forget,
@@ -99,6 +104,7 @@ impl Edit {
             Self::Slot(slot, signature) => receipts.slot(slot) != signature.as_ref(),
             Self::Template(id) => receipts.template != *id,
             Self::Upgrading(new) => receipts.upgrading != *new,
+            Self::Domain(new) => receipts.domain != *new,
             Self::Unfinished(new) => receipts.unfinished != *new,
             Self::Forget => *receipts != TenantReceipts::default(),
         }
@@ -139,6 +145,7 @@ impl TenantReceipts {
             Edit::Slot(Slot::Credential(name), new) => set(&mut self.credentials, name, new),
             Edit::Template(id) => self.template = *id,
             Edit::Upgrading(new) => self.upgrading.clone_from(new),
+            Edit::Domain(new) => self.domain.clone_from(new),
             Edit::Unfinished(new) => self.unfinished.clone_from(new),
             Edit::Forget => *self = Self::default(),
         }

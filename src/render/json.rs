@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::rc::Rc;
 
+use itertools::{Either, Itertools};
 use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
 use super::words;
-use crate::model::{Diagnostic, Login, Name, Place, TenantKey};
+use crate::model::{Diagnostic, Holder, Login, Name, Place, TenantKey};
 use crate::plan::{
     Change, FORMAT, Fingerprints, GuardChange, Plan, PolicyReach, Summary, TenantPlan,
 };
@@ -46,6 +47,8 @@ struct Tenant<'a> {
     digest: String,
     changes: Vec<PlacedChange<'a>>,
     resends: Vec<PlacedChange<'a>>,
+    trials: Vec<HolderJson<'a>>,
+    repairs: Vec<RepairJson<'a>>,
     access: Vec<Access<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     after: Option<Fingerprints>,
@@ -54,6 +57,30 @@ struct Tenant<'a> {
     warnings: Vec<Note<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     writes: Option<Writes>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "name", rename_all = "lowercase")]
+enum HolderJson<'a> {
+    Group(&'a Name),
+    User(&'a Login),
+}
+
+impl<'a> From<&'a Holder> for HolderJson<'a> {
+    fn from(holder: &'a Holder) -> Self {
+        match holder {
+            Holder::Group(name) => Self::Group(name),
+            Holder::User(login) => Self::User(login),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct RepairJson<'a> {
+    repair: &'static str,
+    message: &'static str,
+    groups: Vec<&'a Name>,
+    users: Vec<&'a Login>,
 }
 
 #[derive(Serialize)]
@@ -221,6 +248,19 @@ impl<'a> Tenant<'a> {
             allowed_by: risk.allowed_by.clone(),
             message: risk.message(),
         });
+        let safeguards = &plan.steps.safeguards;
+        let repairs = safeguards.repairs.iter().map(|(repair, holders)| {
+            let (groups, users) = holders.iter().partition_map(|holder| match holder {
+                Holder::Group(name) => Either::Left(name),
+                Holder::User(login) => Either::Right(login),
+            });
+            RepairJson {
+                repair: repair.as_str(),
+                message: words::repair(*repair),
+                groups,
+                users,
+            }
+        });
         Self {
             tenant: &plan.key,
             name: plan.name.as_ref(),
@@ -237,6 +277,8 @@ impl<'a> Tenant<'a> {
                 .iter()
                 .map(|change| placed(change, None))
                 .collect(),
+            trials: safeguards.tried().into_iter().map_into().collect(),
+            repairs: repairs.collect(),
             access: access.collect(),
             after: plan.fingerprints(),
             risks: risks.collect(),

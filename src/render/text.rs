@@ -96,6 +96,13 @@ pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
             one_tenant(out, tenant, context)?;
         }
     }
+    let repairs = words::repairs(plan).into_iter().map(|repair| Row {
+        head: repair.to_owned(),
+        style: DIM,
+        lines: Vec::new(),
+        note: None,
+    });
+    section(out, words::REPAIRS, repairs)?;
     section(out, "Guards", plan.review.guards.iter().map(guard))?;
     if let Some(effect) = words::effect(plan) {
         writeln!(out, "{BOLD}Access:{BOLD:#} {effect}.")?;
@@ -132,6 +139,10 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
         "Sent again, since they cannot be read back",
         changes(&tenant.resends),
     )?;
+    if let tried @ [_, ..] = &tenant.steps.safeguards.tried()[..] {
+        let trials = words::trials(&some_of(tried.iter()));
+        writeln!(out, "  {DIM}{}{DIM:#}\n", clean(&trials))?;
+    }
     for risk in tenant.risks.iter().filter(|risk| risk.allowed) {
         let by = risk
             .allowed_by

@@ -162,15 +162,25 @@ impl<'a> Matches<'a> {
         }
     }
 
-    /// Another live tenant with the declared name.
+    /// The key of a live tenant whose manifest renames or deletes it.
+    pub fn gives_up_name(&self, live: &LiveTenant) -> Option<&'a TenantKey> {
+        let key = self.key_of(live.id)?;
+        let spec = &self.desired.tenants.get(key)?.spec;
+        let is_renamed = spec.name.as_ref().is_some_and(|n| !n.is_like(&live.name));
+        (spec.deleted || is_renamed).then_some(key)
+    }
+
+    /// Another live tenant with the name that this one is to get.
     pub fn namesake(
         &self,
         declared: &DeclaredTenant,
         own: Option<&LiveTenant>,
     ) -> Option<&LiveTenant> {
-        let ids = self
-            .by_name
-            .get(&fold(declared.spec.name.as_ref()?.as_str()))?;
+        let name = declared.spec.name.as_deref()?;
+        if declared.spec.deleted || own.is_some_and(|own| own.name == *name) {
+            return None;
+        }
+        let ids = self.by_name.get(&fold(name.as_str()))?;
         let other = |id: &&TenantId| own.is_none_or(|own| own.id != **id);
         self.live.get(ids.iter().find(other)?)
     }

@@ -1,7 +1,7 @@
 //! Finds the selected tenants, reads what each one's plan needs, and plans it.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -40,6 +40,8 @@ pub struct SurveyOptions {
     pub today: Date,
     /// Send again what cannot be read back, whatever the receipts say.
     pub resend: bool,
+    /// Whether the plan is made in order to be applied.
+    pub will_write: bool,
 }
 
 pub struct Survey {
@@ -82,6 +84,8 @@ struct Background {
     templates: Arc<[Template]>,
     never_loaded: bool,
     only_declared: bool,
+    /// The datamarts are then read with the people, which saves a round trip if access changes.
+    expects_changes: bool,
 }
 
 impl Surveyor {
@@ -215,23 +219,35 @@ impl Surveyor {
     ) -> Result<Survey, Box<Diagnostic>> {
         let selected = self.selected(selection);
         let matches = self.matches(selection, &selected).await?;
+        let keys: BTreeSet<_> = selected.iter().map(|declared| &declared.key).collect();
         let survey = async |declared| {
             let live = match matches.find(declared) {
                 Ok(live) => live,
                 Err(problem) => return (self.failed(declared, *problem, None), None),
             };
+            let namesake = matches.namesake(declared, live);
+            let giver = namesake.and_then(|other| matches.gives_up_name(other));
+            let giver = giver.filter(|key| keys.contains(key));
             let background = Background {
-                namesake: matches.namesake(declared, live).cloned(),
+                namesake: namesake.filter(|_| giver.is_none()).cloned(),
                 sibling: self.sibling(declared, live, &matches).await,
+                // With few tenants there is room for a request that may turn out to be needless.
+                expects_changes: self.options().will_write && keys.len() <= FEW,
                 ..Background::default()
             };
-            let Some(live) = live else {
-                return (self.plan_absent(declared, background).await, None);
+            let (mut plan, observation) = match live {
+                None => (self.plan_absent(declared, background).await, None),
+                Some(live) => {
+                    let unread = Observation::unread(live.clone());
+                    let (plan, read) = self.plan_live(declared, unread, background).await;
+                    (plan, Some(read))
+                }
             };
-            let observation = Observation::unread(live.clone());
-            let (plan, observation) = self.plan_live(declared, observation, background).await;
-            let kept = (!plan.steps.is_empty()).then(|| (plan.key.clone(), observation));
-            (plan, kept)
+            if let Some((giver, live)) = giver.zip(namesake) {
+                plan.take_name_from(giver, live);
+            }
+            let kept = observation.filter(|_| !plan.steps.is_empty());
+            (plan, kept.map(|read| (declared.key.clone(), read)))
         };
         let surveyed = self.each(selected, progress, survey).await;
         let (tenants, observations): (_, Vec<_>) = surveyed.into_iter().unzip();
@@ -271,6 +287,8 @@ impl Surveyor {
     ) -> (TenantPlan, Observation) {
         let background = Background {
             only_declared,
+            // After a bring-up the people are still to come.
+            expects_changes: only_declared,
             ..Background::default()
         };
         self.plan_live(declared, observation, background).await
@@ -352,7 +370,9 @@ impl Surveyor {
                 }
                 Err(_) if observation.records.datamarts.is_some() => break no_datamarts(declared),
                 Err(NeedsDatamarts) => {
-                    let datamarts = TenantRecords::datamarts(self.reader(), &observation.live);
+                    let datamarts = observation
+                        .records
+                        .read_datamarts(self.reader(), &observation.live);
                     read = (datamarts.await).map(|all| observation.records.datamarts = Some(all));
                 }
             }
@@ -391,9 +411,8 @@ impl Surveyor {
             let records = TenantRecords::take(reader, live, &options).await;
             observation.set_records(records.ok());
         } else if !observation.has_records && Stage::needs_contents(declared, Some(live)) {
-            // After a bring-up the people are still to come, and their report needs the datamarts.
-            options.datamarts |=
-                more.only_declared && declared.spec.users.present().next().is_some();
+            let has_people = declared.spec.users.present().next().is_some();
+            options.datamarts |= more.expects_changes && has_people;
             let only_offboards = declared.spec.deleted || !declared.problems.is_empty();
             let records = match only_offboards {
                 true => TenantRecords::of_users(reader, live).await?,

@@ -155,8 +155,9 @@ impl<'a> TenantWriter<'a> {
         Ok(batch)
     }
 
-    /// Sends an update again with a grant on a table that does not exist. A server that reads
-    /// `tables` refuses it, which makes this `true`.
+    /// Sends `update` with one more grant, on a table that does not exist. A server that reads
+    /// `tables` refuses it, which makes this `true`. Any other answer is followed by `update` alone,
+    /// so that the invalid grant is not the last thing that the holder was sent.
     pub async fn refuses_invalid_grant(
         &mut self,
         holder: &Holder,
@@ -167,13 +168,24 @@ impl<'a> TenantWriter<'a> {
         let prepared = self.prepare(writes, Urgency::Normal).await?;
         self.stale.add(&update);
         let Observation { live, contents, .. } = &*self.observation;
-        let writer = self.shared.writer.uncancellable();
-        let answer =
-            writer.refuses_invalid_grant(live, &contents.catalogue, &contents.ids, &update);
-        let is_refused = self.log.count(step, answer.await)?;
-        let receipts = prepared.iter().flat_map(|prepared| &prepared.receipt);
-        self.recorder.record(receipts.map(PendingReceipt::not_sent));
-        Ok(is_refused)
+        let (writer, catalogue, ids) = (&self.shared.writer, &contents.catalogue, &contents.ids);
+        let answer = writer.refuses_invalid_grant(live, catalogue, ids, &update);
+        let answer = answer.await;
+        let may_be_stored = match &answer {
+            Ok(is_refused) => !is_refused,
+            Err(error) => error.may_have_happened,
+        };
+        let is_refused = self.log.count(step, answer);
+        if may_be_stored {
+            let writer = writer.uncancellable();
+            let answer = writer.write(live, catalogue, ids, &update).await;
+            self.log.count(Step::Trial(update), answer)?;
+        }
+        if is_refused.is_ok() || !may_be_stored {
+            let receipts = prepared.iter().flat_map(|prepared| &prepared.receipt);
+            self.recorder.record(receipts.map(PendingReceipt::not_sent));
+        }
+        is_refused
     }
 
     /// Logs a write that was sent. One that is done becomes part of the state.
@@ -339,8 +351,7 @@ impl<'a> TenantWriter<'a> {
 
     /// Reads the users, the groups or the datamarts again.
     pub async fn read(&mut self, parts: Parts) -> Result<(), Stop> {
-        let reader = self.shared.reader.uncancellable();
-        let read = parts.read(&reader, self.observation, &FunctionsOf::Nobody);
+        let read = parts.read(&self.shared.reader, self.observation, &FunctionsOf::Nobody);
         let read = read.await;
         read.map_err(|error| self.log.cannot("read back what was written", &error))?;
         self.stale.users &= !parts.users;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::batch::{PreparedWrite, TenantWriter, Urgency};
 use super::receipts::PendingReceipt;
-use super::send::names_providers_group;
+use super::send::PROVIDERS_GROUP;
 use super::verify::{self, Finding};
 use super::{Destination, WaveSender, repair};
 use crate::access::some_of;
@@ -186,11 +186,17 @@ impl<'a> WaveRunner<'a> {
             }
         }
 
-        // 2. No read could tell, so add an invalid grant. A group or a name might be refused too,
-        //    and would pass for proof, so only the holder's own lists go with it.
-        let rights = first.rights().map(|(_, rights)| rights.clone());
-        let update = Write::update(holder.clone(), None, rights.unwrap_or_default());
-        if !self.tenant.refuses_invalid_grant(holder, update).await? {
+        // 2. No read could tell, so send the holder's own grants again with an invalid one added.
+        //    A group or a name might be refused too and pass for proof, so neither goes with it.
+        let rights = self.tenant.state.rights(holder);
+        let harmless = match rights.and_then(|r| r.sendable_tables(self.tenant.catalogue())) {
+            Some(tables) => Write::tables(holder.clone(), tables.clone()),
+            None => {
+                let rights = first.rights().map(|(_, rights)| rights.clone());
+                Write::update(holder.clone(), None, rights.unwrap_or_default())
+            }
+        };
+        if !self.tenant.refuses_invalid_grant(holder, harmless).await? {
             filters.learn(kind, false);
             if let Some(subject) = self.tenant.subject(holder).filter(|_| first.creates()) {
                 self.tenant
@@ -388,9 +394,14 @@ impl<'a> WaveRunner<'a> {
                 Fault::NoSeat(_) => error.cannot(writes.join(", ")),
                 _ => error.cannot(some_of(writes.iter())),
             };
-            let hint = "one of these groups is the provider's: list it in settings.protect.groups, and declare it nowhere else";
-            let hint = names_providers_group(error).then(|| hint.to_owned());
-            self.tenant.log.fail(problem.maybe_hint(hint));
+            let is_reserved = matches!(
+                error.code(),
+                Some(PROVIDERS_GROUP | "ADMIN_GROUP_NOT_ALLOWED")
+            );
+            let hint = "one of these groups is the provider's or the admin group: list it in settings.protect.groups, and declare it nowhere else";
+            self.tenant
+                .log
+                .fail(problem.maybe_hint(is_reserved.then(|| hint.to_owned())));
         }
         result
     }

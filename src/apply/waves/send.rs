@@ -11,9 +11,7 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use crate::api::{DatamartRecord, Error, Fault, GroupRecord, Reader, Writer};
 use crate::apply::read_until;
-use crate::model::{
-    DatamartId, GroupId, GroupWrite, Ids, Login, Name, Protect, Unsendable, UserWrite, Write,
-};
+use crate::model::{DatamartId, GroupId, GroupWrite, Ids, Login, Name, Protect, UserWrite, Write};
 use crate::observe::Observation;
 
 /// How often to look for a creation that timed out, over one more timeout.
@@ -21,6 +19,9 @@ const LOOKS: u32 = 4;
 
 /// How many sets of a user's protected groups to try leaving out: all those of four groups.
 const OMISSIONS: usize = 15;
+
+/// The code with which the API refuses a write that names one of the provider's groups.
+pub(super) const PROVIDERS_GROUP: &str = "MANAGED_BY_PROVIDER";
 
 /// The id of what a write created, where that is known.
 type NewId = Option<u64>;
@@ -39,14 +40,6 @@ pub(super) struct Sender<'a> {
 
 impl Sender<'_> {
     pub async fn send(&self, write: &Write) -> Result<NewId, Error> {
-        // A second datamart of one name could never be deleted.
-        let listed = self.tenant.records.datamarts.iter().flatten();
-        if let Write::SaveDatamart { datamart, .. } = write
-            && self.creates(write)
-            && listed.into_iter().any(|(live, _)| live.name == *datamart)
-        {
-            return Err(Unsendable::Duplicate(datamart.clone()).into());
-        }
         let _account = match write.login() {
             Some(login) => Some(self.accounts.lock(login).await),
             None => None,
@@ -96,6 +89,8 @@ impl Sender<'_> {
         let can_double = self.creates(write) && write.login().is_none();
         // After a timeout the server may still be at work.
         if let Some(timeout) = timeout.filter(|_| can_double) {
+            let what = format!("for the API to finish the request to {write}");
+            self.reader.announce_wait(&what, timeout);
             for _ in 0..LOOKS {
                 if let Some(id) = self.finish(write).await? {
                     return Ok(Some(id));
@@ -161,7 +156,9 @@ impl Sender<'_> {
         };
         let mut result = send(write).await;
         let mut others = self.without_protected(write);
-        while result.as_ref().is_err_and(names_providers_group)
+        while result
+            .as_ref()
+            .is_err_and(|error| error.code() == Some(PROVIDERS_GROUP))
             && let Some(other) = others.next()
         {
             result = send(&other).await;
@@ -203,10 +200,6 @@ impl Sender<'_> {
     async fn groups(&self) -> Result<Arc<Vec<GroupRecord>>, Error> {
         self.groups.get(self.reader.groups(&self.tenant.live)).await
     }
-}
-
-pub(super) fn names_providers_group(error: &Error) -> bool {
-    matches!(&error.fault, Fault::Refused(why) if why.code.as_deref() == Some("MANAGED_BY_PROVIDER"))
 }
 
 /// The groups that `write` may have created. Names need not be unique, so they are those with its

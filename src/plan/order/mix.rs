@@ -162,19 +162,6 @@ impl Mixer<'_> {
         }
     }
 
-    /// Whether the API would take these grants back.
-    pub fn can_write(&self, tables: &Tables) -> bool {
-        tables.iter().all(|(label, grant)| {
-            self.catalogue.tables.get(label).is_some_and(|table| {
-                can_filter(table, grant)
-                    && grant
-                        .hide_columns
-                        .iter()
-                        .all(|c| table.columns.get(c).is_some())
-            })
-        })
-    }
-
     /// Equal in what they give today.
     fn is_same(&self, a: &Rights, b: &Rights) -> bool {
         let same_tables = match (&a.tables, &b.tables) {

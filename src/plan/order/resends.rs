@@ -48,10 +48,7 @@ impl Arranger<'_> {
                 Some(Trust::Stale) if !rewritten.contains(&holder) => true,
                 Some(Trust::Stale | Trust::Fresh) => relied_on.contains(&holder),
             };
-            let tables = rights
-                .tables
-                .known()
-                .filter(|tables| self.mixer.can_write(tables));
+            let tables = rights.sendable_tables(self.mixer.catalogue);
             if let Some(tables) = tables.filter(|_| due && resolved.owns_tables(&holder)) {
                 self.push(
                     1,

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::names::Resolver;
 use super::{Resolved, claim, left_for_next_run};
 use crate::model::{
-    ADMIN_GROUP, Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Name, Names,
-    Protect, State,
+    ADMIN_GROUP, Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Login, Name,
+    Names, Protect, State,
 };
 use crate::plan::assume::UNDECLARED;
+use crate::plan::outlook::of_rights;
 
 /// The groups that users and datamarts may name.
 pub(super) struct Groups {
@@ -162,6 +165,66 @@ fn previous<'i>(
         names.problem(problem.hint("keep one of them under `previously`"));
     }
     label
+}
+
+/// Warns where a new group looks like a live one that no entry names: it has the same members, or
+/// the same rights as one that is deleted. One of the two was most likely renamed.
+pub(super) fn suggest_renames(names: &mut Resolver, groups: &Groups, resolved: &Resolved) {
+    let (before, after) = (&*resolved.before, &resolved.after);
+    let is_new = |label: &Name| !before.groups.contains_key(label);
+    let is_stray = |label: &Name| {
+        !resolved.declared_as.contains_key(label) && !groups.protected.contains(label)
+    };
+    if names.plan.preview || !after.groups.keys().any(is_new) || !before.groups.keys().any(is_stray)
+    {
+        return;
+    }
+    let strays = traits(before, is_stray);
+    let pairs = traits(after, is_new)
+        .into_iter()
+        .filter_map(|(shared, new)| {
+            let old = *strays.get(&shared)?;
+            let counts = matches!(shared, Trait::Members(_)) || !after.groups.contains_key(old);
+            counts.then_some((new, old))
+        });
+    for (new, old) in pairs.unique_by(|(new, _)| *new).sorted() {
+        let words =
+            format!(" gets a new group {new}, which looks like its group {old} under another name");
+        let hint = format!(
+            "if they are one group, write `previously: [{old}]` under {new}, or call it {old} in the manifest"
+        );
+        let warning = Diagnostic::new("group-renamed", (&names.job.declared.key, words));
+        let at = resolved.place(&Holder::Group(new.clone()));
+        names.plan.warnings.push(warning.at(at).hint(hint));
+    }
+}
+
+/// What a group keeps when it is renamed. The better sign comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Trait<'a> {
+    Members(Vec<&'a Login>),
+    Rights(String),
+}
+
+/// Each trait that exactly one of the chosen groups has, with that group's label.
+fn traits(state: &State, is_chosen: impl Fn(&Name) -> bool) -> BTreeMap<Trait<'_>, &Name> {
+    let users = state.users.iter();
+    let members = users.flat_map(|(login, user)| user.groups.iter().map(move |g| (g, login)));
+    let mut members = members
+        .filter(|(label, _)| is_chosen(label))
+        .into_group_map();
+    let mut all = BTreeMap::<_, Vec<_>>::new();
+    for (label, group) in state.groups.iter().filter(|(label, _)| is_chosen(label)) {
+        let members = members.remove(label).map(Trait::Members);
+        for each in members
+            .into_iter()
+            .chain([Trait::Rights(of_rights(&group.rights))])
+        {
+            all.entry(each).or_default().push(label);
+        }
+    }
+    let only = |(each, labels): (_, Vec<_>)| Some((each, labels.into_iter().exactly_one().ok()?));
+    all.into_iter().filter_map(only).collect()
 }
 
 fn relabel(state: &mut State, new_labels: &BTreeMap<&Name, &Name>) {

@@ -36,5 +36,6 @@ pub(super) fn resolve<'a>(
     let groups = groups::resolve(&mut names, &contents.state, &mut resolved);
     users::resolve(&mut names, &groups, &contents.twins, &mut resolved);
     datamarts::resolve(&mut names, &groups, &mut resolved);
+    groups::suggest_renames(&mut names, &groups, &resolved);
     resolved
 }

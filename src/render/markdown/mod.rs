@@ -77,6 +77,7 @@ pub fn plan(plan: &Plan, context: Context) -> String {
         fold("Who sees less", people_who_lose, ("person", "people"), less),
         changes::section(plan, verb, budget),
         changes::resends(plan, verb, budget),
+        tenants::safeguards(plan, verb, budget),
         budget.closing_note(),
     ]
     .concat()

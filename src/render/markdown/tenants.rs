@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::budget::{Budget, list};
+use super::budget::{Budget, folded, list};
 use super::bullet::{Alike, Bullet};
 use super::escape::code;
 use crate::access::some_of;
@@ -140,6 +140,24 @@ pub fn offboarding(plan: &Plan, budget: &mut Budget) -> String {
         "people who are removed anyway",
     );
     list("Offboarding does not wait", &budget.fit(bullets, noun))
+}
+
+/// The trials and repairs that `apply` may add to what a plan lists.
+pub fn safeguards(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
+    let repairs = words::repairs(plan).join("; ");
+    if verb != Verb::Plan || repairs.is_empty() {
+        return String::new();
+    }
+    let trials = plan.tenants.iter().filter_map(|tenant| {
+        let tried = tenant.steps.safeguards.tried();
+        let words = words::trials(&code(&some_of(tried.iter())));
+        (!tried.is_empty()).then(|| format!("- {}: {words}\n", code(&label(tenant))))
+    });
+    let repairs = format!("- {}: {repairs}.\n", words::REPAIRS);
+    let bullets = [repairs].into_iter().chain(trials);
+    let noun = ("note on trials and repairs", "notes on trials and repairs");
+    let shown = budget.fit(bullets.map(|text| Bullet::new(text, 1)), noun);
+    folded("What apply may also send", &shown.concat())
 }
 
 /// The tenants that `apply` left short of their manifests, with what it did and did not write.

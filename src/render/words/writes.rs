@@ -1,6 +1,34 @@
-//! What became of the writes, in words.
+//! The writes that `apply` may add, and what became of all its writes, in words.
 
-use crate::plan::{Outcome, WriteResult};
+use itertools::Itertools;
+
+use crate::plan::{Outcome, Plan, Repair, WriteResult};
+
+/// `to` names the holders.
+pub fn trials(to: &str) -> String {
+    format!("Trial writes, which test that filters are stored, may go first to {to}.")
+}
+
+pub fn repair(repair: Repair) -> &'static str {
+    match repair {
+        Repair::Undo => "undo a write that is stored only in part",
+        Repair::TakeDesks => "take the desks from whoever such a write leaves unfiltered",
+        Repair::CancelOldGrant => "cancel an old datamart grant that comes back with a new user",
+        Repair::RemoveAgain => "remove a new user who comes back with other old rights",
+        Repair::DeleteDuplicate => "delete a second copy of a new group",
+    }
+}
+
+pub const REPAIRS: &str = "Repairs that apply may make to these users and groups";
+
+/// Each kind of repair that some tenant of the plan may get.
+pub fn repairs(plan: &Plan) -> Vec<&'static str> {
+    let all = plan
+        .tenants
+        .iter()
+        .flat_map(|t| t.steps.safeguards.repairs.keys());
+    all.copied().sorted().dedup().map(repair).collect()
+}
 
 /// The writes that were done, those that failed and those that were not tried.
 pub fn writes(outcome: &Outcome) -> [(&'static str, Vec<String>); 3] {

@@ -3,7 +3,7 @@
 use horus_sync::sandbox::{Failure, Fault, GrantForm, Options, Quirk};
 use serde_json::{Value, json};
 
-use crate::support::World;
+use crate::support::{SETTINGS, World, tenant};
 
 fn id_of(world: &World, key: &str) -> Value {
     world.by_hand(key, "GET", "/tenant", Value::Null)["data"]["id"].take()
@@ -55,7 +55,7 @@ fn an_empty_list_that_cannot_be_empty_is_not_believed() {
 #[test]
 fn two_datamarts_of_one_name_stop_the_tenant_until_one_is_chosen() {
     let world = World::having("datamarts:\n  Lojas: { tables: [Vendas] }");
-    let body = json!({ "nome": "Lojas", "dm_tables": [], "dm_users": [] });
+    let body = json!({ "nome": "Lojas", "dm_tables": [], "owners": [] });
     world.by_hand("1234", "POST", "/tenant/datamart", body);
     let run = world.run(&["apply", "--yes"]).code(1);
     assert_eq!(world.writes(), [""; 0]);
@@ -145,4 +145,96 @@ fn a_name_on_a_new_user_warns_that_it_may_rename_their_account() {
     assert_eq!(warnings(), ["platform-rename"]);
     world.apply(&[]);
     assert_eq!(warnings(), [""; 0]);
+}
+
+/// Tenants 1, 2 and so on, with these names. `-` is a deleted tenant.
+fn name_tenants(world: &World, names: &[&str]) {
+    let entry = |(key, name): (usize, &&str)| match *name {
+        "-" => format!("  \"{key}\": {{ deleted: true }}\n"),
+        _ => tenant(
+            &key.to_string(),
+            &format!("users: {{ u{key}@x.com: {{}} }}"),
+        )
+        .replace(&format!("Cliente {key}"), name),
+    };
+    let tenants: String = (1..).zip(names).map(entry).collect();
+    world.write("horus.yaml", format!("{SETTINGS}tenants:\n{tenants}"));
+}
+
+#[test]
+fn tenants_can_take_each_others_names() {
+    let world = World::new();
+    name_tenants(&world, &["Alfa", "Beta", "Gama"]);
+    world.apply(&[]);
+    for names in [
+        &["Beta", "Alfa", "Gama"][..],
+        &["Alfa", "Gama", "Delta"],
+        &["Omega", "Gama", "-", "Alfa", "Delta"],
+    ] {
+        name_tenants(&world, names);
+        let run = world.apply(&["--concurrency", "1", "--allow", "delete-tenant:3"]);
+        run.says("so apply first renames that one to");
+        for (key, name) in (1..).zip(names).filter(|(_, name)| **name != "-") {
+            let live = world.snapshot(&key.to_string());
+            assert_eq!(live.name, *name);
+            let people = live.users.keys().filter(|login| login.ends_with("@x.com"));
+            assert!(people.eq([&format!("u{key}@x.com")]));
+        }
+    }
+}
+
+#[test]
+fn a_name_that_is_not_given_up_is_an_error_that_suggests_no_id() {
+    let world = World::new();
+    name_tenants(&world, &["Alfa", "Beta"]);
+    world.apply(&[]);
+    world.sandbox.clear_log();
+    name_tenants(&world, &["Beta", "Alfa"]);
+    let run = world.run(&["apply", "--yes", "--tenant", "1"]).code(1);
+    run.says("name-taken").never_says("`id:");
+    world.edit("horus.yaml", "u2@x.com: {}", "u2@x.com: { desks: [Typo] }");
+    let run = world.run(&["apply", "--yes"]).code(1);
+    run.says("cannot take the name of tenant 2, which is stopped");
+    assert_eq!(world.writes(), [""; 0]);
+}
+
+#[test]
+fn a_group_that_was_renamed_in_the_console_is_offered_previously() {
+    let stores = "groups:
+  Loja 12: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 12 } } } }
+  Loja 13: { desks: [Comercial], tables: { Vendas: { filters: { LOJA: 13 } } } }
+users:
+  ana@x.com: { groups: [Loja 12] }";
+    for form in [GrantForm::Structured, GrantForm::Sql, GrantForm::Absent] {
+        let world = World::with(Options {
+            forms: form.into(),
+            ..Options::default()
+        });
+        world.declare(stores);
+        world.apply(&[]);
+        // The first is known by its member, and the second by its rights.
+        for store in [12, 13] {
+            let id = world
+                .snapshot("1234")
+                .group(&format!("Loja {store}"))
+                .unwrap()
+                .id;
+            let body = json!({ "id": id, "nome": format!("Filial {store}") });
+            world.by_hand("1234", "PUT", "/tenant/groups", body);
+        }
+        let mut run = world.run(&["plan"]).code(3);
+        for store in [12, 13] {
+            let line = format!("previously: [Filial {store}]");
+            run = run.says(&format!("`{line}` under Loja {store}"));
+            let entry = format!("Loja {store}: {{");
+            world.edit("horus.yaml", &entry, &format!("{entry} {line},"));
+        }
+        world.sandbox.clear_log();
+        world.apply(&[]).never_says("group-renamed");
+        assert_eq!(world.writes(), ["PUT /tenant/groups"; 2]);
+
+        // One store closes, and another opens.
+        world.declare(&stores.replace("13", "14"));
+        world.run(&["plan"]).code(3).never_says("group-renamed");
+    }
 }

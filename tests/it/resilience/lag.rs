@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use clap::ValueEnum;
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Quirk, RequestInfo};
 
 use super::scenario::{Scenario, applied, apply, assert_no_exposure, count};
@@ -48,7 +49,7 @@ fn about_to_move(form: GrantForm) -> World {
 
 #[test]
 fn a_move_that_reads_show_late_is_not_rolled_back() {
-    for form in [GrantForm::Structured, GrantForm::Sql] {
+    for &form in GrantForm::value_variants() {
         let world = about_to_move(form);
         let before = world.snapshot("1234");
         lag(&world, 2, |_| None);

@@ -5,6 +5,7 @@
     reason = "a failing loop shows which of its cases it was at"
 )]
 
+mod announced;
 mod faults;
 mod filters;
 mod forms;

@@ -29,7 +29,11 @@ fn remove_and_declare(world: &World, entry: &str, rest: &str) {
 #[test]
 fn an_old_datamart_grant_is_cancelled() {
     let declared = "datamarts: { RH: { tables: [Funcionarios], users: {} } }";
-    for (form, rest) in [(GrantForm::Structured, ""), (GrantForm::Absent, declared)] {
+    for (form, rest) in [
+        (GrantForm::Structured, ""),
+        (GrantForm::Sql, ""),
+        (GrantForm::Absent, declared),
+    ] {
         let world = applied(form, SALARIES);
         remove_and_declare(&world, "{}", rest);
         lag(&world, 2, |_| None);
@@ -60,7 +64,11 @@ fn someone_whose_old_datamart_grant_cannot_be_cancelled_is_removed_again() {
 
 #[test]
 fn a_former_admin_is_removed_again_and_the_others_are_added() {
-    for form in [GrantForm::Structured, GrantForm::Absent] {
+    for form in [
+        GrantForm::Structured,
+        GrantForm::SqlFiltered,
+        GrantForm::Absent,
+    ] {
         let world = applied(form, "users: { ana@x.com: {}, bia@x.com: {} }");
         world.sandbox.add_to_admin_group("1234", ANA).unwrap();
         remove_and_declare(&world, "{}, caio@x.com: {}", "");

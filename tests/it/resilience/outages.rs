@@ -2,14 +2,14 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use horus_sync::sandbox::{Failure, Fault, FaultRule};
 
 use super::scenario::{apply, count, representatives};
-use crate::support::{Run, World};
+use crate::support::{Run, World, send_signal};
 
 fn failing(failure: Failure) -> FaultRule {
     FaultRule {
@@ -39,7 +39,7 @@ fn endless_failures_end_on_time_however_many_tenants_are_left() {
     let world = World::new();
     world.declare_each(keys(), "users: {}");
     world.apply(&[]);
-    let too_many = Failure::TooManyRequests { retry_after: 3600 };
+    let too_many = Failure::TooManyRequests { retry_after: 30 };
     for (failure, code) in [
         (too_many, "api-rate-limit"),
         (Failure::Status(503), "api-failed"),
@@ -60,14 +60,14 @@ fn endless_failures_end_on_time_however_many_tenants_are_left() {
 }
 
 #[test]
-fn ctrl_c_ends_a_wait_that_would_take_an_hour() {
+fn ctrl_c_ends_a_long_wait() {
     let too_many = Failure::TooManyRequests { retry_after: 3600 };
     for (failure, line) in [
         (
             too_many,
-            "Waiting up to 60 min because the API asks for a pause. Ctrl-C stops.",
+            " s because the API asks for a pause. Ctrl-C stops.",
         ),
-        (Failure::Status(503), "Waiting up to 60 min for the API ("),
+        (Failure::Status(503), " s for the API ("),
     ] {
         let world = World::having("users: {}");
         world.declare("users: { ana@x.com: {} }");
@@ -76,7 +76,7 @@ fn ctrl_c_ends_a_wait_that_would_take_an_hour() {
         world
             .sandbox
             .set_faults(move |_| (handle.counts().1 > 0).then(|| Fault::before(failure.clone())));
-        let mut command = world.command(&["apply", "--yes", "--retry-for", "3600"]);
+        let mut command = world.command(&["apply", "--yes", "--retry-for", "40"]);
         let mut child = command
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -86,11 +86,16 @@ fn ctrl_c_ends_a_wait_that_would_take_an_hour() {
             .lines()
             .map(Result::unwrap);
         let waiting = stderr.find(|line| line.starts_with("Waiting")).unwrap();
-        assert!(waiting.starts_with(line), "{waiting}");
+        assert!(waiting.contains(line), "{waiting}");
 
-        let kill = format!("kill -INT {}", child.id());
-        Command::new("sh").args(["-c", &kill]).status().unwrap();
-        assert!(stderr.any(|line| line.contains("interrupted")));
+        send_signal(child.id(), "INT");
+        // A wait that ran to its end would be reported as the API's failure.
+        let errors: Vec<_> = stderr.filter(|line| line.starts_with("error")).collect();
+        let is_interrupted = |line: &String| line.starts_with("error[interrupted]");
+        assert!(
+            !errors.is_empty() && errors.iter().all(is_interrupted),
+            "{errors:?}"
+        );
         Run::from(child.wait_with_output().unwrap()).code(1);
         world.sandbox.clear_faults();
         world.apply(&[]);

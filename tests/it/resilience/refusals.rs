@@ -1,5 +1,7 @@
 //! Writes that are stored, in whole or in part, though the answer is not a success.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm, Omissions};
 use serde_json::{Value, json};
 
@@ -41,18 +43,30 @@ fn a_creation_that_stores_the_desk_and_is_refused_leaves_nobody_unfiltered() {
 
 #[test]
 fn a_move_that_stores_the_group_and_is_refused_is_undone() {
-    let in_store = ANA.replace(
-        "[Reps], tables: { Vendas: { filters: { LOJA: 1 } } }",
-        "[Loja]",
-    );
-    let world = applied(Forms::default(), &in_store);
-    let before = world.snapshot("1234");
-    world.declare(ANA);
-    fail_first_write(&world, || Fault::partly(Failure::Status(400)));
-    apply(&world, &[]).code(1).says("access-withdrawn");
-    assert_eq!(world.snapshot("1234"), before);
-    world.sandbox.clear_faults();
-    world.apply(&[]);
+    for form in FORMS {
+        let in_store = ANA.replace(
+            "[Reps], tables: { Vendas: { filters: { LOJA: 1 } } }",
+            "[Loja]",
+        );
+        let world = applied(form, &in_store);
+        let before = world.snapshot("1234");
+        world.declare(ANA);
+        // The write that moves her, which may follow a trial.
+        let is_first = AtomicBool::new(true);
+        world.sandbox.set_faults(move |request| {
+            let moves = request.body["groups"].is_array() && is_first.swap(false, SeqCst);
+            moves.then(|| Fault::partly(Failure::Status(400)))
+        });
+        let run = apply(&world, &[]).code(1);
+        let after = world.snapshot("1234");
+        assert_eq!(exposed(&after), [""; 0], "{form:?}");
+        if form == GrantForm::Structured {
+            run.says("access-withdrawn");
+            assert_eq!(after, before);
+        }
+        world.sandbox.clear_faults();
+        world.apply(&["--allow", "unfilter:*"]);
+    }
 }
 
 #[test]
@@ -72,21 +86,31 @@ fn a_refused_update_that_wipes_the_grants_is_undone() {
 
 #[test]
 fn an_invalid_grant_is_never_the_last_write_to_anyone() {
-    let world = applied(
-        GrantForm::Absent,
-        "users: { bia@x.com: { desks: [Comercial] } }",
-    );
-    world.declare(&format!("users:\n  {BIA}"));
-    let wipe = json!({ "login": "bia@x.com", "tables": [] });
-    let wipe = call(&world, "PUT /tenant/users", wipe);
     let is_invalid = |body: &Value| body["tables"][1]["tableId"] == i32::MAX;
-    (world.sandbox)
-        .set_faults(move |r| is_invalid(&r.body).then(|| Fault::run_after(wipe.clone())));
-    apply(&world, &[]).code(0);
-    let sent = bodies(&world, "PUT /tenant/users");
-    assert_eq!(sent.iter().rev().position(is_invalid), Some(1));
-    assert_eq!(exposed(&world.snapshot("1234")), [""; 0]);
-    world.assert_converged();
+    for failure in [None, Some(Failure::Redirect)] {
+        let old = "users: { bia@x.com: { desks: [Comercial], tables: { Metas: {} } } }";
+        let world = applied(GrantForm::Absent, old);
+        let before = world.snapshot("1234");
+        world.declare(&format!("users:\n  {BIA}"));
+        // The server clears her grants before it comes upon the invalid one.
+        let wipe = json!({ "login": "bia@x.com", "tables": [] });
+        let wipe = call(&world, "PUT /tenant/users", wipe);
+        let fails = failure.is_some();
+        let fault = move || match failure.clone() {
+            Some(failure) => Fault::after(failure).running(wipe.clone()),
+            None => Fault::run_after(wipe.clone()),
+        };
+        (world.sandbox).set_faults(move |r| is_invalid(&r.body).then(&fault));
+        apply(&world, &[]).code(fails.into());
+        let sent = bodies(&world, "PUT /tenant/users");
+        assert_eq!(sent.iter().rev().position(is_invalid), Some(1));
+        match fails {
+            true => assert_eq!(world.snapshot("1234"), before),
+            false => assert_eq!(exposed(&world.snapshot("1234")), [""; 0]),
+        }
+        world.sandbox.clear_faults();
+        world.apply(&[]);
+    }
 }
 
 #[test]

@@ -42,14 +42,8 @@ fn one_changed_user_is_one_write_and_one_read_back() {
         .iter()
         .map(ToString::to_string)
         .collect();
-    assert_eq!(
-        log[4..],
-        [
-            "GET /tenant/datamart",
-            "PUT /tenant/users",
-            "GET /tenant/users"
-        ]
-    );
+    assert!(log[1..5].contains(&"GET /tenant/datamart".to_owned()));
+    assert_eq!(log[5..], ["PUT /tenant/users", "GET /tenant/users"]);
     world.assert_converged();
 }
 
@@ -114,4 +108,37 @@ fn two_keys_for_one_tenant_stop_both() {
         BTreeSet::from_iter(codes),
         ["duplicate-tenant".to_owned()].into()
     );
+}
+
+/// Applies, and holds back the answer to the `nth` request for `held` until the `nth` for `other`
+/// has come. A client that sends those one after the other times out, and asks again.
+fn require_overlap(world: &World, held: &'static str, other: &'static str, nth: usize) {
+    let seen = [held, other].map(|_| Arc::new(AtomicUsize::new(0)));
+    world.sandbox.set_faults(move |request| {
+        let [held_seen, other_seen] = seen.clone();
+        other_seen.fetch_add(request.path.ends_with(other).into(), SeqCst);
+        let is_held = request.path.ends_with(held) && held_seen.fetch_add(1, SeqCst) + 1 == nth;
+        is_held.then(|| {
+            Fault::run_after(move || {
+                for _ in (0..3000).take_while(|_| other_seen.load(SeqCst) < nth) {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+            })
+        })
+    });
+    apply(world, &["--timeout", "10"]).code(0);
+    assert_eq!(count(world, &format!("GET {held}")), nth);
+    world.sandbox.clear_faults();
+    world.assert_converged();
+}
+
+#[test]
+fn a_hire_reads_the_datamarts_together_with_other_things() {
+    let datamart = "datamarts: { D: { tables: [Metas], owners: [rep0@x.com] } }";
+    let world = World::having(&(representatives(1) + datamart));
+    world.declare(&representatives(2));
+    require_overlap(&world, "/tenant/tables", "/tenant/datamart", 1);
+    // The second read looks for old rights that came back.
+    world.declare(&representatives(3));
+    require_overlap(&world, "/tenant/datamart", "/user", 2);
 }
