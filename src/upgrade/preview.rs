@@ -102,22 +102,19 @@ impl Previewer {
     }
 
     /// For each template that some tenant lacks, reads the names of a selected tenant that has it.
-    async fn find_examples(&self, tenants: &[Found<'_>], templates: &[Template]) {
-        let standing = |found: &'_ Found| {
+    async fn find_examples<'a>(&self, tenants: &'a [Found<'_>], templates: &[Template]) {
+        let standing = |found: &'a Found| {
             let wanted = found.declared.spec.template.as_ref()?;
             let wanted = plan::resolve_template(wanted, templates).ok()??.id;
             let live = found.live.as_ref().ok()?.as_ref()?;
             let kept = self.surveyor.receipts().of(live.id);
             let has_it = kept.template == Some(wanted) && kept.upgrading.is_none();
-            (live.active && live.status.is_built()).then_some((wanted, has_it))
+            (live.active && live.status.is_built()).then_some((wanted, (live, has_it)))
         };
-        let standings: Vec<_> = tenants.iter().map(standing).collect();
-        let lacking = standings.iter().flatten().filter(|(_, has_it)| !has_it);
-        let lacked: foldhash::HashSet<_> = lacking.map(|(wanted, _)| *wanted).collect();
-        for (found, standing) in tenants.iter().zip(&standings) {
-            if let (Ok(Some(live)), Some((wanted, true))) = (&found.live, *standing)
-                && !self.examples.borrow().contains_key(&wanted)
-                && lacked.contains(&wanted)
+        let standings = tenants.iter().filter_map(standing);
+        for (wanted, tenants) in standings.into_group_map() {
+            if tenants.iter().any(|(_, has_it)| !has_it)
+                && let Some((live, _)) = tenants.iter().find(|(_, has_it)| *has_it)
                 && let Ok(tables) = self.surveyor.reader().tables(live).await
             {
                 self.learn(wanted, TenantRecords::catalogue(live, tables));

@@ -147,8 +147,8 @@ impl<'a> TenantUpgrade<'a> {
     /// A load that is under way, or that a schedule is about to start, would fill the new tables
     /// before they have their filters.
     async fn wait_for_loads(&mut self) -> Result<(), Stop> {
-        let (key, loader, reader) = (&self.declared.key, &self.upgrader.loader, self.reader);
-        let (poller, mut waited_out) = (loader.poller(), None);
+        let (key, reader, mut waited_out) = (&self.declared.key, self.reader, None);
+        let loader = self.upgrader.loader.tenant(key, self.live.clone(), &[]);
         loop {
             let read = futures_util::try_join!(
                 read_again(reader, &self.live),
@@ -162,13 +162,12 @@ impl<'a> TenantUpgrade<'a> {
                     .and_then(|id| id.parse::<ExecutionId>().ok())
                 && waited_out.as_ref() != Some(&id)
             {
-                let waited =
-                    loader.wait_out(key, &self.live, waited_out.insert(id).clone(), poller);
+                let waited = loader.wait_out(waited_out.insert(id).clone());
                 waited.await.map_err(|problem| self.stop(*problem))?;
                 continue;
             }
             let now = Timestamp::now();
-            let pause = schedules::pause(&all, now, now + poller.time_left());
+            let pause = schedules::pause(&all, now, now + loader.poller.time_left());
             let Some(until) = pause.map_err(|problem| self.log.fail(*problem))? else {
                 schedules::unknown(&all)
                     .into_iter()
@@ -419,11 +418,8 @@ impl<'a> TenantUpgrade<'a> {
         }
         self.save_record().await?;
 
-        let (items, loads, poller) = (
-            &self.record.reloads,
-            &mut self.report.loads,
-            upgrader.loader.poller(),
-        );
+        let poller = upgrader.loader.tenant(key, self.live.clone(), &[]).poller;
+        let (items, loads) = (&self.record.reloads, &mut self.report.loads);
         let ended = reload::follow_batch(self.reader, &self.live, items, loads, poller).await;
         self.plan.warnings.extend(explain::unfollowed(key, loads));
         let with = |status| loads.iter().find(|load| load.progress.status == status);
@@ -436,11 +432,11 @@ impl<'a> TenantUpgrade<'a> {
     }
 
     async fn reload_flow_by_flow(&mut self, flows: &[Flow]) -> Result<(), Stop> {
-        let (key, loader) = (&self.declared.key, &self.upgrader.loader);
-        let (poller, mut result) = (loader.poller(), Ok(()));
+        let (key, mut result) = (&self.declared.key, Ok(()));
+        let loader = self.upgrader.loader.tenant(key, self.live.clone(), flows);
         for (item, load) in self.record.reloads.iter().zip(&mut self.report.loads) {
             let job = LoadJob::Flow(item.flow, LoadContext::total());
-            let ran = loader.run_job(key, &self.live, flows, (load, Some(&job)), poller);
+            let ran = loader.run(load, Some(&job));
             let Err(problem) = ran.await else { continue };
             // To send it again in a later run would not help, so it leaves the upgrade finished.
             let is_refused = problem.code == "api-refused"
