@@ -10,7 +10,7 @@ use super::side::Side;
 use super::truth::Truth;
 use super::view::Viewer;
 use crate::model::{
-    Catalogue, GroupKind, Holder, Login, Name, Pattern, State, Table, TenantKey, Trust, User,
+    Catalogue, Grant, GroupKind, Holder, Login, Name, Pattern, State, Table, TenantKey, Trust, User,
 };
 
 /// One way by which something reaches a person. `group` is `None` for what they hold themselves.
@@ -68,31 +68,44 @@ impl<'a> Side<'a> {
         })
     }
 
-    /// Everything that decides what they see of `table`: grants first, then desks.
-    pub fn paths(&self, login: &Login, user: &'a User, table: &Name, day: Date) -> Vec<Path> {
+    /// Their known grants on `table`, expired ones too, each with whether it allows or blocks.
+    pub(super) fn grants_on(
+        &self,
+        login: &Login,
+        user: &'a User,
+        table: &Name,
+        day: Date,
+    ) -> Vec<(Path, &'a Grant, bool)> {
         let own = self.rights_of(user).filter_map(|(group, rights)| {
             let group = group.cloned();
-            match rights.tables.known() {
-                Some(tables) => (tables.get(table)?.holds_on(day)).then_some(Path::Grant { group }),
-                None => Some(Path::Unreadable { group }),
-            }
+            let grant = rights.tables.known()?.get(table)?;
+            Some((Path::Grant { group }, &**grant, true))
         });
         let in_datamarts = self.grants_of(login, user);
-        let in_datamarts =
-            in_datamarts.filter(|(key, held)| key.table == table && held.grant.holds_on(day));
-        let keys: Vec<_> = in_datamarts.map(|(key, _)| key).collect();
-        let in_datamarts = keys.iter().map(|key| {
+        let held: Vec<_> = in_datamarts.filter(|(key, _)| key.table == table).collect();
+        let in_datamarts = held.iter().map(|(key, one)| {
             let datamart = key.datamart.clone();
-            match key.holder.group().cloned() {
-                Some(group) if keys.iter().any(|own| own.may_replace(key)) => {
+            let mut in_force = held.iter().filter(|(_, own)| own.grant.holds_on(day));
+            let path = match key.holder.group().cloned() {
+                Some(group) if in_force.any(|(own, _)| own.may_replace(key)) => {
                     Path::Replaceable { datamart, group }
                 }
                 group => Path::Datamart { datamart, group },
-            }
+            };
+            (path, &*one.grant, one.allowed)
         });
-        own.chain(in_datamarts)
-            .chain(self.desk_paths(user))
-            .collect()
+        own.chain(in_datamarts).collect()
+    }
+
+    /// Everything that decides what they see of `table`: grants first, then desks.
+    pub fn paths(&self, login: &Login, user: &'a User, table: &Name, day: Date) -> Vec<Path> {
+        let known = self.grants_on(login, user, table, day).into_iter();
+        let known = known.filter_map(|(path, grant, _)| grant.holds_on(day).then_some(path));
+        let unknown = self.rights_of(user).filter_map(|(group, rights)| {
+            let group = group.cloned();
+            (rights.tables.known().is_none()).then_some(Path::Unreadable { group })
+        });
+        unknown.chain(known).chain(self.desk_paths(user)).collect()
     }
 }
 
@@ -142,7 +155,7 @@ pub struct TenantAudit {
     /// Whether the manifests have this tenant.
     pub managed: bool,
     pub people: Vec<PersonAccess>,
-    /// From the manifests alone: a desk also shows tables that they never name.
+    /// It comes from the manifests, and not from the platform.
     pub offline: bool,
 }
 
@@ -159,12 +172,17 @@ pub struct PersonAccess {
     pub from_receipt: bool,
     pub groups: Vec<Name>,
     pub desks: Vec<Path>,
+    /// Whether one of their desks shows them an app.
+    pub has_dashboard: Truth,
     /// Empty for manifests, which do not list a desk's apps.
     pub apps: Vec<Name>,
     pub hidden_apps: Vec<Name>,
     pub tables: Vec<TableAccess>,
+    pub expired: Vec<ExpiredGrant>,
     /// Whether `settings.desk_tables` lists any table of their tenant.
     pub has_listed_tables: bool,
+    /// With no catalogue, a desk also shows tables that the manifests never name.
+    pub has_unnamed_tables: bool,
 }
 
 impl PersonAccess {
@@ -192,6 +210,13 @@ pub struct TableAccess {
     pub paths: Vec<Path>,
 }
 
+#[derive(Clone, Debug)]
+pub struct ExpiredGrant {
+    pub table: Name,
+    pub path: Path,
+    pub last_day: Date,
+}
+
 /// The people who fit the question. With a table or column, only those who can, or may, see it.
 pub fn audit<'a>(
     state: &'a State,
@@ -205,6 +230,20 @@ pub fn audit<'a>(
     let sights = people.map(|(login, user)| {
         let view = viewer.view(&side, login, user);
         let admin = view.admin;
+        let has_expiries = !side.later_days(login, user, Date::MIN).is_empty();
+        let expired = tables
+            .iter()
+            .filter(|_| has_expiries)
+            .flat_map(|&(label, _)| {
+                let grants = side.grants_on(login, user, label, viewer.today);
+                grants.into_iter().filter_map(|(path, grant, _)| {
+                    Some(ExpiredGrant {
+                        table: label.clone(),
+                        path,
+                        last_day: grant.expires.filter(|last| *last < viewer.today)?,
+                    })
+                })
+            });
         let tables = tables.iter().filter_map(|&(label, table)| {
             let seen = viewer.at_most(&view, label)?;
             let shows = |column| {
@@ -238,6 +277,7 @@ pub fn audit<'a>(
             from_receipt: false,
             groups: listed.map(|(label, _)| label.clone()).collect(),
             desks: side.desk_paths(user).collect(),
+            has_dashboard: viewer.has_dashboard(&view, None),
             apps: match admin {
                 _ if catalogue.assumed => Vec::new(),
                 true => catalogue.apps.labels().cloned().collect(),
@@ -251,6 +291,8 @@ pub fn audit<'a>(
                 .cloned()
                 .collect(),
             tables: tables.collect(),
+            expired: expired.collect(),
+            has_unnamed_tables: catalogue.assumed,
             has_listed_tables: !viewer.desks.listed_tables.is_empty(),
         }
     });

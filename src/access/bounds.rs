@@ -51,8 +51,7 @@ impl<'a> Viewer<'a> {
         if view.admin {
             return Some(everything());
         }
-        let shows_it = |desk: &&Name| self.opens(desk, label) && self.shows_an_app(view, desk);
-        if !view.is_certain() || !view.desks.iter().any(shows_it) {
+        if !view.is_certain() || self.has_dashboard(view, Some(label)) != Truth::Yes {
             return None;
         }
         let mut least = self.table(view, label)?.into_owned();
@@ -64,8 +63,37 @@ impl<'a> Viewer<'a> {
         Some(least)
     }
 
+    /// Whether they may reach the table with no filter on it.
+    pub fn reaches_unfiltered(&self, view: &View<'a>, label: &Name) -> bool {
+        let most = self.at_most(view, label);
+        most.is_some_and(|most| most.filters.is_empty())
+    }
+
+    /// Whether they reach the table with no filter, though it has a column by which `elsewhere`
+    /// filters them.
+    pub fn is_left_open(&self, view: &View<'a>, label: &Name, elsewhere: &View) -> bool {
+        let Some(table) = self.catalogue.tables.get(label) else {
+            return false;
+        };
+        let is_here = |(_, filter): (_, &Filter)| table.columns.find(&filter.column).is_ok();
+        !view.admin && elsewhere.filters().any(is_here) && self.reaches_unfiltered(view, label)
+    }
+
+    /// Whether they have a desk that shows them an app, and that opens `table` if one is given.
+    pub fn has_dashboard(&self, view: &View<'a>, table: Option<&Name>) -> Truth {
+        let opens = |desk: &&&Name| table.is_none_or(|table| self.opens(desk, table));
+        let mut desks = view.desks.iter().filter(opens);
+        if view.admin || desks.clone().any(|desk| self.shows_an_app(view, desk)) {
+            Truth::Yes
+        } else if view.is_certain() && !desks.any(|desk| stands_in(&self.catalogue.desks, desk)) {
+            Truth::No
+        } else {
+            Truth::Maybe
+        }
+    }
+
     /// A catalogue that is made up from the manifests does not list a desk's apps.
-    fn shows_an_app(&self, view: &View<'a>, desk: &Name) -> bool {
+    pub(super) fn shows_an_app(&self, view: &View<'a>, desk: &Name) -> bool {
         let catalogue = self.catalogue;
         let mut apps = self.apps(view).filter_map(|app| catalogue.apps.get(app));
         catalogue.desks.get(desk).is_some()

@@ -22,6 +22,11 @@ impl Truth {
         best
     }
 
+    /// `None` is "cannot tell".
+    pub fn known(self) -> Option<bool> {
+        (self != Self::Maybe).then_some(self == Self::Yes)
+    }
+
     pub fn all(truths: impl IntoIterator<Item = Self>) -> Self {
         !Self::any(truths.into_iter().map(Self::not))
     }

@@ -49,7 +49,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         let is_misplaced = document.problems.iter().any(|p| p.code == ROOT_ONLY);
         if document.is_root {
             let mut reader = TreeReader::default();
-            (desired.protect, desired.desk_tables) =
+            (desired.protect, desired.desk_tables, desired.renames) =
                 read_settings(&mut reader, document.settings.as_ref());
             desired.allow = read_allow(&mut reader, document.allow.as_ref(), today, at_base);
             policies = Policies::read(
@@ -102,6 +102,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         blueprints: &blueprints,
         policies: &policies,
         desk_tables: desired.desk_tables.clone(),
+        renames: desired.renames.clone(),
         sheets: Sheets::new(folder, &files),
         budget: SizeBudget::default(),
     };

@@ -10,14 +10,15 @@ use jiff::civil::Date;
 
 use super::{
     ADMIN_GROUP, AgentId, CatalogueEntry, CatalogueFile, Consent, Diagnostic, FunctionRight,
-    Located, Login, Name, Pattern, Place, Policy, Revision, SecretRef, TemplateId, TenantId,
-    TenantKey, Test, Text, WrittenPolicy, fold,
+    Located, Login, Name, Pattern, Place, Policy, Renames, Revision, SecretRef, TemplateId,
+    TenantId, TenantKey, Test, Text, WrittenPolicy, fold,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Desired {
     pub protect: Protect,
     pub desk_tables: DeskTables,
+    pub renames: Arc<Renames>,
     pub allow: Vec<Located<Consent>>,
     pub policies: Vec<Arc<WrittenPolicy>>,
     pub revision: Revision,
@@ -65,6 +66,7 @@ pub struct DeclaredTenant {
     /// The policies whose `tenants` selector takes this tenant.
     pub policies: Vec<Arc<Policy>>,
     pub desk_tables: DeskTables,
+    pub renames: Arc<Renames>,
     /// Its entry in `catalogue.yaml`, or all entries together. Only offline checks rely on it.
     pub catalogue: Option<Arc<CatalogueEntry>>,
     pub problems: Vec<Diagnostic>,

@@ -1,11 +1,13 @@
 //! What applying a template does to a tenant, how far an upgrade has come, and its report.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Load;
-use crate::model::{AgentId, FlowId, Holder, Name, TableId, TemplateId, TenantKey};
+use super::{
+    AgentId, Catalogue, FlowId, Holder, Load, Name, Renames, TableId, TemplateId, TenantKey,
+};
 
 /// A table that a template left empty, and the flow that fills it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,29 @@ pub struct Upgrading {
     pub reached: UpgradeStep,
     /// Those still to do, in order of dependency.
     pub reloads: Vec<Reload>,
+    /// The tenant's tables before the template. Earlier releases did not keep them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_tables: Option<BTreeSet<TableId>>,
+}
+
+impl Upgrading {
+    pub fn new(template: TemplateId) -> Self {
+        Self {
+            template,
+            reached: UpgradeStep::Sent,
+            reloads: Vec::new(),
+            old_tables: None,
+        }
+    }
+
+    /// The labels of the tables that the upgrade brings. A renamed table is not among them.
+    pub fn new_tables<'c>(&self, catalogue: &'c Catalogue, renames: &Renames) -> Vec<&'c Name> {
+        let new = catalogue.tables.iter().filter(|(label, table)| {
+            let old = self.old_tables.as_ref();
+            old.is_some_and(|old| !old.contains(&table.id)) && !renames.has_table(label, catalogue)
+        });
+        new.map(|(label, _)| label).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +71,13 @@ pub struct Pruned {
     pub kind: Name,
     pub name: Name,
     pub id: Option<u64>,
+}
+
+impl Pruned {
+    /// The words for kinds are not documented, so a thing is known by its id and name together.
+    pub fn is(&self, id: u64, name: &Name) -> bool {
+        self.id == Some(id) && self.name == *name
+    }
 }
 
 impl fmt::Display for Pruned {

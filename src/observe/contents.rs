@@ -45,6 +45,8 @@ impl TenantRecords {
         builder.add_groups();
         builder.add_users();
         builder.add_datamarts();
+        // This comes last, so that a live filter on a column's former name shows as broken.
+        evidence.renames.alias(&mut builder.labels.catalogue);
         TenantContents {
             catalogue: builder.labels.catalogue,
             ..builder.contents

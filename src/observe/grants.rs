@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::TenantRecords;
 use crate::api::{GroupRecord, HolderRef, RightsRecord, ShownGrants};
-use crate::model::{GroupId, LiveTenant, Login, StoredGrant, StoredLists, TableId, Trust};
+use crate::model::{GroupId, LiveTenant, Login, Renames, StoredGrant, StoredLists, TableId, Trust};
 use crate::receipts::{Earlier, Edit, GrantReceipt, Receipts, Subject, TenantReceipts, is_recent};
 
 /// One tenant's receipts, and how far to rely on them.
@@ -22,6 +22,8 @@ pub struct Evidence {
     pub now: Timestamp,
     /// `--resend`: no receipt is fresh.
     pub resend: bool,
+    /// The other names by which the tenant's tables and columns are to be found.
+    pub renames: Arc<Renames>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,6 +39,7 @@ impl Evidence {
             receipts: receipts.of(tenant.id),
             now: Timestamp::now(),
             resend,
+            renames: Arc::default(),
         }
     }
 

@@ -8,7 +8,7 @@ use super::input::{Job, Stage};
 use crate::access::Question;
 use crate::model::{
     App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Holder, Index,
-    LiveCredential, Located, Name, Names, Protect, Rights, RightsSpec, State, Table,
+    LiveCredential, Located, Name, Names, Protect, Renames, Rights, RightsSpec, State, Table,
     TenantContents, TenantSpec, User, is_admin_group,
 };
 
@@ -39,7 +39,7 @@ pub(super) fn rights_specs(spec: &TenantSpec) -> impl Iterator<Item = &RightsSpe
     groups.chain(spec.users.present().map(|(_, user)| &user.rights))
 }
 
-fn grant_specs(spec: &TenantSpec) -> impl Iterator<Item = &GrantSpec> {
+pub(super) fn grant_specs(spec: &TenantSpec) -> impl Iterator<Item = &GrantSpec> {
     let in_datamarts = spec.datamarts.values().flat_map(|datamart| {
         let groups = datamart.groups.iter().flatten().map(|(_, grants)| grants);
         let users = datamart.users.iter().flatten().map(|(_, grants)| grants);
@@ -141,12 +141,28 @@ fn with_mentioned<'s>(
 /// One catalogue for all these versions of a tenant. It has the root file's tables too, since a
 /// desk shows a table that no grant names.
 pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
-    let mut catalogue = mentioned(versions.iter().map(|declared| &declared.spec.value));
+    // Two names that one version uses side by side are two things, whatever `renamed` says.
+    let is_credible = |renames: &&Renames| {
+        let mut others = versions
+            .iter()
+            .skip(1)
+            .filter(|other| *other.renames != **renames);
+        others.all(|other| renames.clashes(&mentioned([&other.spec.value])).is_empty())
+    };
+    let renames = versions.iter().map(|declared| &*declared.renames);
+    let renames = renames.filter(is_credible).collect_vec();
+    let alias = |catalogue: &mut Catalogue| renames.iter().for_each(|r| r.alias(catalogue));
+    let mut catalogue = mentioned([]);
+    for declared in versions {
+        catalogue = with_mentioned(catalogue, [&declared.spec.value]);
+        alias(&mut catalogue);
+    }
     let listed = versions
         .iter()
         .flat_map(|declared| declared.desk_tables.iter());
     for table in listed.flat_map(|(_, tables)| tables) {
         add_table(&mut catalogue, table, [].iter());
+        alias(&mut catalogue);
     }
     let policies = versions.iter().flat_map(|declared| &declared.policies);
     let policies = policies
@@ -163,6 +179,7 @@ pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
                     &table,
                     policy.require.columns().map(Deref::deref),
                 );
+                alias(&mut catalogue);
             }
         }
     }
@@ -171,14 +188,19 @@ pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
 
 /// What `catalogue.yaml` says of the first version or, with no such file, what all of them imply.
 pub(super) fn offline_catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
-    let entry = versions.first().and_then(|head| head.catalogue.as_ref());
-    entry.map_or_else(|| catalogue(versions), |entry| entry.catalogue.clone())
+    let listed = versions.first().and_then(|head| {
+        let mut catalogue = head.catalogue.as_ref()?.catalogue.clone();
+        head.renames.alias(&mut catalogue);
+        Some(catalogue)
+    });
+    listed.unwrap_or_else(|| catalogue(versions))
 }
 
 /// The catalogue for reading an earlier revision. Names mean what that revision's own catalogue
 /// says, under the labels of `head`, and a name that is gone since then is not a mistake.
 pub(super) fn for_base(head: &Catalogue, base: &DeclaredTenant) -> Catalogue {
     let mut catalogue = head.clone();
+    base.renames.alias(&mut catalogue);
     if let Some(own) = &base.catalogue {
         catalogue.apps.settle_as_in(&own.catalogue.apps);
         catalogue.tables.settle_as_in(&own.catalogue.tables);

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use crate::access::Viewer;
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, LiveTenant, Protect, SentSlots, Template, TemplateRef,
-    TenantContents, TenantKey, TenantSpec, TenantStatus,
+    TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading,
 };
 
 /// What holds for every tenant of a run.
@@ -47,6 +47,8 @@ pub struct Observed<'a> {
     pub sent: Option<&'a SentSlots>,
     /// The [`Steps::target`](super::Steps::target) of a recent apply that did not finish.
     pub unfinished: Option<&'a str>,
+    /// An upgrade that has begun, or is about to.
+    pub upgrading: Option<&'a Upgrading>,
 }
 
 /// Everything that planning one tenant reads.
@@ -84,6 +86,13 @@ impl<'a> Job<'a> {
     /// For the report, its risks and the policies.
     pub fn viewer<'c>(&self, catalogue: &'c Catalogue) -> Viewer<'c> {
         Viewer::new(catalogue, self.rules.today).with_desk_tables(&self.declared.desk_tables)
+    }
+
+    /// Whether a template has come, or is coming, whose access is not settled yet. What people reach
+    /// because of it is not live, since its tables are still empty.
+    pub fn is_mid_upgrade(&self) -> bool {
+        let upgrading = self.observed.upgrading;
+        upgrading.is_some_and(|upgrading| upgrading.reached != UpgradeStep::Filtered)
     }
 
     pub fn is_offline(&self) -> bool {

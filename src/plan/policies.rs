@@ -35,7 +35,7 @@ pub(super) fn check(
     let check = PolicyCheck {
         policies: &job.declared.policies,
         after,
-        before: (!plan.preview).then_some(&*resolved.before),
+        before: (!plan.preview && !job.is_mid_upgrade()).then_some(&*resolved.before),
         unknowns: match job.is_offline() || plan.preview {
             true => Unknowns::Pass,
             false => Unknowns::Fail,

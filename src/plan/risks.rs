@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::TenantPlan;
@@ -10,7 +11,7 @@ use super::input::Job;
 use super::report::{AccessReport, Unfilter};
 use super::resolve::Resolved;
 use crate::access::{LostLimit, Side, some_of};
-use crate::model::{Grant, Grants, Holder, Name, RiskKind, RiskObject, State, digest};
+use crate::model::{Grant, Grants, Holder, Login, Name, RiskKind, RiskObject, State, digest};
 
 /// More people than this losing everything at once is a mass removal in a tenant of any size.
 const MASS_COUNT: usize = 20;
@@ -70,10 +71,17 @@ pub(super) fn of_people(
         plan.risk(RiskKind::BlindWrite, None, message);
     }
 
+    let opened = open_tables(job, resolved, plan);
     let resumes =
         plan.steps.target.is_some() && plan.steps.target.as_deref() == job.observed.unfinished;
     for Unfilter { login, how, from } in &report.unfiltered {
         let what = match how {
+            // To open a new table that was shut is one risk, and not one more for each person.
+            LostLimit::Filter(tables)
+                if tables.iter().all(|table| opened.contains(&(table, login))) =>
+            {
+                continue;
+            }
             LostLimit::Filter(tables) | LostLimit::ArrivalWithExpiry(tables) => {
                 format!("loses the row filter on {}", tables.iter().format(", "))
             }
@@ -96,6 +104,48 @@ pub(super) fn of_people(
             risk.allowed = resumes;
         }
     }
+}
+
+/// Adds a risk for each table of an upgrade that is left open to people whom one of its columns
+/// filters elsewhere. Returns those tables and people.
+fn open_tables<'a>(
+    job: Job<'a>,
+    resolved: &'a Resolved,
+    plan: &mut TenantPlan,
+) -> HashSet<(&'a Name, &'a Login)> {
+    let mut opened = HashSet::default();
+    let (Some(upgrading), Some(contents)) = (job.observed.upgrading, job.observed.contents) else {
+        return opened;
+    };
+    let (before, after) = (Side::new(&resolved.before), Side::new(&resolved.after));
+    let mut viewer = job.viewer(&contents.catalogue);
+    for table in upgrading.new_tables(&contents.catalogue, &job.declared.renames) {
+        let people = after.state.users.iter().filter(|(login, user)| {
+            let view = viewer.view(&after, login, user);
+            let was = before
+                .state
+                .users
+                .get(*login)
+                .filter(|_| !job.is_mid_upgrade());
+            let was = was.map(|user| viewer.view(&before, login, user));
+            viewer.is_left_open(&view, table, &view)
+                && !was.is_some_and(|was| viewer.reaches_unfiltered(&was, table))
+        });
+        let people = people.map(|(login, _)| login).collect_vec();
+        if !people.is_empty() {
+            let reason = format!(
+                "the new table {table} would show all its rows to {}, whom one of its columns filters on other tables",
+                some_of(people.iter())
+            );
+            plan.risk(
+                RiskKind::OpenTable,
+                Some(RiskObject::Table(table.clone())),
+                reason,
+            );
+        }
+        opened.extend(people.into_iter().map(|login| (table, login)));
+    }
+    opened
 }
 
 /// A digest of what limits whom in `state`. It leaves out the values that a filter lists.

@@ -3,11 +3,12 @@
 use std::io::{Result, Write};
 
 use itertools::Itertools;
+use jiff::civil::Date;
 use serde::Serialize;
 
 use super::text::{BOLD, DIM, Row, heading, table};
 use super::words::{self, clean, count};
-use crate::access::{Path, PersonAccess, TableAccess, TenantAudit};
+use crate::access::{Path, PersonAccess, TableAccess, TenantAudit, Truth};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
 use crate::plan::FORMAT;
 
@@ -29,7 +30,7 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
         let unmanaged = if tenant.managed { "" } else { " (unmanaged)" };
         let key = format!("{}{unmanaged}", tenant.key);
         heading(out, key, tenant.name.as_ref())?;
-        let row = |person| row(person, about_data, tenant.offline);
+        let row = |person| row(person, about_data);
         table(out, &tenant.people.iter().map(row).collect_vec())?;
         writeln!(out)?;
     }
@@ -54,7 +55,7 @@ fn desk_names(person: &PersonAccess) -> Vec<&Name> {
     desks.sorted().dedup().collect()
 }
 
-fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
+fn row(person: &PersonAccess, about_data: bool) -> Row {
     let mut lines = Vec::new();
     if !about_data {
         let lists = [
@@ -83,7 +84,7 @@ fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
             grants => lines.push(format!("{}: {} ← {grants}", table.table, sees(table))),
         }
     }
-    if !about_data && offline && !person.desks.is_empty() {
+    if !about_data && person.has_unnamed_tables && !person.desks.is_empty() {
         open = vec![words::other_tables(person.has_listed_tables)];
     }
     if !open.is_empty() {
@@ -91,8 +92,19 @@ fn row(person: &PersonAccess, about_data: bool, offline: bool) -> Row {
         lines.push(format!("{tables}: ALL ROWS ← {desks}"));
     }
     if person.tables.is_empty() && person.desks.is_empty() {
-        lines.push("sees nothing".into());
+        lines.push("sees nothing: no desk, and so no dashboard".into());
+    } else if person.has_dashboard == Truth::No {
+        lines.push(match person.desks.is_empty() {
+            true => "no dashboard: they have no desk".into(),
+            false => "no dashboard: their desks show them no app".into(),
+        });
     }
+    lines.extend(person.expired.iter().map(|grant| {
+        format!(
+            "{}: {} expired after {}",
+            grant.table, grant.path, grant.last_day
+        )
+    }));
     let note = match (person.is_known, person.from_receipt) {
         (true, false) => None,
         (false, false) => Some("some of their grants are not known: this is the most they can see"),
@@ -132,9 +144,18 @@ struct PersonJson<'a> {
     from_receipt: bool,
     groups: &'a [Name],
     desks: Vec<&'a Name>,
+    has_dashboard: Option<bool>,
     apps: &'a [Name],
     hidden_apps: &'a [Name],
     tables: Vec<TableJson<'a>>,
+    expired: Vec<ExpiredJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ExpiredJson<'a> {
+    table: &'a Name,
+    through: String,
+    expires: Date,
 }
 
 #[derive(Serialize)]
@@ -157,6 +178,11 @@ impl<'a> From<&'a PersonAccess> for PersonJson<'a> {
             show_unlinked: table.unlinked,
             through: table.paths.iter().map(ToString::to_string).collect(),
         });
+        let expired = person.expired.iter().map(|grant| ExpiredJson {
+            table: &grant.table,
+            through: grant.path.to_string(),
+            expires: grant.last_day,
+        });
         Self {
             user: &person.login,
             name: person.name.as_ref(),
@@ -165,9 +191,11 @@ impl<'a> From<&'a PersonAccess> for PersonJson<'a> {
             from_receipt: person.from_receipt,
             groups: &person.groups,
             desks: desk_names(person),
+            has_dashboard: person.has_dashboard.known(),
             apps: &person.apps,
             hidden_apps: &person.hidden_apps,
             tables: tables.collect(),
+            expired: expired.collect(),
         }
     }
 }

@@ -14,7 +14,7 @@ use super::{LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, LiveTenant, RiskKind,
-    Template, TemplateRef, TenantKey, TenantStatus,
+    Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
 };
 use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords};
 use crate::plan::{
@@ -86,6 +86,8 @@ struct Background {
     only_declared: bool,
     /// The datamarts are then read with the people, which saves a round trip if access changes.
     expects_changes: bool,
+    /// It stands in for what the receipts say.
+    upgrading: Option<Upgrading>,
 }
 
 impl Surveyor {
@@ -122,7 +124,10 @@ impl Surveyor {
     }
 
     pub fn evidence(&self, live: &LiveTenant) -> Evidence {
-        Evidence::new(self.receipts(), live, self.options().resend)
+        Evidence {
+            renames: self.desired().renames.clone(),
+            ..Evidence::new(self.receipts(), live, self.options().resend)
+        }
     }
 
     pub fn signer<'a>(&'a self, declared: &'a DeclaredTenant, live: &'a LiveTenant) -> Signer<'a> {
@@ -294,6 +299,20 @@ impl Surveyor {
         self.plan_live(declared, observation, background).await
     }
 
+    /// The same, for a tenant that may not have begun its upgrade yet.
+    pub async fn plan_upgraded(
+        &self,
+        declared: &DeclaredTenant,
+        observation: Observation,
+        upgrading: Option<Upgrading>,
+    ) -> (TenantPlan, Observation) {
+        let background = Background {
+            upgrading,
+            ..Background::default()
+        };
+        self.plan_live(declared, observation, background).await
+    }
+
     fn selected(&self, selection: &Selection) -> Vec<&DeclaredTenant> {
         let Desired { tenants, fatal, .. } = self.desired();
         match selection {
@@ -459,7 +478,8 @@ impl Surveyor {
             let (key, live) = siblings.max_by_key(|(_, live)| live.id)?;
             let live = &self.reader().complete(live).await.ok()?;
             let tables = self.reader().tables(live).await.ok()?;
-            let catalogue = TenantRecords::catalogue(live, tables);
+            let mut catalogue = TenantRecords::catalogue(live, tables);
+            declared.renames.alias(&mut catalogue);
             Some(Arc::new((key.clone(), catalogue)))
         };
         let mut siblings = self.0.siblings.lock().await;
@@ -493,6 +513,8 @@ impl Surveyor {
             never_loaded: more.never_loaded,
             sent: sent.as_ref(),
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
+            upgrading: (more.upgrading.as_ref())
+                .or_else(|| evidence.as_ref()?.receipts.upgrading.as_ref()),
         };
         let mut plan = plan::tenant(declared, &observed, &self.rules(more.only_declared))?;
         if more.only_declared {

@@ -2,12 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use jiff::civil::Date;
 
-use crate::access::{Side, Viewer, some_of};
+use crate::access::{Side, some_of};
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, Filter, Grant, GroupKind, GroupSpec, Holder, Name,
-    State, Table, TenantContents, TenantSpec, fold,
+    Table, TenantContents, TenantSpec, fold,
 };
 use crate::plan::{Action, Kind, TenantPlan};
 
@@ -142,34 +141,5 @@ pub(super) fn unchecked(
         Diagnostic::new("filters-unchecked", message)
             .in_tenant(&declared.key)
             .hint("check their grants in HorusBI's console")
-    })
-}
-
-/// A desk shows every table. So someone who is filtered by a column elsewhere, and not on a new
-/// table that has it too, sees rows that they probably should not. `state` is the manifest's.
-pub(super) fn open_to_the_filtered(
-    declared: &DeclaredTenant,
-    (state, named): (&State, &Catalogue),
-    catalogue: &Catalogue,
-    table: &Name,
-    today: Date,
-) -> Option<Diagnostic> {
-    let columns = &catalogue.tables.get(table)?.columns;
-    let (side, mut viewer) = (Side::new(state), Viewer::new(named, today));
-    let exposed = state.users.iter().filter(|(login, user)| {
-        let view = viewer.view(&side, login, user);
-        let here = view.limits(named.tables.find(table).unwrap_or(table));
-        view.has_desk()
-            && here.is_some_and(|here| here.filters.is_empty())
-            && (view.filters()).any(|(_, filter)| columns.find(&filter.column).is_ok())
-    });
-    let exposed = exposed.map(|(login, _)| login).collect_vec();
-    (!exposed.is_empty()).then(|| {
-        let message = format!(
-            "the new table {table} shows all its rows to {}, whom one of its columns filters on other tables",
-            some_of(exposed.iter())
-        );
-        let hint = format!("filter {table} for them and apply; a policy on it stops such an upgrade");
-        Diagnostic::new("new-table-open", message).in_tenant(&declared.key).hint(hint)
     })
 }

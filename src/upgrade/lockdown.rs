@@ -10,8 +10,8 @@ use jiff::civil::Date;
 use super::checks::{Owners, is_broken};
 use crate::access::{Limits, Side, View, Viewer};
 use crate::model::{
-    Catalogue, Grant, Grants, Holder, Login, Name, ShutTables, State, Table, TableId, Tables,
-    TenantContents, User, Write,
+    Catalogue, DeclaredTenant, Grant, Grants, Holder, Login, Name, ShutTables, State, Table,
+    TableId, Tables, TenantContents, User, Write,
 };
 
 #[derive(Default)]
@@ -22,16 +22,19 @@ pub(super) struct Lockdown {
 }
 
 impl Lockdown {
-    /// Shuts each table on which a holder has a broken filter, and each `emptied` one on which they
-    /// lack a limit that the manifest gives them. `wanted` is what the manifest alone says.
+    /// Shuts each table on which a holder has a broken filter, each `emptied` one on which they lack a
+    /// limit that the manifest gives them, and each `new` one that is left open to them. `wanted` is
+    /// what the manifest alone says.
     pub fn new(
-        owners: &Owners,
-        (wanted, named): (&State, &Catalogue),
+        declared: &DeclaredTenant,
+        (wanted, named): &(State, Catalogue),
         contents: &TenantContents,
         emptied: &[TableId],
+        new: &[&Name],
         today: Date,
     ) -> Self {
         let (catalogue, mut live) = (&contents.catalogue, contents.state.clone());
+        let owners = &Owners::new(&declared.spec);
         let written = named.tables.labels();
         let written = written.filter_map(|name| Some((catalogue.tables.find(name).ok()?, name)));
         let written = written.into_group_map();
@@ -50,12 +53,18 @@ impl Lockdown {
         for holders in [groups, users] {
             let (live_side, wanted_side) = (Side::new(&live), Side::new(wanted));
             let lacking = |holder: Holder| {
-                let declared = owners.of(&holder).unwrap_or_else(|| holder.clone());
-                let (has, wants) = (person(&live, &holder), person(wanted, &declared));
-                let has = Viewer::new(catalogue, today).view(&live_side, &has.0, &has.1);
+                let as_declared = owners.of(&holder).unwrap_or_else(|| holder.clone());
+                let (has, wants) = (person(&live, &holder), person(wanted, &as_declared));
+                let mut viewer =
+                    Viewer::new(catalogue, today).with_desk_tables(&declared.desk_tables);
+                let has = viewer.view(&live_side, &has.0, &has.1);
                 let wants = Viewer::new(named, today).view(&wanted_side, &wants.0, &wants.1);
                 let tables = catalogue.tables.iter();
-                let tables = tables.filter(|(label, table)| lacks(&has, &wants, label, table));
+                let tables = tables.filter(|(label, table)| {
+                    let is_left_open = |elsewhere| viewer.is_left_open(&has, label, elsewhere);
+                    lacks(&has, &wants, label, table)
+                        || (new.contains(label) && (is_left_open(&has) || is_left_open(&wants)))
+                });
                 let tables = tables.map(|(label, _)| label.clone()).collect_vec();
                 (!tables.is_empty()).then_some(ShutTables { holder, tables })
             };
@@ -72,10 +81,7 @@ impl Lockdown {
             (catalogue.tables.get(label)).is_some_and(|t| t.columns.labels().next().is_some())
         };
         let can_shut = owners.of(&shut.holder).is_some() && shut.tables.iter().all(has_columns);
-        let rights = match &shut.holder {
-            Holder::Group(label) => live.groups.get_mut(label).map(|group| &mut group.rights),
-            Holder::User(login) => live.users.get_mut(login).map(|user| &mut user.rights),
-        };
+        let rights = live.rights_mut(&shut.holder);
         match rights.map(|rights| &mut rights.tables).filter(|_| can_shut) {
             Some(Grants::Known(tables)) => {
                 *tables = with_denied(tables, &shut.tables, catalogue);

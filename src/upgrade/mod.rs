@@ -37,7 +37,7 @@ pub struct Upgrades {
 impl Upgrades {
     /// How many tenants [`Upgrader::run`] would write to.
     pub fn due(&self) -> usize {
-        let failed = self.plan.has_problems();
+        let failed = self.plan.is_incomplete();
         let all = self.plan.tenants.iter().zip(&self.tenants).zip(&self.live);
         all.filter(|((plan, upgrade), live)| live.is_some() && is_due(plan, upgrade, failed))
             .count()
@@ -74,7 +74,7 @@ impl Upgrader {
     /// the rest. After a failure, those under way finish and no other starts.
     pub async fn run(&self, upgrades: &mut Upgrades, progress: OnProgress<'_>) {
         let (total, done) = (upgrades.due(), Cell::new(0));
-        let failed = Cell::new(upgrades.plan.has_problems());
+        let failed = Cell::new(upgrades.plan.is_incomplete());
         progress(0, total);
         let one = async |tenant: TenantUpgrade<'_>| {
             if (tenant.is_resumed() || !failed.get()) && !self.cancel.is_set() {
@@ -99,7 +99,7 @@ impl Upgrader {
     }
 
     fn rounds<'a>(&'a self, upgrades: &'a mut Upgrades) -> [Vec<TenantUpgrade<'a>>; 3] {
-        let failed = upgrades.plan.has_problems();
+        let failed = upgrades.plan.is_incomplete();
         let resumed = upgrades.tenants.iter().filter(|upgrade| upgrade.resumed);
         let mut tried: BTreeSet<_> = resumed.filter_map(|upgrade| upgrade.to).collect();
         let [mut resumed, mut first, mut rest] = [Vec::new(), Vec::new(), Vec::new()];

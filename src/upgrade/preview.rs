@@ -2,19 +2,18 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::Upgrades;
 use super::checks::broken_filters;
-use super::predict::Prediction;
+use super::predict::predict;
 use crate::api::{Cancel, Error, TableRecord};
 use crate::apply::bring_up::wait_until_built;
 use crate::apply::secrets::check_tenant;
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, Expected, LiveTenant, Pruned, State, Template,
-    TemplateId, TemplateRef, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep,
+    TemplateId, TemplateRef, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
 use crate::observe::{Observation, ReadOptions, TenantRecords};
 use crate::plan::{self, Plan, TenantPlan, offline};
@@ -25,7 +24,7 @@ pub struct Previewer {
     surveyor: Surveyor,
     mirror: bool,
     /// The names of a tenant that has each template, against which the others are checked first.
-    examples: RefCell<BTreeMap<TemplateId, Rc<Catalogue>>>,
+    examples: RefCell<BTreeMap<TemplateId, Catalogue>>,
 }
 
 /// A tenant's plan, with what it was made from.
@@ -91,13 +90,18 @@ impl Previewer {
 
     /// Keeps the names of a tenant that has the template.
     pub(super) fn learn(&self, template: TemplateId, names: Catalogue) {
-        self.examples.borrow_mut().insert(template, names.into());
+        self.examples.borrow_mut().insert(template, names);
     }
 
-    /// What the manifest alone says, by the names that it writes.
+    /// What the manifest alone says, by the names that it writes. `catalogue.yaml` is left out, since
+    /// it describes the tenant before its upgrade.
     pub(super) fn declared_state(&self, declared: &DeclaredTenant) -> (State, Catalogue) {
         let (protect, options) = (&self.surveyor.desired().protect, self.surveyor.options());
-        let (state, catalogue, _) = offline::state(declared, protect, options.today);
+        let declared = DeclaredTenant {
+            catalogue: None,
+            ..declared.clone()
+        };
+        let (state, catalogue, _) = offline::state(&declared, protect, options.today);
         (state, catalogue)
     }
 
@@ -223,15 +227,20 @@ impl Previewer {
         };
         let mut records = TenantRecords::take(surveyor.reader(), &live, &options).await?;
         let (tables, mut expected) = (records.tables.clone(), Vec::new());
+        let mut upgrading = surveyor.receipts().of(live.id).upgrading.clone();
         if let Some((template, pruned)) = coming {
             let example = self.examples.borrow().get(&template).cloned();
+            let names = example.unwrap_or_else(|| self.declared_state(declared).1);
             live.status = TenantStatus::Ready;
-            let prediction = Prediction::new(&mut live, &mut records, example.as_deref());
-            expected = prediction.of(declared, &self.declared_state(declared).1, pruned);
+            expected = predict(&mut live, &mut records, declared, &names, pruned);
+            let record = upgrading.get_or_insert(Upgrading::new(template));
+            record.reached = UpgradeStep::Sent;
+            (record.old_tables).get_or_insert_with(|| tables.iter().map(|t| t.id).collect());
         }
         let mut observation = Observation::unread(live);
         observation.set_records(Some(records));
-        let (mut plan, observation) = surveyor.plan_tenant(declared, observation, false).await;
+        let planned = surveyor.plan_upgraded(declared, observation, upgrading);
+        let (mut plan, observation) = planned.await;
         if plan.problems.is_empty() {
             plan.problems = broken_filters(declared, &observation.contents, &plan);
         }

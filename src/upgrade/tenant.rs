@@ -7,7 +7,7 @@ use std::mem::replace;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::checks::{Owners, open_to_the_filtered, unchecked};
+use super::checks::unchecked;
 use super::lockdown::Lockdown;
 use super::{Upgrader, reload, schedules};
 use crate::access::some_of;
@@ -16,8 +16,8 @@ use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
 use crate::apply::{Stop, WriteLog};
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, ExecutionId, Flow, Holder, LiveTenant, Load,
-    LoadContext, LoadJob, LoadKind, LoadStatus, LoadType, Reload, TemplateId, TenantContents,
-    TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
+    LoadContext, LoadJob, LoadKind, LoadStatus, LoadType, Reload, Risk, RiskKind, RiskObject,
+    TableId, TemplateId, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
 use crate::observe::{Observation, ReadOptions, TenantRecords};
 use crate::ops::load::explain;
@@ -62,11 +62,7 @@ impl<'a> TenantUpgrade<'a> {
             live,
             plan,
             report,
-            record: begun.unwrap_or(Upgrading {
-                template,
-                reached: UpgradeStep::Sent,
-                reloads: Vec::new(),
-            }),
+            record: begun.unwrap_or(Upgrading::new(template)),
             maybe_empty: Vec::new(),
             log: WriteLog::new(&declared.key),
         }
@@ -104,19 +100,24 @@ impl<'a> TenantUpgrade<'a> {
         if previewer.needs_template(&self.live, self.template, &self.report.pruned) {
             let (observation, tables) = self.check_again().await?;
             self.install(&tables).await?;
-            self.follow_shown_grants(&observation.records).await;
+            self.follow_shown_grants(&observation.records, &tables)
+                .await;
             before = Some(observation.contents);
         }
-        let catalogue = self.apply_access().await?;
-        if let Some(before) = before {
-            self.warn_of_gaps(&before, &catalogue);
-        }
+        let catalogue = self.apply_access(before.is_some()).await?;
+        let unchecked = before.and_then(|before| unchecked(self.declared, &before, &catalogue));
+        self.plan.warnings.extend(unchecked);
         self.warn_of_maybe_empty(&catalogue);
         self.record.reached = UpgradeStep::Filtered;
         self.save_record().await?;
         self.reload(&catalogue).await?;
         previewer.learn(self.template, catalogue);
-        Ok(())
+        if self.plan.is_stopped() {
+            // The record stays, since it is what keeps the closed tables at risk.
+            self.record.reloads.clear();
+            self.save_record().await?;
+        }
+        self.unless_stopped()
     }
 
     /// The last look before the template, which cannot be taken back. The preview may be hours old,
@@ -194,6 +195,7 @@ impl<'a> TenantUpgrade<'a> {
                 .is_some_and(|r| r.reached == UpgradeStep::Sent),
         );
         (self.record.template, self.record.reached) = (template, UpgradeStep::Sent);
+        (self.record.old_tables).get_or_insert_with(|| before.iter().map(|t| t.id).collect());
         self.save_record().await?;
 
         // Nothing may be removed unless the preview showed something.
@@ -282,18 +284,28 @@ impl<'a> TenantUpgrade<'a> {
 
     /// Where grants are shown as SQL, a template that changes a column changes their text, which
     /// would pass for an edit by hand. The receipts that held just `before` it take the new text.
-    async fn follow_shown_grants(&self, before: &TenantRecords) {
+    async fn follow_shown_grants(&self, before: &TenantRecords, tables: &[TableRecord]) {
         let mut after = TenantRecords::default();
         let read = after.refresh(self.reader, &self.live, true, true);
-        let (before, receipts) = (before.digests(), self.surveyor.receipts());
-        if !before.is_empty() && read.await.is_ok() {
-            let edits = after.follow(&before, &receipts.of(self.live.id));
-            receipts.edit(self.live.id, edits);
+        let (digests, receipts) = (before.digests(), self.surveyor.receipts());
+        if digests.is_empty() || read.await.is_err() {
+            return;
         }
+        let mut edits = after.follow(&digests, &receipts.of(self.live.id));
+        // A table that is pruned takes its grants with it.
+        let is_pruned = |t: &&TableRecord| self.report.pruned.iter().any(|p| p.is(t.id.0, &t.name));
+        let gone = tables.iter().filter(is_pruned).collect_vec();
+        for edit in &mut edits {
+            if let Edit::Grants(_, Some(receipt)) = edit {
+                (receipt.grants).retain(|grant| gone.iter().all(|table| table.id != grant.table));
+            }
+        }
+        receipts.edit(self.live.id, edits);
     }
 
-    /// Resolves the manifest against the names that the template left, and applies it.
-    async fn apply_access(&mut self) -> Result<Catalogue, Stop> {
+    /// Resolves the manifest against the names that the template left, and applies it. It returns
+    /// those names.
+    async fn apply_access(&mut self, is_just_installed: bool) -> Result<Catalogue, Stop> {
         let read = async {
             let live = read_again(self.reader, &self.live).await?;
             let live = wait_until_built(self.reader, &self.upgrader.cancel, live).await?;
@@ -307,30 +319,26 @@ impl<'a> TenantUpgrade<'a> {
         };
         let assessed = (read.await).map_err(|e| self.log.cannot("read its new names", &e))?;
         let observation = assessed.observation;
-        let catalogue = observation.contents.catalogue.clone();
+        let catalogue = TenantRecords::catalogue(&observation.live, assessed.tables);
         self.live = observation.live.clone();
         self.adopt(assessed.plan);
-        let applier = &self.upgrader.applier;
-        applier.tenant(self.plan, observation).await;
+        // A table that has just come is still empty. So its risk need not keep the other tables from
+        // their filters and their rows, as long as it is closed before the reload.
+        let can_wait = |risk: &mut Risk| {
+            is_just_installed && risk.kind == RiskKind::OpenTable && !risk.allowed
+        };
+        let waiting = self.plan.risks.extract_if(.., can_wait).collect_vec();
+        self.upgrader.applier.tenant(self.plan, observation).await;
+        let can_go_on = !self.plan.is_stopped();
+        self.plan.risks.extend(waiting);
         let writes = self.plan.outcome.take().unwrap_or_default();
         let is_whole = writes.is_whole();
         self.log.append(writes);
-        self.unless_stopped()?;
-        is_whole.then_some(catalogue).ok_or(Stop)
-    }
-
-    /// What the template may have opened, and the manifest does not speak of.
-    fn warn_of_gaps(&mut self, before: &TenantContents, now: &Catalogue) {
-        let (declared, old) = (self.declared, &before.catalogue.tables);
-        let (state, named) = self.upgrader.previewer.declared_state(declared);
-        let (tables, today) = (now.tables.iter(), self.surveyor.options().today);
-        let new = tables.filter(|(_, table)| old.iter().all(|(_, old)| old.id != table.id));
-        let open = new.filter_map(|(label, _)| {
-            open_to_the_filtered(declared, (&state, &named), now, label, today)
-        });
-        self.plan
-            .warnings
-            .extend(open.chain(unchecked(declared, before, now)));
+        let is_safe = is_whole
+            && can_go_on
+            && (!self.plan.is_stopped()
+                || (self.send_lockdown(&[]).await).is_ok_and(|open| open.is_empty()));
+        is_safe.then_some(catalogue).ok_or(Stop)
     }
 
     fn warn_of_maybe_empty(&mut self, catalogue: &Catalogue) {
@@ -486,7 +494,9 @@ impl<'a> TenantUpgrade<'a> {
 
     /// Shuts the tables that lack their filters, and reports whom that did not reach.
     async fn lock_down(&mut self) {
-        let which = match self.send_lockdown().await {
+        let emptied = self.record.reloads.iter().chain(&self.maybe_empty);
+        let emptied = emptied.map(|item| item.table).collect_vec();
+        let which = match self.send_lockdown(&emptied).await {
             Ok(open) if open.is_empty() => return,
             Ok(open) => format!("for {}", some_of(open.iter())),
             Err(error) => format!("({error})"),
@@ -498,7 +508,7 @@ impl<'a> TenantUpgrade<'a> {
     }
 
     /// Returns the holders for whom a table stays open.
-    async fn send_lockdown(&mut self) -> Result<Vec<Holder>, Error> {
+    async fn send_lockdown(&mut self, emptied: &[TableId]) -> Result<Vec<Holder>, Error> {
         let options = ReadOptions {
             datamarts: true,
             ..ReadOptions::default()
@@ -507,41 +517,30 @@ impl<'a> TenantUpgrade<'a> {
         let live = read_again(self.reader, &self.live).await;
         let live = live.unwrap_or_else(|_| self.live.clone());
         let mut observation = self.surveyor.observe(&live, &options).await?;
-        let (wanted, named) = self.upgrader.previewer.declared_state(self.declared);
-        let emptied = self.record.reloads.iter().chain(&self.maybe_empty);
-        let emptied = emptied.map(|item| item.table).collect_vec();
-        let (owners, today) = (
-            Owners::new(&self.declared.spec),
-            self.surveyor.options().today,
-        );
-        let lockdown = Lockdown::new(
-            &owners,
-            (&wanted, &named),
-            &observation.contents,
-            &emptied,
-            today,
-        );
+        let (declared, contents) = (self.declared, &observation.contents);
+        let mut new = (self.record).new_tables(&contents.catalogue, &declared.renames);
+        for risk in self.plan.risks.iter().filter(|risk| risk.allowed) {
+            new.retain(|&label| risk.object != Some(RiskObject::Table(label.clone())));
+        }
+        let wanted = self.upgrader.previewer.declared_state(declared);
+        let today = self.surveyor.options().today;
+        let lockdown = Lockdown::new(declared, &wanted, contents, emptied, &new, today);
         let mut open = lockdown.beyond_reach;
         let writes = lockdown.writes.iter().map(|(write, _)| write.clone());
-        let (waves, mut log) = (
-            self.upgrader.applier.waves(),
-            WriteLog::new(&self.declared.key),
-        );
-        let _ = waves
-            .send_wave(&mut observation, writes.collect(), &mut log)
-            .await;
-        let done = log
-            .outcome()
-            .steps(WriteResult::Done)
-            .filter_map(Step::write);
-        let done: foldhash::HashSet<_> = done.filter_map(|write| write.holder()).collect();
+        let (waves, logged) = (self.upgrader.applier.waves(), self.log.outcome().0.len());
+        let sent = waves.send_wave(&mut observation, writes.collect(), &mut self.log);
+        let _ = sent.await;
+        let sent = self.log.outcome().0.iter().skip(logged);
+        let done = sent.filter(|sent| sent.result == WriteResult::Done);
+        let done: BTreeSet<_> = done
+            .filter_map(|sent| sent.step.write()?.holder())
+            .collect();
         for (_, shut) in lockdown.writes {
             match done.contains(&shut.holder) {
                 true => self.report.shut.push(shut),
                 false => open.push(shut.holder),
             }
         }
-        self.log.problems.extend(log.problems);
         match live.status {
             TenantStatus::Provisioning { .. } => {
                 Err(Fault::Inconsistent("its template is still being applied".into()).into())

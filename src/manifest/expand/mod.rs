@@ -17,6 +17,7 @@ mod sheets;
 mod unite;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -34,8 +35,8 @@ use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
 use super::read::{TreeReader, read_tenant};
 use crate::model::{
-    CatalogueFile, DeclaredTenant, DeskTables, Diagnostic, TenantKey, TenantSpec, did_you_mean,
-    fold,
+    CatalogueFile, DeclaredTenant, DeskTables, Diagnostic, Renames, TenantKey, TenantSpec,
+    did_you_mean, fold,
 };
 
 /// What all tenants share.
@@ -43,6 +44,7 @@ pub struct FleetInputs<'a> {
     pub blueprints: &'a Blueprints,
     pub policies: &'a Policies,
     pub desk_tables: DeskTables,
+    pub renames: Arc<Renames>,
     pub catalogue: Option<&'a CatalogueFile>,
     pub sheets: Sheets<'a>,
     pub budget: SizeBudget,
@@ -154,6 +156,7 @@ impl<'a> Pending<'a> {
             spec: self.own.key.locate(spec),
             policies,
             desk_tables: fleet.desk_tables.clone(),
+            renames: fleet.renames.clone(),
             problems: reader.problems,
             warnings: reader.warnings,
         }

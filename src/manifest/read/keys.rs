@@ -14,7 +14,8 @@ pub const FILE: Keys<6> = Keys(
         "tenants",
     ],
 );
-pub const SETTINGS: Keys<2> = Keys("settings", ["protect", "desk_tables"]);
+pub const SETTINGS: Keys<3> = Keys("settings", ["protect", "desk_tables", "renamed"]);
+pub const RENAMED: Keys<2> = Keys("renamed", ["tables", "columns"]);
 pub const PROTECT: Keys<2> = Keys("protect", ["users", "groups"]);
 #[rustfmt::skip]
 pub const POLICY: Keys<7> = Keys("a policy", [

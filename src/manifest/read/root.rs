@@ -1,16 +1,23 @@
 //! `settings` and `allow`, which only the root file holds.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::{TreeReader, keys};
 use crate::manifest::node::{Case, Node};
-use crate::model::{CONSENT_MAX_DAYS, Consent, DeskTables, Diagnostic, Located, Protect};
+use crate::model::{
+    CONSENT_MAX_DAYS, Consent, DeskTables, Diagnostic, Lineage, Located, Protect, Renames, fold,
+};
 
-pub fn read_settings(reader: &mut TreeReader, node: Option<&Node>) -> (Protect, DeskTables) {
-    let [protect, desk_tables] = reader.fields(node, &keys::SETTINGS);
+pub fn read_settings(
+    reader: &mut TreeReader,
+    node: Option<&Node>,
+) -> (Protect, DeskTables, Arc<Renames>) {
+    let [protect, desk_tables, renamed] = reader.fields(node, &keys::SETTINGS);
     let [users, groups] = reader.fields(protect, &keys::PROTECT);
     let mut globs = |node| reader.patterns(node).into_iter().map(|p| p.value).collect();
     let protect = Protect {
@@ -19,7 +26,63 @@ pub fn read_settings(reader: &mut TreeReader, node: Option<&Node>) -> (Protect, 
     };
     let desks = reader.entries(desk_tables, Case::Ignored).into_iter();
     let desks = desks.map(|(desk, tables)| (reader.key(desk), reader.names(tables)));
-    (protect, desks.collect())
+    (
+        protect,
+        desks.collect(),
+        read_renames(reader, renamed).into(),
+    )
+}
+
+fn read_renames(reader: &mut TreeReader, node: Option<&Node>) -> Renames {
+    let [tables, columns] = reader.fields(node, &keys::RENAMED);
+    let mut renames = Renames {
+        tables: read_lineages(reader, tables),
+        columns: Vec::new(),
+    };
+    for (table, columns) in reader.entries(columns, Case::Ignored) {
+        let table = reader.key(table).value;
+        let lineages = read_lineages(reader, Some(columns)).into_iter();
+        (renames.columns).extend(lineages.map(|lineage| (table.clone(), lineage)));
+    }
+    renames
+}
+
+/// Joins `old: new` pairs into the names that each thing has had.
+fn read_lineages(reader: &mut TreeReader, node: Option<&Node>) -> Vec<Lineage> {
+    let (mut pairs, mut old_of) = (BTreeMap::new(), BTreeMap::new());
+    for (key, value) in reader.entries(node, Case::Ignored) {
+        let (old, Some(new)) = (reader.key(key), reader.name(value)) else {
+            continue;
+        };
+        if let Some(other) = old_of.insert(fold(new.as_str()), old.value.clone()) {
+            let message = format!("both {other} and {} are renamed to {}", *old, *new);
+            let hint = "if it was renamed twice, write each step, as in { A: B, B: C }";
+            reader.reject(key, "invalid-rename", message, hint);
+            return Vec::new();
+        }
+        pairs.insert(fold(old.as_str()), (old, new));
+    }
+    let oldest = pairs.keys().filter(|name| !old_of.contains_key(*name));
+    let mut lineages = Vec::new();
+    for mut name in oldest.cloned().collect::<Vec<_>>() {
+        let mut lineage = Lineage::new();
+        while let Some((old, new)) = pairs.remove(&name) {
+            name = fold(new.as_str());
+            lineage.pop();
+            lineage.extend([old, new]);
+        }
+        lineages.push(lineage);
+    }
+    if let Some((old, _)) = pairs.values().next() {
+        let message = format!("the renames of {} go in a circle", old.value);
+        let hint = "a name cannot come back; names that differ only in letter case need no entry";
+        reader.report(
+            Diagnostic::new("invalid-rename", message)
+                .at(&old.at)
+                .hint(hint),
+        );
+    }
+    lineages
 }
 
 /// At a base revision dates are not judged: they were right when they were written.

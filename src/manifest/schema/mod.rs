@@ -78,10 +78,11 @@ mod tests {
 
     #[test]
     fn the_schema_and_the_reader_know_the_same_keys() {
-        let read: [(&str, &[&str]); 19] = [
+        let read: [(&str, &[&str]); 20] = [
             ("", &FILE.1),
             ("Settings", &SETTINGS.1),
             ("Protect", &PROTECT.1),
+            ("Renamed", &RENAMED.1),
             ("Policy", &POLICY.1),
             ("Who", &WHO.1),
             ("Require", &REQUIRE.1),

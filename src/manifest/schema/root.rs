@@ -33,6 +33,18 @@ map! {
         /// By desk, the tables that its apps read. A desk that is not listed opens every table, and
         /// a table that no desk lists is opened by every desk.
         desk_tables: Map<List<Text>>,
+        renamed: Renamed,
+    }
+}
+
+map! {
+    /// What a version of the template has renamed. Manifests use the new names, and a tenant that
+    /// still has the old ones resolves to those.
+    struct Renamed {
+        /// By old name, the new name of a table.
+        tables: Map<Text>,
+        /// By table and then by old name, the new name of a column.
+        columns: Map<Map<Text>>,
     }
 }
 

@@ -104,6 +104,7 @@ pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> 
             || old.spec != declared.spec
             || old.policies != declared.policies
             || old.desk_tables != declared.desk_tables
+            || old.renames != declared.renames
             || base.protect != head.protect
     }) || {
         // The change that a new consent releases may have been merged, and held, earlier.

@@ -32,6 +32,7 @@ pub(super) fn resolve<'a>(
         from_receipt: &contents.from_receipt,
     };
     let mut names = names::Resolver::new(job, &contents.catalogue, plan);
+    names.check_renames();
     twins::check(&mut names, &contents.twins);
     let groups = groups::resolve(&mut names, &contents.state, &mut resolved);
     users::resolve(&mut names, &groups, &contents.twins, &mut resolved);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use crate::model::{
     Catalogue, ColumnKind, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants,
@@ -19,6 +20,8 @@ pub(super) struct Resolver<'a, 'p> {
     told: HashSet<(Name, u32, u32)>,
     /// Each test of a number or date, as it is sent. Many people may share one long list.
     typed: HashMap<(ColumnKind, Test), Test>,
+    /// Pairs of labels: the tables that a tenant has under both an old and a new name.
+    leftovers: Vec<[Name; 2]>,
 }
 
 impl<'a, 'p> Resolver<'a, 'p> {
@@ -29,6 +32,43 @@ impl<'a, 'p> Resolver<'a, 'p> {
             plan,
             told: HashSet::default(),
             typed: HashMap::default(),
+            leftovers: Vec::new(),
+        }
+    }
+
+    /// A template removes no table, so a renamed one stays beside its successor. It does overwrite
+    /// columns, so two that stand side by side were never one.
+    pub fn check_renames(&mut self) {
+        let (declared, key) = (self.job.declared, &self.job.declared.key);
+        let entry = declared
+            .catalogue
+            .as_ref()
+            .filter(|_| self.job.is_offline());
+        if self.catalogue.assumed || entry.is_some_and(|entry| !entry.tenants.contains(key)) {
+            // These names are gathered from several versions of the template.
+            return;
+        }
+        for clash in declared.renames.clashes(self.catalogue) {
+            let (old, new, at) = (clash.old, clash.new, &clash.written.at);
+            if let Some(table) = clash.table {
+                let message = (
+                    format!("table {table} of "),
+                    key,
+                    format!(" has both {old} and {new}"),
+                );
+                let hint = "one column cannot be the other: remove this entry, and edit the filters instead";
+                self.problem(Diagnostic::new("renamed-clash", message).at(at).hint(hint));
+            } else {
+                let message = (
+                    key,
+                    format!(" still has table {old} beside {new}, so grants go to both"),
+                );
+                let warning = Diagnostic::new("renamed-leftover", message).at(at);
+                (self.plan.warnings)
+                    .push(warning.hint("`horus-sync upgrade --mirror` removes the old one"));
+                self.leftovers
+                    .extend([[old.clone(), new.clone()], [new, old]]);
+            }
         }
     }
 
@@ -117,7 +157,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
 
     fn tables(&mut self, specs: &[GrantSpec], live: Option<&Tables>) -> Tables {
         let mut tables = Tables::new();
-        for spec in specs {
+        for spec in specs.iter().chain(&self.copies_for_leftovers(specs)) {
             let Some((label, grant)) = self.grant(spec) else {
                 continue;
             };
@@ -135,6 +175,18 @@ impl<'a, 'p> Resolver<'a, 'p> {
             }
         }
         tables
+    }
+
+    /// A renamed table that is left behind still has its rows, so it must keep its filters.
+    fn copies_for_leftovers(&self, specs: &[GrantSpec]) -> Vec<GrantSpec> {
+        let on = |label| (specs.iter()).find(|s| self.catalogue.tables.find(&s.table) == Ok(label));
+        let lacking = self.leftovers.iter().filter(|[_, to]| on(to).is_none());
+        let copies = lacking.filter_map(|[from, to]| {
+            let mut copy = on(from)?.clone();
+            copy.table.value = to.clone();
+            Some(copy)
+        });
+        copies.unique_by(|copy| copy.table.value.clone()).collect()
     }
 
     pub fn granted_twice(&mut self, table: &Name, spec: &GrantSpec) {

@@ -1,6 +1,8 @@
 //! `upgrade`. Version 4 adds the table Devolucoes, and rebuilds Vendas without CANAL.
 
 mod fleet;
+mod open_table;
+mod renamed;
 mod replies;
 mod resume;
 mod safety;
@@ -71,4 +73,9 @@ fn templated(world: &World) -> Vec<String> {
     let writes = world.sandbox.writes().into_iter();
     let real = writes.filter(|r| r.path.ends_with("/apply") && r.body["dryRun"].is_null());
     real.flat_map(|request| request.tenant).collect()
+}
+
+fn is_shut(tenant: &Snapshot, group: &str, table: &str) -> bool {
+    let filters = filters(tenant, group, table);
+    filters.contains("IS NULL") && filters.contains("IS NOT NULL")
 }

@@ -13,11 +13,6 @@ fn by_channel() -> String {
     )
 }
 
-fn is_shut(tenant: &Snapshot, group: &str, table: &str) -> bool {
-    let filters = filters(tenant, group, table);
-    filters.contains("IS NULL") && filters.contains("IS NOT NULL")
-}
-
 #[test]
 fn a_filter_whose_column_is_gone_shuts_the_table_and_stops_the_fleet() {
     for form in [GrantForm::Structured, GrantForm::Sql, GrantForm::Absent] {
@@ -178,7 +173,7 @@ fn a_load_that_is_running_ends_before_the_template_is_sent() {
 }
 
 #[test]
-fn a_new_table_that_the_manifest_forgets_is_a_warning_and_with_a_policy_an_error() {
+fn a_new_table_that_the_manifest_forgets_is_an_error_under_a_policy() {
     let forgetful = STORE.lines().filter(|line| !line.contains('#'));
     let world = behind(&["1"], &itertools::join(forgetful, "\n"));
     let manifest = world.read("horus.yaml");
@@ -186,10 +181,6 @@ fn a_new_table_that_the_manifest_forgets_is_a_warning_and_with_a_policy_an_error
     world.write("horus.yaml", format!("{policy}{manifest}"));
     world.run(&UPGRADE).code(1).says("Devolucoes");
     assert!(world.writes().is_empty());
-
-    world.write("horus.yaml", manifest);
-    let run = world.run(&UPGRADE).code(0);
-    run.says("the new table Devolucoes shows all its rows to ana@x.com,");
 }
 
 #[test]
