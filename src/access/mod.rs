@@ -16,6 +16,7 @@ mod side;
 mod truth;
 mod unfilter;
 mod view;
+mod why;
 
 pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
 pub use difference::{Comparison, Difference, Power, Rows, Verdict};
@@ -27,6 +28,7 @@ pub use side::{GrantKey, Side, Swap};
 pub use truth::Truth;
 pub use unfilter::{LostLimit, Peers};
 pub use view::{Reading, TableView, View, Viewer};
+pub use why::{Explanation, Reason, RowFit, Ticket, explain};
 
 use itertools::Itertools;
 

@@ -23,6 +23,7 @@ mod status;
 mod survey;
 mod upgrade;
 mod validate;
+mod why;
 
 use std::process::ExitCode;
 
@@ -69,6 +70,7 @@ enum Command {
     Apply(apply::Args),
     Diff(diff::Args),
     Access(access::Args),
+    Why(why::Args),
     Import(import::Args),
     Catalogue(catalogue::Args),
     Status(status::Args),
@@ -89,6 +91,7 @@ impl Command {
             Self::Apply(args) => apply::run(&args).await,
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
+            Self::Why(args) => why::run(&args).await,
             Self::Import(args) => import::run(&args).await,
             Self::Catalogue(args) => catalogue::run(&args).await,
             Self::Status(args) => status::run(&args).await,
@@ -110,6 +113,7 @@ impl Command {
             Self::Apply(args) => (args.format, Verb::Apply),
             Self::Diff(args) => (args.format, Verb::Diff),
             Self::Access(args) => (args.format.into(), Verb::Plan),
+            Self::Why(args) => (args.format.into(), Verb::Plan),
             Self::Status(args) => (args.format.into(), Verb::Apply),
             Self::Load(args) => (args.format.into(), Verb::Apply),
             Self::Upgrade(args) => (args.format.into(), Verb::Apply),

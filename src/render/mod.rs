@@ -12,6 +12,7 @@ pub mod markdown;
 pub mod status;
 pub mod text;
 pub mod upgrades;
+pub mod why;
 mod words;
 
 pub use words::{clean, count, difference};

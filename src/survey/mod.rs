@@ -6,6 +6,7 @@ pub mod import;
 mod matching;
 pub mod products;
 mod surveyor;
+pub mod why;
 
 pub use fleet::{LiveFleet, TenantPatterns};
 pub use surveyor::{Found, NO_PROGRESS, OnProgress, Selection, Survey, SurveyOptions, Surveyor};

@@ -10,6 +10,7 @@ mod login;
 mod onboarding;
 mod status;
 mod upgrade;
+mod why;
 
 use serde_json::Value;
 
