@@ -40,6 +40,15 @@ pub fn is_mangled(text: &str) -> bool {
     })
 }
 
+/// The digits of `="007"` or `'007`, which is how an export asks a spreadsheet to keep the zeros.
+pub fn unguarded(text: &str) -> &str {
+    let formula = text
+        .strip_prefix("=\"")
+        .and_then(|rest| rest.strip_suffix('"'));
+    let digits = formula.or_else(|| text.strip_prefix('\''));
+    digits.filter(|digits| is_digits(digits)).unwrap_or(text)
+}
+
 /// A whole number that was given decimals, such as `12.0` or `12,00`.
 pub fn has_zero_decimals(text: &str) -> bool {
     let parts = text.split_once(['.', ',']);
@@ -102,9 +111,18 @@ pub fn login_form(login: &str) -> LoginForm {
         false => c.is_alphabetic() && c <= 'ÿ',
     };
     let is_part = |part: &str| part.chars().all(is_fit) && !part.split('.').any(str::is_empty);
+    let is_user = |user: &str| {
+        is_part(user) && user.starts_with(|c: char| c.is_alphanumeric() || "_+".contains(c))
+    };
+    let is_domain = |domain: &str| {
+        is_part(domain)
+            && domain
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_.".contains(c))
+    };
     let is_stray = |c: char| c.is_whitespace() || ",;<>".contains(c);
     match login.split_once('@') {
-        Some((user, domain)) if !is_part(user) || !is_part(domain) => LoginForm::Broken,
+        Some((user, domain)) if !is_user(user) || !is_domain(domain) => LoginForm::Broken,
         Some((_, domain)) if domain.contains('.') => LoginForm::Address,
         Some(_) => LoginForm::ShortAddress,
         None if login.contains(is_stray) => LoginForm::Broken,

@@ -6,6 +6,9 @@ use crate::manifest::files::SAY_THE_ENCODING;
 use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
 
+/// What database exports write for no value.
+const NULLS: [&str; 4] = ["NULL", "null", "[NULL]", "\\N"];
+
 /// Where a value is put. An empty value in a key or a filter would change who sees what.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
@@ -40,7 +43,7 @@ impl Cell<'_> {
     /// Reports a cell that is unfit for `site`, the placeholder that it fills.
     pub fn check(&self, site: &Node, used: Use, reader: &mut TreeReader) -> Option<()> {
         let from_csv = self.row.at.source.is_sheet;
-        let is_blank = |text: &str| text.trim().is_empty() || (from_csv && text == "NULL");
+        let is_blank = |text: &str| text.trim().is_empty() || (from_csv && NULLS.contains(&text));
         let need = match used {
             Use::Key => Some("a login or name needs it"),
             Use::Filter => Some("a filter needs it"),

@@ -64,6 +64,8 @@ fn a_row_that_is_not_a_login_like_the_others_is_refused() {
         "bia@x",
         "bia@@x.com",
         "bia@x..com",
+        "bia@x.com*",
+        "=bia@x.com",
         "bi\u{430}@x.com",
         "a@x.com <b@x.com>",
     ] {
@@ -97,6 +99,7 @@ fn a_damaged_cell_is_refused() {
     for (cell, code) in [
         ("#NULO!", "mangled-cell"),
         ("#¡VALOR!", "mangled-cell"),
+        ("\\N", "empty-cell"),
         ("Err:502", "mangled-cell"),
         ("\u{1b}[32mSul", "mangled-cell"),
         ("S\u{fffd}O PAULO", "garbled-text"),
@@ -114,6 +117,14 @@ fn a_damaged_cell_is_refused() {
     ]
     .concat();
     assert!(codes(&from_rows("", IN_STORE, mixed).problems).contains(&"garbled-text"));
+}
+
+#[test]
+fn a_code_that_an_export_guards_against_excel_is_its_digits() {
+    for cell in ["=\"007\"", "\"=\"\"007\"\"\"", "'007"] {
+        let tenant = from_rows("", IN_STORE, format!("email;loja\na@x.com;{cell}"));
+        assert_means(&tenant, &format!("users: {{ {} }}", user("a@x.com", "007")));
+    }
 }
 
 #[test]

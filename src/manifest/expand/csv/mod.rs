@@ -12,7 +12,7 @@ use itertools::Itertools;
 use self::header::find_header;
 use self::records::{END, clean, each_record, open_quote};
 use super::rows::{Row, RowSet};
-use crate::manifest::damage::{has_zero_decimals, is_mangled, visible};
+use crate::manifest::damage::{has_zero_decimals, is_mangled, unguarded, visible};
 use crate::manifest::files::{Encoding, FileText, SAY_THE_ENCODING, redact};
 use crate::manifest::limits::{self, CSV_CELLS, CSV_LINE_BYTES, CSV_LINES};
 use crate::manifest::node::{Content, Node};
@@ -176,7 +176,7 @@ fn excess(text: &str) -> Option<String> {
 
 fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Content {
     const SPACES: [char; 3] = ['\u{a0}', '\u{202f}', '\t'];
-    let value = |text| match tidy(&visible(clean(text))) {
+    let value = |text| match tidy(&visible(unguarded(clean(text)))) {
         // Pasted from a web page, and not to be told from a space in the spreadsheet.
         text if text.contains(SPACES) => Content::Text(text.replace(SPACES, " ").into()),
         text => Content::Text(text.into()),
