@@ -1,7 +1,7 @@
 //! One live tenant as a spec. A part that a manifest cannot say whole is left unmanaged, and so is
 //! any value that looks like a secret.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -209,18 +209,20 @@ impl Draft<'_> {
                 .entries
                 .insert(label.clone(), self.put(Declared::Present(group)));
         }
-        let staff = self.staff;
+        let (staff, mut admins) = (self.staff, BTreeSet::new());
         for (login, user) in &state.users {
             if !is_writable(login) {
                 self.leave(NO_LOGIN, format_args!("user {login:?}"));
                 spec.users.whole = false;
             } else if !staff.has(login) {
+                admins.extend(state.is_admin(user).then(|| login.clone()));
                 let user = self.user(login.as_str(), user, contents);
                 spec.users
                     .entries
                     .insert(login.clone(), self.put(Declared::Present(user)));
             }
         }
+        spec.admins = (!admins.is_empty()).then(|| self.put(admins));
     }
 
     fn user(&mut self, login: &str, user: &User, contents: &TenantContents) -> UserSpec {

@@ -150,7 +150,7 @@ fn what_no_manifest_can_say_is_left_alone_and_reported() {
         "keep: [groups]",
         "ignore: [groups]",
         "ignore: [tables]",
-        "admin@x.example",
+        "admins: [admin@x.example, ",
     ] {
         assert!(file.contains(line), "no {line} in {file}");
     }
