@@ -8,8 +8,8 @@ use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
 use super::outlook::Outlook;
 use super::resolve::{Resolved, resolve};
 use super::{
-    TenantPlan, assume, credentials, desk_tables, diff, lifecycle, order, policies, report, risks,
-    variables,
+    TenantPlan, assume, credentials, desk_tables, diff, lifecycle, lost_zeros, order, policies,
+    report, risks, stale, variables,
 };
 use crate::access;
 use crate::model::{
@@ -23,15 +23,18 @@ pub fn tenant(
 ) -> Result<TenantPlan, NeedsDatamarts> {
     let job = Job::new(declared, observed, rules);
     let state = observed.contents.map(|contents| &contents.state);
+    let stale = stale::warning(job);
     let stop = |problems| {
         let mut plan = failed(declared, problems, state, rules);
         plan.name = plan.name.or(observed.live.map(|live| live.name.clone()));
+        plan.warnings.extend(stale.clone());
         Ok(plan)
     };
     if !declared.problems.is_empty() {
         return stop(Vec::new());
     }
     let mut plan = start(declared, state, rules);
+    plan.warnings.extend(stale.clone());
     lifecycle::plan(job, &mut plan);
     match job.stage {
         Stage::Gone => {}
@@ -150,6 +153,7 @@ fn people(
     plan.warnings.extend(warnings);
     plan.steps.target = target;
     risks::of_people(job, resolved, &report, plan);
+    lost_zeros::check(job.spec, &touched, catalogue, plan);
     plan.access = report.lines;
     plan.steps.waves = order.waves;
     plan.steps.safeguards = order.safeguards;

@@ -7,6 +7,7 @@ mod completions;
 mod diff;
 mod forge;
 mod guards;
+mod lost_zeros;
 mod markdown;
 mod moves;
 mod names;
