@@ -3,6 +3,8 @@
 blueprints:
   product:
     template: { line: Produto BI, version: 3 }
+    params:
+      stores: [12]
     credentials:
       ERP:
         hostname: 10.0.0.12
@@ -22,6 +24,7 @@ blueprints:
         desks: [Comercial]
         tables:
           Vendas: { filters: { LOJA: 12 } }
+          Metas: { filters: { LOJA: 12 } }
 
   # Version 4 brings a table, so the version and that table's filter go in together.
   version-4:

@@ -12,6 +12,7 @@ use super::flags::today;
 use super::output;
 use super::session::OWN_FOLDER;
 use crate::manifest;
+use crate::model::CATALOGUE_FILE;
 use crate::render::clean;
 
 const ROOT: &str = "horus.yaml";
@@ -83,6 +84,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         files.extend([
             (ROOT, include_str!("init/horus.yaml")),
             (TENANT, include_str!("init/tenant.yaml")),
+            (CATALOGUE_FILE, include_str!("init/catalogue.yaml")),
             ("manifest.schema.json", &schema),
         ]);
     }
@@ -177,11 +179,17 @@ fn next_steps(args: &Args, is_new: bool) -> Vec<String> {
             "Try it, with no account: horus-sync apply --sandbox".into(),
             "See who sees what: horus-sync access".into(),
             format!(
-                "Put your staff's domain in {ROOT}, and a customer of yours in place of {TENANT}"
+                "Put your staff's domain, desks and rules in {ROOT}, and a customer of yours in place of {TENANT}"
             ),
+            "Once that customer is live, replace the sample's catalogue with your product's: horus-sync catalogue".into(),
         ]);
     } else {
         steps.push("Check the manifests that are already here: horus-sync validate".into());
+        if !dir.join(CATALOGUE_FILE).exists() {
+            steps.push(
+                "Let reviews check names and types with no token: horus-sync catalogue".into(),
+            );
+        }
     }
     let Some(host) = args.ci else {
         steps.push("Add a pipeline: horus-sync init --ci github (or gitlab)".into());

@@ -321,3 +321,39 @@ fn the_sandbox_serves_the_product_and_follows_edits_of_the_file() {
     world.edit(FILE, "VALOR: number", "CUSTO: number");
     converges();
 }
+
+#[test]
+fn plan_trusts_the_platform_and_warns_of_a_stale_file() {
+    let world = catalogued();
+    world.plan(&[]).code(0).never_says("catalogue-stale");
+    world.sandbox.add_desk("1234", "Compras").unwrap();
+    world.sandbox.drop_table("1234", "Metas").unwrap();
+    world.edit("horus.yaml", "[Comercial]", "[Comercial, Compras]");
+    world.run(&["validate"]).code(1).says("no desk Compras");
+    world.apply(&[]).says("catalogue-stale").says(
+        "tenant 1234 differs from catalogue.yaml: only HorusBI has desk Compras; only the file has table Metas on DW Comercial",
+    );
+    world.edit("horus.yaml", "Vendas:", "Metas:");
+    world.plan(&[]).code(1).says("catalogue-stale");
+    world.run(&["catalogue"]).code(0);
+    world.plan(&[]).code(1).never_says("catalogue-stale");
+}
+
+#[test]
+fn the_samples_list_the_sandboxs_product_need_no_consent_and_show_no_clerk_a_salary() {
+    let init = World::new();
+    init.run(&["init"]).code(0);
+    let examples = ["retail", "fleet", "lifecycle"].map(World::example);
+    for mut world in examples.into_iter().chain([init]) {
+        for secret in ["AGENT_TOKEN", "API_KEY_1234", "ERP_1234"] {
+            world.set_env(&format!("HORUS_SECRET_{secret}"), "a-value");
+        }
+        world.run(&["validate"]).code(0).says("0 warnings");
+        world.apply(&[]);
+        world.run(&["catalogue"]).code(0).says("up to date");
+        let salaries = world.run(&["access", "--column", "SALARIO", "--format", "csv"]);
+        for row in salaries.code(0).stdout.lines().skip(1) {
+            assert!(row.contains("desk RH of group Diretoria"), "{row}");
+        }
+    }
+}

@@ -12,4 +12,7 @@ tenants:
     groups:
       Loja 01:
         desks: [Comercial, Financeiro]
+        tables:
+          DW Comercial/Resumo: { filters: { LOJA: 01 } }
+          DW Financeiro/Resumo: { filters: { LOJA: 01 } }
       Regionais: { deleted: true }

@@ -6,6 +6,9 @@ tenants:
     template: { line: Produto BI }
     agent: { secret: AGENT_TOKEN }
 
+    params:
+      stores: [02, 12]
+
     variables:
       CNPJ_EMPRESA: 01234567000190
       API_KEY: { secret: API_KEY_1234 }
@@ -31,6 +34,8 @@ tenants:
           Vendas:
             filters: { LOJA: 02 }
             export: true
+          Metas:
+            filters: { LOJA: 02 }
       Loja 12:
         desks: [Comercial]
         hide_apps: [Margens]
@@ -38,6 +43,8 @@ tenants:
           Vendas:
             filters: { LOJA: 12 }
             hide_columns: [MARGEM]
+          Metas:
+            filters: { LOJA: 12 }
 
     users:
       ana.souza@lojaexemplo.com.br:
@@ -45,6 +52,8 @@ tenants:
         groups: [Representantes]
         tables:
           Vendas:
+            filters: { REPRESENTANTE: 10 }
+          Metas:
             filters: { REPRESENTANTE: 10 }
       bruno@lojaexemplo.com.br:
         name: Bruno Lima

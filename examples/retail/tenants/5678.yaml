@@ -6,6 +6,9 @@ tenants:
     template: { line: Produto BI, version: 3 }
     agent: { secret: AGENT_TOKEN }
 
+    params:
+      stores: []
+
     variables:
       CNPJ_EMPRESA: 09876543000121
       API_KEY: { secret: API_KEY_5678 }
@@ -47,6 +50,8 @@ tenants:
         groups: [Representantes]
         tables:
           Vendas:
+            filters: { REPRESENTANTE: [21, 22] }
+          Metas:
             filters: { REPRESENTANTE: [21, 22] }
       helena@auditoria.example:
         name: Helena Costa

@@ -10,6 +10,9 @@ tenants:
     # A secret is read from the environment: this one from HORUS_SECRET_AGENT_TOKEN.
     agent: { secret: AGENT_TOKEN }
 
+    params:
+      stores: [12]
+
     variables:
       CNPJ_EMPRESA: 01234567000190
       API_KEY: { secret: API_KEY_1234 }
@@ -24,13 +27,16 @@ tenants:
     # Once `groups` or `users` is written it is the whole truth: what it leaves out is removed.
     groups:
       Diretoria:
-        desks: [Comercial, Financeiro]
+        desks: [Comercial, Financeiro, RH]
       Loja 12:
         desks: [Comercial]
         tables:
           Vendas:
             filters: { LOJA: 12 }
             hide_columns: [MARGEM]
+          # A desk shows every row of its tables, so each of them needs its filter.
+          Metas:
+            filters: { LOJA: 12 }
 
     users:
       carla@lojaexemplo.com.br:

@@ -1,5 +1,6 @@
 //! The root file's policies, and each tenant's copies of them with its params and rows filled in.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -255,8 +256,8 @@ impl Written {
         spec: &TenantSpec,
         reader: &mut TreeReader,
     ) -> Vec<PolicyParts> {
-        let mut positions = HashMap::default();
-        let mut copies = Vec::<(PolicyParts, SmallVec<Node, 1>)>::new();
+        // Sorted, so that the same rows in another order are no change.
+        let mut copies = BTreeMap::<_, (PolicyParts, SmallVec<Node, 1>)>::new();
         for row in chosen.rows() {
             let mut filler = Filler {
                 params,
@@ -269,13 +270,12 @@ impl Written {
                 continue;
             }
             let parts = self.filled(who, &mut filler);
-            let position = *positions.entry(choice(&parts)).or_insert(copies.len());
-            match copies.get_mut(position) {
-                Some((_, others)) => others.push(parts.require),
-                None => copies.push((parts, SmallVec::new())),
+            match copies.entry(choice(&parts)) {
+                Entry::Occupied(first) => first.into_mut().1.push(parts.require),
+                Entry::Vacant(slot) => drop(slot.insert((parts, SmallVec::new()))),
             }
         }
-        let united = copies.into_iter().map(|(mut parts, others)| {
+        let united = copies.into_values().map(|(mut parts, others)| {
             if !others.is_empty() {
                 let all = [&parts.require]
                     .into_iter()

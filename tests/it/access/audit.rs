@@ -46,6 +46,11 @@ fn a_column_lists_only_those_who_see_it_in_every_tenant() {
 fn live_includes_admins_staff_and_unmanaged_tenants() {
     let world = World::live_example("retail");
     std::fs::remove_file(world.path().join("tenants/5678.yaml")).unwrap();
+    world.edit(
+        "horus.yaml",
+        "Comercial: [Vendas, Metas]",
+        "Comercial: [Vendas, Metas, Funcionarios]",
+    );
     let run = ask(
         &world,
         &["--live", "--column", "SALARIO", "--tenant", "5678"],

@@ -37,6 +37,7 @@ fn every_example_loads_cleanly_and_fits_the_schema() {
         );
         let files = ignore::Walk::new(&example).map(|entry| entry.unwrap().into_path());
         let files = files.filter(|file| file.extension().is_some_and(|e| e == "yaml"));
+        let files = files.filter(|file| !file.ends_with("catalogue.yaml"));
         let written = files.map(|file| fs::read_to_string(file).unwrap());
         for yaml in written.chain(desired.tenants.values().map(manifest::show)) {
             let json = as_json(&yaml);
