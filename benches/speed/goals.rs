@@ -46,7 +46,7 @@ fn first_apply(concurrency: usize) -> Cost {
     let cost = median(3, || {
         empty_tenant().run(&format!("apply head --yes --concurrency {concurrency}"))
     });
-    let most = 1.2 * floor(ONE_TENANT.people, concurrency);
+    let most = 1.1 * floor(ONE_TENANT.people, concurrency);
     row(
         &format!("First apply, 1,000 users, concurrency {concurrency}"),
         format!("{cost}, {} writes", cost.writes),
@@ -99,7 +99,7 @@ pub fn beside_the_peer() {
 
     println!("\n| Work | horus-sync | OpenTofu | Faster | Goal | Met |\n|---|---|---|---|---|---|");
     for (work, ours, its, goal) in [
-        ("Plan, nothing to do", plan, its_plan, 50.0),
+        ("Plan, nothing to do", plan, its_plan, 60.0),
         (
             "First apply, both at concurrency 10",
             at_ten,
@@ -157,6 +157,21 @@ pub fn offline() {
             cost.seconds <= 1.5 && cost.mebibytes <= 300.0,
         );
         times_as_much("The same, 10,000 tenants", validate(TEN_FLEETS), cost);
+
+        let [checked, ten_checked] = [FLEET, TEN_FLEETS].map(|shape| {
+            validate(Shape {
+                with_policies: true,
+                ..shape
+            })
+        });
+        let ratio = checked.seconds / cost.seconds;
+        row(
+            &format!("Validate from {source} with a catalogue and two policies"),
+            format!("{checked}: {ratio:.1}×"),
+            "2× the time without them",
+            ratio <= 2.0,
+        );
+        times_as_much("The same, 10,000 tenants", ten_checked, checked);
     }
     rig.declare("base", FLEET);
     rig.declare("head", FLEET.edited(Edit::Everything));
@@ -178,7 +193,7 @@ pub fn fleet() {
 
     let cost = rig.run("plan base --detailed-exitcode");
     let requests = 3 * FLEET.tenants + FLEET.tenants / 100;
-    let most = 1.2 * floor(requests, CONCURRENCY);
+    let most = 1.1 * floor(requests, CONCURRENCY);
     row(
         "Plan, 1,000 tenants × 100 users",
         cost,

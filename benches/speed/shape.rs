@@ -14,6 +14,8 @@ pub struct Shape {
     /// Values in each group's filter.
     pub list: usize,
     pub in_csv: bool,
+    /// With a catalogue, a policy for each store and a policy for each person.
+    pub with_policies: bool,
     pub edit: Edit,
 }
 
@@ -50,6 +52,37 @@ blueprints:
             tables: { Vendas: { filters: { REPRESENTANTE: '${each.codigo}' } } }
 ";
 
+/// Continues [`ROOT`].
+const POLICIES: &str = "  checked:
+    params: { stores: [STORES], people: { csv: 'tenants/${tenant}.csv' } }
+policies:
+  - name: Store staff see only their own store
+    for_each: stores
+    who: { groups: ['Loja ${each}'] }
+    table: Vendas
+    require: { rows_within: { LOJA: '${each}' }, sees_apps: [Funil de Vendas] }
+  - name: People see their own sales, and only those
+    for_each: people
+    who: { users: ['${each.email}'] }
+    table: Vendas
+    require:
+      rows_within: { REPRESENTANTE: '${each.codigo}' }
+      sees_rows: { REPRESENTANTE: '${each.codigo}', LOJA: '${each.loja}' }
+";
+
+const CATALOGUE: &str = "\
+format: 1
+entries:
+  - tenants: [TENANTS]
+    desks: { Comercial: [Funil de Vendas, Margens], RH: [Folha de Pagamento] }
+    tables:
+      DW Comercial:
+        Vendas: { DATA: date, LOJA: text, MARGEM: number, REPRESENTANTE: text, VALOR: number }
+        Metas: { LOJA: text, VALOR: number }
+      DW RH:
+        Funcionarios: { LOJA: text, NOME: text, SALARIO: number }
+";
+
 pub fn login(tenant: usize, person: usize) -> String {
     format!("pessoa{person}@cliente{tenant}.example")
 }
@@ -62,6 +95,7 @@ impl Shape {
             groups,
             list: 1,
             in_csv: false,
+            with_policies: false,
             edit: Edit::None,
         }
     }
@@ -74,11 +108,22 @@ impl Shape {
     pub fn write(&self, folder: &Path) {
         let tenants = folder.join("tenants");
         fs::remove_dir_all(&tenants).ok();
+        fs::remove_file(folder.join("catalogue.yaml")).ok();
         fs::create_dir_all(&tenants).unwrap();
-        fs::write(folder.join("horus.yaml"), ROOT).unwrap();
+        let (mut root, mut checked) = (ROOT.to_owned(), "");
+        if self.with_policies {
+            root += &POLICIES.replace("STORES", &(0..self.groups).join(", "));
+            checked = ", checked";
+            let keys = (0..self.tenants).map(|key| format!("t{key}")).join(", ");
+            let catalogue = CATALOGUE.replace("TENANTS", &keys);
+            fs::write(folder.join("catalogue.yaml"), catalogue).unwrap();
+        }
+        fs::write(folder.join("horus.yaml"), root).unwrap();
         for tenant in 0..self.tenants {
-            let (extends, users) = if self.in_csv {
+            if self.in_csv || self.with_policies {
                 fs::write(tenants.join(format!("t{tenant}.csv")), self.csv(tenant)).unwrap();
+            }
+            let (extends, users) = if self.in_csv {
                 ("customer, sheet", String::new())
             } else if self.edit == Edit::NextVersion {
                 ("customer, next", self.users(tenant))
@@ -88,7 +133,7 @@ impl Shape {
             let groups = (0..self.groups).map(|group| self.group(group)).join("");
             let groups = section("groups", &groups);
             let manifest = format!(
-                "tenants:\n  t{tenant}:\n    name: Cliente {tenant}\n    extends: [{extends}]\n{groups}{users}"
+                "tenants:\n  t{tenant}:\n    name: Cliente {tenant}\n    extends: [{extends}{checked}]\n{groups}{users}"
             );
             fs::write(tenants.join(format!("t{tenant}.yaml")), manifest).unwrap();
         }

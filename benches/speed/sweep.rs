@@ -23,7 +23,7 @@ const SHAPES: [(&str, Shape); 6] = [
 ];
 
 /// `head` changes every group and person of `base`, and `next` also its template.
-const COMMANDS: [&str; 21] = [
+const COMMANDS: [&str; 24] = [
     "validate base",
     "apply base --yes",
     "plan base",
@@ -45,6 +45,9 @@ const COMMANDS: [&str; 21] = [
     "upgrade next --yes",
     "load next",
     "login-url head --tenant t0 --user LOGIN",
+    "why head --tenant t0 --user LOGIN --table Vendas",
+    "why head --tenant t0 --user LOGIN --table Vendas --live",
+    "catalogue next",
 ];
 
 pub fn every_command() {
