@@ -46,8 +46,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let progress = |done, total| bar.set(done, total);
     let read = async |(key, live)| health(surveyor.reader(), surveyor.receipts(), key, &live).await;
     for (mut tenant, error) in surveyor.each(fleet.tenants, &progress, read).await {
-        let what = format!("read tenant {}", tenant.tenant);
-        problems.extend(error.map(|error| error.cannot(what)));
+        problems.extend(error.map(|error| error.cannot(("read ", &tenant.tenant))));
         tenant.managed = desired.tenants.contains_key(&tenant.tenant);
         tenants.push(tenant);
     }

@@ -24,7 +24,7 @@ pub async fn login_url(
     landing: &Landing,
 ) -> Result<Secret, Box<Diagnostic>> {
     if !live.active {
-        let message = format!("tenant {key} is inactive, so nobody can sign in");
+        let message = (key, " is inactive, so nobody can sign in");
         let hint = "write `active: true` in its manifest, and apply";
         return Err(Box::new(Diagnostic::new("inactive", message).hint(hint)));
     }
@@ -42,14 +42,13 @@ pub async fn login_url(
             None => {
                 let close = did_you_mean(login.as_str(), users.iter().map(|user| &user.login));
                 let problem =
-                    Diagnostic::new("unknown-name", format!("no user {login} in tenant {key}"));
+                    Diagnostic::new("unknown-name", (format!("no user {login} in "), key));
                 let problem = problem.hint("declare them under `users`, and apply");
                 return Err(Box::new(problem.maybe_hint(close)));
             }
         }
     }
-    let link =
-        link.map_err(|error| error.cannot(format_args!("sign {login} in to tenant {key}")))?;
+    let link = link.map_err(|error| error.cannot((format!("sign {login} in to "), key)))?;
     landing.onto(&link).ok_or_else(|| {
         let problem = Diagnostic::new("api-unreadable", "the API's link is not a web address");
         Box::new(problem.hint("check the tenant's `domain`"))

@@ -168,7 +168,13 @@ fn check_password(
     };
     (!spec.contains_key(PASSWORD)).then(|| {
         let key = &job.declared.key;
-        let message = format!("credential {name} of tenant {key} {what} and declares no password, so the stored one could go to a new address");
+        let message = (
+            format!("credential {name} of "),
+            key,
+            format!(
+                " {what} and declares no password, so the stored one could go to a new address"
+            ),
+        );
         Diagnostic::new("host-without-password", message)
             .at(&spec.at)
             .hint("add `password: { secret: NAME }`")

@@ -4,8 +4,8 @@ use jiff::civil::Date;
 
 use crate::access::Viewer;
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, LiveTenant, Protect, SentSlots, Template, TemplateRef,
-    TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading,
+    Catalogue, Consent, DeclaredTenant, LiveTenant, Message, Protect, SentSlots, Template,
+    TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading,
 };
 
 /// What holds for every tenant of a run.
@@ -73,13 +73,15 @@ impl<'a> Job<'a> {
     }
 
     /// Whose names these are, for "no desk X in …".
-    pub fn owner(&self) -> String {
+    pub fn owner(&self) -> Message {
         let key = &self.declared.key;
         match self.observed.sibling {
-            Some((sibling, _)) if self.observed.contents.is_none() => {
-                format!("tenant {key}, judging by tenant {sibling} of the same template")
-            }
-            _ => format!("tenant {key}"),
+            Some((sibling, _)) if self.observed.contents.is_none() => (
+                key,
+                format!(", judging by tenant {sibling} of the same template"),
+            )
+                .into(),
+            _ => key.into(),
         }
     }
 

@@ -50,7 +50,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
 
 pub(super) fn needs_client_token(job: Job, what: &str) -> Diagnostic {
     let key = &job.declared.key;
-    let message = format!("tenant {key}: a tenant token cannot change {what}");
+    let message = (key, format!(": a tenant token cannot change {what}"));
     Diagnostic::new("needs-client-token", message)
         .at(&job.declared.spec.at)
         .hint("use HORUS_CLIENT_TOKEN, or leave that out of the manifest")
@@ -93,7 +93,7 @@ fn create(job: Job, plan: &mut TenantPlan) -> Vec<Field> {
 fn check_creatable(job: Job, plan: &mut TenantPlan) {
     let (spec, key) = (job.spec, &job.declared.key);
     if let Some(id) = &spec.id {
-        let message = format!("tenant {key}: no live tenant has id {}", **id);
+        let message = (key, format!(": no live tenant has id {}", **id));
         let problem = Diagnostic::new("unknown-tenant", message).at(&id.at);
         return plan
             .problems
@@ -107,7 +107,10 @@ fn check_creatable(job: Job, plan: &mut TenantPlan) {
     let missing = missing.iter().filter(|(_, missing)| *missing);
     let missing = missing.map(|(key, _)| format!("`{key}`")).join(", ");
     if !check_name(job, plan) && !missing.is_empty() {
-        let message = format!("tenant {key} does not exist, and creating it needs {missing}");
+        let message = (
+            key,
+            format!(" does not exist, and creating it needs {missing}"),
+        );
         let problem = Diagnostic::new("cannot-create", message).at(&job.declared.spec.at);
         plan.problems.push(
             problem.hint("add that; or, if it does exist, check the key against its external_id"),
@@ -124,9 +127,9 @@ fn check_name(job: Job, plan: &mut TenantPlan) -> bool {
         Some(key) => format!("live tenant {key} (id {})", other.id),
         None => format!("the live tenant with id {}", other.id),
     };
-    let message = format!(
-        "tenant {}: the name {} belongs to {whose}",
-        plan.key, **name
+    let message = (
+        &job.declared.key,
+        format!(": the name {} belongs to {whose}", **name),
     );
     // A tenant with a key is another customer's, and `id` must never lead to it.
     let hint = match (&other.external_id, job.observed.live) {
@@ -187,7 +190,7 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
             plan.warnings.push(reactivation(job));
         }
         (false, None) => plan.warnings.push(
-            Diagnostic::new("inactive", format!("tenant {key} is inactive, so its groups, users and credentials are left alone"))
+            Diagnostic::new("inactive", (key, " is inactive, so its groups, users and credentials are left alone"))
                 .at(&job.declared.spec.at)
                 .hint("write `active: true` to reactivate it, or `active: false` to say that this is meant"),
         ),
@@ -215,8 +218,9 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
 
 fn reactivation(job: Job) -> Diagnostic {
     let key = &job.declared.key;
-    let message = format!(
-        "tenant {key} is reactivated, so its people can sign in again. Its tables are empty until `load` or `apply --load` fills them"
+    let message = (
+        key,
+        " is reactivated, so its people can sign in again. Its tables are empty until `load` or `apply --load` fills them",
     );
     let hint = match job.observed.contents {
         Some(_) => "`horus-sync access` says what each of them sees",
@@ -242,8 +246,10 @@ fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {
         job.spec.template.as_deref(),
         None | Some(TemplateRef::Default)
     ) {
-        let message = format!(
-            "the template of tenant {key} {failed}, and the manifest names none to repair it with"
+        let message = (
+            "the template of ",
+            key,
+            format!(" {failed}, and the manifest names none to repair it with"),
         );
         let problem = Diagnostic::new("cannot-repair", message).at(&job.declared.spec.at);
         plan.problems

@@ -25,8 +25,10 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         None => (&none, &no_token),
         Some((Some(variables), token)) => (variables, token),
         Some((None, _)) => {
-            let message = format!(
-                "the API did not list the variables of tenant {key}, so they cannot be replaced safely"
+            let message = (
+                "the API did not list the variables of ",
+                key,
+                ", so they cannot be replaced safely",
             );
             let problem = Diagnostic::new("variables-unreadable", message);
             return plan.problems.push(problem.at(&job.declared.spec.at));
@@ -142,8 +144,11 @@ fn send(job: Job, list: Vec<VariableWrite>, plan: &mut TenantPlan) {
 
 fn cannot_keep(job: Job, names: &[&Name]) -> Diagnostic {
     let (key, names) = (&job.declared.key, names.iter().format(", "));
-    let message = format!(
-        "tenant {key} keeps the protected variable {names}, which cannot be read and so would be lost when the list is replaced"
+    let message = (
+        key,
+        format!(
+            " keeps the protected variable {names}, which cannot be read and so would be lost when the list is replaced"
+        ),
     );
     Diagnostic::new("kept-secret", message)
         .at(&job.declared.spec.at)
@@ -195,8 +200,10 @@ fn is_resend(old: &LiveVariable, new: &VariableSpec, sent: &Sent) -> bool {
 
 fn unprotected(job: Job, name: &Name) -> Diagnostic {
     let key = &job.declared.key;
-    let message = format!(
-        "this server does not protect variable {name} of tenant {key}: its value can be read through the API"
+    let message = (
+        format!("this server does not protect variable {name} of "),
+        key,
+        ": its value can be read through the API",
     );
     Diagnostic::new("unprotected-secret", message)
         .hint("ask HorusBI for a version that has protected variables")

@@ -37,12 +37,12 @@ impl<'a> GroupedDiagnostic<'a> {
 
     /// The message, naming its tenants.
     pub fn message(&self) -> String {
-        let message = self.diagnostic.message.to_string();
-        let Some((first, others)) = self.tenants.split_first() else {
-            return message;
+        let message = &self.diagnostic.message;
+        let Some((&first, others)) = self.tenants.split_first() else {
+            return message.to_string();
         };
-        let named = match message.contains(&format!("tenant {first}")) {
-            true => message,
+        let named = match message.tenant() == Some(first) {
+            true => message.to_string(),
             false => format!("tenant {first}: {message}"),
         };
         match others {
@@ -67,7 +67,6 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
                 .map(|diagnostic| GroupedDiagnostic::alone(severity, diagnostic)),
         );
         for tenant in &plan.tenants {
-            let own = format!("tenant {}", tenant.key);
             let all: Vec<_> = match severity {
                 Severity::Error => tenant.errors().collect(),
                 Severity::Warning => tenant.warnings.iter().collect(),
@@ -77,7 +76,7 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
                 let places = [at, at.and_then(|at| at.row.as_deref())];
                 let same = (
                     severity,
-                    diagnostic.message.to_string().replace(&own, ""),
+                    diagnostic.message.wording(),
                     format!("{places:?}"),
                 );
                 let index = *seen.entry(same).or_insert(told.len());

@@ -142,11 +142,10 @@ pub async fn from_platform(
         ..ReadOptions::default()
     };
     let read = async |(key, live)| {
-        let read = surveyor.observe(&live, &options).await.map_err(|error| {
-            error.cannot(format!(
-                "read tenant {key}, so it is missing from this answer"
-            ))
-        });
+        let read = surveyor
+            .observe(&live, &options)
+            .await
+            .map_err(|error| error.cannot(("read ", &key, ", so it is missing from this answer")));
         let contents = read?.contents;
         let mut people = audit(
             &contents.state,

@@ -33,7 +33,7 @@ pub async fn read(
     let (built, unbuilt): (Vec<_>, Vec<_>) =
         (fleet.tenants.into_iter()).partition(|(_, live)| live.status.is_built());
     imported.warnings.extend(unbuilt.iter().map(|(key, _)| {
-        let message = format!("tenant {key} is not imported: its template is not in place");
+        let message = (key, " is not imported: its template is not in place");
         Diagnostic::new("import-gap", message)
             .hint("import it later, or declare it with a template to repair it")
     }));
@@ -58,7 +58,7 @@ pub async fn read(
     for (key, live, contents) in surveyor.each(built, NO_PROGRESS, read).await {
         match contents {
             Err(error) if live.active => {
-                let what = format!("read tenant {key}, so it is not imported");
+                let what = ("read ", &key, ", so it is not imported");
                 imported.problems.push(error.cannot(what));
             }
             Ok(ref contents) if let Some(login) = contents.twins.logins.values().next() => {

@@ -55,16 +55,14 @@ pub async fn read(
     for (key, is_active, product) in surveyor.each(built, progress, read).await {
         match product {
             Ok(product) => drop(products.read.insert(key, product)),
-            Err(error) if is_active => products
-                .problems
-                .push(error.cannot(format!("read tenant {key}"))),
+            Err(error) if is_active => products.problems.push(error.cannot(("read ", &key))),
             Err(_) => unread.push((key, "it is inactive, and its token is refused")),
         }
     }
     products
         .warnings
         .extend(unread.into_iter().map(|(key, why)| {
-            Diagnostic::new("catalogue-gap", format!("tenant {key} is not read: {why}"))
+            Diagnostic::new("catalogue-gap", (&key, format!(" is not read: {why}")))
         }));
 
     // A tenant leaves the file only when it is certain that no manifest needs it.

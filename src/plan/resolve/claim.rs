@@ -21,9 +21,9 @@ pub(in crate::plan) fn claim<'s, 'i, T, I>(
             Ok(label) if label != name && section.entries.contains_key(label) => {}
             Ok(label) if taken.insert(label) => drop(labels.insert(name, label)),
             Ok(label) => {
-                let message = format!(
-                    "{kind} {name} and another entry both mean {label} in {}",
-                    job.owner()
+                let message = (
+                    format!("{kind} {name} and another entry both mean {label} in "),
+                    job.owner(),
                 );
                 plan.problems
                     .push(Diagnostic::new("duplicate", message).at(&entry.at));
@@ -43,8 +43,9 @@ pub(in crate::plan) fn claim<'s, 'i, T, I>(
 pub(in crate::plan) fn left_for_next_run(job: Job, count: usize, kind: &str) -> Option<Diagnostic> {
     (count > 0).then(|| {
         let key = &job.declared.key;
-        let message = format!(
-            "tenant {key} has {count} undeclared {kind} that the plan could not show, so they stay"
+        let message = (
+            key,
+            format!(" has {count} undeclared {kind} that the plan could not show, so they stay"),
         );
         Diagnostic::new("left-for-next-run", message).hint("run apply again to see and remove them")
     })

@@ -210,7 +210,10 @@ impl One<'_, '_, '_> {
         if self.after.users.contains_key(&login.value) {
             return Some(login.value.clone());
         }
-        let message = format!("no user {} in {}", login.value, self.names.job.owner());
+        let message = (
+            format!("no user {} in ", login.value),
+            self.names.job.owner(),
+        );
         let hint = did_you_mean(login.as_str(), self.after.users.keys());
         self.names.problem(
             Diagnostic::new("unknown-name", message)

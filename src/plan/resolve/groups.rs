@@ -28,8 +28,11 @@ impl Groups {
         }
         if names.is_first(written) {
             let (group, owner) = (&written.value, names.job.owner());
-            let message =
-                format!("group {group} is named here, but {owner} will no longer have it");
+            let message = (
+                format!("group {group} is named here, but "),
+                owner,
+                " will no longer have it",
+            );
             let problem = Diagnostic::new("group-not-declared", message).at(&written.at);
             names.problem(
                 problem.hint("declare it under `groups`, write `keep: [groups]`, or drop it here"),
@@ -160,7 +163,11 @@ fn previous<'i>(
         names.find("group", live, first);
     } else if let Some(second) = exist.next() {
         let (a, b, owner) = (&first.value, &second.value, names.job.owner());
-        let message = format!("both {a} and {b} exist in {owner}, and only one can be renamed");
+        let message = (
+            format!("both {a} and {b} exist in "),
+            owner,
+            ", and only one can be renamed",
+        );
         let problem = Diagnostic::new("ambiguous-name", message).at(&second.at);
         names.problem(problem.hint("keep one of them under `previously`"));
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::model::{
     Catalogue, ColumnKind, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants,
-    Index, Located, Message, Name, Names, Place, Rights, RightsSpec, Tables, Test,
+    Index, Located, Name, Names, Place, Rights, RightsSpec, Tables, Test,
 };
 use crate::plan::TenantPlan;
 use crate::plan::input::Job;
@@ -102,7 +102,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
         if found.is_none() && self.is_first(written) {
             let owner = match table {
                 Some(table) => (format!("table {table} of "), self.job.owner()).into(),
-                None => Message::from(self.job.owner()),
+                None => self.job.owner(),
             };
             let mut problem = *index.resolve(kind, written, owner).err()?;
             let is_catalogued =

@@ -78,8 +78,9 @@ pub(super) fn resolve(
     }));
     if !sheltered.is_empty() {
         let people = some_of(sheltered.iter());
-        let message = format!(
-            "tenant {key} keeps {people}: undeclared, but in a protected or provider's group"
+        let message = (
+            key,
+            format!(" keeps {people}: undeclared, but in a protected or provider's group"),
         );
         warnings.push(Diagnostic::new("protected-member", message).at(here).hint(
             "to remove them, write `deleted: true`; if they are your staff, list them in settings.protect.users",
@@ -88,15 +89,19 @@ pub(super) fn resolve(
     if job.rules.only_declared {
         warnings.extend((!removed.is_empty()).then(|| {
             let people = some_of(removed.iter());
-            let message = format!(
-                "tenant {key} still has {people}: undeclared, and not in the plan that was shown"
+            let message = (
+                key,
+                format!(" still has {people}: undeclared, and not in the plan that was shown"),
             );
             Diagnostic::new(USERS_LEFT, message).hint("apply again to remove them")
         }));
     } else if !removed.is_empty() && protect.users.is_none() {
         let people = some_of(removed.iter());
-        let message = format!(
-            "tenant {key} would lose {people}, but settings.protect.users is not written, and the API lists your own staff among a tenant's users"
+        let message = (
+            key,
+            format!(
+                " would lose {people}, but settings.protect.users is not written, and the API lists your own staff among a tenant's users"
+            ),
         );
         names.problem(Diagnostic::new("protect-unset", message).at(here).hint(
             "list your staff's logins under settings.protect.users in horus.yaml; `[]` will do",
