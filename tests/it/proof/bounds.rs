@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use horus_sync::access::{Side, TableView, Viewer};
-use horus_sync::model::{Login, Name, State};
+use horus_sync::access::{Side, TableView, Ticket, Truth, Viewer, explain};
+use horus_sync::model::{self, Login, Name, State, Test};
 use horus_sync::plan::{Plan, offline};
 use horus_sync::render;
 use horus_sync::sandbox::snapshot::Filter;
@@ -245,4 +245,53 @@ fn no_policy_passes_where_the_judge_finds_a_breach() {
     });
     println!("{broken} people break a policy; of {met} who do not, `plan` reports {unproved}");
     assert!(broken.get() > 0 && unproved.get() * 10 < met.get());
+}
+
+#[test]
+fn a_yes_or_no_of_why_is_true_under_both_readings() {
+    let bench = Bench::new();
+    let [yes, no, unknown] = <[Counter; 3]>::default();
+    // A column is left out of the question, or is NULL, or has a value.
+    let cell = |values| option::weighted(0.7, option::weighted(0.9, select(values)));
+    let cells = [cell(CODES), cell(CODES), cell(AMOUNTS)];
+    let cases = (any_tenant(), select(&TABLES[..]), cells);
+    check(60, cases, |(tenant, (table, columns), cells)| {
+        let (state, desired) = (tenant.live(&bench), bench.load(&tenant.manifest));
+        let row = columns.iter().zip(cells).filter_map(|(column, cell)| {
+            Some(model::Filter {
+                column: Name::new(column),
+                test: cell?.map_or(Test::IsNull, |value| Test::Eq(value.into())),
+            })
+        });
+        let row = row.collect_vec();
+        let asked = bench
+            .judge
+            .rows(table, &row.iter().map(plain_filter).collect_vec());
+        for login in state.users.keys() {
+            let ticket = Ticket {
+                login: login.clone(),
+                table: Name::new(table),
+                row: row.clone(),
+            };
+            let viewer = Viewer::new(&bench.catalogue, today());
+            let viewer = viewer.with_desk_tables(&desired.desk_tables);
+            let sees = explain(&state, viewer, None, &ticket).unwrap().sees;
+            for sight in &tenant.sights(&bench, &state, login)[..2] {
+                let seen = sight.tables.get(table).filter(|seen| seen.is_in_an_app);
+                let seen = seen.map_or_default(|seen| seen.rows.and(&asked));
+                let is_true = match sees {
+                    Truth::Yes => !seen.is_empty() && (row.is_empty() || seen == asked),
+                    Truth::No => seen.is_empty(),
+                    Truth::Maybe => true,
+                };
+                prop_assert!(is_true, "{sees:?} is wrong for {login}");
+            }
+            yes.add(sees == Truth::Yes);
+            no.add(sees == Truth::No);
+            unknown.add(sees == Truth::Maybe);
+        }
+        Ok(())
+    });
+    println!("`why` says yes {yes} times, no {no} times and unknown {unknown} times");
+    assert!(unknown.get() < yes.get().min(no.get()));
 }

@@ -46,7 +46,8 @@ fn choices() -> Value {
         ],
         "/settings/renamed": [
             { "tables": { "Objetivos": "Metas" } },
-            { "columns": { "Vendas": { "COD_LOJA": "LOJA" } } },
+            { "tables": { "Vendas": "Metas", "Metas": "Vendas" } },
+            { "columns": { "Vendas": { "LOJA": "DIA" } } },
             null,
         ],
         "/allow": [{ "unfilter:1234:u0@x.com": day(5) }, { "unfilter:*": day(5) }, null],
@@ -136,6 +137,7 @@ fn choices() -> Value {
         ],
         "GRANT/filters/LOJA": ["01", ["01", "02"], { "ne": "zz" }, { "like": "%" }, dropped, null],
         "GRANT/filters/REPRESENTANTE": [{ "all": [{ "ne": "01" }, { "ne": "02" }] }, null],
+        "GRANT/filters/DATA": [DATES[0], { "gte": DATES[1] }],
         "GRANT/hide_columns": columns,
         "GRANT/export": [true, null],
         "GRANT/show_unlinked": [true, false, null],
@@ -156,7 +158,8 @@ fn choices() -> Value {
     json!({ "guards": root, "blueprint": blueprint, "tenant": tenant, "access": access })
 }
 
-/// A customer with stores, a spreadsheet of managers, a data source and a policy.
+/// A customer with stores, a spreadsheet of managers, a data source, a policy, and a column that
+/// the manifests call by its next name.
 pub fn customer() -> Vec<Edit> {
     let store = json!({
         "desks": ["Comercial"],
@@ -188,6 +191,7 @@ pub fn customer() -> Vec<Edit> {
     let keys = [
         ("/blueprints/retail", retail),
         ("/policies", json!([policy])),
+        ("/settings/renamed/columns/Vendas/DATA", json!("DIA")),
         ("extends", json!(["retail"])),
         ("credentials/ERP", source),
         ("variables/CNPJ_EMPRESA", json!("1")),
@@ -226,7 +230,7 @@ fn edit_of(part: &str) -> BoxedStrategy<Edit> {
 
 /// Any operator on a column of any type, a number with a leading zero included.
 fn filter() -> BoxedStrategy<Edit> {
-    let columns = [("LOJA", CODES), ("VALOR", PADDED_AMOUNTS), ("DATA", DATES)];
+    let columns = [("LOJA", CODES), ("VALOR", PADDED_AMOUNTS), ("DIA", DATES)];
     let filters = columns.map(|(column, values)| {
         (grant(), condition(Operators::All, false, values)).prop_map(move |(grant, condition)| {
             let grant = grant.replace("Metas", "Vendas");

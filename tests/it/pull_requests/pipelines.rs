@@ -92,7 +92,7 @@ fn first_pull_request(host: &str, job: fn(&mut Runner, &str) -> Run) {
     world.commit();
     // Meanwhile `main` moves on, with a change that is not this request's.
     world.git(&["switch", "main"]);
-    edit(&world, ("10.0.0.12", "10.0.0.99"));
+    edit(&world, ("username: leitura", "username: consulta"));
     world.commit();
     world.git(&["switch", "change"]);
     (0..120).for_each(|_| runner.forge.someone_says("Quoting <!-- horus-sync -->"));
@@ -100,7 +100,7 @@ fn first_pull_request(host: &str, job: fn(&mut Runner, &str) -> Run) {
     job(runner, "review").code(3);
     let report = runner.forge.report();
     assert!(
-        report.starts_with("## ⛔ Held by 1 risk") && !report.contains("10.0.0.99"),
+        report.starts_with("## ⛔ Held by 1 risk") && !report.contains("consulta"),
         "{report}"
     );
 
