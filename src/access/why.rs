@@ -10,8 +10,8 @@ use super::side::Side;
 use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
 use crate::model::{
-    Catalogue, Filter, GrantSpec, Index, LastLoad, Located, Login, Name, Place, RightsSpec, State,
-    TenantSpec, User, like,
+    Catalogue, Filter, Grant, GrantSpec, Index, LastLoad, Located, Login, Name, Place, RightsSpec,
+    State, TenantSpec, User, like,
 };
 
 /// What is asked, in the labels of one tenant.
@@ -65,6 +65,8 @@ pub enum Reason {
         group: Option<Name>,
     },
     Block(Path),
+    /// The grant is the one that `apply` and `upgrade` write to show nothing for the time being.
+    Shut(Path),
     /// No value of the column passes all its filters.
     Contradiction(Name),
     Filter(Path, Filter, RowFit),
@@ -137,7 +139,7 @@ impl Reason {
     fn bearing(&self) -> Truth {
         match self {
             Self::NoDesk | Self::ClosedDesk(_) | Self::EmptyDesk(_) => Truth::No,
-            Self::Block(_) | Self::Contradiction(_) => Truth::No,
+            Self::Block(_) | Self::Shut(_) | Self::Contradiction(_) => Truth::No,
             Self::Filter(.., RowFit::Passes(passes)) => *passes,
             Self::Filter(.., RowFit::Unnamed) => Truth::Maybe,
             Self::UnknownDesks | Self::Unreadable(_) | Self::Disputed => Truth::Maybe,
@@ -202,13 +204,17 @@ impl<'a> Inquiry<'a> {
         let (Ticket { login, table, row }, places) = (self.ticket, self.places);
         let (today, held) = (self.viewer.today, self.view.granted_on(table).cloned());
         let seen = held.map(|held| held.view).unwrap_or_default();
+        let grants = self.side.grants_on(login, self.user, table, today);
+        let shut = self.viewer.catalogue.tables.get(table).map(Grant::deny_all);
+        let is_shut = |grant: &Grant| grant.restricts() && Some(grant) == shut.as_ref();
+        let any_is_shut = grants.iter().any(|(_, grant, _)| is_shut(grant));
         for filters in seen.filters.chunk_by(|a, b| a.column == b.column) {
-            if self.any_row(filters) == Truth::No {
+            if !any_is_shut && self.any_row(filters) == Truth::No {
                 let column = filters[0].column.clone();
                 self.add(Reason::Contradiction(column), places.user());
             }
         }
-        for (path, grant, allowed) in self.side.grants_on(login, self.user, table, today) {
+        for (path, grant, allowed) in grants {
             let written = places.grant(&path);
             let at = written.map(|spec| &spec.table.at);
             match grant.expires {
@@ -221,6 +227,9 @@ impl<'a> Inquiry<'a> {
             }
             if !allowed {
                 self.add(Reason::Block(path), at);
+                continue;
+            } else if is_shut(grant) {
+                self.add(Reason::Shut(path), None);
                 continue;
             }
             for filter in grant.filters.iter() {

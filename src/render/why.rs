@@ -79,6 +79,13 @@ fn sentences(reason: &Reason) -> (String, String) {
             format!("The table is blocked by {}", the(grant)),
             "declare that grant without `allowed: false`".to_owned(),
         ),
+        Reason::Shut(grant) => (
+            format!(
+                "An upgrade or apply that is not finished has shut the table, in {}",
+                the(grant)
+            ),
+            "see what holds it with `horus-sync plan`, then run that command again".to_owned(),
+        ),
         Reason::Contradiction(column) => (
             format!(
                 "Their filters on {column} contradict each other: HorusBI ANDs them, so no row is left"

@@ -6,7 +6,7 @@
 use crate::api::TableRecord;
 use crate::model::{
     AppId, Catalogue, Column, ColumnId, DeclaredTenant, DeskId, Expected, Index, LiveCredential,
-    LiveTenant, Miss, Name, Pruned, Table, TableId,
+    LiveTenant, Miss, Name, Pruned, Renames, Table, TableId,
 };
 use crate::observe::TenantRecords;
 
@@ -38,6 +38,32 @@ pub(super) fn predict(
     prediction.drop_renamed_columns(declared);
     prediction.prune(pruned);
     prediction.expected
+}
+
+/// The `predicted` records with each renamed column as it was `before`, if there is any such column.
+pub(super) fn without_renames(
+    live: &LiveTenant,
+    predicted: &TenantRecords,
+    before: &[TableRecord],
+    renames: &Renames,
+) -> Option<TenantRecords> {
+    if renames.columns.is_empty() {
+        return None;
+    }
+    let (mut records, mut is_any) = (predicted.clone(), false);
+    let mut own = TenantRecords::catalogue(live, before.to_vec());
+    renames.alias(&mut own);
+    for (_, old) in own.tables.iter() {
+        let tables = records.tables.iter_mut().filter(|new| new.id == old.id);
+        for (name, column) in tables.flat_map(|table| &mut table.columns) {
+            if let Ok(label) = old.columns.find(name)
+                && let Some(was) = old.columns.get(label).filter(|was| was.id != column.id)
+            {
+                (*name, *column, is_any) = (label.clone(), *was, true);
+            }
+        }
+    }
+    is_any.then_some(records)
 }
 
 fn lacks<T>(index: &Index<T>, name: &Name) -> bool {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Upgrades;
 use super::checks::broken_filters;
-use super::predict::predict;
+use super::predict::{predict, without_renames};
 use crate::api::{Cancel, Error, TableRecord};
 use crate::apply::bring_up::wait_until_built;
 use crate::apply::secrets::check_tenant;
@@ -237,10 +237,17 @@ impl Previewer {
             record.reached = UpgradeStep::Sent;
             (record.old_tables).get_or_insert_with(|| tables.iter().map(|t| t.id).collect());
         }
-        let mut observation = Observation::unread(live);
-        observation.set_records(Some(records));
-        let planned = surveyor.plan_upgraded(declared, observation, upgrading);
-        let (mut plan, observation) = planned.await;
+        let plan_with = async |records| {
+            let mut observation = Observation::unread(live.clone());
+            observation.set_records(Some(records));
+            (surveyor.plan_upgraded(declared, observation, upgrading.clone())).await
+        };
+        let unrenamed = without_renames(&live, &records, &tables, &declared.renames);
+        let (mut plan, observation) = plan_with(records).await;
+        if let Some(records) = unrenamed {
+            // A filter that follows its column is a write, and shows nobody anything new.
+            plan.access = plan_with(records).await.0.access;
+        }
         if plan.problems.is_empty() {
             plan.problems = broken_filters(declared, &observation.contents, &plan);
         }

@@ -30,6 +30,10 @@ fn a_table_that_shows_only_after_the_template_is_closed_until_it_has_a_filter() 
         assert_eq!(filters(&tenant, "Loja", "Vendas"), "LOJA = 12");
         assert!(tenant.group("Diretoria").unwrap().rights.grants.is_empty());
 
+        let why = "why --live --tenant 1 --user ana@x.com --table Devolucoes";
+        let run = world.run(&Vec::from_iter(why.split(' ')));
+        run.says("No:").says("has shut the table");
+
         for command in ["apply", "upgrade"] {
             let run = json(&world, &[command, "--yes", "--allow", "unfilter:*"]).code(3);
             assert_eq!(run.risks(), ["open-table:1:Devolucoes"]);

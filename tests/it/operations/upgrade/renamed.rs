@@ -89,6 +89,10 @@ fn an_upgrade_carries_filters_to_the_new_names() {
         let world = before_the_rename(form, has_catalogue);
         rename_all(&world);
         world.sandbox.set_current_version(4).unwrap();
+        let preview = json(&world, &["upgrade", "--dry-run"]).code(0);
+        assert!(preview.changes().contains(&"update group Loja".to_owned()));
+        let verdicts = preview.listed("access", &["verdict"]);
+        assert!(verdicts.iter().all(|v| v == "narrower"), "{preview}");
         world
             .run(&[&UPGRADE[..], &["--tenant", "1"]].concat())
             .code(0);
