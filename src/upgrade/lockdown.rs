@@ -97,22 +97,13 @@ impl Lockdown {
 
 /// The user, or for a group, someone who is in it and has nothing else.
 fn person(state: &State, holder: &Holder) -> (Login, User) {
-    match holder {
-        Holder::User(login) => (
-            login.clone(),
-            state.users.get(login).cloned().unwrap_or_default(),
-        ),
-        Holder::Group(label) => {
-            let groups = [label.clone()].into();
-            (
-                Login::new(""),
-                User {
-                    groups,
-                    ..User::default()
-                },
-            )
-        }
-    }
+    let (login, user) = match holder {
+        Holder::User(login) => (login.clone(), state.users.get(login).cloned()),
+        Holder::Group(_) => (Login::new(""), None),
+    };
+    let mut user = user.unwrap_or_default();
+    user.groups.extend(holder.group().cloned());
+    (login, user)
 }
 
 /// Whether a holder has every filter and hidden column that is `wanted`, by the manifest's names.

@@ -77,7 +77,7 @@ impl Upgrader {
         let failed = Cell::new(upgrades.plan.is_incomplete());
         progress(0, total);
         let one = async |tenant: TenantUpgrade<'_>| {
-            if (tenant.is_resumed() || !failed.get()) && !self.cancel.is_set() {
+            if (tenant.report.resumed || !failed.get()) && !self.cancel.is_set() {
                 let status = Box::pin(tenant.run()).await;
                 failed.update(|failed| failed || status != UpgradeStatus::Upgraded);
                 progress(done.replace(done.get() + 1) + 1, total);

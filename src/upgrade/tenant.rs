@@ -34,7 +34,7 @@ pub(super) struct TenantUpgrade<'a> {
     template: TemplateId,
     live: LiveTenant,
     plan: &'a mut TenantPlan,
-    report: &'a mut Upgrade,
+    pub report: &'a mut Upgrade,
     /// What the receipts are to say.
     record: Upgrading,
     /// Tables that the template may have emptied, for all that the API tells.
@@ -66,10 +66,6 @@ impl<'a> TenantUpgrade<'a> {
             maybe_empty: Vec::new(),
             log: WriteLog::new(&declared.key),
         }
-    }
-
-    pub fn is_resumed(&self) -> bool {
-        self.report.resumed
     }
 
     pub async fn run(mut self) -> UpgradeStatus {
@@ -170,9 +166,8 @@ impl<'a> TenantUpgrade<'a> {
             let now = Timestamp::now();
             let pause = schedules::pause(&all, now, now + loader.poller.time_left());
             let Some(until) = pause.map_err(|problem| self.log.fail(*problem))? else {
-                schedules::unknown(&all)
-                    .into_iter()
-                    .for_each(|warning| self.log.warn(warning));
+                let unknown = schedules::unknown(&all);
+                self.log.warnings.extend(unknown.map(|w| w.in_tenant(key)));
                 return Ok(());
             };
             let length = now.duration_until(until).unsigned_abs();
@@ -189,11 +184,7 @@ impl<'a> TenantUpgrade<'a> {
     async fn install(&mut self, before: &[TableRecord]) -> Result<(), Stop> {
         let (reader, template) = (self.reader, self.template);
         let begun = self.report.resumed.then(|| self.record.clone());
-        let in_doubt = Cell::new(
-            begun
-                .as_ref()
-                .is_some_and(|r| r.reached == UpgradeStep::Sent),
-        );
+        let in_doubt = Cell::new(begun.is_some() && self.record.reached == UpgradeStep::Sent);
         (self.record.template, self.record.reached) = (template, UpgradeStep::Sent);
         (self.record.old_tables).get_or_insert_with(|| before.iter().map(|t| t.id).collect());
         self.save_record().await?;
@@ -383,14 +374,11 @@ impl<'a> TenantUpgrade<'a> {
             .map_err(|e| self.log.cannot("reload its tables", &e))?;
         self.live = live;
         if !empty.is_empty() {
-            let why = format!(
-                " is not reloaded: credential {} is empty",
-                empty.iter().format(" and ")
-            );
+            let empty = empty.iter().format(" and ");
+            let why = format!(" is not reloaded: credential {empty} is empty");
             let warning = Diagnostic::new("load-skipped", (&self.declared.key, why));
-            self.plan
-                .warnings
-                .push(warning.hint("fill it, then run `horus-sync load`"));
+            let hint = "fill it, then run `horus-sync load`";
+            self.log.warnings.push(warning.hint(hint));
             return Ok(());
         }
         self.drop_needless_reloads(&tables, &flows, catalogue);
@@ -405,6 +393,8 @@ impl<'a> TenantUpgrade<'a> {
             true => self.reload_in_one_batch(&tables).await,
             false => self.reload_flow_by_flow(&flows).await,
         };
+        let unfollowed = explain::unfollowed(&self.declared.key, &self.report.loads);
+        self.log.warnings.extend(unfollowed);
         if result.is_err() {
             let mut statuses = self.report.loads.iter().map(|load| load.progress.status);
             let is_over = |status| matches!(status, LoadStatus::Succeeded | LoadStatus::Started);
@@ -429,7 +419,6 @@ impl<'a> TenantUpgrade<'a> {
         let poller = upgrader.loader.tenant(key, self.live.clone(), &[]).poller;
         let (items, loads) = (&self.record.reloads, &mut self.report.loads);
         let ended = reload::follow_batch(self.reader, &self.live, items, loads, poller).await;
-        self.plan.warnings.extend(explain::unfollowed(key, loads));
         let with = |status| loads.iter().find(|load| load.progress.status == status);
         let problem = match (with(LoadStatus::Failed), with(LoadStatus::Running), ended) {
             (Some(failed), ..) => explain::failure(key, failed),
@@ -440,7 +429,7 @@ impl<'a> TenantUpgrade<'a> {
     }
 
     async fn reload_flow_by_flow(&mut self, flows: &[Flow]) -> Result<(), Stop> {
-        let (key, mut result) = (&self.declared.key, Ok(()));
+        let key = &self.declared.key;
         let loader = self.upgrader.loader.tenant(key, self.live.clone(), flows);
         for (item, load) in self.record.reloads.iter().zip(&mut self.report.loads) {
             let job = LoadJob::Flow(item.flow, LoadContext::total());
@@ -450,21 +439,10 @@ impl<'a> TenantUpgrade<'a> {
             let is_refused = problem.code == "api-refused"
                 || load.progress.error_code.as_deref() == Some("FLOW_FAILED");
             self.log.problems.push(*problem);
-            match temporal(flows, item).filter(|_| is_refused) {
-                Some(flow) => self
-                    .log
-                    .problems
-                    .push(explain::needs_period(key, load, flow)),
-                None => {
-                    result = Err(Stop);
-                    break;
-                }
-            }
+            let flow = temporal(flows, item).filter(|_| is_refused).ok_or(Stop)?;
+            (self.log.problems).push(explain::needs_period(key, load, flow));
         }
-        self.plan
-            .warnings
-            .extend(explain::unfollowed(key, &self.report.loads));
-        result
+        Ok(())
     }
 
     /// Since an earlier run, a table may have been loaded, or removed with its flow.

@@ -4,6 +4,10 @@ use crate::api::Fault;
 use crate::model::{Diagnostic, Flow, Load, LoadJob, LoadStatus, LoadType, TenantKey};
 use crate::ops::poll::GaveUp;
 
+fn about(key: &TenantKey, code: &'static str, message: String, hint: &str) -> Box<Diagnostic> {
+    Box::new(Diagnostic::new(code, message).in_tenant(key).hint(hint))
+}
+
 pub(crate) fn failure(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
     let flow_logs = "read the flow's log in HorusETL; check the tenant's credentials and variables";
     let (cause, hint) = match load.progress.error_code.as_deref() {
@@ -41,11 +45,7 @@ pub(crate) fn failure(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
         (None, Some(said)) => message += &format!(". HorusBI says: {said}"),
         (None, None) => {}
     }
-    Box::new(
-        Diagnostic::new("load-failed", message)
-            .in_tenant(key)
-            .hint(hint),
-    )
+    about(key, "load-failed", message, hint)
 }
 
 pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnostic> {
@@ -53,42 +53,28 @@ pub(crate) fn gave_up(key: &TenantKey, load: &Load, why: GaveUp) -> Box<Diagnost
         Some(id) => format!("follow it with `horus-sync load --tenant {key} --execution {id}`"),
         None => "watch it with `horus-sync status`, then run upgrade again to finish".to_owned(),
     };
-    let running = |when: &str| {
-        let message = format!("{load} is still running {when}");
-        Diagnostic::new("load-running", message)
-            .in_tenant(key)
-            .hint(&follow)
-    };
-    Box::new(match why {
-        GaveUp::Deadline => running("at the deadline"),
-        GaveUp::Error(error) if error.fault == Fault::Cancelled => {
-            running("after the interruption")
-        }
+    let when = match why {
+        GaveUp::Deadline => "at the deadline",
+        GaveUp::Error(error) if error.fault == Fault::Cancelled => "after the interruption",
         GaveUp::Error(error) => {
             let problem = error.cannot((format!("follow {load} in "), key));
             let is_refused = matches!(error.fault, Fault::Refused(_));
-            problem.maybe_hint((!is_refused).then_some(follow))
+            return Box::new(problem.maybe_hint((!is_refused).then_some(follow)));
         }
-    })
+    };
+    let message = format!("{load} is still running {when}");
+    about(key, "load-running", message, &follow)
 }
 
 pub(super) fn behind_another(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
     let message = format!("{load} was not started, since an earlier run of it is still going");
     let hint = "`horus-sync status` shows that run; load again, which waits for it to end";
-    Box::new(
-        Diagnostic::new("load-running", message)
-            .in_tenant(key)
-            .hint(hint),
-    )
+    about(key, "load-running", message, hint)
 }
 
 pub(super) fn too_late(key: &TenantKey, load: &Load) -> Box<Diagnostic> {
     let message = format!("{load} was not started before the deadline");
-    Box::new(
-        Diagnostic::new("load-not-started", message)
-            .in_tenant(key)
-            .hint("give a longer --deadline"),
-    )
+    about(key, "load-not-started", message, "give a longer --deadline")
 }
 
 /// A warning for each load that was started and cannot be followed.
@@ -98,9 +84,12 @@ pub(crate) fn unfollowed(key: &TenantKey, loads: &[Load]) -> Vec<Diagnostic> {
         .filter(|l| l.progress.status == LoadStatus::Started);
     let warnings = unseen.map(|load| {
         let message = format!("the API took {load}, and gave no execution to follow");
-        Diagnostic::new("load-unfollowed", message)
-            .in_tenant(key)
-            .hint("see how it went with `horus-sync status`")
+        *about(
+            key,
+            "load-unfollowed",
+            message,
+            "see how it went with `horus-sync status`",
+        )
     });
     warnings.collect()
 }
@@ -116,9 +105,7 @@ pub(super) fn odd_context(key: &TenantKey, job: &LoadJob, flows: &[Flow]) -> Opt
         let (name, own, asked) = (&flow.name, own.as_str(), asked.as_str());
         let message = format!("flow {name} is made for {own} loads, and the context is {asked}");
         let hint = "check its table for missing or repeated rows; `--context Total` loads it anew";
-        Diagnostic::new("load-type", message)
-            .in_tenant(key)
-            .hint(hint)
+        *about(key, "load-type", message, hint)
     })
 }
 
@@ -128,7 +115,5 @@ pub(crate) fn needs_period(key: &TenantKey, load: &Load, flow: &Flow) -> Diagnos
         "the table is empty: for each year, run `horus-sync load --tenant {key} --flow '{}' --context Temporal:Year:YYYY`",
         flow.name
     );
-    Diagnostic::new("needs-period", message)
-        .in_tenant(key)
-        .hint(hint)
+    *about(key, "needs-period", message, &hint)
 }

@@ -3,6 +3,7 @@
 pub(crate) mod explain;
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -91,11 +92,12 @@ impl Loader {
     /// before its data.
     pub async fn first_loads<'a>(&'a self, applied: &'a Plan, progress: OnProgress<'_>) -> Loads {
         let is_whole = |t: &&TenantPlan| matches!(t.status(), Status::Applied | Status::Unchanged);
-        let whole = applied.tenants.iter().filter(is_whole).collect_vec();
+        let whole = applied.tenants.iter().filter(is_whole);
+        let whole: BTreeMap<_, _> = whole.map(|plan| (&plan.key, plan)).collect();
         if self.cancel.is_set() || whole.is_empty() {
             return Loads::default();
         }
-        let keys = Selection::Only(whole.iter().map(|plan| plan.key.clone()).collect());
+        let keys = Selection::Only(whole.keys().copied().cloned().collect());
         let found = match self.surveyor.locate(&keys).await {
             Ok(found) => found,
             Err(problem) => {
@@ -103,21 +105,19 @@ impl Loader {
             }
         };
         let due = found.into_iter().filter_map(|Found { declared, live }| {
-            let plan = whole.binary_search_by_key(&&declared.key, |plan| &plan.key);
             Some((
-                *whole.get(plan.ok()?)?,
+                *whole.get(&declared.key)?,
                 live.ok()?.filter(|live| live.active)?,
             ))
         });
         let choose = async |(plan, live): (&'a TenantPlan, _)| {
-            let (mut tenant, request) = (
-                self.tenant(&plan.key, live, &[]),
-                LoadRequest::ActiveSchedules,
-            );
+            let mut tenant = self.tenant(&plan.key, live, &[]);
             if !tenant.needs_first_load(plan).await? {
                 return Ok(None);
             }
-            let jobs = self.jobs(&mut tenant, &request).await?;
+            let jobs = self
+                .jobs(&mut tenant, &LoadRequest::ActiveSchedules)
+                .await?;
             Ok(Some((tenant, jobs)))
         };
         let chosen = self.surveyor.each(due, NO_PROGRESS, choose).await;
@@ -223,10 +223,8 @@ async fn run_all(
             }
         }
     }
-    let (done, total) = (
-        Cell::new(0),
-        tenants.iter().map(|(_, jobs)| jobs.len()).sum(),
-    );
+    let total = tenants.iter().map(|(_, jobs)| jobs.len()).sum();
+    let done = Cell::new(0);
     progress(0, total);
     let runs = tenants.iter_mut().map(async |(tenant, jobs)| {
         for (position, (load, job)) in jobs.iter_mut().enumerate() {
@@ -240,17 +238,12 @@ async fn run_all(
     });
     let problems = join_all(runs).await.into_iter().filter_map(Result::err);
     report.problems.extend(problems.map(|problem| *problem));
-    for (
-        TenantLoader {
-            key, live, flows, ..
-        },
-        jobs,
-    ) in tenants
-    {
+    for (tenant, jobs) in tenants {
+        let (key, flows) = (tenant.key, tenant.flows);
         let (loads, jobs): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
         let odd = (jobs.iter().flatten()).filter_map(|job| explain::odd_context(key, job, &flows));
         (report.warnings).extend(odd.chain(explain::unfollowed(key, &loads)));
-        let (tenant, name) = (key.clone(), live.name);
+        let (tenant, name) = (key.clone(), tenant.live.name);
         report.tenants.push(TenantLoads {
             tenant,
             name,
