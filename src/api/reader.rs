@@ -83,26 +83,24 @@ impl Reader {
 
     /// For a tenant whose groups have members.
     pub async fn some_users(&self, tenant: &LiveTenant) -> Result<Vec<UserRecord>, Error> {
-        let why = "though the groups have members";
-        self.some::<people::User, _>("/tenant/users", tenant, why)
-            .await
+        let why = "GET /tenant/users lists nothing, though the groups have members";
+        not_empty(async || self.users(tenant).await, why).await
     }
 
     pub async fn groups(&self, tenant: &LiveTenant) -> Result<Vec<GroupRecord>, Error> {
-        let why = "though every tenant has an admin group";
-        self.some::<people::Group, _>("/tenant/groups", tenant, why)
-            .await
+        let request = || Request::get("/tenant/groups").about(tenant);
+        let why = "GET /tenant/groups lists nothing, though every tenant has an admin group";
+        not_empty(async || self.list::<people::Group, _>(request()).await, why).await
     }
 
     pub async fn tables(&self, tenant: &LiveTenant) -> Result<Vec<TableRecord>, Error> {
-        let path = "/tenant/tables";
-        if tenant.table_desks.is_empty() || !tenant.status.is_built() {
-            return self
-                .list::<table::Table, _>(Request::get(path).about(tenant))
-                .await;
+        let request = || Request::get("/tenant/tables").about(tenant);
+        let read = async || self.list::<table::Table, _>(request()).await;
+        let why = "GET /tenant/tables lists nothing, though the tenant's own entry has tables";
+        match tenant.table_desks.is_empty() || !tenant.status.is_built() {
+            true => read().await,
+            false => not_empty(read, why).await,
         }
-        let why = "though the tenant's own entry has tables";
-        self.some::<table::Table, _>(path, tenant, why).await
     }
 
     pub async fn credentials(
@@ -206,31 +204,27 @@ impl Reader {
         Ok(self.send::<Data<T>>(request).await?.data)
     }
 
-    /// A list that cannot be empty. Believing an empty one would make a second copy of everything
-    /// in it, so it is asked for again and is an error in the end.
-    async fn some<W: DeserializeOwned + Into<T>, T>(
-        &self,
-        path: &'static str,
-        tenant: &LiveTenant,
-        why: &str,
-    ) -> Result<Vec<T>, Error> {
-        for pause in [0, 100, 400] {
-            if pause > 0 {
-                tokio::time::sleep(Duration::from_millis(pause)).await;
-            }
-            let items = self.list::<W, T>(Request::get(path).about(tenant)).await?;
-            if !items.is_empty() {
-                return Ok(items);
-            }
-        }
-        Err(Fault::Inconsistent(format!("GET {path} lists nothing, {why}")).into())
-    }
-
     pub(super) async fn list<W: DeserializeOwned + Into<T>, T>(
         &self,
         request: Request<'_>,
     ) -> Result<Vec<T>, Error> {
         let items: Vec<W> = self.data(request).await?;
         Ok(items.into_iter().map(W::into).collect())
+    }
+}
+
+/// Reads a list that cannot be empty. Believing an empty one would make a second copy of everything
+/// in it, so it is asked for again and is an error in the end.
+async fn not_empty<T>(
+    read: impl AsyncFn() -> Result<Vec<T>, Error>,
+    why: &str,
+) -> Result<Vec<T>, Error> {
+    let mut pauses = [100, 400].map(Duration::from_millis).into_iter();
+    loop {
+        match (read().await?, pauses.next()) {
+            (items, _) if !items.is_empty() => return Ok(items),
+            (_, Some(pause)) => tokio::time::sleep(pause).await,
+            (_, None) => return Err(Fault::Inconsistent(why.to_owned()).into()),
+        }
     }
 }

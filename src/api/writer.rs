@@ -39,8 +39,8 @@ impl Writer {
         Ok(slept.ok_or(Fault::Cancelled)?)
     }
 
-    /// Repeats `attempt` while it fails in a way that may pass. From then on it is passed `true`, and must read
-    /// what happened before it writes.
+    /// Repeats `attempt` while it fails in a way that may pass. From then on it is passed `true`,
+    /// and must read what happened before it writes.
     pub async fn retry_after_read<T, F: Future<Output = Result<T, Error>>>(
         &self,
         attempt: impl Fn(bool) -> F,

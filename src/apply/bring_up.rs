@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::ApplyOptions;
+use super::Applier;
 use super::agent_token::TokenFile;
 use super::log::{Stop, WriteLog};
 pub(crate) use super::reread::read_again;
 use super::reread::{present, read_until};
-use super::settings::{set_active, signed};
-use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader, Writer};
+use super::settings::signed;
+use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader};
 use crate::model::{
     Agent, DeclaredTenant, Diagnostic, LiveTenant, NewTenant, Risk, Secret, Slot, TemplateId,
     TenantStatus,
@@ -18,15 +18,12 @@ use crate::observe;
 use crate::ops::poll::{GaveUp, Poller};
 use crate::plan::{BringUp, Step, TenantPlan};
 use crate::receipts::Edit;
-use crate::survey::Surveyor;
 
 const PROVISIONING_DEADLINE: Duration = Duration::from_mins(10);
 const WHERE_THE_TOKEN_IS: &str = "find it in HorusETL › Agentes";
 
 pub(super) struct Starter<'a> {
-    pub surveyor: &'a Surveyor,
-    pub writer: &'a Writer,
-    pub options: &'a ApplyOptions,
+    pub applier: &'a Applier,
     pub declared: &'a DeclaredTenant,
 }
 
@@ -38,7 +35,7 @@ impl Starter<'_> {
         live: Option<&LiveTenant>,
         log: &mut WriteLog,
     ) -> Result<LiveTenant, Stop> {
-        let (reader, cancel) = (self.surveyor.reader(), &self.options.cancel);
+        let (reader, cancel) = (self.applier.surveyor.reader(), &self.applier.options.cancel);
         let answer = match (step, live) {
             (BringUp::Create(new), _) => return self.create(new, log).await,
             (_, None) => return Err(Stop),
@@ -50,8 +47,11 @@ impl Starter<'_> {
     }
 
     async fn create(&self, new: &NewTenant, log: &mut WriteLog) -> Result<LiveTenant, Stop> {
-        let (key, reader, writer) = (&self.declared.key, self.surveyor.reader(), self.writer);
-        let folder = self.options.agent_tokens.as_ref();
+        let Applier {
+            surveyor, writer, ..
+        } = self.applier;
+        let (key, reader) = (&self.declared.key, surveyor.reader());
+        let folder = self.applier.options.agent_tokens.as_ref();
         let folder = folder.filter(|_| new.agent == Agent::Dedicated);
         let file = folder.map(|folder| {
             TokenFile::prepare(folder, key).map_err(|error| {
@@ -85,19 +85,19 @@ impl Starter<'_> {
             // A variable with overrides is not whole until the update that follows.
             let declared = self.declared.spec.variables.present();
             let whole = declared.filter(|(_, variable)| variable.overrides.is_empty());
-            let signer = self.surveyor.signer(self.declared, &live);
+            let signer = surveyor.signer(self.declared, &live);
             let slots = whole.map(|(name, _)| Slot::Variable(name.clone()));
             let mut edits = signed(&signer, slots);
             edits.push(Edit::Template(new.template.filter(|_| !has_failed(&live))));
-            self.surveyor.receipts().edit(live.id, edits);
+            surveyor.receipts().edit(live.id, edits);
         }
         Ok(live)
     }
 
     /// Later updates send `active` as they read it, so none may follow until reads show this one.
     async fn reactivate(&self, live: &LiveTenant) -> Result<LiveTenant, Error> {
-        let reader = self.surveyor.reader();
-        set_active(reader, self.writer, live, true).await?;
+        let reader = self.applier.surveyor.reader();
+        self.applier.set_active(live, true).await?;
         let live = read_until(async || read_again(reader, live).await, |now| now.active).await?;
         let why = "the API accepted the request, and still shows the tenant as inactive";
         match live.active {
@@ -107,19 +107,24 @@ impl Starter<'_> {
     }
 
     async fn install(&self, live: &LiveTenant, template: TemplateId) -> Result<LiveTenant, Error> {
-        let read = async || read_again(self.surveyor.reader(), live).await;
+        let Applier {
+            surveyor, writer, ..
+        } = self.applier;
+        let read = async || read_again(surveyor.reader(), live).await;
         let attempt = async |lost: bool| {
             // It overwrites, so it is sent again only if the tenant is still as broken.
             if lost && !has_failed(&read_until(read, |now| !has_failed(now)).await?) {
                 return Ok(());
             }
-            let installed = self.writer.install_template(live, template, false);
-            installed.await.map(drop)
+            writer
+                .install_template(live, template, false)
+                .await
+                .map(drop)
         };
-        self.writer.retry_after_read(attempt).await?;
+        writer.retry_after_read(attempt).await?;
         let live = read_until(read, |now| !has_failed(now)).await?;
         let built = Edit::Template((!has_failed(&live)).then_some(template));
-        self.surveyor.receipts().edit(live.id, [built]);
+        surveyor.receipts().edit(live.id, [built]);
         Ok(live)
     }
 }

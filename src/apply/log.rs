@@ -5,9 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
 
+use super::recorder::Recorder;
 use crate::api::{Error, Fault};
 use crate::model::{Diagnostic, State, TenantKey, Write};
+use crate::observe::Observation;
 use crate::plan::{Deleted, LoggedWrite, Outcome, Step, TenantPlan, WriteResult};
+use crate::receipts::Edit;
 use crate::survey::OnProgress;
 
 /// The tenant gets no further write. The reason is already in its log, or is an interruption.
@@ -115,6 +118,26 @@ impl WriteLog {
 
 pub fn was_not_tried(error: &Error) -> bool {
     error.fault == Fault::Cancelled && !error.may_have_happened
+}
+
+/// One tenant, and where the results of its writes go.
+pub(super) struct Destination<'a> {
+    pub observation: &'a mut Observation,
+    pub recorder: Recorder,
+    pub progress: &'a Progress<'a>,
+    pub log: &'a mut WriteLog,
+}
+
+impl Destination<'_> {
+    pub fn count<T>(&mut self, step: Step, answer: Result<T, Error>) -> Result<T, Stop> {
+        self.progress.advance(1);
+        self.log.count(step, answer)
+    }
+
+    pub async fn save_before_write(&mut self, edits: Vec<Edit>) -> Result<(), Stop> {
+        let saved = self.recorder.save_before_write(edits).await;
+        saved.map_err(|problem| self.log.fail(*problem))
+    }
 }
 
 /// How many of the run's writes have ended.

@@ -15,15 +15,16 @@ mod waves;
 use std::path::PathBuf;
 
 use self::log::Progress;
+use self::reread::read_again;
 use self::tenant::TenantRun;
-use crate::api::{Api, Cancel, Writer};
-use crate::model::Diagnostic;
+use crate::api::{Api, Cancel, Error, Fault, Writer};
+use crate::model::{Diagnostic, LiveTenant, TenantUpdate};
 use crate::observe::Observation;
 use crate::plan::{Plan, TenantPlan, WriteResult};
 use crate::survey::{NO_PROGRESS, OnProgress, Survey, Surveyor};
 
 pub use log::{Stop, WriteLog, was_not_tried};
-pub use reread::{Rereads, read_until};
+pub use reread::read_until;
 pub use secrets::check_secrets;
 pub use waves::WaveSender;
 
@@ -62,7 +63,7 @@ impl Applier {
     /// has a problem gets only its offboarding.
     pub async fn apply(&self, survey: Survey, progress: OnProgress<'_>) -> Plan {
         let (mut plan, mut observations) = (survey.plan, survey.observations);
-        names::free(&mut plan, &observations, &self.surveyor, &self.writer).await;
+        names::free(self, &mut plan, &observations).await;
         let total = plan.tenants.iter().map(|t| t.planned_steps().len()).sum();
         let progress = Progress::new(total, progress);
         let tenants = plan.tenants.iter_mut();
@@ -95,12 +96,41 @@ impl Applier {
         secrets::check_tenant(plan, self.surveyor.reader().secrets());
         let declared = self.surveyor.desired().tenants.get(&plan.key);
         if let Some(declared) = declared.filter(|_| plan.has_writes()) {
+            let run = TenantRun {
+                applier: self,
+                declared,
+                plan,
+                progress,
+            };
             // The future is large, and most tenants have nothing to write.
-            Box::pin(TenantRun::new(self, declared, plan, progress).finish(read)).await;
+            Box::pin(run.finish(read)).await;
         }
     }
 
     pub(crate) async fn save_receipts(&self) -> Result<(), Box<Diagnostic>> {
         recorder::save(self.surveyor.receipts()).await
+    }
+
+    async fn set_active(&self, live: &LiveTenant, active: bool) -> Result<(), Error> {
+        let update = TenantUpdate {
+            active: Some(active),
+            ..TenantUpdate::default()
+        };
+        self.update_tenant(live, &update).await
+    }
+
+    /// Every update carries `active`, and a stale one would wipe the warehouse or undo a billing
+    /// suspension. So each attempt reads it first.
+    async fn update_tenant(&self, live: &LiveTenant, update: &TenantUpdate) -> Result<(), Error> {
+        let attempt = async |lost: bool| {
+            let now = read_again(self.surveyor.reader(), live).await?;
+            // The list replaces, so it would undo whatever was entered since the plan was made.
+            if update.variables.is_some() && !lost && now.variables != live.variables {
+                let why = "its variables were edited after the plan was made, so none is sent";
+                return Err(Fault::Inconsistent(why.to_owned()).into());
+            }
+            self.writer.update_tenant(&now, update).await
+        };
+        self.writer.retry_after_read(attempt).await
     }
 }

@@ -2,21 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Applier;
 use super::log::WriteLog;
-use super::settings::update_tenant;
-use crate::api::Writer;
 use crate::model::{Diagnostic, TenantKey, TenantUpdate};
 use crate::observe::Observation;
 use crate::plan::{Plan, Step, TenantPlan};
-use crate::survey::{NO_PROGRESS, Surveyor};
+use crate::survey::NO_PROGRESS;
 
 /// Gives an interim name to each tenant whose name another one takes. After that, the renames and
 /// creations of the plan work in any order.
 pub(super) async fn free(
+    applier: &Applier,
     plan: &mut Plan,
     observations: &BTreeMap<TenantKey, Observation>,
-    surveyor: &Surveyor,
-    writer: &Writer,
 ) {
     while stop_those_who_wait_in_vain(plan) {}
     let going = plan.tenants.iter().filter(|tenant| !tenant.is_stopped());
@@ -28,12 +26,12 @@ pub(super) async fn free(
             name: Some(read.live.interim_name()),
             ..TenantUpdate::default()
         };
-        let answer = update_tenant(surveyor.reader(), writer, &read.live, &update).await;
+        let answer = applier.update_tenant(&read.live, &update).await;
         let mut log = WriteLog::new(&tenant.key);
         let _ = log.count(Step::Update(update), answer);
         log.close(tenant);
     };
-    surveyor.each(givers, NO_PROGRESS, rename).await;
+    applier.surveyor.each(givers, NO_PROGRESS, rename).await;
 }
 
 /// A stopped tenant keeps its name. Returns whether that stops any other.

@@ -1,61 +1,69 @@
 //! Reads again what was written to, and plans again: whatever is still a change did not stick.
 
+use futures_util::try_join;
 use itertools::Itertools;
 
-use super::log::{Stop, WriteLog};
-use super::reread::{Parts, Rereads};
+use super::log::{Destination, Stop, WriteLog};
+use super::reread::{Rereads, read_again};
 use super::settings::Settings;
 use crate::access::some_of;
 use crate::model::{
     Diagnostic, LiveTenant, Name, OverriddenDomain, TenantSpec, TenantStatus, fold,
 };
-use crate::observe::{Observation, ReadOptions};
-use crate::plan::{Action, Change, FieldName, Kind, TenantPlan};
+use crate::observe::{Observation, Parts, ReadOptions, only_if};
+use crate::plan::{Action, Change, FieldName, Kind, Steps, TenantPlan};
 use crate::receipts::Edit;
 
-/// Returns the second plan, for its problems and warnings. `stale` is what was written to since it
-/// was last read, and `only_declared` is as for the plan that was sent.
+/// Returns the second plan, for its problems and warnings. `stale` is what the waves wrote to since
+/// it was last read, and `only_declared` is as for the plan that was sent.
 pub(super) async fn read_back(
     settings: &Settings<'_>,
-    observation: &mut Observation,
+    to: &mut Destination<'_>,
+    steps: &Steps,
     mut stale: Parts,
     only_declared: bool,
-    log: &mut WriteLog,
 ) -> Result<TenantPlan, Stop> {
-    let (surveyor, declared) = (settings.surveyor, settings.declared);
-    let options = ReadOptions::of(&declared.spec);
+    let (surveyor, declared) = (&settings.applier.surveyor, settings.declared);
+    let (reader, options) = (surveyor.reader(), ReadOptions::of(&declared.spec));
+    let was_updated = steps.update.is_some() || steps.resend_variables.is_some();
+    stale.credentials = !steps.credentials.is_empty() || !steps.resend_credentials.is_empty();
     let mut rereads = Rereads::default();
     let mut again = loop {
-        let read = stale.read(surveyor.reader(), observation, &options.functions);
-        let read = read.await;
-        read.map_err(|error| log.cannot("read back what was written", &error))?;
-        settings.record_read_back(&observation.live);
+        let Observation { live, records, .. } = &mut *to.observation;
+        let read = try_join!(
+            only_if(was_updated, read_again(reader, live)),
+            records.read(reader, live, stale, &options.functions),
+        );
+        let (now, ()) = read.map_err(|e| to.log.cannot("read back what was written", &e))?;
+        *live = now.unwrap_or_else(|| live.clone());
+        settings.record_read_back(to);
 
-        let read = std::mem::replace(observation, Observation::unread(observation.live.clone()));
+        let unread = Observation::unread(to.observation.live.clone());
+        let read = std::mem::replace(to.observation, unread);
         let mut again;
-        (again, *observation) = surveyor.plan_tenant(declared, read, only_declared).await;
+        (again, *to.observation) = surveyor.plan_tenant(declared, read, only_declared).await;
         // Deactivation comes after this, and has a read-back of its own.
         take_field(&mut again, &FieldName::Active);
         if (again.changes.is_empty() && again.problems.is_empty()) || !rereads.wait().await {
             break again;
         }
         // A part that was read since its last write may have lagged as well.
-        let has_records = observation.has_records;
-        stale = Parts {
-            tenant: stale.tenant,
-            credentials: stale.credentials,
-            users: has_records,
-            groups: has_records,
-            functions: has_records,
-            datamarts: observation.records.datamarts.is_some(),
-        };
+        stale.users = to.observation.has_records;
+        stale.functions = to.observation.has_records;
+        stale.datamarts = to.observation.records.datamarts.is_some();
     };
 
+    let Destination {
+        observation,
+        recorder,
+        log,
+        ..
+    } = to;
     if take_field(&mut again, &FieldName::Domain) {
         // Sending it again would change nothing, so later plans only warn of it.
         let shown = observation.live.domain.clone();
         let receipt = (declared.spec.domain.clone()).map(|sent| OverriddenDomain { sent, shown });
-        settings.recorder.record([Edit::Domain(receipt)]);
+        recorder.record([Edit::Domain(receipt)]);
         log.warn(observation.live.domain_overridden());
     }
     if again.changes.is_empty() || !again.problems.is_empty() {

@@ -15,20 +15,12 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(receipts: &Receipts, tenant: TenantId) -> Self {
+    pub fn new(receipts: &Receipts, tenant: TenantId, is_new_tenant: bool) -> Self {
         Self {
-            had_receipts: *receipts.of(tenant) != TenantReceipts::default(),
-            is_new_tenant: false,
+            had_receipts: !is_new_tenant && *receipts.of(tenant) != TenantReceipts::default(),
+            is_new_tenant,
             receipts: receipts.clone(),
             tenant,
-        }
-    }
-
-    pub fn of_new(receipts: &Receipts, tenant: TenantId) -> Self {
-        Self {
-            had_receipts: false,
-            is_new_tenant: true,
-            ..Self::new(receipts, tenant)
         }
     }
 

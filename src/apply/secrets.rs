@@ -1,10 +1,8 @@
 //! Checks, before a tenant's first write, that every secret which its writes carry is at hand.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
-use crate::model::{
-    CredentialWrite, Diagnostic, Missing, SecretRef, Secrets, ValueSpec, VariableWrite,
-};
+use crate::model::{Missing, SecretRef, Secrets, ValueSpec, VariableWrite};
 use crate::plan::{Kind, Plan, TenantPlan};
 
 /// A secret that a change lacks stops its tenant. A resend whose secret is unset is dropped with a
@@ -19,58 +17,42 @@ pub(crate) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
     if !plan.problems.is_empty() {
         return;
     }
-    let key = plan.key.clone();
-    let lacking = |needed: BTreeSet<SecretRef>| -> Vec<(Missing, Diagnostic)> {
-        let lacks = |secret| {
-            let missing = secrets.get(secret).err()?;
-            Some((missing, missing.explain(secret).in_tenant(&key)))
-        };
-        needed.iter().filter_map(lacks).collect()
+    let (key, steps) = (&plan.key, &mut plan.steps);
+    let lacking = |needed: Vec<&SecretRef>| {
+        let needed = needed.into_iter().sorted().dedup();
+        let lacking = needed.filter_map(|secret| Some((secrets.get(secret).err()?, secret)));
+        let explained = lacking.map(|(how, secret)| (how, how.explain(secret).in_tenant(key)));
+        explained.collect_vec()
     };
-    let problems = lacking(plan.steps.secrets().into_iter().cloned().collect());
-    plan.problems
-        .extend(problems.into_iter().map(|(_, problem)| problem));
+    let problems = lacking(steps.secrets()).into_iter();
+    plan.problems.extend(problems.map(|(_, problem)| problem));
 
-    let mut can_resend = |what: String, needed| {
+    let mut is_skipped = |what: &str, needed: Vec<&SecretRef>| {
         let lacking = lacking(needed);
-        for (missing, problem) in &lacking {
-            match missing {
-                Missing::Empty => plan.problems.push(problem.clone()),
-                Missing::Unset => plan.warnings.push(Diagnostic {
-                    message: (
-                        problem.message.clone(),
-                        format!(", so the resend of {what} is skipped"),
-                    )
-                        .into(),
-                    ..problem.clone()
-                }),
+        for (missing, mut problem) in lacking.iter().cloned() {
+            if missing == Missing::Empty {
+                plan.problems.push(problem);
+            } else {
+                let words = format!(", so the resend of {what} is skipped");
+                problem.message = (problem.message, words).into();
+                plan.warnings.push(problem);
             }
         }
-        lacking.is_empty()
+        !lacking.is_empty()
     };
-    if let Some(list) = &plan.steps.resend_variables {
-        let needed = list
-            .iter()
-            .flat_map(VariableWrite::secrets)
-            .cloned()
-            .collect();
-        if !can_resend("the variables".to_owned(), needed) {
-            plan.steps.resend_variables = None;
-            plan.resends.retain(|resend| resend.kind != Kind::Variable);
-        }
+    let variables = steps.resend_variables.iter().flatten();
+    if is_skipped(
+        "the variables",
+        variables.flat_map(VariableWrite::secrets).collect(),
+    ) {
+        steps.resend_variables = None;
+        plan.resends.retain(|resend| resend.kind != Kind::Variable);
     }
-    let mut kept = Vec::new();
-    for write in &plan.steps.resend_credentials {
-        let CredentialWrite { name, fields, .. } = write;
-        let needed = fields
-            .values()
-            .filter_map(ValueSpec::secret)
-            .cloned()
-            .collect();
-        match can_resend(format!("credential {name}"), needed) {
-            true => kept.push(write.clone()),
-            false => (plan.resends).retain(|r| (r.kind, &r.name) != (Kind::Credential, name)),
-        }
+    let skipped = steps.resend_credentials.extract_if(.., |write| {
+        let needed = write.fields.values().filter_map(ValueSpec::secret);
+        is_skipped(&format!("credential {}", write.name), needed.collect())
+    });
+    for write in skipped {
+        (plan.resends).retain(|r| (r.kind, &r.name) != (Kind::Credential, &write.name));
     }
-    plan.steps.resend_credentials = kept;
 }

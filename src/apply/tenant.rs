@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::Applier;
 use super::bring_up::{Starter, carry_consent};
-use super::log::{Progress, Stop, WriteLog};
+use super::log::{Destination, Progress, Stop, WriteLog};
 use super::read_back::{read_back, warn_of_empty};
 use super::recorder::Recorder;
-use super::reread::Parts;
 use super::secrets::check_tenant;
 use super::settings::Settings;
-use super::{Applier, waves};
-use crate::model::{DeclaredTenant, Diagnostic, Write};
+use crate::model::{DeclaredTenant, Diagnostic, TenantUpdate, Write};
 use crate::observe::Observation;
 use crate::plan::{Step, Steps, TenantPlan, USERS_LEFT};
 
@@ -18,81 +17,64 @@ use crate::plan::{Step, Steps, TenantPlan, USERS_LEFT};
 const ROUNDS: usize = 4;
 
 pub(super) struct TenantRun<'a> {
-    applier: &'a Applier,
-    declared: &'a DeclaredTenant,
-    plan: &'a mut TenantPlan,
-    progress: &'a Progress<'a>,
-    log: WriteLog,
+    pub applier: &'a Applier,
+    pub declared: &'a DeclaredTenant,
+    pub plan: &'a mut TenantPlan,
+    pub progress: &'a Progress<'a>,
 }
 
-impl<'a> TenantRun<'a> {
-    pub fn new(
-        applier: &'a Applier,
-        declared: &'a DeclaredTenant,
-        plan: &'a mut TenantPlan,
-        progress: &'a Progress<'a>,
-    ) -> Self {
-        let mut log = WriteLog::new(&plan.key);
-        log.expect(plan.planned_steps());
-        Self {
-            applier,
-            declared,
-            plan,
-            progress,
-            log,
-        }
-    }
-
+impl TenantRun<'_> {
     /// `observation` is `None` for a tenant that is still to be created.
     pub async fn finish(mut self, observation: Option<Observation>) {
-        let _ = self.run(observation).await;
-        self.log.close(self.plan);
+        let mut log = WriteLog::new(&self.plan.key);
+        log.expect(self.plan.planned_steps());
+        let _ = self.run(observation, &mut log).await;
+        log.close(self.plan);
         // They stop no write, but a run that leaves them their access is not done.
         let is_left = |warning: &mut Diagnostic| warning.code == USERS_LEFT;
         let left = self.plan.warnings.extract_if(.., is_left);
         self.plan.problems.extend(left);
     }
 
-    async fn run(&mut self, observation: Option<Observation>) -> Result<(), Stop> {
+    async fn run(&mut self, read: Option<Observation>, log: &mut WriteLog) -> Result<(), Stop> {
         if self.applier.options.cancel.is_set() {
             return Err(Stop);
         }
-        let recorder = |read: &Observation| {
-            let receipts = self.applier.surveyor.receipts();
-            Recorder::new(receipts, read.live.id)
-        };
-        let existing = observation.as_ref().map(recorder);
+        let (receipts, is_new) = (self.applier.surveyor.receipts(), read.is_none());
         let (steps, mut observation) = match self.plan.is_stopped() {
-            true => (self.plan.steps.clone(), observation.ok_or(Stop)?),
-            false => self.bring_up(observation).await?,
+            true => (self.plan.steps.clone(), read.ok_or(Stop)?),
+            false => self.bring_up(read, log).await?,
         };
-        let receipts = self.applier.surveyor.receipts();
-        let recorder = existing.unwrap_or_else(|| Recorder::of_new(receipts, observation.live.id));
-        if self.plan.is_stopped()
-            || self
-                .send(&mut observation, &recorder, &steps)
-                .await
-                .is_err()
-        {
-            self.offboard(&mut observation, &recorder, &steps).await?;
+        let to = &mut Destination {
+            recorder: Recorder::new(receipts, observation.live.id, is_new),
+            observation: &mut observation,
+            progress: self.progress,
+            log,
+        };
+        if !self.plan.is_stopped() && self.send(to, &steps).await.is_ok() {
+            return Ok(());
         }
-        Ok(())
+        // Those who are `deleted: true` are removed whatever else has failed.
+        let leaving: HashSet<_> = steps.offboard.iter().collect();
+        let is_due = |write: &&Write| matches!(write, Write::RemoveUser(l) if leaving.contains(l));
+        let untried = to.log.not_tried().filter_map(Step::write);
+        let removals = untried.filter(is_due).cloned().collect();
+        self.applier.waves.remove(to, removals).await
     }
 
     /// Returns the steps to send once the tenant is up: the plan's own, if it was up already.
-    async fn bring_up(&mut self, read: Option<Observation>) -> Result<(Steps, Observation), Stop> {
-        let Applier { surveyor, .. } = self.applier;
-        let starter = Starter {
-            surveyor,
-            writer: &self.applier.writer,
-            options: &self.applier.options,
-            declared: self.declared,
-        };
+    async fn bring_up(
+        &mut self,
+        read: Option<Observation>,
+        log: &mut WriteLog,
+    ) -> Result<(Steps, Observation), Stop> {
+        let (applier, declared) = (self.applier, self.declared);
+        let starter = Starter { applier, declared };
         let (mut steps, mut read) = (self.plan.steps.clone(), read);
         for _ in 0..ROUNDS {
             for step in &steps.bring_up {
                 let live = read.as_ref().map(|read| &read.live);
-                let live = starter.take(step, live, &mut self.log).await?;
+                let live = starter.take(step, live, log).await?;
                 self.progress.advance(1);
                 match &mut read {
                     Some(read) => read.live = live,
@@ -105,8 +87,8 @@ impl<'a> TenantRun<'a> {
                 return Ok((steps, observation));
             }
             let unread = Observation::unread(observation.live);
-            let (next, observation) = surveyor.plan_tenant(self.declared, unread, true).await;
-            steps = self.adopt(next);
+            let (next, observation) = applier.surveyor.plan_tenant(declared, unread, true).await;
+            steps = self.adopt(next, log);
             if self.plan.is_stopped() || steps.bring_up.is_empty() {
                 return Ok((steps, observation));
             }
@@ -114,17 +96,17 @@ impl<'a> TenantRun<'a> {
         }
         let problem = Diagnostic::new("not-built", "its template is still not in place");
         let hint = "see `horus-sync status`, then apply again";
-        Err(self.log.fail(problem.hint(hint)))
+        Err(log.fail(problem.hint(hint)))
     }
 
     /// Takes the steps of the plan that follows a bring-up, and whatever stops them.
-    fn adopt(&mut self, mut next: TenantPlan) -> Steps {
+    fn adopt(&mut self, mut next: TenantPlan, log: &mut WriteLog) -> Steps {
         check_tenant(&mut next, self.applier.surveyor.reader().secrets());
         carry_consent(self.plan, &mut next);
         if !next.is_stopped() {
-            let (left, steps) = (self.log.not_tried().count(), next.planned_steps());
+            let (left, steps) = (log.not_tried().count(), next.planned_steps());
             self.progress.replace(left, steps.len());
-            self.log.expect(steps);
+            log.expect(steps);
         }
         self.add_warnings(next.warnings);
         self.plan.problems.extend(next.problems);
@@ -140,48 +122,31 @@ impl<'a> TenantRun<'a> {
         warnings.extend(new);
     }
 
-    async fn send(
-        &mut self,
-        observation: &mut Observation,
-        recorder: &Recorder,
-        steps: &Steps,
-    ) -> Result<(), Stop> {
-        let (applier, declared, log) = (self.applier, self.declared, &mut self.log);
-        let settings = Settings {
-            surveyor: &applier.surveyor,
-            writer: &applier.writer,
-            progress: self.progress,
-            declared,
-            recorder,
-        };
+    async fn send(&mut self, to: &mut Destination<'_>, steps: &Steps) -> Result<(), Stop> {
+        let (applier, declared) = (self.applier, self.declared);
+        let settings = Settings { applier, declared };
         if let Some(update) = &steps.update {
-            settings.update(observation, update, log).await?;
+            settings
+                .update(to, Step::Update(update.clone()), update)
+                .await?;
         }
-        settings.fill(observation, &steps.credentials, log).await?;
-        let tenant = waves::Destination {
-            observation,
-            recorder,
-            progress: self.progress,
-            log,
-        };
-        let mut stale = applier.waves.send_steps(tenant, steps).await?;
-        if let Some(variables) = &steps.resend_variables {
-            settings.resend(observation, variables, log).await?;
+        settings.fill(to, &steps.credentials).await?;
+        let stale = applier.waves.send_steps(to, steps).await?;
+        if steps.resend_variables.is_some() {
+            let update = TenantUpdate {
+                variables: steps.resend_variables.clone(),
+                ..TenantUpdate::default()
+            };
+            settings.update(to, Step::ResendVariables, &update).await?;
         }
-        let resent = &steps.resend_credentials;
-        settings.fill(observation, resent, log).await?;
+        settings.fill(to, &steps.resend_credentials).await?;
 
         // Before the tenant is deactivated, since its token may then be refused.
-        if log.problems.is_empty() && !declared.spec.deleted {
-            stale = Parts {
-                tenant: steps.update.is_some() || steps.resend_variables.is_some(),
-                credentials: !steps.credentials.is_empty() || !resent.is_empty(),
-                ..stale
-            };
+        if to.log.problems.is_empty() && !declared.spec.deleted {
             let was_preview = self.plan.preview;
-            let mut again = read_back(&settings, observation, stale, was_preview, log).await?;
+            let mut again = read_back(&settings, to, steps, stale, was_preview).await?;
             if was_preview {
-                warn_of_empty(&declared.spec, &observation.live, log);
+                warn_of_empty(&declared.spec, &to.observation.live, to.log);
             }
             // Only this read can tell that a secret is not protected.
             again.warnings.retain(|w| w.code == "unprotected-secret");
@@ -193,28 +158,8 @@ impl<'a> TenantRun<'a> {
             }
         }
         match steps.finish {
-            Some(finish) => settings.retire(observation, finish, &mut self.log).await,
+            Some(finish) => settings.retire(to, finish).await,
             None => Ok(()),
         }
-    }
-
-    /// Sends the removals of `deleted: true` users that were not tried, whatever else has failed.
-    async fn offboard(
-        &mut self,
-        observation: &mut Observation,
-        recorder: &Recorder,
-        steps: &Steps,
-    ) -> Result<(), Stop> {
-        let leaving: HashSet<_> = steps.offboard.iter().collect();
-        let is_due = |write: &&Write| matches!(write, Write::RemoveUser(l) if leaving.contains(l));
-        let untried = self.log.not_tried().filter_map(Step::write);
-        let removals = untried.filter(is_due).cloned().collect();
-        let tenant = waves::Destination {
-            observation,
-            recorder,
-            progress: self.progress,
-            log: &mut self.log,
-        };
-        self.applier.waves.remove(tenant, removals).await
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::mem::take;
 
 use super::{DatamartGrant, Functions, Login, Name, Names, Rights};
 
@@ -104,6 +105,27 @@ impl State {
         match holder {
             Holder::Group(label) => self.groups.get_mut(label).map(|group| &mut group.rights),
             Holder::User(login) => self.users.get_mut(login).map(|user| &mut user.rights),
+        }
+    }
+
+    /// Gives groups new labels, wherever they are named. `new_labels` is by old label.
+    pub fn relabel_groups(&mut self, new_labels: &BTreeMap<&Name, &Name>) {
+        if new_labels.is_empty() {
+            return;
+        }
+        let new = |label: Name| new_labels.get(&label).map_or(label, |new| (*new).clone());
+        let groups = take(&mut self.groups).into_iter();
+        self.groups = groups.map(|(label, group)| (new(label), group)).collect();
+        for user in self.users.values_mut() {
+            user.groups = take(&mut user.groups).into_iter().map(new).collect();
+        }
+        for datamart in self.datamarts.values_mut() {
+            let grants = take(&mut datamart.grants).into_iter();
+            let grants = grants.map(|((holder, table), grant)| match holder {
+                Holder::Group(label) => ((Holder::Group(new(label)), table), grant),
+                user => ((user, table), grant),
+            });
+            datamart.grants = grants.collect();
         }
     }
 

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use futures_util::future::{OptionFuture, try_join, try_join_all};
+use futures_util::try_join;
 
 use crate::api::{
     DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, Reader,
     RightsRecord, ShownGrants, TableRecord, UserRecord,
 };
 use crate::model::{
-    GrantForm, GrantFormats, GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec,
+    GrantForm, GrantFormats, GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec, Write,
     is_admin_group,
 };
 
@@ -51,7 +52,10 @@ impl ReadOptions {
         Self {
             credentials: !spec.credentials.is_empty(),
             datamarts: !spec.datamarts.is_empty(),
-            functions: FunctionsOf::Named { groups, suites },
+            functions: match groups.is_empty() {
+                true => FunctionsOf::Nobody,
+                false => FunctionsOf::Named { groups, suites },
+            },
         }
     }
 }
@@ -67,35 +71,95 @@ pub struct TenantRecords {
     pub datamarts: Option<Vec<(DatamartRecord, Vec<DatamartGrantRecord>)>>,
 }
 
+/// Some parts of a tenant's records, such as those that were written to since they were read.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Parts {
+    pub users: bool,
+    pub groups: bool,
+    /// The groups, with their function rights.
+    pub functions: bool,
+    pub tables: bool,
+    pub credentials: bool,
+    pub datamarts: bool,
+}
+
+impl Parts {
+    pub fn people() -> Self {
+        let mut parts = Self::default();
+        (parts.users, parts.groups) = (true, true);
+        parts
+    }
+
+    pub fn datamarts_if(datamarts: bool) -> Self {
+        Self {
+            datamarts,
+            ..Self::default()
+        }
+    }
+
+    /// Adds the parts that `write` changes.
+    pub fn add(&mut self, write: &Write) {
+        match write {
+            Write::RemoveUser(_) | Write::CreateUser(_) | Write::UpdateUser(_) => self.users = true,
+            Write::CreateGroup(_) | Write::UpdateGroup(_) => self.groups = true,
+            Write::DeleteGroup(_) => (self.groups, self.users) = (true, true),
+            Write::SetFunctions { .. } => self.functions = true,
+            Write::SaveDatamart { .. } | Write::GrantInDatamart { .. } => self.datamarts = true,
+        }
+    }
+}
+
 impl TenantRecords {
     pub async fn take(
         reader: &Reader,
         tenant: &LiveTenant,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        let nothing = Self::default();
-        let (users, (groups, functions), tables, credentials, datamarts) = futures_util::try_join!(
-            reader.users(tenant),
-            Self::groups(reader, tenant, &options.functions),
-            reader.tables(tenant),
-            only_if(options.credentials, reader.credentials(tenant)),
-            only_if(options.datamarts, nothing.read_datamarts(reader, tenant)),
-        )?;
-        // The admin group may hold only staff, whom a server may leave out of the users.
-        let admin = admin_groups(&groups);
-        let has_members = |group: &GroupRecord| group.has_members && !admin.contains(&group.id);
-        let users = match users.is_empty() && groups.iter().any(has_members) {
-            true => reader.some_users(tenant).await?,
-            false => users,
+        let parts = Parts {
+            functions: true,
+            tables: true,
+            credentials: options.credentials,
+            datamarts: options.datamarts,
+            ..Parts::people()
         };
-        Ok(Self {
-            users,
-            groups,
-            tables,
-            credentials: credentials.unwrap_or_default(),
-            functions,
-            datamarts,
-        })
+        let mut all = Self::default();
+        all.read(reader, tenant, parts, &options.functions).await?;
+        // The admin group may hold only staff, whom a server may leave out of the users.
+        let admin = admin_groups(&all.groups);
+        let has_members = |group: &GroupRecord| group.has_members && !admin.contains(&group.id);
+        if all.users.is_empty() && all.groups.iter().any(has_members) {
+            all.users = reader.some_users(tenant).await?;
+        }
+        Ok(all)
+    }
+
+    /// Reads these parts together, and keeps the others as they are.
+    pub async fn read(
+        &mut self,
+        reader: &Reader,
+        tenant: &LiveTenant,
+        parts: Parts,
+        functions_of: &FunctionsOf,
+    ) -> Result<(), Error> {
+        let (users, groups, with_functions, tables, credentials, datamarts) = try_join!(
+            only_if(parts.users, reader.users(tenant)),
+            only_if(parts.groups && !parts.functions, reader.groups(tenant)),
+            only_if(parts.functions, Self::groups(reader, tenant, functions_of)),
+            only_if(parts.tables, reader.tables(tenant)),
+            only_if(parts.credentials, reader.credentials(tenant)),
+            only_if(parts.datamarts, self.read_datamarts(reader, tenant)),
+        )?;
+        let (listed, functions) = with_functions.unzip();
+        let old = take(self);
+        *self = Self {
+            users: users.unwrap_or(old.users),
+            groups: groups.or(listed).unwrap_or(old.groups),
+            tables: tables.unwrap_or(old.tables),
+            credentials: credentials.unwrap_or(old.credentials),
+            functions: functions.unwrap_or(old.functions),
+            datamarts: datamarts.or(old.datamarts),
+        };
+        Ok(())
     }
 
     /// Enough to remove people, and for nothing else.
@@ -106,16 +170,15 @@ impl TenantRecords {
         })
     }
 
-    pub async fn groups(
+    async fn groups(
         reader: &Reader,
         tenant: &LiveTenant,
         wanted: &FunctionsOf,
     ) -> Result<(Vec<GroupRecord>, BTreeMap<GroupId, FunctionsRecord>), Error> {
         let groups = reader.groups(tenant).await?;
-        let (ids, suites): (Vec<GroupId>, _) = match wanted {
-            FunctionsOf::Nobody => (Vec::new(), None),
+        let (ids, suites) = match wanted {
+            FunctionsOf::Nobody => return Ok((groups, BTreeMap::new())),
             FunctionsOf::EveryGroup => (groups.iter().map(|group| group.id).collect(), None),
-            FunctionsOf::Named { groups: names, .. } if names.is_empty() => (Vec::new(), None),
             FunctionsOf::Named {
                 groups: names,
                 suites,
@@ -125,34 +188,29 @@ impl TenantRecords {
                 (names.iter().filter_map(id).collect(), Some(suites))
             }
         };
-        let read = async |id| Ok::<_, Error>((id, reader.functions(tenant, id).await?));
-        let listings = try_join_all(ids.into_iter().map(read)).await?;
-        let mut functions = BTreeMap::from_iter(listings);
+        let mut functions = Self::functions(reader, tenant, ids).await?;
 
         // A listing has only the functions of the group's own suites; the admin group has them all.
         let is_listed = |suite| functions.values().any(|f| f.held.suites.contains(suite));
-        if !suites.into_iter().flatten().all(is_listed)
-            && let Some(&admin) = admin_groups(&groups).first()
-        {
-            match read(admin).await {
+        if !suites.into_iter().flatten().all(is_listed) {
+            let admin = Vec::from_iter(admin_groups(&groups).pop_first());
+            match Self::functions(reader, tenant, admin).await {
                 // The API may guard that group. The read-back then catches a wrong alias.
                 Err(error) if matches!(error.fault, Fault::Refused(_)) => {}
-                listing => functions.extend([listing?]),
+                listing => functions.extend(listing?),
             }
         }
         Ok((groups, functions))
     }
 
-    pub async fn add_functions(
-        &mut self,
+    pub async fn functions(
         reader: &Reader,
         tenant: &LiveTenant,
         groups: Vec<GroupId>,
-    ) -> Result<(), Error> {
+    ) -> Result<BTreeMap<GroupId, FunctionsRecord>, Error> {
         let read = async |id| Ok::<_, Error>((id, reader.functions(tenant, id).await?));
-        self.functions
-            .extend(try_join_all(groups.into_iter().map(read)).await?);
-        Ok(())
+        let listings = try_join_all(groups.into_iter().map(read)).await?;
+        Ok(BTreeMap::from_iter(listings))
     }
 
     /// The grants of the datamarts that were read before need not wait for the list.
@@ -173,21 +231,6 @@ impl TenantRecords {
             (datamart, grants)
         };
         Ok(listed.into_iter().map(with_grants).collect())
-    }
-
-    /// Reads the users, the groups or both again, together.
-    pub async fn refresh(
-        &mut self,
-        reader: &Reader,
-        tenant: &LiveTenant,
-        users: bool,
-        groups: bool,
-    ) -> Result<(), Error> {
-        let users = only_if(users, reader.users(tenant));
-        let (users, groups) = try_join(users, only_if(groups, reader.groups(tenant))).await?;
-        self.users = users.unwrap_or_else(|| take(&mut self.users));
-        self.groups = groups.unwrap_or_else(|| take(&mut self.groups));
-        Ok(())
     }
 
     /// The groups that a user's write can give or take away.
@@ -213,14 +256,11 @@ impl TenantRecords {
 /// it was renamed. It is then taken to be the oldest, since it is made together with the tenant.
 pub(super) fn admin_groups(groups: &[GroupRecord]) -> BTreeSet<GroupId> {
     let named = groups.iter().filter(|group| is_admin_group(&group.name));
-    match named.map(|group| group.id).collect::<BTreeSet<_>>() {
-        named if named.is_empty() => groups
-            .iter()
-            .map(|group| group.id)
-            .min()
-            .into_iter()
-            .collect(),
-        named => named,
+    let named: BTreeSet<_> = named.map(|group| group.id).collect();
+    let oldest = || groups.iter().map(|group| group.id).min();
+    match named.is_empty() {
+        true => BTreeSet::from_iter(oldest()),
+        false => named,
     }
 }
 

@@ -122,8 +122,6 @@ impl Steps {
             Write::CreateUser(user) => user.password.as_ref(),
             _ => None,
         }));
-        secrets.sort();
-        secrets.dedup();
         secrets
     }
 }

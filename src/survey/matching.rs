@@ -41,11 +41,8 @@ impl<'a> Matches<'a> {
         };
         for tenant in tenants.into_iter().filter(|live| !live.is_unidentified()) {
             if let Some(key) = &tenant.external_id {
-                matches
-                    .by_key
-                    .entry(key.clone())
-                    .or_default()
-                    .push(tenant.id);
+                let ids = matches.by_key.entry(key.clone()).or_default();
+                ids.push(tenant.id);
             }
             let name = fold(tenant.name.as_str());
             matches.by_name.entry(name).or_default().push(tenant.id);
@@ -77,29 +74,20 @@ impl<'a> Matches<'a> {
             !own.as_str().is_empty()
                 && (with(own).len() == 1 || self.desired.tenants.contains_key(*own))
         };
-        let (words, hint) = match (own.filter(is_a_key), with(key)) {
+        let (which, hint) = match (own.filter(is_a_key), with(key)) {
             (Some(own), _) if own == key => return None,
             (Some(own), _) => (
-                format!(
-                    " has `id: {}`, which is the live tenant with the key {own}",
-                    **id
-                ),
+                format!("which is the live tenant with the key {own}"),
                 format!("drop `id`; to manage that tenant, write its entry under \"{own}\""),
             ),
             (None, [other, ..]) => (
-                format!(
-                    " has `id: {}`, but the live tenant with that key has id {other}",
-                    **id
-                ),
+                format!("but the live tenant with that key has id {other}"),
                 "drop `id`; to manage the other tenant too, give it an entry with a new key".into(),
             ),
             (None, []) => return None,
         };
-        Some(
-            Diagnostic::new("wrong-id", (key, words))
-                .at(&id.at)
-                .hint(hint),
-        )
+        let message = (key, format!(" has `id: {}`, {which}", **id));
+        Some(Diagnostic::new("wrong-id", message).at(&id.at).hint(hint))
     }
 
     /// The key of the one manifest that leads to a live tenant.

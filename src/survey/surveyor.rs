@@ -13,12 +13,12 @@ use super::matching::{Extent, Matches};
 use super::{LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, LiveTenant, RiskKind,
-    Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
+    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant,
+    RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
 };
 use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords};
 use crate::plan::{
-    self, Action, Kind, Mode, NeedsDatamarts, Observed, Plan, Rules, Stage, TenantPlan,
+    self, Action, Change, Kind, Mode, NeedsDatamarts, Observed, Plan, Rules, Stage, TenantPlan,
 };
 use crate::receipts::{Receipts, Signer};
 
@@ -154,15 +154,13 @@ impl Surveyor {
     ) -> Vec<R> {
         let tenants = Vec::from_iter(tenants);
         let (done, total) = (Cell::new(0), tenants.len());
-        let jobs = tenants
-            .into_iter()
-            .enumerate()
-            .map(async |(place, tenant)| {
-                let result = work(tenant).await;
-                done.update(|done| done + 1);
-                progress(done.get(), total);
-                (place, result)
-            });
+        let job = async |(place, tenant)| {
+            let result = work(tenant).await;
+            done.update(|done| done + 1);
+            progress(done.get(), total);
+            (place, result)
+        };
+        let jobs = tenants.into_iter().enumerate().map(job);
         // Twice as many tenants as requests, so that some are read while others are planned.
         let jobs = stream::iter(jobs).buffer_unordered(2 * self.reader().concurrency());
         let mut results: Vec<_> = jobs.collect().await;
@@ -376,25 +374,22 @@ impl Surveyor {
                 (surveyor.plan(&key, Some(&observation), &more), observation)
             })
             .await;
-            match planned {
+            let (live, records) = (&observation.live, &mut observation.records);
+            read = match planned {
                 Ok(plan) => {
-                    let groups = deleted_with_unread_functions(&plan, &observation);
+                    let groups = unread_functions(&plan, records, &observation.contents.ids);
                     if groups.is_empty() {
                         return (plan, observation);
                     }
-                    read = observation
-                        .records
-                        .add_functions(self.reader(), &observation.live, groups)
-                        .await;
+                    let listings = TenantRecords::functions(self.reader(), live, groups).await;
+                    listings.map(|listings| records.functions.extend(listings))
                 }
-                Err(_) if observation.records.datamarts.is_some() => break no_datamarts(declared),
+                Err(_) if records.datamarts.is_some() => break no_datamarts(declared),
                 Err(NeedsDatamarts) => {
-                    let datamarts = observation
-                        .records
-                        .read_datamarts(self.reader(), &observation.live);
-                    read = (datamarts.await).map(|all| observation.records.datamarts = Some(all));
+                    let all = records.read_datamarts(self.reader(), live).await;
+                    all.map(|all| records.datamarts = Some(all))
                 }
-            }
+            };
         };
         // Offboarding does not wait for the rest of the tenant to be readable.
         if !observation.has_records && declared.spec.users.deleted().next().is_some() {
@@ -580,13 +575,10 @@ async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
 }
 
 /// A plan lists the function rights that go with a deleted group, which no manifest names.
-fn deleted_with_unread_functions(plan: &TenantPlan, observation: &Observation) -> Vec<GroupId> {
-    let deleted = plan
-        .changes
-        .iter()
-        .filter(|c| (c.action, c.kind) == (Action::Delete, Kind::Group));
-    let ids = deleted.filter_map(|change| observation.contents.ids.groups.get(&change.name));
-    ids.filter(|id| !observation.records.functions.contains_key(id))
-        .copied()
+fn unread_functions(plan: &TenantPlan, records: &TenantRecords, ids: &Ids) -> Vec<GroupId> {
+    let is_deleted = |c: &&Change| (c.action, c.kind) == (Action::Delete, Kind::Group);
+    let deleted = plan.changes.iter().filter(is_deleted);
+    let ids = deleted.filter_map(|change| ids.group(&change.name).ok());
+    ids.filter(|id| !records.functions.contains_key(id))
         .collect()
 }

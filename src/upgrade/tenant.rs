@@ -19,7 +19,7 @@ use crate::model::{
     LoadContext, LoadJob, LoadKind, LoadStatus, LoadType, Reload, Risk, RiskKind, RiskObject,
     TableId, TemplateId, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
-use crate::observe::{Observation, ReadOptions, TenantRecords};
+use crate::observe::{FunctionsOf, Observation, Parts, ReadOptions, TenantRecords};
 use crate::ops::load::explain;
 use crate::ops::status::empty_credentials;
 use crate::plan::{Step, TenantPlan, WriteResult};
@@ -277,7 +277,12 @@ impl<'a> TenantUpgrade<'a> {
     /// would pass for an edit by hand. The receipts that held just `before` it take the new text.
     async fn follow_shown_grants(&self, before: &TenantRecords, tables: &[TableRecord]) {
         let mut after = TenantRecords::default();
-        let read = after.refresh(self.reader, &self.live, true, true);
+        let read = after.read(
+            self.reader,
+            &self.live,
+            Parts::people(),
+            &FunctionsOf::Nobody,
+        );
         let (digests, receipts) = (before.digests(), self.surveyor.receipts());
         if digests.is_empty() || read.await.is_err() {
             return;

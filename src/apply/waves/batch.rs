@@ -5,18 +5,18 @@ use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use tokio::sync::Mutex;
 
+use super::WaveSender;
 use super::receipts::PendingReceipt;
 use super::send::{Latest, Sender, new_datamart, new_groups};
-use super::{Destination, WaveSender};
 use crate::api::Error;
-use crate::apply::log::{Progress, Stop, WriteLog, was_not_tried};
+use crate::apply::log::{Destination, Progress, Stop, WriteLog, was_not_tried};
 use crate::apply::recorder::Recorder;
-use crate::apply::reread::{Parts, Rereads};
+use crate::apply::reread::Rereads;
 use crate::model::{
     Account, Catalogue, DatamartId, GrantForm, GrantFormats, GroupId, GroupWrite, Holder, Login,
     Name, State, StoredRights, UserId, Write, store_grants,
 };
-use crate::observe::{Evidence, FunctionsOf, InDatamarts, Observation, TenantRecords};
+use crate::observe::{Evidence, FunctionsOf, InDatamarts, Observation, Parts, TenantRecords};
 use crate::plan::{Step, WriteResult};
 use crate::receipts::{Earlier, Edit, Subject};
 
@@ -48,23 +48,24 @@ pub(super) struct TenantWriter<'a> {
     pub state: State,
     /// Only the writes to datamarts name a user by id.
     pub needs_user_ids: bool,
-    shared: &'a WaveSender,
+    pub shared: &'a WaveSender,
     /// Its records are kept fresh. Its contents stay as planned, but for the ids of new objects.
     observation: &'a mut Observation,
     progress: &'a Progress<'a>,
-    stale: Parts,
-    in_datamarts: InDatamarts,
+    /// What has been written to since it was last read.
+    pub stale: Parts,
+    pub in_datamarts: InDatamarts,
     created_again: Mutex<Vec<GroupWrite>>,
 }
 
 impl<'a> TenantWriter<'a> {
-    pub fn new(shared: &'a WaveSender, to: Destination<'a>) -> Self {
+    pub fn new(shared: &'a WaveSender, to: &'a mut Destination<'_>) -> Self {
         Self {
             state: to.observation.contents.state.clone(),
             in_datamarts: to.observation.records.in_datamarts(),
             needs_user_ids: false,
             log: to.log,
-            recorder: to.recorder,
+            recorder: &to.recorder,
             shared,
             observation: to.observation,
             progress: to.progress,
@@ -83,15 +84,6 @@ impl<'a> TenantWriter<'a> {
 
     pub fn formats(&self) -> GrantFormats {
         self.records().grant_formats()
-    }
-
-    pub fn in_datamarts(&self) -> &InDatamarts {
-        &self.in_datamarts
-    }
-
-    /// What has been written to since it was last read.
-    pub fn stale(&self) -> Parts {
-        self.stale
     }
 
     /// `None` for a group whose id is not known.
@@ -305,33 +297,21 @@ impl<'a> TenantWriter<'a> {
 
     /// Lists again for the ids that the answers to creations left out.
     async fn learn_ids(&mut self, accepted: &[&Write]) -> Result<(), Stop> {
-        let mut rereads = None;
-        loop {
-            let ids = &self.observation.contents.ids;
-            let lacks_id = |write: &&&Write| match write {
-                Write::CreateUser(user) => ids.user(&user.login).is_err() && self.needs_user_ids,
-                Write::CreateGroup(group) => ids.group(&group.label).is_err(),
-                Write::SaveDatamart { datamart, .. } => ids.datamart(datamart).is_err(),
-                _ => false,
-            };
-            let lacking = accepted.iter().filter(lacks_id).collect_vec();
-            let may_read = match &mut rereads {
-                _ if lacking.is_empty() => false,
-                None => true,
-                Some(rereads) => Rereads::wait(rereads).await,
-            };
-            if !may_read {
-                return Ok(());
-            }
-            rereads.get_or_insert_default();
-            let mut parts = Parts::default();
-            lacking.iter().for_each(|write| parts.add(write));
-            self.read(parts).await?;
-
-            let users = self.records().users.iter();
+        let ids = &self.observation.contents.ids;
+        let lacks_id = |write: &&Write| match write {
+            Write::CreateUser(user) => ids.user(&user.login).is_err() && self.needs_user_ids,
+            Write::CreateGroup(group) => ids.group(&group.label).is_err(),
+            Write::SaveDatamart { datamart, .. } => ids.datamart(datamart).is_err(),
+            _ => false,
+        };
+        let mut lacking = accepted.iter().copied().filter(lacks_id).collect_vec();
+        let mut parts = Parts::default();
+        lacking.iter().for_each(|write| parts.add(write));
+        let shows_all = |tenant: &mut Self| {
+            let users = tenant.records().users.iter().filter(|_| parts.users);
             let users: HashMap<_, _> = users.map(|u| (Login::new(&u.login), u.id)).collect();
-            for write in lacking {
-                let (records, ids) = (self.records(), &self.observation.contents.ids);
+            lacking.retain(|write| {
+                let (records, ids) = (tenant.records(), &tenant.observation.contents.ids);
                 let datamarts = records.datamarts.iter().flatten().map(|(listed, _)| listed);
                 let id = match write {
                     Write::CreateUser(user) => users.get(&user.login).and_then(|id| Some((*id)?.0)),
@@ -344,96 +324,83 @@ impl<'a> TenantWriter<'a> {
                     }
                     _ => None,
                 };
-                id.into_iter().for_each(|id| self.keep_id(write, id));
-            }
-        }
+                id.inspect(|id| tenant.keep_id(write, *id)).is_none()
+            });
+            lacking.is_empty()
+        };
+        self.read_until(parts, shows_all).await
     }
 
     /// Reads the users, the groups or the datamarts again.
     pub async fn read(&mut self, parts: Parts) -> Result<(), Stop> {
-        let read = parts.read(&self.shared.reader, self.observation, &FunctionsOf::Nobody);
-        let read = read.await;
-        read.map_err(|error| self.log.cannot("read back what was written", &error))?;
+        let Observation { live, records, .. } = self.observation;
+        let read = records.read(&self.shared.reader, live, parts, &FunctionsOf::Nobody);
+        (read.await).map_err(|error| self.log.cannot("read back what was written", &error))?;
         self.stale.users &= !parts.users;
         self.stale.groups &= !parts.groups;
         self.stale.datamarts &= !parts.datamarts;
         Ok(())
     }
 
+    /// Reads until the records show what is looked for, or for as long as reads may lag.
+    pub async fn read_until(
+        &mut self,
+        parts: Parts,
+        mut shows: impl FnMut(&mut Self) -> bool,
+    ) -> Result<(), Stop> {
+        let mut rereads = Rereads::default();
+        loop {
+            self.read(parts).await?;
+            if shows(self) || !rereads.wait().await {
+                return Ok(());
+            }
+        }
+    }
+
     /// The tenant as it was last read, under the labels that the plan uses.
     pub fn found(&self) -> State {
-        let Observation {
-            live,
-            records,
-            contents,
-            ..
-        } = &*self.observation;
-        let found = records.contents(live, &Evidence::new(&self.shared.receipts, live, false));
+        let Observation { live, contents, .. } = &*self.observation;
+        let evidence = Evidence::new(&self.shared.receipts, live, false);
+        let mut found = self.records().contents(live, &evidence);
         // A group that was renamed, or that has a second copy, is read under another label.
         let planned: HashMap<_, _> = contents.ids.groups.iter().map(|(l, id)| (id, l)).collect();
-        let relabel = |label: Name| {
-            let id = found.ids.groups.get(&label);
-            id.and_then(|id| planned.get(id))
-                .map_or(label, |&label| label.clone())
-        };
-        let mut state = found.state;
-        state.groups = (state.groups.into_iter())
-            .map(|(l, group)| (relabel(l), group))
-            .collect();
-        for user in state.users.values_mut() {
-            user.groups = std::mem::take(&mut user.groups)
-                .into_iter()
-                .map(relabel)
-                .collect();
-        }
-        state
+        let read = found.ids.groups.iter();
+        let labels = read.filter_map(|(label, id)| Some((label, *planned.get(id)?)));
+        found
+            .state
+            .relabel_groups(&labels.filter(|(old, new)| old != new).collect());
+        found.state
     }
 
     /// The labels of the empty second copies of groups whose creation was sent twice. The API
     /// cannot refuse the request that comes late, since group names need not be unique.
     pub async fn duplicate_groups(&mut self) -> Result<Vec<Name>, Stop> {
-        let created = std::mem::take(self.created_again.get_mut());
-        let mut rereads = Rereads::default();
-        let shows_all = |tenant: &Self| {
-            let listed = &tenant.records().groups;
-            let ids = created
-                .iter()
-                .map(|g| tenant.observation.contents.ids.group(&g.label));
-            ids.flatten()
-                .all(|id| listed.iter().any(|group| group.id == id))
-        };
-        let (users, groups) = (true, true);
-        while !created.is_empty() {
-            self.read(Parts {
-                users,
-                groups,
-                ..Parts::default()
-            })
-            .await?;
-            if shows_all(self) || !rereads.wait().await {
-                break;
-            }
+        let ids = &self.observation.contents.ids;
+        // Where every attempt failed, a group that is found is the only one, and stays.
+        let created = std::mem::take(self.created_again.get_mut()).into_iter();
+        let created = created.filter_map(|group| Some((ids.group(&group.label).ok()?, group)));
+        let created = created.collect_vec();
+        if !created.is_empty() {
+            let shows_all = |tenant: &mut Self| {
+                let listed = tenant.records().groups.iter().map(|group| group.id);
+                created.iter().all(|(id, _)| listed.clone().contains(id))
+            };
+            self.read_until(Parts::people(), shows_all).await?;
         }
-        let Observation {
-            records, contents, ..
-        } = &mut *self.observation;
-        let has_members = |id: &GroupId| {
+        let (records, ids) = (
+            &self.observation.records,
+            &mut self.observation.contents.ids,
+        );
+        let is_empty = |id: &GroupId| {
             let mut lists = records.users.iter().flat_map(|u| &u.rights.lists.groups);
-            lists.any(|groups| groups.contains(id))
+            !lists.any(|groups| groups.contains(id))
         };
         let mut duplicates = Vec::new();
-        // Where every attempt failed, a group that is found is the only one, and stays.
-        for group in created
-            .iter()
-            .filter(|g| contents.ids.groups.contains_key(&g.label))
-            .collect_vec()
-        {
-            for id in new_groups(&records.groups, group, &contents.ids)
-                .filter(|id| !has_members(id))
-                .collect_vec()
-            {
+        for (_, group) in &created {
+            let copies = new_groups(&records.groups, group, ids).filter(is_empty);
+            for id in copies.collect_vec() {
                 let label = Name::from(format!("{} (id {id})", group.label));
-                contents.ids.groups.insert(label.clone(), id);
+                ids.groups.insert(label.clone(), id);
                 duplicates.push(label);
             }
         }

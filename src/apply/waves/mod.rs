@@ -9,19 +9,20 @@ mod runner;
 mod send;
 mod verify;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
 use self::probe::FilterSupport;
 use self::runner::WaveRunner;
 use self::send::AccountLocks;
-use super::log::{Progress, Stop, WriteLog};
+use super::log::{Destination, Progress, Stop, WriteLog};
 use super::recorder::Recorder;
-use super::reread::{Parts, read_until};
+use super::reread::read_until;
 use crate::access::some_of;
 use crate::api::{Api, Cancel, Reader, Writer};
 use crate::model::{Diagnostic, Login, Protect, Write};
-use crate::observe::Observation;
+use crate::observe::{Observation, Parts};
 use crate::plan::{Safeguards, Steps};
 use crate::receipts::{Edit, Receipts, Unfinished};
 use crate::survey::NO_PROGRESS;
@@ -36,14 +37,6 @@ pub struct WaveSender {
     today: Date,
     accounts: AccountLocks,
     filters: FilterSupport,
-}
-
-/// One tenant, and where the results of its writes go.
-pub(super) struct Destination<'a> {
-    pub observation: &'a mut Observation,
-    pub recorder: &'a Recorder,
-    pub progress: &'a Progress<'a>,
-    pub log: &'a mut WriteLog,
 }
 
 impl WaveSender {
@@ -76,8 +69,8 @@ impl WaveSender {
     ) -> Result<(), Stop> {
         let waves = [writes];
         let safeguards = Safeguards::new(&waves, &observation.contents, |_| false);
-        let to = Destination {
-            recorder: &Recorder::new(&self.receipts, observation.live.id),
+        let to = &mut Destination {
+            recorder: Recorder::new(&self.receipts, observation.live.id, false),
             progress: &Progress::new(0, NO_PROGRESS),
             observation,
             log,
@@ -89,77 +82,49 @@ impl WaveSender {
     /// Sends the waves of a plan, and returns what was written to since it was last read.
     pub(super) async fn send_steps(
         &self,
-        to: Destination<'_>,
+        to: &mut Destination<'_>,
         steps: &Steps,
     ) -> Result<Parts, Stop> {
-        let recorder = to.recorder;
         if let Some(target) = steps.target.clone() {
             let at = Timestamp::now();
-            let edits = vec![Edit::Unfinished(Some(Unfinished { target, at }))];
-            let saved = recorder.save_before_write(edits).await;
-            saved.map_err(|problem| to.log.fail(*problem))?;
+            let edit = Edit::Unfinished(Some(Unfinished { target, at }));
+            to.save_before_write(vec![edit]).await?;
         }
-        let Destination {
-            observation,
-            progress,
-            log,
-            ..
-        } = to;
-        let to = Destination {
-            observation,
-            recorder,
-            progress,
-            log,
-        };
-        let stale = WaveRunner::new(self, to, &steps.waves, &steps.safeguards)
-            .run()
-            .await?;
+        let runner = WaveRunner::new(self, to, &steps.waves, &steps.safeguards);
+        let stale = runner.run().await?;
         // A new user who was left out is a problem that stops no wave.
-        recorder.record(log.problems.is_empty().then_some(Edit::Unfinished(None)));
+        let is_done = to.log.problems.is_empty();
+        to.recorder
+            .record(is_done.then_some(Edit::Unfinished(None)));
         Ok(stale)
     }
 
     /// Removes people from a tenant that gets nothing else, and so no final read-back.
     pub(super) async fn remove(
         &self,
-        to: Destination<'_>,
+        to: &mut Destination<'_>,
         removals: Vec<Write>,
     ) -> Result<(), Stop> {
         if removals.is_empty() {
             return Ok(());
         }
-        let Destination {
-            observation,
-            recorder,
-            progress,
-            log,
-        } = to;
-        let leaving: foldhash::HashSet<Login> =
-            removals.iter().filter_map(Write::login).cloned().collect();
-        let to = Destination {
-            observation,
-            recorder,
-            progress,
-            log,
-        };
-        WaveRunner::new(self, to, &[removals], &Safeguards::default())
-            .run()
-            .await?;
+        let leaving: HashSet<_> = removals.iter().filter_map(Write::login).cloned().collect();
+        let (waves, none) = ([removals], Safeguards::default());
+        WaveRunner::new(self, to, &waves, &none).run().await?;
 
         let still_listed = async || {
-            let users = self.reader.users(&observation.live).await?;
+            let users = self.reader.users(&to.observation.live).await?;
             let logins = users.iter().map(|user| Login::new(&user.login));
-            Ok(Vec::from_iter(
-                logins.filter(|login| leaving.contains(login)),
-            ))
+            Ok(Vec::from_iter(logins.filter(|l| leaving.contains(l))))
         };
         let stayed = read_until(still_listed, Vec::is_empty).await;
-        let stayed = stayed.map_err(|error| log.cannot("read back what was written", &error))?;
+        let stayed = stayed.map_err(|e| to.log.cannot("read back what was written", &e))?;
         if stayed.is_empty() {
             return Ok(());
         }
         let stayed = some_of(stayed.iter());
         let message = format!("the API accepted the removal of {stayed}, and still lists them");
-        Err(log.fail(Diagnostic::new("read-back", message).hint("apply again")))
+        let problem = Diagnostic::new("read-back", message).hint("apply again");
+        Err(to.log.fail(problem))
     }
 }

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use jiff::civil::Date;
 
 use super::batch::{TenantWriter, Urgency};
 use crate::access::some_of;
 use crate::apply::log::Stop;
-use crate::apply::reread::{Parts, Rereads};
 use crate::model::{Diagnostic, Holder, Login, Message, State, UserWrite, Write};
+use crate::observe::Parts;
 use crate::plan::{Failure, OldRight, OldRights, Repair, RollBack, Safeguards, Step, WriteResult};
 
 pub(super) fn filters_dropped(message: impl Into<Message>) -> Diagnostic {
@@ -23,7 +22,6 @@ pub(super) async fn roll_back(
     failures: &[Failure],
     found: &State,
     safeguards: &Safeguards,
-    today: Date,
 ) {
     let roll_back = RollBack {
         before: &tenant.state,
@@ -31,7 +29,7 @@ pub(super) async fn roll_back(
         found,
         failures,
         safeguards,
-        today,
+        today: tenant.shared.today,
     };
     let repairs = roll_back.plan();
     let (mut withdrawn, mut exposed) = (BTreeSet::new(), repairs.exposed);
@@ -63,19 +61,24 @@ pub(super) async fn take_old_rights(
     tenant: &mut TenantWriter<'_>,
     created: &[UserWrite],
     after: &State,
-    today: Date,
 ) -> Result<Vec<Login>, Stop> {
+    let parts = Parts::datamarts_if(!tenant.state.datamarts.is_empty());
+    let find = |tenant: &TenantWriter| {
+        let (found, today) = (tenant.found(), tenant.shared.today);
+        OldRights::find(created, &found, after, tenant.catalogue(), today)
+    };
+
     // 1. The users have been read, and show the creations. So this later read is fresh too.
-    let mut old = find_old_rights(tenant, created, after, today).await?;
+    tenant.read(parts).await?;
+    let mut old = find(tenant);
     if !old.unknown.is_empty() {
         let message = format!(
             "if {} had grants in this tenant before, those are back: the API does not show them, and the manifest has `ignore: [tables]`",
             some_of(old.unknown.iter())
         );
+        let warning = Diagnostic::new("old-rights-unknown", message);
         let hint = "check their grants in HEC, or declare `tables`";
-        tenant
-            .log
-            .warn(Diagnostic::new("old-rights-unknown", message).hint(hint));
+        tenant.log.warn(warning.hint(hint));
     }
 
     // 2. Remove those who have a right that no write takes away.
@@ -83,58 +86,27 @@ pub(super) async fn take_old_rights(
 
     // 3. Cancel the old datamart grants of the others, and wait until reads show that.
     let writes = old.to_cancel.iter().map(|(.., write)| write.clone());
-    let cancelled = send(tenant, Repair::CancelOldGrant, writes.collect()).await;
-    let mut rereads = Rereads::default();
-    while !cancelled.is_empty() {
-        old.to_cancel = find_old_rights(tenant, created, after, today)
-            .await?
-            .to_cancel;
-        if old.to_cancel.is_empty() || !rereads.wait().await {
-            break;
-        }
+    let mut cancelled = send(tenant, Repair::CancelOldGrant, writes.collect()).await;
+    if !cancelled.is_empty() {
+        let is_done = |tenant: &mut TenantWriter| find(tenant).to_cancel.is_empty();
+        tenant.read_until(parts, is_done).await?;
+        old.to_cancel = find(tenant).to_cancel;
     }
 
     // 4. Remove those who still have one.
-    let left = old
-        .to_cancel
-        .into_iter()
-        .map(|(login, right, _)| (login, right));
+    let left = old.to_cancel.into_iter();
+    let left = left.map(|(login, right, _)| (login, right));
     removed.extend(remove_again(tenant, left.collect()).await);
-    let is_kept = |holder: &&Holder| !matches!(holder, Holder::User(l) if removed.contains(l));
-    let kept = cancelled.iter().filter(is_kept).collect_vec();
-    if !kept.is_empty() {
+    cancelled.retain(|holder| !matches!(holder, Holder::User(login) if removed.contains(login)));
+    if !cancelled.is_empty() {
         let message = format!(
             "{} came back with datamart grants from before their removal, which are now cancelled",
-            some_of(kept.iter())
+            some_of(cancelled.iter())
         );
-        tenant
-            .log
-            .warn(Diagnostic::new("old-rights-cancelled", message));
+        let warning = Diagnostic::new("old-rights-cancelled", message);
+        tenant.log.warn(warning);
     }
     Ok(removed)
-}
-
-async fn find_old_rights(
-    tenant: &mut TenantWriter<'_>,
-    created: &[UserWrite],
-    after: &State,
-    today: Date,
-) -> Result<OldRights, Stop> {
-    let datamarts = !tenant.state.datamarts.is_empty();
-    tenant
-        .read(Parts {
-            datamarts,
-            ..Parts::default()
-        })
-        .await?;
-    let found = tenant.found();
-    Ok(OldRights::find(
-        created,
-        &found,
-        after,
-        tenant.catalogue(),
-        today,
-    ))
 }
 
 async fn remove_again(
@@ -163,16 +135,13 @@ async fn remove_again(
             ),
         };
         let start = format!("user {login} was in this tenant before, and came back {what}");
-        tenant
-            .log
-            .fail(match removed.contains(&Holder::User(login.clone())) {
-                true => {
-                    Diagnostic::new("old-rights", format!("{start}, so they were removed again"))
-                        .hint(hint)
-                }
-                false => Diagnostic::new("exposed", start)
-                    .hint("remove them, or take that right away, in HEC now"),
-            });
+        let problem = if removed.contains(&Holder::User(login.clone())) {
+            Diagnostic::new("old-rights", start + ", so they were removed again").hint(hint)
+        } else {
+            Diagnostic::new("exposed", start)
+                .hint("remove them, or take that right away, in HEC now")
+        };
+        tenant.log.fail(problem);
     }
     people.into_keys().collect()
 }
@@ -201,11 +170,9 @@ async fn send(
     }
     let batch = writes
         .into_iter()
-        .map(|write| (write.clone(), Step::Repair(repair, write)));
-    let batch = tenant
-        .send(batch.collect(), Urgency::EvenIfInterrupted)
-        .await;
-    for sent in batch.unwrap_or_default() {
+        .map(|w| (w.clone(), Step::Repair(repair, w)));
+    let batch = tenant.send(batch.collect(), Urgency::EvenIfInterrupted);
+    for sent in batch.await.unwrap_or_default() {
         let result = match &sent.error {
             Some(error) => {
                 tenant.log.cannot(&sent.step, error);

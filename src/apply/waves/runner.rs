@@ -9,12 +9,12 @@ use super::batch::{PreparedWrite, TenantWriter, Urgency};
 use super::receipts::PendingReceipt;
 use super::send::PROVIDERS_GROUP;
 use super::verify::{self, Finding};
-use super::{Destination, WaveSender, repair};
+use super::{WaveSender, repair};
 use crate::access::some_of;
 use crate::api::{Error, Fault};
-use crate::apply::log::{Stop, was_not_tried};
-use crate::apply::reread::{Parts, Rereads};
+use crate::apply::log::{Destination, Stop, was_not_tried};
 use crate::model::{Diagnostic, GrantForm, Holder, HolderKind, Login, UserWrite, Write};
+use crate::observe::Parts;
 use crate::plan::{Failure, Repair, Safeguards, Step, Trial, WriteResult};
 
 pub(super) struct WaveRunner<'a> {
@@ -40,10 +40,23 @@ struct Pending<'a> {
     is_created: bool,
 }
 
+/// What is left to do about a batch, once it has been read back.
+#[derive(Default)]
+struct Aftermath {
+    /// Writes that were accepted, and that no read shows.
+    lost: Vec<Write>,
+    /// Holders whose grants were accepted and not stored.
+    dropped: BTreeSet<Holder>,
+    /// Writes that are stored in part.
+    failures: Vec<Failure>,
+    /// New users who may have come back with old rights.
+    returned: Vec<UserWrite>,
+}
+
 impl<'a> WaveRunner<'a> {
     pub fn new(
         shared: &'a WaveSender,
-        to: Destination<'a>,
+        to: &'a mut Destination<'_>,
         waves: &'a [Vec<Write>],
         safeguards: &'a Safeguards,
     ) -> Self {
@@ -75,7 +88,7 @@ impl<'a> WaveRunner<'a> {
             self.warn_of_left_shut();
         }
         let cleaned = repair::delete_duplicate_groups(&mut self.tenant).await;
-        sent.and(cleaned).map(|()| self.tenant.stale())
+        sent.and(cleaned).map(|()| self.tenant.stale)
     }
 
     async fn waves(&mut self) -> Result<(), Stop> {
@@ -87,10 +100,7 @@ impl<'a> WaveRunner<'a> {
                 for kind in HolderKind::BOTH {
                     self.probe(kind, number, &mut turn).await?;
                 }
-                let batch = turn
-                    .iter()
-                    .filter_map(|write| self.as_sent(write))
-                    .collect_vec();
+                let batch = Vec::from_iter(turn.iter().filter_map(|write| self.as_sent(write)));
                 let restricts = |(write, _): &(Write, Step)| write.restricts(&self.tenant.state);
                 if self.shared.filters.has_dropped() && batch.iter().any(restricts) {
                     let message =
@@ -172,9 +182,8 @@ impl<'a> WaveRunner<'a> {
             } else {
                 Step::Trial(first.clone())
             };
-            let sent = self
-                .send(vec![(first.clone(), step)], Urgency::Normal)
-                .await;
+            let batch = vec![(first.clone(), step)];
+            let sent = self.send(batch, Urgency::Normal).await;
             let is_left_out = first.login().is_some_and(|l| self.left_out.contains(l));
             if !is_done && (is_left_out || filters.has_dropped()) {
                 self.tenant.log.record(planned.clone(), WriteResult::Failed);
@@ -199,9 +208,8 @@ impl<'a> WaveRunner<'a> {
         if !self.tenant.refuses_invalid_grant(holder, harmless).await? {
             filters.learn(kind, false);
             if let Some(subject) = self.tenant.subject(holder).filter(|_| first.creates()) {
-                self.tenant
-                    .recorder
-                    .record([PendingReceipt::no_grants(subject)]);
+                let edit = PendingReceipt::no_grants(subject);
+                self.tenant.recorder.record([edit]);
             }
             if !is_done {
                 self.tenant.log.record(planned, WriteResult::Failed);
@@ -244,29 +252,20 @@ impl<'a> WaveRunner<'a> {
         let before = self.tenant.found().datamarts;
         let sent = self.send(batch, Urgency::Normal).await;
         // The text may rightly stay as it is, so only the datamarts can tell that reads are fresh.
-        let (mut rereads, mut parts) = (Rereads::default(), Parts::default());
-        parts.datamarts = true;
-        while sent.is_ok() {
-            self.tenant.read(parts).await?;
-            if self.tenant.found().datamarts != before || !rereads.wait().await {
-                break;
-            }
+        let is_fresh = |tenant: &mut TenantWriter| tenant.found().datamarts != before;
+        let datamarts = Parts::datamarts_if(true);
+        if sent.is_ok() {
+            self.tenant.read_until(datamarts, is_fresh).await?;
         }
-        let (users, groups) = (true, true);
-        self.tenant
-            .read(Parts {
-                users,
-                groups,
-                ..Parts::default()
-            })
-            .await?;
+        self.tenant.read(Parts::people()).await?;
         let recorder = self.tenant.recorder;
         recorder.record(self.tenant.records().follow(&texts, &recorder.current()));
         sent
     }
 
-    /// Sends a batch, reads it back, and repairs what was stored only in part.
+    /// Sends a batch, reads it back, and repairs what was not stored as it was planned.
     async fn send(&mut self, batch: Vec<(Write, Step)>, urgency: Urgency) -> Result<(), Stop> {
+        // 1. Send it and read it back, whatever the answers are.
         let batch = self.tenant.send(batch, urgency).await?;
         let mut result = self.report_errors(&batch);
         let read = verify::read_back(&mut self.tenant, &batch).await;
@@ -275,81 +274,83 @@ impl<'a> WaveRunner<'a> {
             (vec![Finding::Unchecked; batch.len()], Default::default())
         });
 
-        let (mut failures, mut dropped, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-        let mut created = Vec::new();
+        // 2. Log each write by what the read shows.
+        let mut left = Aftermath::default();
         for (sent, finding) in batch.into_iter().zip(findings) {
-            if let (Write::CreateUser(user), Finding::Stored { .. } | Finding::Partial) =
-                (&sent.write, &finding)
-            {
-                created.push(user.clone());
-            }
-            let (write, receipt) = (&sent.write, sent.receipt.as_ref());
-            let (holder, was_accepted) = (write.holder(), sent.error.is_none());
-            let (recorder, before) = (self.tenant.recorder, &self.tenant.state);
-            let kind = holder.as_ref().map_or(HolderKind::Group, Holder::kind);
-            let mut is_done = was_accepted;
-            match finding {
-                Finding::Unchecked => {}
-                Finding::Stored { text, is_proof } => {
-                    recorder.record(receipt.filter(|_| was_accepted).map(|r| r.stored(text)));
-                    if is_proof && was_accepted {
-                        self.shared.filters.learn(kind, true);
-                    }
-                }
-                Finding::Missing if !was_accepted => {}
-                // Not even its groups and desks show, so this says nothing about filters.
-                Finding::Missing if write.creates() || write.moves(before) => {
-                    recorder.record(receipt.map(PendingReceipt::unconfirmed));
-                    lost.push(write.to_string());
-                    is_done = false;
-                }
-                Finding::Missing | Finding::Partial => {
-                    recorder.record(receipt.map(|r| r.ignored(sent.text_before.clone())));
-                    if was_accepted {
-                        dropped.extend(holder.clone());
-                    }
-                    if was_accepted && write.restricts(before) {
-                        self.shared.filters.learn(kind, false);
-                    }
-                    failures.extend((finding == Finding::Partial).then(|| Failure {
-                        write: write.clone(),
-                        was_refused: !was_accepted,
-                    }));
-                    is_done = false;
-                }
-            }
+            let is_done = self.record_finding(&sent, finding, &mut left);
             self.settle(sent, is_done);
         }
-
-        if !lost.is_empty() {
-            let lost = some_of(lost.iter());
+        if !left.lost.is_empty() {
+            let lost = some_of(left.lost.iter());
             let message =
                 format!("the API accepted these writes, and its reads do not show them: {lost}");
             let problem = Diagnostic::new("read-back", message).hint("apply again");
             result = Err(self.tenant.log.fail(problem));
         }
-        if !dropped.is_empty() {
-            let holders = some_of(dropped.iter().sorted());
+        if !left.dropped.is_empty() {
+            let holders = some_of(left.dropped.iter());
             let message =
                 format!("the API accepted the grants of {holders} and did not store them");
             result = Err(self.tenant.log.fail(repair::filters_dropped(message)));
         }
-        let today = self.shared.today;
-        if !failures.is_empty() {
-            repair::roll_back(&mut self.tenant, &failures, &found, self.safeguards, today).await;
+
+        // 3. Take back whatever shows someone more than the plan did.
+        if !left.failures.is_empty() {
+            repair::roll_back(&mut self.tenant, &left.failures, &found, self.safeguards).await;
         }
-        let may_return = |user: &UserWrite| {
-            let holder = Holder::User(user.login.clone());
-            self.safeguards.allows(Repair::RemoveAgain, &holder)
-        };
-        created.retain(|user| !self.tenant.recorder.is_new_tenant && may_return(user));
-        if !created.is_empty() {
+        if !left.returned.is_empty() {
             let mut after = self.tenant.state.clone();
             (self.waves.iter().flatten()).for_each(|write| write.apply_to(&mut after));
-            let removed = repair::take_old_rights(&mut self.tenant, &created, &after, today);
+            let removed = repair::take_old_rights(&mut self.tenant, &left.returned, &after);
             self.left_out.extend(removed.await?);
         }
         result
+    }
+
+    /// Records in the receipts what was found of one write, and returns whether it is done.
+    fn record_finding(&self, sent: &PreparedWrite, finding: Finding, left: &mut Aftermath) -> bool {
+        let (write, receipt, was_accepted) =
+            (&sent.write, sent.receipt.as_ref(), sent.error.is_none());
+        let (recorder, before) = (self.tenant.recorder, &self.tenant.state);
+        let Some(holder) = write.holder() else {
+            return was_accepted;
+        };
+        if let (Write::CreateUser(user), Finding::Stored { .. } | Finding::Partial) =
+            (write, &finding)
+            && !recorder.is_new_tenant
+            && self.safeguards.allows(Repair::RemoveAgain, &holder)
+        {
+            left.returned.push(user.clone());
+        }
+        match finding {
+            Finding::Stored { text, is_proof } if was_accepted => {
+                recorder.record(receipt.map(|receipt| receipt.stored(text)));
+                if is_proof {
+                    self.shared.filters.learn(holder.kind(), true);
+                }
+                return true;
+            }
+            Finding::Unchecked | Finding::Stored { .. } => return was_accepted,
+            Finding::Missing if !was_accepted => {}
+            // Not even its groups and desks show, so this says nothing about filters.
+            Finding::Missing if write.creates() || write.moves(before) => {
+                recorder.record(receipt.map(PendingReceipt::unconfirmed));
+                left.lost.push(write.clone());
+            }
+            Finding::Missing | Finding::Partial => {
+                recorder.record(receipt.map(|r| r.ignored(sent.text_before.clone())));
+                if was_accepted && write.restricts(before) {
+                    self.shared.filters.learn(holder.kind(), false);
+                }
+                left.dropped.extend(was_accepted.then_some(holder));
+                left.failures
+                    .extend((finding == Finding::Partial).then(|| Failure {
+                        write: write.clone(),
+                        was_refused: !was_accepted,
+                    }));
+            }
+        }
+        false
     }
 
     fn settle(&mut self, sent: PreparedWrite, is_done: bool) {

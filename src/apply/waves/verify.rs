@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::batch::{PreparedWrite, TenantWriter};
-use crate::api::{Fault, RightsRecord, ShownGrants};
+use crate::api::{Error, Fault, RightsRecord, ShownGrants};
 use crate::apply::log::{Stop, was_not_tried};
-use crate::apply::reread::{Parts, Rereads};
+use crate::apply::reread::Rereads;
 use crate::model::{
     Catalogue, Grant, GrantForm, Grants, Holder, Name, State, Table, Tables, Write,
 };
-use crate::observe::digest;
+use crate::observe::{Parts, digest};
 use crate::receipts::Subject;
 
 /// How long to look for the grants of a write whose other lists show already.
@@ -46,15 +46,19 @@ pub(super) async fn read_back(
         let form = sent.write.holder().and_then(|h| formats.of(h.kind()));
         is_worth_reading(sent, form, tenant)
     };
-    let checked = batch.iter().map(is_checked).collect_vec();
+    let checked = batch
+        .iter()
+        .enumerate()
+        .filter(|(_, sent)| is_checked(sent));
+    let checked = checked.collect_vec();
     let mut parts = Parts::default();
-    for (sent, _) in batch.iter().zip(&checked).filter(|(_, checked)| **checked) {
+    for (_, sent) in &checked {
         parts.add(&sent.write);
         // Groups that the final read-back would need come along, at no cost in time.
-        parts.groups |= tenant.stale().groups;
+        parts.groups |= tenant.stale.groups;
     }
     let mut findings = vec![Finding::Unchecked; batch.len()];
-    if parts == Parts::default() {
+    if checked.is_empty() {
         return Ok((findings, State::default()));
     }
 
@@ -67,11 +71,7 @@ pub(super) async fn read_back(
             tenant,
         };
         let mut patience = Duration::ZERO;
-        for (index, sent) in batch
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| checked[*index])
-        {
+        for &(index, sent) in &checked {
             findings[index] = reading.finding(sent);
             patience = patience.max(reading.patience(sent, &findings[index]));
         }
@@ -92,17 +92,12 @@ fn is_worth_reading(sent: &PreparedWrite, form: Option<GrantForm>, tenant: &Tena
     let shows_grants = changes_grants && form != Some(GrantForm::Hidden);
     // Someone who was in the tenant before may come back with old rights.
     let may_return = matches!(write, Write::CreateUser(_)) && !tenant.recorder.is_new_tenant;
+    let is_conflict = |e: &Error| matches!(&e.fault, Fault::Refused(why) if why.status == 409);
     match &sent.error {
         None => shows_grants || may_return,
         // A group that failed to be created has no member, and a user who was there is not ours.
         Some(_) if matches!(write, Write::CreateGroup(_)) => false,
-        Some(error)
-            if matches!(&error.fault, Fault::Refused(why) if why.status == 409)
-                && write.creates() =>
-        {
-            false
-        }
-        Some(error) if was_not_tried(error) => false,
+        Some(error) if was_not_tried(error) || (write.creates() && is_conflict(error)) => false,
         Some(_) => shows_grants || may_return || write.moves(before),
     }
 }
@@ -149,7 +144,7 @@ impl Reading<'_> {
                 let filters = old.known().zip(rights.tables.as_ref());
                 let must_differ =
                     filters.is_some_and(|(a, b)| !are_alike(a, b, catalogue, same_filters));
-                let in_datamarts = self.tenant.in_datamarts().of(subject);
+                let in_datamarts = self.tenant.in_datamarts.of(subject);
                 let mut receipt = sent.receipt.iter();
                 let fits = receipt.all(|sent| shown.allows(&sent.grants, in_datamarts));
                 (fits && !(is_same_text && must_differ), is_same_text)

@@ -180,34 +180,21 @@ impl<'a> Arranger<'a> {
         // The API may refuse a datamart with no owner.
         let are_all_new = owners.clone().all(|l| !before.users.contains_key(l));
         let first_owner = owners.next().filter(|_| are_all_new);
-        let save = |tables, owners: &BTreeSet<Login>, early: bool| {
-            let is_early = |l: &Login| before.users.contains_key(l) || first_owner == Some(l);
-            let there = |l: &&Login| after.users.contains_key(*l) && (!early || is_early(l));
+        let known = |table: &&Name| self.mixer.catalogue.tables.get(table).is_some();
+        let save = |tables: &Names, exists: &dyn Fn(&Login) -> bool| {
+            let can_own = |login: &&Login| after.users.contains_key(*login) && exists(login);
             Write::SaveDatamart {
                 datamart: pair.key.clone(),
-                tables,
-                owners: owners.iter().filter(there).cloned().collect(),
+                tables: tables.iter().filter(known).cloned().collect(),
+                owners: new.owners.iter().filter(can_own).cloned().collect(),
             }
         };
-        let old_tables = pair.old.iter().flat_map(|old| &old.tables);
-        let known = |table: &&Name| self.mixer.catalogue.tables.get(table).is_some();
-        let both = old_tables
-            .chain(&new.tables)
-            .filter(known)
-            .cloned()
-            .collect();
-        let first = save(both, &new.owners, true);
-        let last = save(
-            new.tables.iter().filter(known).cloned().collect(),
-            &new.owners,
-            false,
-        );
-        let grows = pair
-            .old
-            .is_none_or(|old| !new.tables.is_subset(&old.tables));
-        let differs = pair
-            .old
-            .is_some_and(|old| (&old.tables, &old.owners) != (&new.tables, &new.owners));
+        let is_early = |l: &Login| before.users.contains_key(l) || first_owner == Some(l);
+        let both = (pair.old).map_or(new.tables.clone(), |old| &old.tables | &new.tables);
+        let (first, last) = (save(&both, &is_early), save(&new.tables, &|_| true));
+        let grows = (pair.old).is_none_or(|old| !new.tables.is_subset(&old.tables));
+        let differs =
+            (pair.old).is_some_and(|old| old.tables != new.tables || old.owners != new.owners);
         if (grows && first != last) || (!grows && differs) {
             self.push(5, last);
         }

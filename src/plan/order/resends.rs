@@ -19,13 +19,9 @@ impl Arranger<'_> {
             let both = pair.old.zip(pair.new);
             both.is_none_or(|(old, new)| self.writes.changes_lists(pair.key, old, new))
         });
-        let rewritten: HashSet<Holder> = (users.map(|pair| Holder::User(pair.key.clone())))
-            .chain(
-                regranted
-                    .iter()
-                    .map(|label| Holder::Group((*label).clone())),
-            )
-            .collect();
+        let users = users.map(|pair| Holder::User(pair.key.clone()));
+        let groups = regranted.iter().copied().cloned().map(Holder::Group);
+        let rewritten: HashSet<Holder> = users.chain(groups).collect();
         let mut relied_on = HashSet::default();
         for login in gainers {
             let states = [&*resolved.before, &resolved.after];
@@ -50,10 +46,8 @@ impl Arranger<'_> {
             };
             let tables = rights.sendable_tables(self.mixer.catalogue);
             if let Some(tables) = tables.filter(|_| due && resolved.owns_tables(&holder)) {
-                self.push(
-                    1,
-                    Write::tables(resolved.live_holder(&holder), tables.clone()),
-                );
+                let write = Write::tables(resolved.live_holder(&holder), tables.clone());
+                self.push(1, write);
                 self.order.resent.insert(holder);
             }
         }

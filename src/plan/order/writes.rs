@@ -3,7 +3,7 @@
 use crate::access::GrantKey;
 use crate::model::{
     DatamartGrant, Functions, Group, GroupKind, GroupWrite, Holder, Login, Name, Names, Rights,
-    RightsSpec, RightsWrite, User, UserWrite, Write,
+    RightsWrite, User, UserWrite, Write,
 };
 use crate::plan::input::Job;
 use crate::plan::resolve::Resolved;
@@ -119,22 +119,17 @@ impl Writes<'_> {
         new: &Rights,
         changes_access: bool,
     ) -> RightsWrite {
-        let RightsWrite {
-            desks,
-            hide_apps,
-            tables,
-        } = every_list(new);
-        let spec = self.resolved.owned(holder);
-        let owns = |is_written: fn(&RightsSpec) -> bool| spec.is_none_or(is_written);
+        let all = every_list(new);
+        let owns_tables = self
+            .resolved
+            .owned(holder)
+            .is_none_or(|s| s.tables.is_some());
         let is_relied_on = changes_access && self.resolved.trust(holder).is_some();
+        let sends_tables = owns_tables && (old.tables != new.tables || is_relied_on);
         RightsWrite {
-            desks: desks.filter(|_| old.desks != new.desks && owns(|spec| spec.desks.is_some())),
-            hide_apps: hide_apps.filter(|_| {
-                old.hide_apps != new.hide_apps && owns(|spec| spec.hide_apps.is_some())
-            }),
-            tables: tables.filter(|_| {
-                (old.tables != new.tables || is_relied_on) && owns(|spec| spec.tables.is_some())
-            }),
+            desks: all.desks.filter(|_| old.desks != new.desks),
+            hide_apps: all.hide_apps.filter(|_| old.hide_apps != new.hide_apps),
+            tables: all.tables.filter(|_| sends_tables),
         }
     }
 

@@ -100,7 +100,10 @@ pub(super) fn resolve<'a>(
     }
     if !resolved.renamed.is_empty() {
         let new_labels = resolved.renamed.iter().map(|(new, old)| (old, new));
-        relabel(resolved.before.to_mut(), &new_labels.collect());
+        resolved
+            .before
+            .to_mut()
+            .relabel_groups(&new_labels.collect());
     }
 
     let mut spared = 0;
@@ -232,24 +235,4 @@ fn traits(state: &State, is_chosen: impl Fn(&Name) -> bool) -> BTreeMap<Trait<'_
     }
     let only = |(each, labels): (_, Vec<_>)| Some((each, labels.into_iter().exactly_one().ok()?));
     all.into_iter().filter_map(only).collect()
-}
-
-fn relabel(state: &mut State, new_labels: &BTreeMap<&Name, &Name>) {
-    let new = |label: Name| new_labels.get(&label).map_or(label, |new| (*new).clone());
-    let groups = std::mem::take(&mut state.groups).into_iter();
-    state.groups = groups.map(|(label, group)| (new(label), group)).collect();
-    for user in state.users.values_mut() {
-        user.groups = std::mem::take(&mut user.groups)
-            .into_iter()
-            .map(new)
-            .collect();
-    }
-    for datamart in state.datamarts.values_mut() {
-        let grants = std::mem::take(&mut datamart.grants).into_iter();
-        let grants = grants.map(|((holder, table), grant)| match holder {
-            Holder::Group(label) => ((Holder::Group(new(label)), table), grant),
-            user => ((user, table), grant),
-        });
-        datamart.grants = grants.collect();
-    }
 }
