@@ -25,6 +25,10 @@ use crate::receipts::{Receipts, Signer};
 /// Up to so many selected tenants are looked up one by one, whatever the fleet's size.
 const FEW: usize = 8;
 
+/// With this many people, a second round of reading and planning costs more than one request that
+/// may turn out to be needless. So an apply of a few such tenants reads their datamarts at once.
+const MANY_PEOPLE: usize = 100;
+
 #[derive(Clone, Debug)]
 pub enum Selection {
     All,
@@ -223,6 +227,7 @@ impl Surveyor {
         let selected = self.selected(selection);
         let matches = self.matches(selection, &selected).await?;
         let keys: BTreeSet<_> = selected.iter().map(|declared| &declared.key).collect();
+        let may_read_ahead = self.options().will_write && keys.len() <= FEW;
         let survey = async |declared| {
             let live = match matches.find(declared) {
                 Ok(live) => live,
@@ -234,8 +239,7 @@ impl Surveyor {
             let background = Background {
                 namesake: namesake.filter(|_| giver.is_none()).cloned(),
                 sibling: self.sibling(declared, live, &matches).await,
-                // With few tenants there is room for a request that may turn out to be needless.
-                expects_changes: self.options().will_write && keys.len() <= FEW,
+                expects_changes: may_read_ahead && declared.spec.users.entries.len() >= MANY_PEOPLE,
                 ..Background::default()
             };
             let (mut plan, observation) = match live {

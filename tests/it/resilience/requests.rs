@@ -42,8 +42,14 @@ fn one_changed_user_is_one_write_and_one_read_back() {
         .iter()
         .map(ToString::to_string)
         .collect();
-    assert!(log[1..5].contains(&"GET /tenant/datamart".to_owned()));
-    assert_eq!(log[5..], ["PUT /tenant/users", "GET /tenant/users"]);
+    assert_eq!(
+        log[4..],
+        [
+            "GET /tenant/datamart",
+            "PUT /tenant/users",
+            "GET /tenant/users"
+        ]
+    );
     world.assert_converged();
 }
 
@@ -133,12 +139,12 @@ fn require_overlap(world: &World, held: &'static str, other: &'static str, nth: 
 }
 
 #[test]
-fn a_hire_reads_the_datamarts_together_with_other_things() {
+fn a_hire_in_a_large_tenant_reads_the_datamarts_together_with_other_things() {
     let datamart = "datamarts: { D: { tables: [Metas], owners: [rep0@x.com] } }";
-    let world = World::having(&(representatives(1) + datamart));
-    world.declare(&representatives(2));
+    let world = World::having(&(representatives(100) + datamart));
+    world.declare(&representatives(101));
     require_overlap(&world, "/tenant/tables", "/tenant/datamart", 1);
     // The second read looks for old rights that came back.
-    world.declare(&representatives(3));
+    world.declare(&representatives(102));
     require_overlap(&world, "/tenant/datamart", "/user", 2);
 }
