@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use super::side::Side;
 use super::some_of;
 use super::truth::Truth;
-use super::view::{Granted, View, Viewer};
+use super::view::{Granted, Viewer};
 use crate::model::{Diagnostic, GroupKind, Login, Name, Place, State};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -30,40 +30,27 @@ pub fn warnings<'a, 'p>(
     let mut members = HashMap::<&Name, usize>::default();
     let mut filtered = HashMap::<(&Name, &Name), usize>::default();
     let people = || state.users.iter().filter(|(_, user)| !state.is_admin(user));
+    let mut find = |finding, login| findings.entry(finding).or_default().push(login);
 
     for (login, user) in state.users.iter() {
         let view = viewer.view(&side, login, user);
-        for Granted {
-            table,
-            blocked,
-            view,
-        } in &view.granted
-        {
-            if !blocked && view.any_row == Truth::No {
-                findings
-                    .entry(Finding::NoRows { table })
-                    .or_default()
-                    .push(login);
+        for held in view.granted.iter().filter(|held| is_filtered(held)) {
+            if held.view.any_row == Truth::No {
+                find(Finding::NoRows { table: held.table }, login);
+            }
+            for group in &user.groups {
+                *filtered.entry((group, held.table)).or_default() += 1;
             }
         }
         if !side.later_days(login, user, Date::MIN).is_empty() {
             let [with, without] =
                 [Date::MIN, Date::MAX].map(|day| viewer.view_on(&side, login, user, day));
             for table in viewer.unfiltered(&with, &without) {
-                findings
-                    .entry(Finding::Expires { table })
-                    .or_default()
-                    .push(login);
+                find(Finding::Expires { table }, login);
             }
         }
         for group in &user.groups {
             *members.entry(group).or_default() += 1;
-            for table in view
-                .granted_tables()
-                .filter(|table| is_filtered(&view, table))
-            {
-                *filtered.entry((group, table)).or_default() += 1;
-            }
         }
     }
 
@@ -80,11 +67,11 @@ pub fn warnings<'a, 'p>(
             for (group, tables) in user.groups.iter().filter_map(|g| suspects.get_key_value(g)) {
                 let view = viewer.view(&side, login, user);
                 let open = |table: &&&Name| {
-                    viewer.table(&view, table).is_some() && !is_filtered(&view, table)
+                    viewer.table(&view, table).is_some()
+                        && !view.granted_on(table).is_some_and(is_filtered)
                 };
                 for table in tables.iter().filter(open).filter(|_| view.is_certain()) {
-                    let finding = Finding::AloneUnfiltered { table, group };
-                    findings.entry(finding).or_default().push(login);
+                    find(Finding::AloneUnfiltered { table, group }, login);
                 }
             }
         }
@@ -97,9 +84,8 @@ pub fn warnings<'a, 'p>(
     findings.into_iter().map(explain).collect()
 }
 
-fn is_filtered(view: &View, table: &Name) -> bool {
-    view.granted_on(table)
-        .is_some_and(|held| !held.blocked && !held.view.filters.is_empty())
+fn is_filtered(held: &Granted) -> bool {
+    !held.blocked && !held.view.filters.is_empty()
 }
 
 impl Finding<'_> {

@@ -132,47 +132,36 @@ impl<'a> Peers<'a> {
         groups: &HashSet<&Name>,
     ) -> Self {
         let people = |side: &Side<'a>| {
-            side.state
-                .users
-                .iter()
-                .filter(|(login, _)| !protect.user(login))
+            let users = side.state.users.iter();
+            users.filter(|(login, _)| !protect.user(login))
         };
         let asked = |user: &'a User| user.groups.iter().filter(|group| groups.contains(group));
         let is_member = |(_, user): &(_, &'a User)| asked(user).next().is_some();
-        let mut peers = Self {
-            any_was_limited: people(before)
-                .any(|(login, user)| viewer.view(before, login, user).is_limited()),
-            groups: HashMap::default(),
-        };
+        let mut all = HashMap::<_, Members>::default();
         for (login, user) in people(before).filter(is_member) {
             let view = viewer.view(before, login, user);
             for group in asked(user) {
-                let members = peers.groups.entry(group).or_default();
+                let members = all.entry(group).or_default();
                 members.had_any = true;
                 members.had_limited |= view.is_limited() || view.sees_nothing();
             }
         }
         for (login, user) in people(after).filter(is_member) {
-            if viewer.view(after, login, user).is_limited() {
-                for group in asked(user) {
-                    peers
-                        .groups
-                        .entry(group)
-                        .or_default()
-                        .limited_after
-                        .push(login);
-                }
+            let is_limited = viewer.view(after, login, user).is_limited();
+            for group in asked(user).filter(|_| is_limited) {
+                all.entry(group).or_default().limited_after.push(login);
             }
         }
-        peers
+        Self {
+            any_was_limited: people(before)
+                .any(|(login, user)| viewer.view(before, login, user).is_limited()),
+            groups: all,
+        }
     }
 
     /// Whether this person, who arrives with no limit, would be expected to have one.
     pub fn expect_a_limit(&self, after: &Side<'a>, login: &Login, user: &'a User) -> bool {
-        let mut groups = user
-            .groups
-            .iter()
-            .filter_map(|group| self.groups.get(group));
+        let mut groups = user.groups.iter().filter_map(|g| self.groups.get(g));
         let has_limited_mate =
             groups.any(|members| members.limited_after.iter().any(|other| *other != login));
         (self.any_was_limited || has_limited_mate) && !self.is_ordinary_director(after, login, user)

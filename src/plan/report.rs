@@ -11,7 +11,7 @@ use super::{AccessChange, Cause, Person};
 use crate::access::{
     Comparison, Difference, LostLimit, Peers, Powers, Side, Verdict, View, Viewer,
 };
-use crate::model::{Catalogue, Datamart, Holder, Login, Name, Place, User};
+use crate::model::{Catalogue, Holder, Login, Name, Place, User};
 
 #[derive(Default)]
 pub(super) struct AccessReport<'a> {
@@ -38,7 +38,7 @@ pub(super) struct Unfilter<'a> {
 struct Sources<'a> {
     groups: HashSet<&'a Name>,
     /// The datamarts in which a holder's grants or ownership change.
-    datamarts: HashMap<Holder, Vec<&'a Name>>,
+    datamarts: std::collections::HashMap<Holder, Vec<&'a Name>>,
 }
 
 impl<'a> Sources<'a> {
@@ -49,27 +49,20 @@ impl<'a> Sources<'a> {
                 .is_some_and(|(old, new)| old.functions != new.functions)
         });
         let groups = touched.regranted_groups().chain(empowered);
-        let mut datamarts = HashMap::<_, Vec<_>>::default();
-        for Pair { key, .. } in &touched.grants {
-            datamarts
-                .entry(key.holder.clone())
-                .or_default()
-                .push(key.datamart);
-        }
-        let changes_owning = |pair: &&Pair<_, Datamart>| {
-            pair.old.map(|d| (&d.owners, &d.tables)) != pair.new.map(|d| (&d.owners, &d.tables))
-        };
-        for Pair { key, old, new } in touched.datamarts.iter().filter(changes_owning) {
-            for owner in old.iter().chain(new).flat_map(|datamart| &datamart.owners) {
-                datamarts
-                    .entry(Holder::User(owner.clone()))
-                    .or_default()
-                    .push(*key);
-            }
-        }
+        let grants = touched.grants.iter();
+        let holders = grants.map(|Pair { key, .. }| (key.holder.clone(), key.datamart));
+        let owners = touched
+            .datamarts
+            .iter()
+            .flat_map(|&Pair { key, old, new }| {
+                let sides = [old, new].map(|side| side.map(|d| (&d.owners, &d.tables)));
+                let changed = sides.into_iter().filter(move |_| sides[0] != sides[1]);
+                let owners = changed.flatten().flat_map(|(owners, _)| owners);
+                owners.map(move |owner| (Holder::User(owner.clone()), key))
+            });
         Self {
             groups: groups.map(|pair| pair.key).collect(),
-            datamarts,
+            datamarts: holders.chain(owners).into_group_map(),
         }
     }
 
@@ -145,8 +138,8 @@ impl<'a> Reporter<'a> {
         self.report.emptied += usize::from(is_emptied && !self.job.rules.protect.user(login));
 
         let (mut earlier, mut risks) = (Vec::new(), Vec::new());
-        let later_days = old_days.into_iter().merge(new_days).dedup();
-        for from in chain([None], later_days.map(Some)) {
+        let days = old_days.into_iter().merge(new_days).dedup().collect_vec();
+        for from in chain([None], days.iter().copied().map(Some)) {
             let later = from.map(|day| self.views(pair, day));
             let [before, after] = later.as_ref().unwrap_or(&now);
             let mut found = self.viewer.compare(before, after);
@@ -168,16 +161,17 @@ impl<'a> Reporter<'a> {
                 earlier.clear();
                 continue;
             };
-            let known = std::mem::replace(&mut earlier, found.differences.clone());
-            if found.differences.iter().any(|each| !known.contains(each)) {
+            let is_news = found.differences.iter().any(|each| !earlier.contains(each));
+            if !days.is_empty() {
+                earlier.clone_from(&found.differences);
+            }
+            if is_news {
                 let kept_desk = kept_desk.cloned().map(Cause::KeepsDesk);
                 let causes = causes.iter().cloned().chain(kept_desk).collect_vec();
                 let at = place(self.job, self.resolved, login, &causes, &found).cloned();
                 let (login, line) = (login.clone(), (found, causes, from));
-                self.lines
-                    .entry(line)
-                    .or_default()
-                    .push(Person { login, at });
+                let people = self.lines.entry(line).or_default();
+                people.push(Person { login, at });
             }
         }
         // An arrival may yet be excused, so any other risk of theirs comes first.
@@ -211,19 +205,15 @@ impl<'a> Reporter<'a> {
 
     fn finish(mut self) -> AccessReport<'a> {
         self.excuse_arrivals();
-        let lines = self
-            .lines
-            .into_iter()
-            .map(|((comparison, causes, from), people)| AccessChange {
+        let mut report = self.report;
+        for ((comparison, causes, from), people) in self.lines {
+            report.lines.push(AccessChange {
                 people,
                 comparison,
                 causes,
                 from,
             });
-        let mut report = AccessReport {
-            lines: lines.collect(),
-            ..self.report
-        };
+        }
         report.lines.sort_by_cached_key(|line| {
             let first = line.people.first().map(|person| person.login.clone());
             (line.comparison.verdict, line.is_routine(), first, line.from)
@@ -247,20 +237,13 @@ fn causes(pair: &Pair<&Login, User>, sources: &Sources, resolved: &Resolved) -> 
             true => Cause::Leaves(label.clone()),
             false => Cause::GroupDeleted(label.clone()),
         };
+        let joined = new.groups.difference(&old.groups);
         causes.extend(old.groups.difference(&new.groups).map(leaves));
-        causes.extend(
-            new.groups
-                .difference(&old.groups)
-                .cloned()
-                .map(Cause::Joins),
-        );
+        causes.extend(joined.cloned().map(Cause::Joins));
         causes.extend((old.rights != new.rights).then_some(Cause::OwnRights));
     }
-    let changed = new
-        .groups
-        .iter()
-        .filter(|label| sources.groups.contains(label));
-    let changed = changed.filter(|label| old.groups.contains(*label));
+    let kept = new.groups.intersection(&old.groups);
+    let changed = kept.filter(|label| sources.groups.contains(label));
     causes.extend(changed.cloned().map(Cause::GroupChanges));
     let datamarts = sources.datamarts(pair.key, new).into_iter();
     causes.extend(datamarts.cloned().map(Cause::DatamartChanges));

@@ -87,21 +87,14 @@ impl GuardChange {
 
     /// A file of the base is called `main:horus.yaml`, and a guard's place is a plain path.
     pub(super) fn without_revision(mut self, base: &Desired) -> Self {
-        fn plain(place: &Place, prefix: &str) -> Place {
-            let path = &place.source.path;
-            let path = path.strip_prefix(prefix).unwrap_or(path).to_owned();
-            Place {
-                source: Arc::new(Source {
-                    path,
-                    shown: String::new(),
-                    is_sheet: place.source.is_sheet,
-                }),
-                row: place.row.as_ref().map(|row| Arc::new(plain(row, prefix))),
-                ..*place
-            }
-        }
-        if let Some((revision, _)) = base.revision.git.as_ref().filter(|_| self.at_base) {
-            self.at = plain(&self.at, &format!("{revision}:"));
+        let prefix = base.revision.git.as_ref().map(|(rev, _)| format!("{rev}:"));
+        if let Some(path) = prefix.and_then(|prefix| self.at.source.path.strip_prefix(&prefix)) {
+            self.at.row = None;
+            self.at.source = Arc::new(Source {
+                path: path.to_owned(),
+                shown: String::new(),
+                is_sheet: false,
+            });
         }
         self
     }
