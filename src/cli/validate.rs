@@ -47,7 +47,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             .count();
         let warnings = count(told.len() - errors, "warning", "warnings");
         output::print(|out| {
-            for policy in &plan.policies {
+            // A tenant with a mistake is not checked, so its people are not counted.
+            for policy in plan.policies.iter().filter(|p| p.people > 0 || errors == 0) {
                 let people = count(policy.people, "person", "people");
                 let tenants = count(policy.tenants, "tenant", "tenants");
                 let name = render::clean(&policy.written.name);

@@ -5,9 +5,16 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::str::FromStr;
 
+use foldhash::HashSet;
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::fold;
+use super::{Located, fold};
+
+pub type Patterns = Vec<Located<Pattern>>;
+
+pub fn any_match(patterns: &Patterns, text: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(text))
+}
 
 #[derive(Clone, Debug)]
 pub struct Pattern {
@@ -143,6 +150,20 @@ impl Directory<'_> {
     pub fn matching(&self, pattern: &Pattern) -> impl Iterator<Item = usize> {
         let candidates = self.candidates(pattern).iter().copied();
         candidates.filter(|&at| pattern.matches_folded(&self.names[at]))
+    }
+
+    /// A test of whether one of `patterns` matches the name at a position.
+    pub fn test(&self, patterns: &Patterns) -> impl Fn(usize) -> bool {
+        // A longer list is looked up once, and not matched against each name that is asked about.
+        const FEW: usize = 8;
+        let all = patterns.iter().flat_map(|pattern| self.matching(pattern));
+        let found: Option<HashSet<usize>> = (patterns.len() > FEW).then(|| all.collect());
+        move |at| match &found {
+            Some(found) => found.contains(&at),
+            None => patterns
+                .iter()
+                .any(|pattern| pattern.matches_folded(&self.names[at])),
+        }
     }
 
     /// The positions of the names that `pattern` may match.

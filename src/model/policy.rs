@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-use super::{Located, Login, Name, Pattern, Test, Text};
-
-pub type Patterns = Vec<Located<Pattern>>;
+use super::{Located, Login, Name, Pattern, Patterns, Test, Text, any_match};
 
 /// Columns, each with one test of it. All of them hold together.
 pub type Conditions = Vec<(Located<Name>, Test)>;
@@ -72,6 +70,14 @@ pub struct Who {
     pub except_groups: Patterns,
     pub users: Patterns,
     pub except_users: Patterns,
+}
+
+impl Who {
+    /// Whether `groups` and `except_groups` take someone who is in these groups.
+    pub fn takes_member_of(&self, groups: &[&Name]) -> bool {
+        let is_in = |globs| groups.iter().any(|name| any_match(globs, name.as_str()));
+        (self.groups.is_empty() || is_in(&self.groups)) && !is_in(&self.except_groups)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -4,12 +4,11 @@ use jiff::civil::Date;
 use smallvec::SmallVec;
 
 use super::Unknowns;
-use super::roster::any_match;
 use super::rule::{Rule, TableRule};
 use crate::access::{Side, TableView, Truth, View, Viewer};
 use crate::model::{
     Catalogue, ColumnKind, Filter, Filters, GroupKind, Index, Login, Misfit, Name, Require, Table,
-    Test, User,
+    Test, User, any_match,
 };
 
 #[derive(Clone, Copy, PartialEq)]

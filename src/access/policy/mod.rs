@@ -16,7 +16,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use self::judge::Judge;
-use self::roster::{Roster, is_chosen_by_groups};
+use self::roster::Roster;
 use self::rule::Rule;
 use super::{Side, Viewer};
 use crate::model::{Diagnostic, Login, Policy, Spot, State, User};
@@ -146,7 +146,8 @@ impl<'a> PolicyCheck<'a> {
         let days = self
             .days(old_side, login, old)
             .merge(self.days(side, login, user));
-        is_chosen_by_groups(&rule.policy.who, old_side.state, old)
+        let groups = old_side.groups_of(old).map(|(_, group)| &group.name);
+        rule.policy.who.takes_member_of(&groups.collect_vec())
             && days.dedup().all(|day| {
                 let before = judge.case(old_side, (login, old), day);
                 let after = judge.case(side, (login, user), day);

@@ -7,7 +7,7 @@ use super::rule::{Rule, TableRule};
 use crate::access::{Truth, Viewer};
 use crate::model::{Filter, Filters, Test};
 
-/// Whether each shortfall of `after` is one of `before`, with no more rows to it.
+/// Whether each shortfall of `after` is one of `before`, and shows them no more than it did.
 pub fn is_no_worse<'a>(
     judge: &mut Judge<'a>,
     rule: &'a Rule<'a>,
@@ -27,7 +27,11 @@ pub fn is_no_worse<'a>(
                     let was = judge.most(&before.view, label);
                     let is = judge.most(&after.view, label);
                     (on(label).zip(was.zip(is))).is_some_and(|(table, (was, is))| {
-                        exposes_no_more(&judge.viewer, table, excess, &was.filters, &is.filters)
+                        let hides_as_much =
+                            was.hidden.iter().all(|column| is.hidden.contains(column));
+                        (hides_as_much || matches!(excess, Excess::Shown(_)))
+                            && (was.export || !is.export)
+                            && gains_no_row(&judge.viewer, table, excess, &was.filters, &is.filters)
                     })
                 }
                 Shortfall::MissingRows(label) => {
@@ -53,7 +57,7 @@ pub fn is_no_worse<'a>(
 }
 
 /// Whether they gain no row of the table, other than those that `rows_within` allows.
-fn exposes_no_more(
+fn gains_no_row(
     viewer: &Viewer,
     table: &TableRule,
     excess: Excess,

@@ -110,6 +110,15 @@ impl Generator {
                 .or_insert_with(|| column.clone());
             tests.push((name, values.clone()));
         }
+        if let Some(node) = for_each.filter(|node| node.text().is_none()) {
+            let hint = "put the list or the file under params, and write its name here";
+            return reader.fail(
+                node,
+                "wrong-type",
+                "for_each takes the name of a param",
+                hint,
+            );
+        }
         Some(Self {
             for_each: fixed_name(for_each?, reader)?,
             conditions: tests,

@@ -22,7 +22,7 @@ use crate::manifest::read::{
 };
 use crate::model::{
     Diagnostic, Located, Login, Pattern, Patterns, Policy, TenantKey, TenantSpec, Waivers,
-    WrittenPolicy, did_you_mean, fold,
+    WrittenPolicy, any_match, did_you_mean, fold,
 };
 
 #[derive(Default)]
@@ -212,8 +212,8 @@ impl Written {
     }
 
     fn takes(&self, key: &str) -> bool {
-        let matches = |globs: &Patterns| globs.iter().any(|glob| glob.matches(key));
-        (self.tenants.is_empty() || matches(&self.tenants)) && !matches(&self.except_tenants)
+        (self.tenants.is_empty() || any_match(&self.tenants, key))
+            && !any_match(&self.except_tenants, key)
     }
 
     fn waivers_in(&self, key: &TenantKey) -> Option<Arc<Waivers>> {

@@ -8,6 +8,7 @@ use super::datamart::read_datamart;
 use super::holder::{check_logins_are_alike, check_renames, read_group, read_login, read_user};
 use super::value::{read_credential, read_secret, read_variable};
 use super::{TreeReader, is_deleted, keys};
+use crate::manifest::damage::plain_login;
 use crate::manifest::node::{Case, Node};
 use crate::model::{
     Agent, Declared, Located, Login, Name, Section, TemplateId, TemplateRef, TenantId, TenantSpec,
@@ -93,18 +94,14 @@ fn read_agent(reader: &mut TreeReader, node: &Node) -> Option<Agent> {
 
 fn read_admins(reader: &mut TreeReader, list: &Node) -> BTreeSet<Login> {
     let logins = reader.each(list, |reader, node| {
-        match reader.filled(node)?.contains('*') {
-            true => {
-                let hint = "write each login; your own staff belong in settings.protect.users";
-                reader.fail(
-                    node,
-                    "invalid-value",
-                    "admins takes logins, not globs",
-                    hint,
-                )
-            }
-            false => Some(read_login(reader, node)),
+        let text = plain_login(reader.filled(node)?);
+        if text.contains(['*', ',', ';']) {
+            let message = format!("admins takes logins, and {} is not one", node.quoted());
+            let hint =
+                "write a list, such as [a@x.com, b@x.com]; globs belong in settings.protect.users";
+            return reader.fail(node, "invalid-value", message, hint);
         }
+        Some(Login::new(&text))
     });
     logins.into_iter().collect()
 }

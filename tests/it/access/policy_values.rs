@@ -277,6 +277,10 @@ fn a_live_breach_fails_the_run_and_stops_only_a_plan_that_makes_it_worse() {
         (with("[01]"), "pending"),
         (with("[01, 02, 12]"), "pending"),
         (with("[01, 03]"), "failed"),
+        (
+            live.replace("[01, 02] }", "[01, 02] }, export: true"),
+            "failed",
+        ),
         (hired("12"), "failed"),
         (hired("01"), "pending"),
     ] {
