@@ -248,6 +248,8 @@ impl Previewer {
             // A filter that follows its column is a write, and shows nobody anything new.
             plan.access = plan_with(records).await.0.access;
         }
+        // A breach on a table that the template brings looks live, and the reload would fill it.
+        plan.problems.append(&mut plan.live_breaches);
         if plan.problems.is_empty() {
             plan.problems = broken_filters(declared, &observation.contents, &plan);
         }

@@ -334,6 +334,14 @@ fn a_waiver_is_for_one_tenant_and_lasts_at_most_a_year() {
     let report = check("").json();
     let hint = report["warnings"][0]["hint"].as_str().unwrap();
     check(&hint[hint.find("waive:").unwrap()..]).code(0);
+    // A policy that has waivers already must not be given a second `waive`.
+    let ended = until("a", -1).replace(" }", &format!(", 'b:bia@y.com': {} }}", today()));
+    let run = check(&ended).code(1).says("let the policy's waive have");
+    let report = run.json();
+    let hint = report["warnings"][1]["hint"].as_str().unwrap();
+    let line = &hint[hint.find("waive:").unwrap()..];
+    assert!(line.contains("b:bia@y.com"), "{line}");
+    check(line).code(0).never_says("expired-waiver");
     assert_eq!(
         check("who: { except_tenants: [b] }").statuses(),
         ["a failed", "b unchanged"]
@@ -388,4 +396,47 @@ fn a_policy_that_covers_nobody_gets_a_warning() {
         .run(&["validate"])
         .code(0)
         .says("warning[policy-covers-nobody]");
+}
+
+#[test]
+fn both_bounds_hold_under_each_reading_of_a_datamart_grant() {
+    // The grants are ANDed to store 12, unless Ana's own takes the place of her group's.
+    let body = "\
+groups: { Loja: { desks: [Comercial] } }
+users: { ana@x.com: { groups: [Loja] } }
+datamarts:
+  M:
+    tables: [Vendas]
+    groups: { Loja: { Vendas: { filters: { LOJA: 12 } } } }
+    users: { ana@x.com: { Vendas: { filters: { LOJA: [12, 13] } } } }";
+    for (require, code) in [
+        (
+            "rows_within: { LOJA: [12, 13] }, sees_rows: { LOJA: 12 }",
+            0,
+        ),
+        ("rows_within: { LOJA: 12 }", 1),
+        ("sees_rows: { LOJA: [12, 13] }", 1),
+    ] {
+        let policy = format!("{{ name: P, table: Vendas, require: {{ {require} }} }}");
+        validate(&declared(&policy, body)).code(code);
+    }
+}
+
+#[test]
+fn a_name_is_no_typo_because_its_tenant_was_not_selected() {
+    let world = World::new();
+    let policy = "{ name: P, who: { tenants: [b] }, require: { sees_apps: [Margens] } }";
+    let tenants = ["a", "b"].map(|key| tenant(key, "users: { ana@x.com: { desks: [Comercial] } }"));
+    world.write(
+        "horus.yaml",
+        root("{ name: Q, require: { login: ['*'] } }", &tenants.concat()),
+    );
+    world.apply(&[]);
+    world.write("horus.yaml", root(policy, &tenants.concat()));
+    world.plan(&["--tenant", "a"]).code(0);
+    world.edit("horus.yaml", "Margens", "Margem");
+    world
+        .plan(&[])
+        .code(1)
+        .says("no app in any tenant matches Margem");
 }

@@ -184,6 +184,26 @@ fn a_new_table_that_the_manifest_forgets_is_an_error_under_a_policy() {
 }
 
 #[test]
+fn a_breach_that_shows_only_after_the_template_keeps_the_table_empty() {
+    let forgetful = STORE.lines().filter(|line| !line.contains('#'));
+    let world = behind(&["1"], &itertools::join(forgetful, "\n"));
+    let manifest = world.read("horus.yaml");
+    let policy = "policies:\n  - { name: P, who: { groups: [Diretoria] }, table: '[MD]e*', require: { hidden: [LOJA] } }\n";
+    let hidden = "desks: [Comercial], tables: { Metas: { hide_columns: [LOJA] } } }";
+    let manifest = manifest.replace("desks: [Comercial] }", hidden);
+    world.write("horus.yaml", format!("{policy}{manifest}"));
+    let run = world.run(&[&UPGRADE[..], &["--allow", "open-table:*"]].concat());
+    run.code(1)
+        .says("dora@x.com sees Devolucoes with LOJA shown");
+    assert_eq!(templated(&world), ["1"]);
+    assert!(
+        !world
+            .writes()
+            .contains(&"POST /tenant/templates/reload".to_owned())
+    );
+}
+
+#[test]
 fn grants_that_cannot_be_read_are_said_to_be_unchecked() {
     let options = Options {
         forms: GrantForm::Absent.into(),
