@@ -11,7 +11,7 @@ use super::assume;
 use super::policies::all_waivers;
 use crate::model::{
     ADMIN_GROUP, Catalogue, Column, DeclaredTenant, Desired, Diagnostic, Directory, Index, Located,
-    Name, Pattern, Place, Policy, Spot, State, WrittenPolicy, did_you_mean,
+    Login, Name, Pattern, Place, Policy, Spot, State, Table, WrittenPolicy, did_you_mean,
 };
 
 /// What the policies found in one tenant.
@@ -38,17 +38,11 @@ pub struct PolicyReach {
 
 impl PolicyReach {
     pub(super) fn warning(&self) -> Option<Diagnostic> {
-        (self.people == 0).then(|| {
-            let message = format!(
-                "policy \"{}\" covers nobody in the manifests",
-                *self.written.name
-            );
-            let hint =
-                "check its who, for_each and where; plan also checks people who are only live";
-            Diagnostic::new("policy-covers-nobody", message)
-                .at(&self.written.name.at)
-                .hint(hint)
-        })
+        let name = &self.written.name;
+        let message = format!("policy \"{}\" covers nobody in the manifests", **name);
+        let hint = "check its who, for_each and where; plan also checks people who are only live";
+        let warning = Diagnostic::new("policy-covers-nobody", message).at(&name.at);
+        (self.people == 0).then(|| warning.hint(hint))
     }
 }
 
@@ -62,85 +56,27 @@ enum Part<'a> {
     App(&'a Located<Name>),
 }
 
-/// The names that a tenant has, live or in its manifest.
-struct TenantNames<'a> {
-    groups: Vec<&'a str>,
-    group_directory: Directory<'a>,
-    logins: Directory<'a>,
-    catalogue: &'a Catalogue,
-}
-
-impl<'a> TenantNames<'a> {
-    fn new(groups: Vec<&'a str>, logins: Directory<'a>, catalogue: &'a Catalogue) -> Self {
-        Self {
-            group_directory: groups.iter().copied().collect(),
-            groups,
-            logins,
-            catalogue,
-        }
-    }
-
-    /// The columns of every table that `policy` names.
-    fn columns(&self, policy: &'a Policy) -> impl Iterator<Item = &'a Index<Column>> {
-        let tables = &self.catalogue.tables;
-        let labels = policy.tables.iter().flat_map(|glob| tables.matching(glob));
-        labels.filter_map(|label| Some(&tables.get(label)?.columns))
-    }
-
-    fn has(&self, policy: &'a Policy, part: Part) -> bool {
-        let Catalogue {
-            desks,
-            apps,
-            tables,
-            ..
-        } = self.catalogue;
-        match part {
-            Part::Group(glob) => self.group_directory.matching(glob).next().is_some(),
-            Part::User(glob) => self.logins.matching(glob).next().is_some(),
-            Part::Table(glob) => tables.matching(glob).next().is_some(),
-            Part::Column(name) => self
-                .columns(policy)
-                .any(|all| all.alike(name).next().is_some()),
-            Part::Desk(name) => desks.alike(name).next().is_some(),
-            Part::App(name) => apps.alike(name).next().is_some(),
-        }
-    }
-
-    fn closest(&self, policy: &'a Policy, part: Part) -> Option<String> {
-        let (_, written, _) = part.describe();
-        let Catalogue {
-            desks,
-            apps,
-            tables,
-            ..
-        } = self.catalogue;
-        match part {
-            Part::Group(_) => did_you_mean(written, &self.groups),
-            Part::User(_) => None,
-            Part::Table(_) => did_you_mean(written, tables.labels()),
-            Part::Column(_) => did_you_mean(written, self.columns(policy).flat_map(Index::labels)),
-            Part::Desk(_) => did_you_mean(written, desks.labels()),
-            Part::App(_) => did_you_mean(written, apps.labels()),
-        }
-    }
+/// The columns of every table that `policy` names.
+fn columns<'a>(
+    policy: &'a Policy,
+    tables: &'a Index<Table>,
+) -> impl Iterator<Item = &'a Index<Column>> {
+    let labels = policy.tables.iter().flat_map(|glob| tables.matching(glob));
+    labels.filter_map(|label| Some(&tables.get(label)?.columns))
 }
 
 /// `except_users` is not among them: a typo there exempts nobody, and shows as a breach.
-fn parts(policy: &Policy) -> impl Iterator<Item = Part<'_>> {
-    let Policy {
-        written: _,
-        name: _,
-        who,
-        tables,
-        require,
-        waivers: _,
-    } = policy;
-    (who.groups.iter().chain(&who.except_groups).map(Part::Group))
-        .chain(who.users.iter().map(Part::User))
-        .chain(tables.iter().map(Part::Table))
-        .chain(require.columns().map(Part::Column))
-        .chain(require.no_desks.iter().map(Part::Desk))
-        .chain(require.sees_apps.iter().map(Part::App))
+fn parts(policies: &[Arc<Policy>]) -> impl Iterator<Item = (&Policy, Part<'_>)> {
+    policies.iter().flat_map(|policy| {
+        let (who, require) = (&policy.who, &policy.require);
+        (who.groups.iter().chain(&who.except_groups).map(Part::Group))
+            .chain(who.users.iter().map(Part::User))
+            .chain(policy.tables.iter().map(Part::Table))
+            .chain(require.columns().map(Part::Column))
+            .chain(require.no_desks.iter().map(Part::Desk))
+            .chain(require.sees_apps.iter().map(Part::App))
+            .map(move |part| (&**policy, part))
+    })
 }
 
 impl<'a> Part<'a> {
@@ -164,12 +100,9 @@ impl<'a> Part<'a> {
 impl TenantCoverage {
     pub fn look_in_live(&mut self, policies: &[Arc<Policy>], state: &State, catalogue: &Catalogue) {
         if !policies.is_empty() {
-            let groups = state.groups.values().map(|group| group.name.as_str());
-            let logins = state.users.keys().map(|login| login.as_str());
-            self.look(
-                policies,
-                &TenantNames::new(groups.collect(), logins.collect(), catalogue),
-            );
+            let groups = state.groups.values().map(|g| g.name.as_str()).collect();
+            let logins = state.users.keys().map(Login::as_str).collect();
+            self.look(policies, groups, logins, catalogue);
         }
     }
 
@@ -179,33 +112,58 @@ impl TenantCoverage {
         let groups = spec.groups.present().map(|(name, _)| name).chain(named);
         let groups = groups.map(Name::as_str).chain([ADMIN_GROUP]).unique();
         let logins = spec.users.present().map(|(login, _)| login.as_str());
-        let entry = declared.catalogue.as_ref();
-        let catalogue = entry.map_or_else(
-            || assume::mentioned([spec]),
-            |entry| entry.catalogue.clone(),
-        );
+        let catalogue = match &declared.catalogue {
+            Some(entry) => entry.catalogue.clone(),
+            None => assume::mentioned([spec]),
+        };
         self.look(
             &declared.policies,
-            &TenantNames::new(groups.collect(), logins.collect(), &catalogue),
+            groups.collect(),
+            logins.collect(),
+            &catalogue,
         );
     }
 
-    fn look<'a>(&mut self, policies: &'a [Arc<Policy>], names: &TenantNames<'a>) {
+    fn look(
+        &mut self,
+        policies: &[Arc<Policy>],
+        group_names: Vec<&str>,
+        logins: Directory,
+        catalogue: &Catalogue,
+    ) {
+        let (desks, apps, tables) = (&catalogue.desks, &catalogue.apps, &catalogue.tables);
+        let groups: Directory = group_names.iter().copied().collect();
+        let exists = |policy, part| match part {
+            Part::Group(glob) => groups.matching(glob).next().is_some(),
+            Part::User(glob) => logins.matching(glob).next().is_some(),
+            Part::Table(glob) => tables.matching(glob).next().is_some(),
+            Part::Column(name) => columns(policy, tables).any(|c| c.alike(name).next().is_some()),
+            Part::Desk(name) => desks.alike(name).next().is_some(),
+            Part::App(name) => apps.alike(name).next().is_some(),
+        };
         // Looking for close names is slow, so of all the copies of a part only the first does it.
         let mut missed = BTreeMap::new();
-        for policy in policies {
-            for part in parts(policy) {
-                if self.matched.contains(&part.spot()) || names.has(policy, part) {
-                    self.matched.insert(part.spot());
-                } else {
-                    missed.entry(part.spot()).or_insert((policy, part));
-                }
+        for (policy, part) in parts(policies) {
+            if self.matched.contains(&part.spot()) || exists(policy, part) {
+                self.matched.insert(part.spot());
+            } else {
+                missed.entry(part.spot()).or_insert((policy, part));
             }
         }
         missed.retain(|spot, _| !self.matched.contains(spot));
         for (spot, (policy, part)) in missed {
+            let (_, written, _) = part.describe();
             let hint = self.hints.entry(spot).or_default();
-            *hint = hint.take().or_else(|| names.closest(policy, part));
+            *hint = hint.take().or_else(|| match part {
+                Part::Group(_) => did_you_mean(written, &group_names),
+                Part::User(_) => None,
+                Part::Table(_) => did_you_mean(written, tables.labels()),
+                Part::Column(_) => {
+                    did_you_mean(written, columns(policy, tables).flat_map(Index::labels))
+                }
+                Part::Desk(_) => did_you_mean(written, desks.labels()),
+                Part::App(_) => did_you_mean(written, apps.labels()),
+            });
         }
     }
 }
@@ -255,10 +213,8 @@ fn unmatched(desired: &Desired, all: &mut TenantCoverage) -> (Vec<Diagnostic>, V
     let missed_live: BTreeSet<Spot> = all.hints.keys().copied().collect();
     let mut open = BTreeMap::<Spot, (&Policy, Part)>::new();
     for declared in desired.tenants.values() {
-        let policies = declared.policies.iter();
-        let wanted = policies.flat_map(|policy| parts(policy).map(move |part| (&**policy, part)));
         let mut is_wanted = false;
-        for (policy, part) in wanted {
+        for (policy, part) in parts(&declared.policies) {
             if !all.matched.contains(&part.spot()) {
                 open.entry(part.spot()).or_insert((policy, part));
                 is_wanted = true;

@@ -238,38 +238,35 @@ impl Written {
         (waivers != Waivers::default()).then(|| Arc::new(waivers))
     }
 
-    /// The parts with their placeholders filled in, given `who` as it is filled in.
-    fn filled(&self, who: Option<Node>, filler: &mut Filler) -> PolicyParts {
-        PolicyParts {
-            who,
-            name: filler.fill(&self.parts.name),
-            table: self.parts.table.as_ref().map(|node| filler.fill(node)),
-            require: filler.fill(&self.parts.require),
-        }
-    }
-
-    /// One copy for each choice of people and tables. Rows that make the same choice unite.
-    fn by_row(
+    /// One copy for each choice of people and tables, with its placeholders filled in. Rows that make
+    /// the same choice unite.
+    fn filled(
         &self,
-        chosen: &ChosenRows,
+        chosen: Option<&ChosenRows>,
         params: &Params,
         spec: &TenantSpec,
         reader: &mut TreeReader,
     ) -> Vec<PolicyParts> {
+        let rows = chosen.into_iter().flat_map(ChosenRows::rows).map(Some);
         // Sorted, so that the same rows in another order are no change.
         let mut copies = BTreeMap::<_, (PolicyParts, SmallVec<Node, 1>)>::new();
-        for row in chosen.rows() {
+        for row in rows.chain(chosen.is_none().then_some(None)) {
             let mut filler = Filler {
                 params,
-                row: Some(row),
+                row,
                 reader,
             };
             let who = self.parts.who.as_ref().map(|node| filler.fill(node));
             // The other cells of someone who has left are often cleared.
-            if who.as_ref().is_some_and(|who| has_left(who, spec)) {
+            if row.is_some() && who.as_ref().is_some_and(|who| has_left(who, spec)) {
                 continue;
             }
-            let parts = self.filled(who, &mut filler);
+            let parts = PolicyParts {
+                who,
+                name: filler.fill(&self.parts.name),
+                table: self.parts.table.as_ref().map(|node| filler.fill(node)),
+                require: filler.fill(&self.parts.require),
+            };
             match copies.entry(choice(&parts)) {
                 Entry::Occupied(first) => first.into_mut().1.push(parts.require),
                 Entry::Vacant(slot) => drop(slot.insert((parts, SmallVec::new()))),
@@ -360,22 +357,11 @@ impl<'a> TenantPolicies<'a> {
         let mut policies = Vec::new();
         for (written, chosen) in self.taken {
             let waivers = written.waivers_in(key);
-            let copies = match (&written.copies, chosen) {
-                (Copies::Shared(policy), _) if waivers.is_none() => {
-                    policies.push(policy.clone());
-                    continue;
-                }
-                (_, Some(chosen)) => written.by_row(&chosen, params, spec, reader),
-                (_, None) => {
-                    let mut filler = Filler {
-                        params,
-                        row: None,
-                        reader,
-                    };
-                    let who = written.parts.who.as_ref().map(|node| filler.fill(node));
-                    vec![written.filled(who, &mut filler)]
-                }
-            };
+            if let (Copies::Shared(policy), None) = (&written.copies, &waivers) {
+                policies.push(policy.clone());
+                continue;
+            }
+            let copies = written.filled(chosen.as_ref(), params, spec, reader);
             policies.extend(copies.into_iter().filter_map(|parts| {
                 let waivers = waivers.clone();
                 Some(Arc::new(Policy {
