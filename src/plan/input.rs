@@ -4,8 +4,9 @@ use jiff::civil::Date;
 
 use crate::access::Viewer;
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, LiveTenant, Message, Protect, SentSlots, Template,
-    TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading,
+    Catalogue, Consent, DeclaredTenant, LiveTenant, Message, OverriddenDomain, Protect, SentSlots,
+    Template, TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep,
+    Upgrading,
 };
 
 /// What holds for every tenant of a run.
@@ -45,6 +46,7 @@ pub struct Observed<'a> {
     /// For a tenant whose build failed: it is known that none of its tables was ever loaded.
     pub never_loaded: bool,
     pub sent: Option<&'a SentSlots>,
+    pub overridden_domain: Option<&'a OverriddenDomain>,
     /// The [`Steps::target`](super::Steps::target) of a recent apply that did not finish.
     pub unfinished: Option<&'a str>,
     /// An upgrade that has begun, or is about to.

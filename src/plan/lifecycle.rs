@@ -8,8 +8,8 @@ use super::input::{Job, Mode, Stage};
 use super::steps::{BringUp, Finish};
 use super::template::template;
 use crate::model::{
-    Agent, DeclaredTenant, Diagnostic, Failure, LiveTenant, Name, NewTenant, Place, RiskKind,
-    Template, TemplateRef, TenantKey, TenantStatus, TenantUpdate,
+    Agent, DeclaredTenant, Diagnostic, Failure, LiveTenant, Name, NewTenant, OverriddenDomain,
+    Place, RiskKind, Template, TemplateRef, TenantKey, TenantStatus, TenantUpdate,
 };
 
 pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
@@ -152,7 +152,7 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
     plan.name.get_or_insert_with(|| live.name.clone());
     let same_domain =
         |domain: &&Name| (live.domain.as_ref()).is_some_and(|live| live.is_like(domain));
-    let update = TenantUpdate {
+    let mut update = TenantUpdate {
         name: spec
             .name
             .as_deref()
@@ -162,6 +162,13 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
         active: None,
         variables: None,
     };
+    if let Some(OverriddenDomain { sent, shown }) = job.observed.overridden_domain
+        && *shown == live.domain
+        && update.domain.take_if(|domain| domain == sent).is_some()
+    {
+        let warning = live.domain_overridden().in_tenant(key);
+        plan.warnings.push(warning.at(&job.declared.spec.at));
+    }
     let mut fields = Vec::new();
     let settings = [
         (FieldName::Name, Some(&live.name), &update.name),

@@ -510,6 +510,9 @@ impl Surveyor {
             sibling: more.sibling.as_deref().map(|(key, names)| (key, names)),
             namesake: more.namesake.as_ref(),
             never_loaded: more.never_loaded,
+            overridden_domain: evidence
+                .as_ref()
+                .and_then(|e| e.receipts.domain.as_ref().filter(|_| !e.resend)),
             sent: sent.as_ref(),
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
             upgrading: (more.upgrading.as_ref())

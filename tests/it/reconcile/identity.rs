@@ -238,3 +238,18 @@ users:
         world.run(&["plan"]).code(3).never_says("group-renamed");
     }
 }
+
+#[test]
+fn an_unrelated_edit_keeps_a_grant_that_blank_restrictions_hide() {
+    let world = World::new();
+    world.sandbox.set_forms(GrantForm::SqlFiltered);
+    world.declare("users:\n  ana@x.com: { desks: [RH] }");
+    world.apply(&[]);
+    let table = world.snapshot("1234").tables["Funcionarios"].id;
+    let body = json!({ "login": "ana@x.com", "tables": [{ "tableId": table }] });
+    world.by_hand("1234", "PUT", "/tenant/users", body);
+    world.edit("horus.yaml", "[RH]", "[RH, Comercial]");
+    world.apply(&[]);
+    let ana = &world.snapshot("1234").users["ana@x.com"];
+    assert!(ana.rights.grants.contains_key("Funcionarios"));
+}

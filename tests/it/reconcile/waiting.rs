@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
+use horus_sync::sandbox::GrantForm;
 use serde_json::{Value, json};
 
 use crate::support::{Run, World};
@@ -11,6 +12,10 @@ const APPLY: [&str; 3] = ["apply", "--plan", "plan.json"];
 
 /// The manifests own the groups' desks, and leave their filters to the console.
 fn stores(ana: &str) -> World {
+    stores_under(GrantForm::Structured, ana)
+}
+
+fn stores_under(form: GrantForm, ana: &str) -> World {
     let groups = |first: &str, second: &str| {
         format!(
             "groups:
@@ -23,7 +28,11 @@ users:
         )
     };
     let filter = |store| format!("tables: {{ Vendas: {{ filters: {{ LOJA: {store} }} }} }}");
-    let world = World::having(&groups(&filter("02"), &filter("12")));
+    let world = World::new();
+    world.sandbox.set_forms(form);
+    world.declare(&groups(&filter("02"), &filter("12")));
+    world.apply(&[]);
+    world.sandbox.clear_log();
     world.declare(&groups("ignore: [tables]", "ignore: [tables]"));
     world
 }
@@ -52,13 +61,15 @@ fn drop_fingerprints(world: &World) {
 #[test]
 fn a_saved_plan_is_stale_when_someone_would_see_more_than_it_showed() {
     // From `Todas`, the plan shows a loss, and the fresh one has no line for Ana at all.
-    for (from, is_old) in [
-        ("Loja 02", false),
-        ("Loja 02", true),
-        ("Todas", false),
-        ("Todas", true),
+    for (form, from, is_old) in [
+        (GrantForm::Structured, "Loja 02", false),
+        (GrantForm::Structured, "Loja 02", true),
+        (GrantForm::Structured, "Todas", false),
+        (GrantForm::Structured, "Todas", true),
+        (GrantForm::Sql, "Loja 02", false),
+        (GrantForm::SqlFiltered, "Todas", false),
     ] {
-        let world = stores(from);
+        let world = stores_under(form, from);
         move_ana(&world, from);
         world.run(&["plan", "--out", "plan.json"]).code(0);
         if is_old {

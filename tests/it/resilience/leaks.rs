@@ -29,7 +29,7 @@ users:
     tables: { Vendas: { filters: { LOJA: 1 } } }";
 
 /// Every command but `sandbox`, which has a test of its own. A test fails if another is added.
-const COMMANDS: [&[&str]; 19] = [
+const COMMANDS: [&[&str]; 22] = [
     &["validate"],
     &["plan", "--out", "plan.json"],
     &["plan", "--base", "HEAD"],
@@ -42,10 +42,19 @@ const COMMANDS: [&[&str]; 19] = [
     &["apply", "--yes", "--resend", "--load"],
     &["apply", "--yes", "--sandbox"],
     &["load"],
-    &["upgrade", "--yes"],
+    &["upgrade", "--yes", "--allow=open-table:*"],
     &["upgrade", "--dry-run", "--mirror"],
     &["login-url", "--tenant", "1234", "--user", "ana@x.com"],
     &["init", ".scratch", "--ci", "github"],
+    &["why", "--tenant=1234", "--user=ana@x.com", "--table=Vendas"],
+    &[
+        "why",
+        "--tenant=1234",
+        "--user=ana@x.com",
+        "--table=Vendas",
+        "--live",
+    ],
+    &["catalogue"],
     &["schema"],
     &["completions", "bash"],
     &["help"],

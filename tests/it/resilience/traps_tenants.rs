@@ -115,8 +115,13 @@ fn the_main_domain_wins_with_a_warning() {
     apply(&world, &[])
         .code(0)
         .says("its domain is main.example");
+    let plan = |more: &[&str]| world.run(&[&["plan", "--detailed-exitcode"], more].concat());
+    plan(&[]).code(0).says("domain-overridden");
+    plan(&["--resend"]).code(2);
+    world.declare("domain: other.example");
+    plan(&[]).code(2);
     world.declare("domain: main.example");
-    world.assert_converged();
+    plan(&[]).code(0).never_says("domain-overridden");
 }
 
 #[test]
