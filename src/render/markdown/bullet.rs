@@ -65,8 +65,8 @@ pub fn alike<T: Copy, K: Hash + Eq>(
 
 /// The variants of one kind to show, rarest first. The last one counts those that are left out.
 ///
-/// A few examples tell what an edit does to a fleet. An edit of one or two tenants is shown whole,
-/// unless it is large.
+/// One example tells what an edit does to a fleet, unless a few are rarer than the rest. An edit of
+/// one or two tenants is shown whole, unless it is large.
 pub fn examples<T>(
     mut variants: Vec<T>,
     tenants: usize,
@@ -76,7 +76,11 @@ pub fn examples<T>(
     variants.sort_by_cached_key(&weight);
     let most = if tenants <= 2 { 12 } else { 3 };
     // One more variant takes no more room than the line that would count it.
-    let cut = (variants.len() > most + 1).then(|| variants.split_off(most));
+    let cut = (variants.len() > most + 1).then(|| {
+        let usual = variants.get(most).map_or(0, &weight);
+        let rarer = variants.partition_point(|each| weight(each) < usual);
+        variants.split_off(if tenants <= 2 { most } else { rarer.max(1) })
+    });
     let shown = variants
         .iter()
         .map(|each| Bullet::new(text(each), weight(each)));

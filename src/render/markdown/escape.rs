@@ -6,7 +6,7 @@ use crate::model::Place;
 use crate::render::clean;
 
 /// No one name may take the room of a whole comment.
-const LONGEST: usize = 700;
+pub const LONGEST: usize = 700;
 
 pub fn shorten(text: &str) -> String {
     let text = clean(text);

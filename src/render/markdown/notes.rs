@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::bullet::{Alike, Bullet, alike, examples};
-use super::escape::{place, prose};
+use super::escape::{LONGEST, place, prose};
 use crate::render::diagnostics::{GroupedDiagnostic, Severity};
 
 /// Past this many warnings of one code, they share a bullet wherever they are written.
@@ -20,8 +20,12 @@ pub fn bullets(icon: &str, all: &[&GroupedDiagnostic]) -> Vec<Bullet> {
     });
     let text = |told: &&GroupedDiagnostic| {
         let (message, at) = (prose(&told.message()), place(told.diagnostic.at.as_ref()));
-        let hint = told.diagnostic.hint.as_ref();
-        let hint = hint.map_or_default(|hint| format!("  - Hint: {}\n", prose(hint)));
+        let hint = match &told.diagnostic.hint {
+            None => String::new(),
+            // Such a hint holds lines to paste, which are of no use once they are cut.
+            Some(hint) if hint.len() > LONGEST => "  - Hint: see `--format text`\n".into(),
+            Some(hint) => format!("  - Hint: {}\n", prose(hint)),
+        };
         format!("- {icon} {message}{at}\n{hint}")
     };
     let bullets = kinds.into_iter().flat_map(|Alike { all, .. }| {

@@ -214,6 +214,14 @@ fn a_fleet_wide_edit_is_short_and_the_one_off_comes_first() {
     diff(&world, "markdown")
         .code(0)
         .says("Allowed by `unfilter:*`");
+
+    let policy = "{ name: Own store, for_each: stores, who: { groups: 'Loja ${each}' }, \
+                  table: Vendas, require: { rows_within: { LOJA: '${each}' } } }";
+    world.write("horus.yaml", format!("{SETTINGS}policies: [{policy}]"));
+    let expiring = blueprint.replace("[MARGEM]", "[MARGEM], expires: 2099-01-01");
+    world.write("blueprint.yaml", expiring);
+    let comment = diff(&world, "markdown").code(1).says("`fora@y.com`").stdout;
+    assert!(comment.len() < 4_000, "{comment}");
 }
 
 #[test]
