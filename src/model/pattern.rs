@@ -152,6 +152,10 @@ impl Directory<'_> {
         candidates.filter(|&at| pattern.matches_folded(&self.names[at]))
     }
 
+    pub fn has(&self, pattern: &Pattern) -> bool {
+        self.matching(pattern).next().is_some()
+    }
+
     /// A test of whether one of `patterns` matches the name at a position.
     pub fn test(&self, patterns: &Patterns) -> impl Fn(usize) -> bool {
         // A longer list is looked up once, and not matched against each name that is asked about.

@@ -134,8 +134,8 @@ impl TenantCoverage {
         let (desks, apps, tables) = (&catalogue.desks, &catalogue.apps, &catalogue.tables);
         let groups: Directory = group_names.iter().copied().collect();
         let exists = |policy, part| match part {
-            Part::Group(glob) => groups.matching(glob).next().is_some(),
-            Part::User(glob) => logins.matching(glob).next().is_some(),
+            Part::Group(glob) => groups.has(glob),
+            Part::User(glob) => logins.has(glob),
             Part::Table(glob) => tables.matching(glob).next().is_some(),
             Part::Column(name) => columns(policy, tables).any(|c| c.alike(name).next().is_some()),
             Part::Desk(name) => desks.alike(name).next().is_some(),

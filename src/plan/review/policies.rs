@@ -100,26 +100,17 @@ fn identity<'a>(
     policy: &'a Policy,
     root: &Compared,
 ) -> (&'a str, Vec<Vec<&'a str>>) {
-    let Who {
-        groups,
-        except_groups,
-        users,
-        except_users,
-    } = &policy.who;
-    let lists = [
-        ("groups", groups),
-        ("except_groups", except_groups),
-        ("users", users),
-        ("except_users", except_users),
+    let who = &policy.who;
+    let lists: [(&[&str], _); 5] = [
+        (&["who", "groups"], &who.groups),
+        (&["who", "except_groups"], &who.except_groups),
+        (&["who", "users"], &who.users),
+        (&["who", "except_users"], &who.except_users),
+        (&["table"], &policy.tables),
     ];
-    let lists = lists.into_iter().chain([("table", &policy.tables)]);
-    let by_row = lists.filter(|(key, _)| root.goes_by_row(name, key));
-    (
-        name,
-        by_row
-            .map(|(_, globs)| globs.iter().map(|glob| glob.folded()).collect())
-            .collect(),
-    )
+    let by_row = lists.iter().filter(|(key, _)| root.goes_by_row(name, key));
+    let texts = by_row.map(|(_, globs)| globs.iter().map(|glob| glob.folded()).collect());
+    (name, texts.collect())
 }
 
 /// What this tenant's params change in its policies.
@@ -136,7 +127,12 @@ pub(super) fn by_params(
         .iter()
         .map(|copy| (identity(&copy.written.name, copy, root), copy));
     let copies: HashMap<_, _> = copies.collect();
-    let steady = Steady::new(&old.spec, &new.spec);
+    let groups = Entries::new(&old.spec.groups, &new.spec.groups, |a, b| {
+        a.rights == b.rights
+    });
+    let users = Entries::new(&old.spec.users, &new.spec.users, |a, b| {
+        (&a.groups, &a.rights) == (&b.groups, &b.rights)
+    });
     let mut changes = Vec::new();
     for policy in &old.policies {
         let written = policy.written.name.as_str();
@@ -145,13 +141,18 @@ pub(super) fn by_params(
         };
         let id = identity(name, policy, root);
         let now = copies.get(&id);
-        let is_by_row = !id.1.is_empty();
-        if now == Some(&policy) || (is_by_row && steady.follows_its_row(&policy.who)) {
+        if now == Some(&policy) {
             continue;
         }
+        // One row may make both the copy and the access of those whom it names, as when someone
+        // moves or a store closes. The access lines then tell what that row changes.
+        let (who, is_by_row) = (&policy.who, !id.1.is_empty());
+        let is_moved = is_by_row && users.all_go_or_change(&who.users);
+        let follows_its_row = is_moved || (is_by_row && groups.all_go_or_change(&who.groups));
         let before = settings(policy);
         let Some(after) = now.map(|now| settings(now)) else {
-            if !root.changes_choice(written) {
+            let is_closed = is_by_row && groups.all_go(&who.groups);
+            if !is_moved && !is_closed && !root.changes_choice(written) {
                 let guard = Guard::Policy {
                     name: name.to_owned(),
                     key: Vec::new(),
@@ -167,7 +168,8 @@ pub(super) fn by_params(
                 return true;
             };
             let by_root = root.weakens(written, &key[..key.len().min(2)]);
-            by_root.is_none_or(|is_weaker| change.weaker && !is_weaker)
+            !(follows_its_row && root.goes_by_row(name, &key[..key.len().min(3)]))
+                && by_root.is_none_or(|is_weaker| change.weaker && !is_weaker)
         };
         let found = compare(&by_key(&before), &by_key(&after), Some(name));
         changes.extend(found.into_iter().filter(is_news).map(|change| GuardChange {
@@ -179,46 +181,47 @@ pub(super) fn by_params(
     changes
 }
 
-/// The groups and people that stay in the tenant, less those whose access a row changes.
-struct Steady<'a> {
-    groups: Directory<'a>,
-    users: Directory<'a>,
+/// What becomes of a tenant's groups, or of its users.
+struct Entries<'a> {
+    /// `None` where the manifests have all that is live.
+    declared: Option<Directory<'a>>,
+    staying: Directory<'a>,
+    /// Those that stay, less those whose access a generator changes.
+    steady: Directory<'a>,
 }
 
-impl<'a> Steady<'a> {
-    fn new(old: &TenantSpec, new: &'a TenantSpec) -> Self {
-        fn of<'a, K: Ord + AsRef<str>, T>(
-            old: &Section<K, T>,
-            new: &'a Section<K, T>,
-            is_same: impl Fn(&T, &T) -> bool,
-        ) -> Directory<'a> {
-            let is_changed_by_row = |name, is| {
-                new.place(name).is_some_and(|at| at.row.is_some())
-                    && old.get(name).is_none_or(|was| !is_same(was, is))
-            };
-            let steady = new
-                .present()
-                .filter(|(name, is)| !is_changed_by_row(name, is));
-            steady.map(|(name, _)| name.as_ref()).collect()
-        }
+impl<'a> Entries<'a> {
+    fn new<K: Ord + AsRef<str>, T>(
+        old: &'a Section<K, T>,
+        new: &'a Section<K, T>,
+        is_same: impl Fn(&T, &T) -> bool,
+    ) -> Self {
+        let is_steady = |(name, is): &(&K, &T)| {
+            new.place(name).is_none_or(|at| at.row.is_none())
+                || old.get(name).is_some_and(|was| is_same(was, is))
+        };
+        let name = |(name, _): (&'a K, _)| name.as_ref();
         Self {
-            groups: of(&old.groups, &new.groups, |a, b| a.rights == b.rights),
-            users: of(&old.users, &new.users, |a, b| {
-                (&a.groups, &a.rights) == (&b.groups, &b.rights)
-            }),
+            declared: (!new.whole).then(|| old.present().map(name).collect()),
+            staying: new.present().map(name).collect(),
+            steady: new.present().filter(is_steady).map(name).collect(),
         }
     }
 
-    /// Whether the people and groups that a copy of a policy names all change or go with it. Then
-    /// one row made both, as when someone moves or a store closes, and the access lines tell the rest.
-    fn follows_its_row(&self, who: &Who) -> bool {
-        let is_gone = |globs: &Patterns, steady: &Directory| {
-            !globs.is_empty()
-                && globs
-                    .iter()
-                    .all(|glob| steady.matching(glob).next().is_none())
+    fn all_go(&self, globs: &Patterns) -> bool {
+        self.none_among(globs, &self.staying)
+    }
+
+    fn all_go_or_change(&self, globs: &Patterns) -> bool {
+        self.none_among(globs, &self.steady)
+    }
+
+    /// Nothing is known of a name that the manifests never had, since it may be live.
+    fn none_among(&self, globs: &Patterns, names: &Directory) -> bool {
+        let is_gone = |glob: &Located<Pattern>| {
+            !names.has(glob) && self.declared.as_ref().is_none_or(|all| all.has(glob))
         };
-        is_gone(&who.groups, &self.groups) || is_gone(&who.users, &self.users)
+        !globs.is_empty() && globs.iter().all(is_gone)
     }
 }
 

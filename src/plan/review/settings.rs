@@ -210,18 +210,20 @@ impl<'a> Compared<'a> {
     /// Whether the root file's own edits may do away with some copies of a policy.
     pub fn changes_choice(&self, policy: &str) -> bool {
         self.edits(policy).any(|(key, weaker)| {
-            let is_by_row = key
-                .last()
-                .is_some_and(|last| self.goes_by_row(policy, last));
-            starts(key, &["for_each", "where", "who", "table"]) && (weaker || is_by_row)
+            starts(key, &["for_each", "where", "who", "table"])
+                && (weaker || self.goes_by_row(policy, key))
         })
     }
 
-    /// Whether a policy fills in this key of `who`, or its `table`, from the rows of `for_each`.
-    pub fn goes_by_row(&self, policy: &str, last_key: &str) -> bool {
+    /// Whether a policy fills in this part from the rows of `for_each`.
+    pub fn goes_by_row(&self, policy: &str, part: &[impl AsRef<str>]) -> bool {
         let keys = self.policies.get(policy).into_iter().flatten();
         let mut values = keys
-            .filter(|(key, _)| key.last().is_some_and(|last| last == last_key))
+            .filter(|(key, _)| {
+                key.iter()
+                    .take(part.len())
+                    .eq(part.iter().map(AsRef::as_ref))
+            })
             .flat_map(|(_, setting)| &setting.values);
         values.any(|value| value.replace(' ', "").contains("${each"))
     }

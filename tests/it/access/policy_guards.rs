@@ -178,6 +178,24 @@ fn a_tenant_that_slips_out_of_a_policy_is_held() {
 }
 
 #[test]
+fn a_row_excuses_only_what_it_fills_in_for_someone_in_the_manifests() {
+    let world = guarded();
+    let everyone_narrower = ("gte: 2027-01-01", "gte: 2027-02-01");
+    let (guards, is_held) = review(&world, &[everyone_narrower, ("2026-01-01", "2025-01-01")]);
+    assert!(is_held && guards.contains("`2025-01-01`"), "{guards}");
+
+    world.edit(
+        "horus.yaml",
+        "    admins:",
+        "    keep: [users]\n    admins:",
+    );
+    world.edit("horus.yaml", "      - for_each: people\n", "      - { for_each: people, where: { nome: Rui } }\n      - for_each: people\n        where: { nome: Ana }\n");
+    world.commit();
+    let (guards, is_held) = review(&world, &[("rep;11", "rep;12")]);
+    assert!(is_held && guards.contains("`11` → `12`"), "{guards}");
+}
+
+#[test]
 fn daily_work_and_stricter_params_are_not_held() {
     let world = guarded();
     let store_01 = "      Loja 01: { desks: [Comercial], tables: { Vendas: &s01 { filters: { LOJA: 01 } }, Metas: *s01 } }\n";
