@@ -136,7 +136,7 @@ fn admins_line(job: Job, strangers: &BTreeSet<&Login>) -> String {
     let expected = job.spec.admins.iter().flat_map(|admins| admins.iter());
     let logins = expected.merge(strangers.iter().copied());
     format!(
-        "admins: [{}]",
+        "`admins: [{}]`",
         logins.map(|login| in_yaml(login.as_str())).format(", ")
     )
 }
@@ -144,8 +144,8 @@ fn admins_line(job: Job, strangers: &BTreeSet<&Login>) -> String {
 fn waiver_hint(job: Job, breach: &Breach) -> String {
     let entry = waiver_entry(&waiver(job, breach.login));
     let waive = match breach.policy.written.waive {
-        None => format!("for now write in the policy waive: {{ {entry} }}"),
-        Some(_) => format!("for now let the policy's waive have {entry}"),
+        None => format!("for now write in the policy `waive: {{ {entry} }}`"),
+        Some(_) => format!("for now let the policy's waive have `{entry}`"),
     };
     match job.spec.users.place(breach.login) {
         Some(_) => format!("change their access, or {waive}"),
@@ -185,7 +185,7 @@ pub(super) fn all_waivers(
         "write in the policy"
     };
     let message = format!("{count} people break policy \"{}\"", *policy.name);
-    let hint = format!("to accept {whom} for now, {how} waive: {{ {entries} }}");
+    let hint = format!("to accept {whom} for now, {how} `waive: {{ {entries} }}`");
     Some(
         Diagnostic::new("policy-waivers", message)
             .at(&policy.name.at)

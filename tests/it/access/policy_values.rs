@@ -72,10 +72,14 @@ fn assert_one(run: &Run, start: &str) {
     );
 }
 
+fn quoted<'a>(hint: &'a str, key: &str) -> &'a str {
+    hint.split('`').find(|part| part.starts_with(key)).unwrap()
+}
+
 /// The YAML that the first hint of a problem offers, from `key` on.
 fn to_paste(run: &Run, key: &str) -> String {
     let hint = run.listed("problems", &["hint"]).remove(0);
-    hint[hint.find(key).unwrap()..].to_owned()
+    quoted(&hint, key).to_owned()
 }
 
 #[test]
@@ -333,13 +337,13 @@ fn a_waiver_is_for_one_tenant_and_lasts_at_most_a_year() {
 
     let report = check("").json();
     let hint = report["warnings"][0]["hint"].as_str().unwrap();
-    check(&hint[hint.find("waive:").unwrap()..]).code(0);
+    check(quoted(hint, "waive:")).code(0);
     // A policy that has waivers already must not be given a second `waive`.
     let ended = until("a", -1).replace(" }", &format!(", 'b:bia@y.com': {} }}", today()));
     let run = check(&ended).code(1).says("let the policy's waive have");
     let report = run.json();
     let hint = report["warnings"][1]["hint"].as_str().unwrap();
-    let line = &hint[hint.find("waive:").unwrap()..];
+    let line = quoted(hint, "waive:");
     assert!(line.contains("b:bia@y.com"), "{line}");
     check(line).code(0).never_says("expired-waiver");
     assert_eq!(
