@@ -10,21 +10,36 @@ use itertools::Itertools;
 use super::files::{self, Folder, IGNORE_FILE};
 use super::node::{Case, Node};
 use super::read::TreeReader;
-use super::read::keys::Keys;
+use super::schema::{FixedMap, List, Map, Text, map};
 use super::write::Yaml;
 use crate::model::{
-    ByDesk, CATALOGUE_FILE, CatalogueEntry, CatalogueFile, ColumnKind, ColumnKinds, Diagnostic,
-    Name, Place, Product, TenantKey, fold,
+    CATALOGUE_FILE, CatalogueEntry, CatalogueFile, ColumnKind, ColumnKinds, Diagnostic, Name,
+    Place, Product, TenantKey, fold,
 };
 
 /// The newest `format` that this program reads, and the one that it writes.
 const FORMAT: u64 = 1;
-const FILE: Keys<2> = Keys("the catalogue", ["format", "entries"]);
-const ENTRY: Keys<3> = Keys("an entry of the catalogue", ["tenants", "desks", "tables"]);
 const HEADING: &str = "\
 # The desks, apps, tables and columns that each tenant has, so that manifests can be checked with no
 # token. `horus-sync catalogue` writes this file from HorusBI. You may edit it, but comments are lost.
 ";
+
+map! {
+    #[allow(dead_code, reason = "only its keys are used")]
+    required struct File as "the catalogue" {
+        format: u64,
+        entries: Vec<FileEntry>,
+    }
+}
+
+map! {
+    #[allow(dead_code, reason = "only its keys are used")]
+    required struct FileEntry as "an entry of the catalogue" {
+        tenants: List<Text>,
+        desks: Map<List<Text>>,
+        tables: Map<Map<Map<Text>>>,
+    }
+}
 
 /// What the file called `catalogue.yaml` turned out to be.
 pub(super) enum CatalogueOrManifest {
@@ -38,10 +53,7 @@ pub(super) enum CatalogueOrManifest {
 pub(super) fn read(folder: &Folder) -> CatalogueOrManifest {
     let file = Path::new(CATALOGUE_FILE);
     let label = folder.label(file);
-    let text = folder
-        .locate(file)
-        .and_then(|(real, _)| files::read_text(&real, &label, None));
-    let text = match text {
+    let text = match folder.read(file) {
         Ok(text) => text,
         Err(problem) => return damaged(vec![*problem]),
     };
@@ -70,28 +82,22 @@ pub(super) fn read(folder: &Folder) -> CatalogueOrManifest {
 fn damaged(mut problems: Vec<Diagnostic>) -> CatalogueOrManifest {
     for problem in &mut problems {
         let way_on = "write the file again with `horus-sync catalogue`";
-        problem.hint = Some(
-            problem
-                .hint
-                .take()
-                .map_or(way_on.into(), |hint| format!("{hint} (or {way_on})")),
-        );
+        let both = problem
+            .hint
+            .take()
+            .map(|hint| format!("{hint} (or {way_on})"));
+        problem.hint = both.or(Some(way_on.into()));
     }
     CatalogueOrManifest::Damaged(problems)
 }
 
 fn read_top(top: &Node) -> CatalogueOrManifest {
     let mut reader = TreeReader::default();
-    if let Some(node) = top.get("format")
-        && let Some(format) = reader.number(node).filter(|format| *format != FORMAT)
-    {
-        let message =
-            format!("the catalogue has format {format}, and this program reads format {FORMAT}");
-        let problem = Diagnostic::new("newer-format", message).at(&node.at);
-        return CatalogueOrManifest::Newer(problem.hint("upgrade horus-sync").into());
+    if let Some(problem) = reader.newer_format(top, "the catalogue", FORMAT) {
+        return CatalogueOrManifest::Newer(problem.into());
     }
     reader.report_flaws(top, top);
-    let [_, entries] = required(&mut reader, top, &FILE);
+    let entries = required::<File>(&mut reader, top).entries;
     if let Some(none) = entries.filter(|entries| entries.items().is_empty()) {
         reader.reject(
             none,
@@ -117,25 +123,17 @@ fn read_top(top: &Node) -> CatalogueOrManifest {
     CatalogueOrManifest::Catalogue(CatalogueFile { listed, together })
 }
 
-fn required<'a, const N: usize>(
-    reader: &mut TreeReader,
-    node: &'a Node,
-    keys: &Keys<N>,
-) -> [Option<&'a Node>; N] {
+fn required<'a, M: FixedMap>(reader: &mut TreeReader, node: &'a Node) -> M::Given<'a> {
     let failures = reader.failures;
-    let fields = reader.fields(node, keys);
+    let given = reader.fields::<M>(node);
     // A misspelt key is reported once, as unknown.
-    if let Some((_, key)) = fields.iter().zip(keys.1).find(|(field, _)| field.is_none())
+    if let Some(key) = M::KEYS.iter().find(|key| node.get(key).is_none())
         && reader.failures == failures
     {
-        reader.reject(
-            node,
-            "missing-key",
-            format!("{} has no {key}", keys.0),
-            format!("add {key}"),
-        );
+        let message = format!("{} has no {key}", M::CALLED);
+        reader.reject(node, "missing-key", message, format!("add {key}"));
     }
-    fields
+    given
 }
 
 fn read_entry(
@@ -143,8 +141,8 @@ fn read_entry(
     node: &Node,
     first_listed: &mut HashMap<TenantKey, Place>,
 ) -> Arc<CatalogueEntry> {
-    let [tenants, desks, tables] = required(reader, node, &ENTRY);
-    let tenants = reader.each(tenants, |reader, item| {
+    let given = required::<FileEntry>(reader, node);
+    let tenants = reader.each(given.tenants, |reader, item| {
         let key = TenantKey::new(reader.filled(item)?);
         if let Some(first) = first_listed.insert(key.clone(), item.at.clone()) {
             reader.twice(item, &first);
@@ -152,11 +150,11 @@ fn read_entry(
         Some(key)
     });
     let product = Product {
-        apps: by_name(reader, desks, |reader, apps| {
+        apps: by_name(reader, given.desks, |reader, apps| {
             let apps = reader.names(apps).into_iter();
             apps.map(|app| (app.value, ())).collect()
         }),
-        tables: by_name(reader, tables, |reader, tables| {
+        tables: by_name(reader, given.tables, |reader, tables| {
             by_name(reader, Some(tables), |reader, columns| {
                 by_name(reader, Some(columns), read_kind)
             })
@@ -194,28 +192,13 @@ fn read_kind(reader: &mut TreeReader, node: &Node) -> ColumnKind {
 
 /// The text of the file. The same products always give the same bytes.
 pub fn catalogue_text(products: &BTreeMap<TenantKey, &Product>) -> String {
-    fn by_desk<T>(things: &ByDesk<T>, write: impl Fn(&BTreeMap<Name, T>) -> Yaml) -> Yaml {
-        Yaml::Map(
-            things
-                .iter()
-                .map(|(desk, things)| (desk.to_string(), write(things)))
-                .collect(),
-        )
-    }
-    fn list(names: impl IntoIterator<Item = impl ToString>) -> Yaml {
-        Yaml::List(
-            names
-                .into_iter()
-                .map(|name| Yaml::Text(name.to_string()))
-                .collect(),
-        )
-    }
-    let table = |(name, columns): (&Name, &ColumnKinds)| {
-        let columns = columns
+    fn by_name<T>(things: &BTreeMap<Name, T>, write: impl Fn(&T) -> Yaml) -> Yaml {
+        let each = things
             .iter()
-            .map(|(name, kind)| (name.to_string(), Yaml::Text(kind.as_str().into())));
-        (name.to_string(), Yaml::Map(columns.collect()))
-    };
+            .map(|(name, thing)| (name.to_string(), write(thing)));
+        Yaml::Map(each.collect())
+    }
+    let columns = |columns: &ColumnKinds| by_name(columns, |kind| Yaml::Text(kind.as_str().into()));
     let alike = products
         .iter()
         .map(|(key, product)| (*product, key))
@@ -224,23 +207,17 @@ pub fn catalogue_text(products: &BTreeMap<TenantKey, &Product>) -> String {
         .into_iter()
         .sorted_by_key(|(_, keys)| keys.first().copied());
     let entries = entries.map(|(product, keys)| {
+        let desks = by_name(&product.apps, |apps| Yaml::texts(apps.keys()));
+        let tables = by_name(&product.tables, |tables| by_name(tables, columns));
         Yaml::fields([
-            ("tenants", Some(list(keys))),
-            (
-                "desks",
-                Some(by_desk(&product.apps, |apps| list(apps.keys()))),
-            ),
-            (
-                "tables",
-                Some(by_desk(&product.tables, |tables| {
-                    Yaml::Map(tables.iter().map(table).collect())
-                })),
-            ),
+            ("tenants", Some(Yaml::texts(keys))),
+            ("desks", Some(desks)),
+            ("tables", Some(tables)),
         ])
     });
     let file = Yaml::fields([
         ("format", Some(Yaml::Text(FORMAT.to_string()))),
-        ("entries", Some(Yaml::Records(entries.collect()))),
+        ("entries", Some(Yaml::List(entries.collect()))),
     ]);
     format!("{HEADING}{}", file.document())
 }

@@ -2,12 +2,13 @@
 //! secrets that read one environment variable.
 
 use std::collections::BTreeMap;
+use std::iter::repeat;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::limits::PROBLEMS;
-use crate::model::{DeclaredTenant, Diagnostic, Login, Name, Place, SecretRef, TenantKey, fold};
+use crate::model::{DeclaredTenant, Diagnostic, SecretRef, TenantKey, fold};
 
 type Tenants = BTreeMap<TenantKey, DeclaredTenant>;
 
@@ -87,49 +88,31 @@ fn shared_variables(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
 fn differing_names(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
     let named = || {
         let staying = tenants.values().filter(|tenant| !tenant.spec.deleted);
-        staying.flat_map(|tenant| {
-            tenant
-                .spec
-                .users
-                .entries
-                .iter()
-                .filter_map(move |(login, user)| {
-                    Some((&tenant.key, login, user.present()?.name.as_ref()?, &user.at))
-                })
+        let users = staying.flat_map(|tenant| repeat(&tenant.key).zip(&tenant.spec.users.entries));
+        users.filter_map(|(key, (login, user))| {
+            Some((login, (key, user.present()?.name.as_ref()?, &user.at)))
         })
     };
     if tenants.len() < 2 {
         return Vec::new();
     }
-    let mut first = HashMap::<&Login, &Name>::default();
-    let disputed =
-        named().filter(|(_, login, name, _)| *first.entry(login).or_insert(name) != *name);
-    let disputed: HashSet<_> = disputed.map(|(_, login, ..)| login).collect();
-    if disputed.is_empty() {
-        return Vec::new();
-    }
     // Two spellings of a name are enough: every use differs from at least one of them.
-    let mut spellings = HashMap::<&Login, Vec<(&TenantKey, &Name, &Place)>>::default();
-    let involved = || named().filter(|(_, login, ..)| disputed.contains(login));
-    for (key, login, name, at) in involved() {
-        let known = spellings.entry(login).or_default();
-        if known.len() < 2 && known.iter().all(|(_, other, _)| *other != name) {
-            known.push((key, name, at));
+    let (mut firsts, mut disputed) = (HashMap::default(), HashMap::default());
+    for (login, one) in named() {
+        let first = *firsts.entry(login).or_insert(one);
+        if first.1 != one.1 {
+            disputed.entry(login).or_insert([first, one]);
         }
     }
-    let problem = |(key, login, name, at): (&TenantKey, &Login, &Name, &Place)| {
-        let (tenant, other, there) = spellings
-            .get(login)?
-            .iter()
-            .find(|(_, other, _)| *other != name)?;
+    let problems = named().filter_map(|(login, (key, name, at))| {
+        let (tenant, other, there) = disputed.get(login)?.iter().find(|other| other.1 != name)?;
         let message = format!("{login} is {name} here and {other} in tenant {tenant}");
-        let problem = Diagnostic::new("name-conflict", message)
-            .at(at)
-            .also("named differently here", there);
+        let problem = Diagnostic::new("name-conflict", message).at(at);
+        let hint = "a user has one name across HorusBI: use the same, or leave name out";
         Some((
             key.clone(),
-            problem.hint("a user has one name across HorusBI: use the same, or leave name out"),
+            problem.also("named differently here", there).hint(hint),
         ))
-    };
-    involved().filter_map(problem).collect()
+    });
+    problems.collect()
 }

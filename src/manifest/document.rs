@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::expand::Layer;
 use super::files::{self, Folder, ROOT_FILE};
 use super::node::{Case, Node};
-use super::read::{TreeReader, keys};
+use super::read::TreeReader;
+use super::schema::{FixedMap, Manifest};
 use crate::model::Diagnostic;
 
 /// The newest `format` that this program reads, and the one that it writes.
@@ -35,12 +36,11 @@ impl Document {
             is_root: file == folder.root_file(),
             ..Self::default()
         };
-        let label = folder.label(file);
-        let text = folder
-            .locate(file)
-            .and_then(|(real, _)| files::read_text(&real, &label, None));
         let mut reader = TreeReader::default();
-        match text.and_then(|text| files::parse(&text, label)) {
+        match folder
+            .read(file)
+            .and_then(|text| files::parse(&text, folder.label(file)))
+        {
             Ok(Some(top)) => document.take(&top, &mut reader),
             Ok(None) => document.is_blank = true,
             Err(problem) => reader.report(*problem),
@@ -50,18 +50,14 @@ impl Document {
     }
 
     fn take(&mut self, top: &Node, reader: &mut TreeReader) {
-        if let Some(node) = top.get("format")
-            && let Some(format) = reader.number(node).filter(|format| *format != FORMAT)
-        {
-            let message =
-                format!("the manifest has format {format}, and this program reads format {FORMAT}");
-            return reader.reject(node, "newer-format", message, "upgrade horus-sync");
+        if let Some(problem) = reader.newer_format(top, "the manifest", FORMAT) {
+            return reader.report(problem);
         }
         if top.is_flaw() {
             reader.report_flaws(top, top);
         }
-        let [_, settings, policies, allow, ..] = reader.fields(top, &keys::FILE);
-        let known = |(key, _): &(Node, Node)| keys::FILE.1.contains(&key.as_str());
+        let given = reader.fields::<Manifest>(top);
+        let known = |(key, _): &(Node, Node)| Manifest::KEYS.contains(&key.as_str());
         if !self.is_root && top.is_map() && !top.entries().iter().any(known) {
             reader.problems.truncate(1);
             for problem in &mut reader.problems {
@@ -87,7 +83,7 @@ impl Document {
             }
         }
         [self.settings, self.policies, self.allow] =
-            [settings, policies, allow].map(|node| node.cloned());
+            [given.settings, given.policies, given.allow].map(|node| node.cloned());
     }
 }
 

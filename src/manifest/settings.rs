@@ -4,15 +4,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use ignore::WalkBuilder;
 
 use super::document::Document;
 use super::expand::Blueprints;
-use super::files::{self, Folder, IGNORE_FILE, ROOT_FILE};
+use super::files::{Folder, IGNORE_FILE, ROOT_FILE};
 use super::node::Node;
-use crate::model::{Name, Place, SecretRef, Setting, Source};
+use crate::model::{Name, Place, SecretRef, Setting};
 
 /// The root file's `settings` and `policies`.
 pub fn of_root(root: &Document) -> Vec<Setting> {
@@ -62,28 +61,16 @@ fn flatten(path: &[&str], at: &Place, node: &Node, all: &mut Vec<Setting>) {
 /// The patterns of each `.horusignore`, under its path in the folder.
 pub fn of_ignore_files(folder: &Folder) -> Vec<Setting> {
     let read = |file: PathBuf| {
-        let label = folder.label(&file);
-        let text = folder
-            .locate(&file)
-            .and_then(|(real, _)| files::read_text(&real, &label, None));
         // A link out of the folder must not put another file's lines in a report.
-        let text = text.map_or_else(|_| "(unreadable)".into(), |file| file.text);
+        let text = folder
+            .read(&file)
+            .map_or_else(|_| "(unreadable)".into(), |file| file.text);
         let patterns = text.lines().map(str::trim_end);
         let patterns = patterns.filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let source = Arc::new(Source {
-            path: label,
-            shown: String::new(),
-            is_sheet: false,
-        });
         Setting {
             path: vec![file.display().to_string()],
             values: patterns.map(String::from).collect(),
-            at: Place {
-                source,
-                line: 1,
-                column: 1,
-                row: None,
-            },
+            at: Place::start_of(folder.label(&file)),
         }
     };
     let Ok((top, _)) = folder.locate(Path::new("")) else {

@@ -27,6 +27,21 @@ pub struct Place {
 }
 
 impl Place {
+    /// The first line of a file whose text is never shown.
+    pub fn start_of(path: String) -> Self {
+        let source = Source {
+            path,
+            shown: String::new(),
+            is_sheet: false,
+        };
+        Self {
+            source: source.into(),
+            line: 1,
+            column: 1,
+            row: None,
+        }
+    }
+
     /// Whether what stands here was generated from a spreadsheet's row.
     pub fn is_from_sheet(&self) -> bool {
         self.row.as_ref().is_some_and(|row| row.source.is_sheet)

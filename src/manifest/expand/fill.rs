@@ -14,12 +14,24 @@ use crate::model::Place;
 const OPTIONAL: [&str; 3] = ["name", "expires", "deleted"];
 
 pub struct Filler<'a> {
-    pub params: &'a Params,
-    pub row: Option<(&'a RowSet, &'a Row)>,
-    pub reader: &'a mut TreeReader,
+    params: &'a Params,
+    row: Option<(&'a RowSet, &'a Row)>,
+    reader: &'a mut TreeReader,
 }
 
 impl<'a> Filler<'a> {
+    pub fn new(
+        params: &'a Params,
+        row: Option<(&'a RowSet, &'a Row)>,
+        reader: &'a mut TreeReader,
+    ) -> Self {
+        Self {
+            params,
+            row,
+            reader,
+        }
+    }
+
     pub fn fill(&mut self, node: &Node) -> Node {
         self.node(node, Use::Other)
     }

@@ -57,11 +57,7 @@ impl ChosenRows {
         params: &Params,
         reader: &mut TreeReader,
     ) -> Self {
-        let mut filler = Filler {
-            params,
-            row: None,
-            reader,
-        };
+        let mut filler = Filler::new(params, None, reader);
         let conditions = generator.conditions.iter().map(|(column, values)| {
             let values = filler.fill(values);
             let values: HashSet<_> = values.items().iter().map(|v| fold(v.as_str())).collect();
@@ -204,11 +200,7 @@ impl TakenRows {
                     .entry(key.as_str())
                     .or_insert((section, Vec::new()));
                 for row in chosen.rows() {
-                    let mut filler = Filler {
-                        params,
-                        row: Some(row),
-                        reader,
-                    };
+                    let mut filler = Filler::new(params, Some(row), reader);
                     entries.extend(
                         templates
                             .entries()

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::params;
 use super::placeholder::Uses;
 use crate::manifest::limits::NESTING;
-use crate::manifest::node::{Case, Node};
-use crate::manifest::read::{TreeReader, keys, read_tenant};
+use crate::manifest::node::{Case, Entry, Node};
+use crate::manifest::read::{TreeReader, read_tenant};
+use crate::manifest::schema::{self, FixedMap};
 use crate::model::{Diagnostic, Name, fold};
 
 pub struct Layer {
@@ -39,18 +40,18 @@ impl Layer {
     pub fn new(key: &Node, node: &Node, is_blueprint: bool) -> Self {
         let mut reader = TreeReader::partial();
         reader.report_flaws(key, node);
-        let [.., extends, params, generate] = reader.fields(node, &keys::TENANT);
+        let given = reader.fields::<schema::Tenant>(node);
         let written = node.without(&OWN_KEYS);
         if is_blueprint {
             read_tenant(&mut reader, &written);
-            params::read(params, &mut reader);
+            params::read(given.params, &mut reader);
         }
-        let extends = reader.each(extends, |reader, name| fixed_name(name, reader));
-        let generators = reader.each(generate, |reader, node| Generator::new(node, reader));
+        let extends = reader.each(given.extends, |reader, name| fixed_name(name, reader));
+        let generators = reader.each(given.generate, |reader, node| Generator::new(node, reader));
         Self {
             key: key.clone(),
             extends,
-            params: params.cloned(),
+            params: given.params.cloned(),
             generators,
             uses: Uses::of(&written, false, &mut reader),
             written,
@@ -71,17 +72,18 @@ fn fixed_name(node: &Node, reader: &mut TreeReader) -> Option<Node> {
 
 impl Generator {
     fn new(node: &Node, reader: &mut TreeReader) -> Option<Self> {
-        let [for_each, conditions, sections @ ..] = reader.fields(node, &keys::GENERATOR);
-        if node.is_map() && conditions.is_none() && sections.iter().all(Option::is_none) {
+        let given = reader.fields::<schema::Generator>(node);
+        let (for_each, conditions) = (given.for_each, given.r#where);
+        let is_known = |(key, _): &&Entry| schema::Generator::KEYS.contains(&key.as_str());
+        let known = node.entries().iter().filter(is_known).cloned().collect();
+        let sections = node.with_entries(known).without(&["for_each", "where"]);
+        if node.is_map() && conditions.is_none() && sections.entries().is_empty() {
             let hint = "add users or groups; or where, to skip rows on purpose";
             reader.reject(node, "missing-key", "the generator writes nothing", hint);
         }
-        let known = |key: &Node| keys::GENERATOR.1[2..].contains(&key.as_str());
         if let Some((key, _)) = node.entries().iter().find(|(key, _)| key.dynamic) {
             fixed_name(key, reader);
         }
-        let sections = node.entries().iter().filter(|(key, _)| known(key));
-        let sections = node.with_entries(sections.cloned().collect());
         read_tenant(reader, &sections);
         if for_each.is_none() && node.is_map() {
             let hint = "name a param that is a list or a CSV file";

@@ -198,12 +198,7 @@ impl<'a> Pending<'a> {
                 let generated = self.taken_rows.generate(level, layer, params, reader);
                 tree = overlay(&tree, &generated, NodeRole::Tenant, reader);
             }
-            let written = Filler {
-                params,
-                row: None,
-                reader,
-            }
-            .fill(&layer.written);
+            let written = Filler::new(params, None, reader).fill(&layer.written);
             tree = overlay(&tree, &written, NodeRole::Tenant, reader);
         }
         tree

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::fill::Filler;
 use crate::manifest::files::Encoding;
 use crate::manifest::node::{Case, Content, Flaw, Node};
-use crate::manifest::read::{TreeReader, keys};
+use crate::manifest::read::TreeReader;
+use crate::manifest::schema;
 use crate::model::{TenantKey, Text, did_you_mean, fold};
 
 pub struct Params(BTreeMap<String, Param>);
@@ -28,11 +29,7 @@ impl Params {
     pub fn new(tenant: &Node, written: Option<&Node>, reader: &mut TreeReader) -> Self {
         let key = Param::Value(tenant.with_text(&Case::Matters.key(tenant)));
         let mut params = Self(BTreeMap::from([("tenant".into(), key)]));
-        let mut filler = Filler {
-            params: &params,
-            row: None,
-            reader,
-        };
+        let mut filler = Filler::new(&params, None, reader);
         let written = written.map(|node| filler.fill(node));
         params.0.extend(read(written.as_ref(), reader));
         params
@@ -92,8 +89,8 @@ pub fn read(params: Option<&Node>, reader: &mut TreeReader) -> Vec<(String, Para
 }
 
 fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
-    let [csv, columns, encoding] = reader.fields(node, &keys::SHEET);
-    let encoding = match encoding {
+    let given = reader.fields::<schema::Sheet>(node);
+    let encoding = match given.encoding {
         Some(node) => Some(Encoding::named(reader.text(node)?).or_else(|| {
             let message = format!("there is no encoding {}", node.quoted());
             let hint =
@@ -103,7 +100,7 @@ fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
         None => None,
     };
     let mut split = BTreeMap::new();
-    for (column, separator) in reader.entries(columns, Case::Ignored) {
+    for (column, separator) in reader.entries(given.split, Case::Ignored) {
         match reader.text(separator) {
             Some(text) if text.is_empty() => {
                 reader.reject(
@@ -116,7 +113,7 @@ fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
             text => split.extend(text.map(|text| (fold(column.as_str()), text.clone()))),
         }
     }
-    let Some(csv) = csv else {
+    let Some(csv) = given.csv else {
         let hint = "a param is a value, a list, or { csv: FILE }";
         return reader.incomplete(node, "the param names no CSV file", hint);
     };

@@ -18,8 +18,9 @@ use super::role::NodeRole;
 use super::unite::unite;
 use crate::manifest::node::{Case, Node};
 use crate::manifest::read::{
-    PolicyParts, TreeReader, Waiver, keys, read_policy, read_tenant_globs, read_waivers,
+    PolicyParts, TreeReader, Waiver, read_policy, read_tenant_globs, read_waivers,
 };
+use crate::manifest::schema::{self, FixedMap};
 use crate::model::{
     Diagnostic, Located, Login, Pattern, Patterns, Policy, TenantKey, TenantSpec, Waivers,
     WrittenPolicy, any_match, did_you_mean, fold,
@@ -141,8 +142,9 @@ impl Policies {
 
 impl Written {
     fn read(node: &Node, today: Option<Date>, reader: &mut TreeReader) -> Option<Self> {
-        let [name, for_each, conditions, who, table, require, waive] =
-            reader.fields(node, &keys::POLICY);
+        let given = reader.fields::<schema::Policy>(node);
+        let (name, require, who) = (given.name, given.require, given.who);
+        let (for_each, conditions) = (given.for_each, given.r#where);
         if name.is_none() && node.is_map() {
             reader.reject(
                 node,
@@ -153,7 +155,10 @@ impl Written {
         }
         if node.is_map() && require.is_none_or(|rules| rules.is_map() && rules.entries().is_empty())
         {
-            let hint = format!("add require, with any of {}", keys::REQUIRE.1.join(", "));
+            let hint = format!(
+                "add require, with any of {}",
+                schema::Require::KEYS.join(", ")
+            );
             reader.reject(
                 require.unwrap_or(node),
                 "missing-key",
@@ -172,11 +177,13 @@ impl Written {
         }
         let [tenants, except_tenants] = read_tenant_globs(reader, who);
         let mut waivers = HashMap::<_, Vec<_>>::default();
-        let entries = read_waivers(reader, waive, today);
+        let entries = read_waivers(reader, given.waive, today);
         let name = name?;
         let shared = Arc::new(WrittenPolicy {
             name: name.locate(name.as_str().trim().to_owned()),
-            waive: waive.map(|_| entries.iter().map(|w| (w.key.clone(), w.until)).collect()),
+            waive: given
+                .waive
+                .map(|_| entries.iter().map(|w| (w.key.clone(), w.until)).collect()),
         });
         for waiver in entries {
             let key = (!waiver.tenant.is_glob()).then(|| waiver.tenant.folded().to_owned());
@@ -186,7 +193,7 @@ impl Written {
         let parts = PolicyParts {
             name: name.clone(),
             who: who.cloned(),
-            table: table.cloned(),
+            table: given.table.cloned(),
             require: require?.clone(),
         };
         let unfilled = read_policy(reader, &shared, &parts);
@@ -251,11 +258,7 @@ impl Written {
         // Sorted, so that the same rows in another order are no change.
         let mut copies = BTreeMap::<_, (PolicyParts, SmallVec<Node, 1>)>::new();
         for row in rows.chain(chosen.is_none().then_some(None)) {
-            let mut filler = Filler {
-                params,
-                row,
-                reader,
-            };
+            let mut filler = Filler::new(params, row, reader);
             let who = self.parts.who.as_ref().map(|node| filler.fill(node));
             // The other cells of someone who has left are often cleared.
             if row.is_some() && who.as_ref().is_some_and(|who| has_left(who, spec)) {

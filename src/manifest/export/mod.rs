@@ -101,7 +101,7 @@ fn manifest(key: &str, content: Option<Yaml>) -> String {
 fn root(staff: &Staff) -> String {
     const ABOUT: &str = "# HorusBI lists your own staff among each tenant's users. Those under settings.protect.users\n\
                          # are never changed or removed";
-    let users = Yaml::List(staff.globs.iter().cloned().map(Yaml::Text).collect()).filled();
+    let users = Yaml::texts(&staff.globs).filled();
     let advice = match users {
         Some(_) => ". The list is a guess: check it.",
         None => {

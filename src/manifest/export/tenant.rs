@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -16,8 +15,8 @@ use crate::model::{
     Catalogue, ColumnKind, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared,
     Diagnostic, FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec, GroupKind, GroupSpec,
     Holder, Index, LiveTenant, LiveVariable, Located, Login, Name, Names, Place, Rights,
-    RightsSpec, Secret, Section, Source, State, TenantContents, TenantSpec, Test, Text, User,
-    UserSpec, ValueSpec, VariableSpec, fold, is_admin_group,
+    RightsSpec, Secret, Section, State, TenantContents, TenantSpec, Test, Text, User, UserSpec,
+    ValueSpec, VariableSpec, fold, is_admin_group,
 };
 
 /// The domain of a tenant that was given none.
@@ -87,19 +86,8 @@ pub fn draft(
     staff: &Staff,
     with_values: bool,
 ) -> (TenantSpec, Vec<Diagnostic>) {
-    let source = Arc::new(Source {
-        path: String::new(),
-        shown: String::new(),
-        is_sheet: false,
-    });
-    let nowhere = Place {
-        source,
-        line: 0,
-        column: 0,
-        row: None,
-    };
     let mut draft = Draft {
-        nowhere,
+        nowhere: Place::start_of(String::new()),
         staff,
         gaps: BTreeMap::new(),
     };

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use ignore::WalkBuilder;
 use ignore::gitignore::Gitignore;
 
+use super::{FileText, read_text};
 use crate::manifest::limits::{self, FOLDER_BYTES, MIB};
 use crate::model::Diagnostic;
 
@@ -153,6 +154,10 @@ impl Folder {
         files.sort();
         files.dedup();
         Ok(files)
+    }
+
+    pub fn read(&self, file: &Path) -> Result<FileText, Box<Diagnostic>> {
+        read_text(&self.locate(file)?.0, &self.label(file), None)
     }
 
     /// Where a file really is, and its path inside the folder, provided that it is inside.

@@ -2,8 +2,9 @@
 
 use super::grant::{by_table, read_grant};
 use super::holder::read_login;
-use super::{TreeReader, is_deleted, keys};
+use super::{TreeReader, is_deleted};
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{DatamartGrantSpec, DatamartSpec, Diagnostic, Located, Test};
 
 pub fn datamarts_can_express(test: &Test) -> bool {
@@ -11,8 +12,8 @@ pub fn datamarts_can_express(test: &Test) -> bool {
 }
 
 pub(super) fn read_datamart(reader: &mut TreeReader, node: &Node) -> DatamartSpec {
-    let [tables, owners, groups, users, _] = reader.fields(node, &keys::DATAMART);
-    let owners = owners.map(|owners| {
+    let given = reader.fields::<schema::Datamart>(node);
+    let owners = given.owners.map(|owners| {
         let mut logins = reader.each(owners, |reader, item| {
             reader.filled(item)?;
             Some(item.locate(read_login(reader, item)))
@@ -22,11 +23,14 @@ pub(super) fn read_datamart(reader: &mut TreeReader, node: &Node) -> DatamartSpe
         logins
     });
     DatamartSpec {
-        tables: tables.map(|node| reader.names(node)),
+        tables: given.tables.map(|node| reader.names(node)),
         owners,
-        groups: groups
+        groups: given
+            .groups
             .map(|node| read_holders(reader, node, Case::Matters, |r, key| r.key(key).value)),
-        users: users.map(|node| read_holders(reader, node, Case::Login, read_login)),
+        users: given
+            .users
+            .map(|node| read_holders(reader, node, Case::Login, read_login)),
     }
 }
 
@@ -50,8 +54,8 @@ fn read_holders<K: Ord>(
 }
 
 fn read_datamart_grant(reader: &mut TreeReader, table: &Node, node: &Node) -> DatamartGrantSpec {
-    let [shared @ .., allowed] = reader.fields(node, &keys::DATAMART_GRANT);
-    let grant = read_grant(reader, table, shared);
+    let allowed = reader.fields::<schema::DatamartGrant>(node).allowed;
+    let grant = read_grant(reader, table, node);
     for (column, test) in &grant.filters {
         if !datamarts_can_express(test) {
             let message = format!("a datamart cannot filter with {}", test.operator());

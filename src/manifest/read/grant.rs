@@ -1,9 +1,10 @@
 //! Grants on tables, and their row filters.
 
-use super::{TreeReader, is_deleted, keys};
+use super::{TreeReader, is_deleted};
 use crate::manifest::damage::{has_zero_decimals, is_garbled};
 use crate::manifest::files::SAY_THE_ENCODING;
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{Diagnostic, GrantSpec, Located, Name, Test, Text, Values};
 
 /// A list this long is worth sharing among the people who have it.
@@ -11,8 +12,8 @@ const LONG_LIST: usize = 16;
 
 pub(super) fn read_grants(reader: &mut TreeReader, tables: Option<&Node>) -> Vec<GrantSpec> {
     by_table(reader, tables, |reader, table, node| {
-        let [shared @ .., show_unlinked] = reader.fields(node, &keys::GRANT);
-        let mut grant = read_grant(reader, table, shared);
+        let show_unlinked = reader.fields::<schema::Grant>(node).show_unlinked;
+        let mut grant = read_grant(reader, table, node);
         let show_unlinked = reader.boolean(show_unlinked);
         grant.show_unlinked = show_unlinked.unwrap_or(grant.filters.is_empty());
         grant
@@ -39,12 +40,9 @@ pub(super) fn by_table<T>(
 }
 
 /// What a grant under `tables` and one in a datamart have in common.
-pub(super) fn read_grant(
-    reader: &mut TreeReader,
-    table: &Node,
-    fields: [Option<&Node>; 5],
-) -> GrantSpec {
-    let [filters, hide_columns, export, expires, deleted] = fields;
+pub(super) fn read_grant(reader: &mut TreeReader, table: &Node, node: &Node) -> GrantSpec {
+    let [filters, hide_columns, export, expires, deleted] =
+        ["filters", "hide_columns", "export", "expires", "deleted"].map(|key| node.get(key));
     reader.boolean(deleted);
     GrantSpec {
         table: reader.key(table),
@@ -86,38 +84,44 @@ fn read_condition(reader: &mut TreeReader, node: &Node, add: &mut dyn FnMut(Test
         return test.into_iter().for_each(add);
     }
     not_empty(reader, node, node.entries().len());
-    let [eq, ne, gt, gte, lt, lte, like, not_like, rest @ ..] =
-        reader.fields(node, &keys::CONDITION);
-    let [r#in, not_in, between, not_between, is_null, all, deleted] = rest;
+    let given = reader.fields::<schema::Operators>(node);
     let of_one_value = [
-        (eq, Sense::Includes, Test::Eq as fn(Text) -> Test),
-        (ne, Sense::Excludes, Test::Ne),
-        (gt, Sense::Bounds, Test::Gt),
-        (gte, Sense::Bounds, Test::Gte),
-        (lt, Sense::Bounds, Test::Lt),
-        (lte, Sense::Bounds, Test::Lte),
-        (like, Sense::Includes, Test::Like),
-        (not_like, Sense::Excludes, Test::NotLike),
+        (given.eq, Sense::Includes, Test::Eq as fn(Text) -> Test),
+        (given.ne, Sense::Excludes, Test::Ne),
+        (given.gt, Sense::Bounds, Test::Gt),
+        (given.gte, Sense::Bounds, Test::Gte),
+        (given.lt, Sense::Bounds, Test::Lt),
+        (given.lte, Sense::Bounds, Test::Lte),
+        (given.like, Sense::Includes, Test::Like),
+        (given.not_like, Sense::Excludes, Test::NotLike),
     ];
     for (node, sense, test) in of_one_value {
         if let Some(value) = node.and_then(|node| read_operand(reader, node, sense)) {
             add(test(value));
         }
     }
+    let of_a_list = [
+        (given.r#in, Sense::Includes, Test::In as fn(Values) -> Test),
+        (given.not_in, Sense::Excludes, Test::NotIn),
+    ];
+    for (node, sense, test) in of_a_list {
+        if let Some(values) = node.and_then(|node| read_operands(reader, node, sense)) {
+            add(test(values));
+        }
+    }
     let tests = [
-        r#in.and_then(|node| read_operands(reader, node, Sense::Includes))
-            .map(Test::In),
-        not_in
-            .and_then(|node| read_operands(reader, node, Sense::Excludes))
-            .map(Test::NotIn),
-        between.and_then(|node| read_bounds(reader, node, Test::Between)),
-        not_between.and_then(|node| read_bounds(reader, node, Test::NotBetween)),
+        given
+            .between
+            .and_then(|node| read_bounds(reader, node, Test::Between)),
+        given
+            .not_between
+            .and_then(|node| read_bounds(reader, node, Test::NotBetween)),
         reader
-            .boolean(is_null)
+            .boolean(given.is_null)
             .map(|null| if null { Test::IsNull } else { Test::IsNotNull }),
     ];
     tests.into_iter().flatten().for_each(&mut *add);
-    if let Some(all) = all {
+    if let Some(all) = given.all {
         not_empty(reader, all, all.items().len());
         for part in all.items() {
             // A bare value would read as one of several, and `all` means each of them.
@@ -125,7 +129,7 @@ fn read_condition(reader: &mut TreeReader, node: &Node, add: &mut dyn FnMut(Test
             read_condition(reader, part, add);
         }
     }
-    if let Some(deleted) = deleted {
+    if let Some(deleted) = given.deleted {
         let hint = "write { deleted: true } alone to drop an inherited filter";
         reader.reject(deleted, "invalid-value", "deleted is not an operator", hint);
     }

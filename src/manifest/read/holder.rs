@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
+use super::TreeReader;
 use super::grant::read_grants;
 use super::value::read_secret;
-use super::{TreeReader, keys};
 use crate::manifest::damage::{LoginForm, login_form, plain_login};
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{
     Diagnostic, FunctionRight, FunctionsSpec, GroupSpec, Located, Login, Name, RightsSpec, Section,
     UserSpec, fold,
@@ -15,27 +16,28 @@ use crate::model::{
 const IGNORABLE: [&str; 4] = ["groups", "desks", "hide_apps", "tables"];
 
 pub(super) fn read_group(reader: &mut TreeReader, node: &Node) -> Option<GroupSpec> {
-    let [previously, functions, desks, hide_apps, tables, ignore, _] =
-        reader.fields(node, &keys::GROUP);
-    let ignored = read_ignored(reader, node, ignore);
+    let given = reader.fields::<schema::Group>(node);
+    let ignored = read_ignored(reader, node, given.ignore);
     Some(GroupSpec {
-        previously: reader.names(previously),
-        rights: read_rights(reader, [desks, hide_apps, tables], &ignored),
-        functions: functions.map(|node| read_functions(reader, node)),
+        previously: reader.names(given.previously),
+        rights: read_rights(reader, node, &ignored),
+        functions: given.functions.map(|node| read_functions(reader, node)),
     })
 }
 
 pub(super) fn read_user(reader: &mut TreeReader, node: &Node) -> Option<UserSpec> {
-    let [name, password, groups, desks, hide_apps, tables, ignore, _] =
-        reader.fields(node, &keys::USER);
-    let ignored = read_ignored(reader, node, ignore);
+    let given = reader.fields::<schema::User>(node);
+    let ignored = read_ignored(reader, node, given.ignore);
     Some(UserSpec {
-        name: name
+        name: given
+            .name
             .and_then(|node| reader.filled(node))
             .map(|name| Name::new(name)),
-        password: password.and_then(|node| read_secret(reader, node, "a password")),
-        groups: (!ignored.contains(&"groups")).then(|| reader.names(groups)),
-        rights: read_rights(reader, [desks, hide_apps, tables], &ignored),
+        password: given
+            .password
+            .and_then(|node| read_secret(reader, node, "a password")),
+        groups: (!ignored.contains(&"groups")).then(|| reader.names(given.groups)),
+        rights: read_rights(reader, node, &ignored),
     })
 }
 
@@ -85,23 +87,23 @@ fn read_ignored(
     ignored
 }
 
-fn read_rights(
-    reader: &mut TreeReader,
-    fields: [Option<&Node>; 3],
-    ignored: &[&str],
-) -> RightsSpec {
-    let [desks, hide_apps, tables] = fields;
+fn read_rights(reader: &mut TreeReader, holder: &Node, ignored: &[&str]) -> RightsSpec {
+    let owned = |key| (!ignored.contains(&key)).then(|| holder.get(key));
     RightsSpec {
-        desks: (!ignored.contains(&"desks")).then(|| reader.names(desks)),
-        hide_apps: (!ignored.contains(&"hide_apps")).then(|| reader.names(hide_apps)),
-        tables: (!ignored.contains(&"tables")).then(|| read_grants(reader, tables)),
+        desks: owned("desks").map(|node| reader.names(node)),
+        hide_apps: owned("hide_apps").map(|node| reader.names(node)),
+        tables: owned("tables").map(|node| read_grants(reader, node)),
     }
 }
 
 fn read_functions(reader: &mut TreeReader, node: &Node) -> FunctionsSpec {
-    let [suites, allow, block] = reader.fields(node, &keys::FUNCTIONS);
+    let given = reader.fields::<schema::Functions>(node);
     let known = FunctionRight::ALL.map(FunctionRight::as_str);
-    let suites = reader.choices(suites, "there is no suite", &["bi", "dw", "etl", "hec"]);
+    let suites = reader.choices(
+        given.suites,
+        "there is no suite",
+        &["bi", "dw", "etl", "hec"],
+    );
     let mut spec = FunctionsSpec {
         suites: suites
             .into_iter()
@@ -110,9 +112,9 @@ fn read_functions(reader: &mut TreeReader, node: &Node) -> FunctionsSpec {
             .map(Into::into)
             .collect(),
         allow: Vec::new(),
-        block: reader.names(block),
+        block: reader.names(given.block),
     };
-    for (function, list) in reader.entries(allow, Case::Matters) {
+    for (function, list) in reader.entries(given.allow, Case::Matters) {
         let written = reader.choices(Some(list), "a function has no right", &known);
         let rights = FunctionRight::ALL.into_iter();
         let rights = rights

@@ -1,10 +1,8 @@
 //! Turns trees into typed values, with one file for each part of a manifest.
 
 mod datamart;
-
 mod grant;
 mod holder;
-pub mod keys;
 mod policy;
 mod reader;
 mod root;

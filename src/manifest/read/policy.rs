@@ -5,10 +5,11 @@ use std::sync::Arc;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
+use super::TreeReader;
 use super::grant::read_filters;
-use super::{TreeReader, keys};
 use crate::manifest::damage::plain_login;
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{Diagnostic, Located, Pattern, Patterns, Policy, Require, Who, WrittenPolicy};
 
 /// The parts of a policy that may hold placeholders.
@@ -35,27 +36,27 @@ pub fn read_policy(
     parts: &PolicyParts,
 ) -> Option<Policy> {
     let table = parts.table.as_ref();
-    let [groups, except_groups, users, except_users, ..] =
-        reader.fields(parts.who.as_ref(), &keys::WHO);
-    let [
-        filter_on,
-        hidden,
-        export,
-        login,
-        no_desks,
-        rows_within,
-        sees_rows,
-        sees_apps,
-    ] = reader.fields(&parts.require, &keys::REQUIRE);
+    let who = reader.fields::<schema::Who>(parts.who.as_ref());
+    let rules = reader.fields::<schema::Require>(&parts.require);
+    let (export, rows_within, sees_rows) = (rules.export, rules.rows_within, rules.sees_rows);
 
     let lists = [
-        groups, users, table, filter_on, hidden, login, no_desks, sees_apps,
+        rules.filter_on,
+        rules.hidden,
+        rules.no_desks,
+        rules.sees_apps,
     ];
-    lists
-        .into_iter()
-        .flatten()
-        .for_each(|list| reject_if_empty(reader, list));
-    let on_a_table = [filter_on, hidden, export, rows_within, sees_rows];
+    let globs = [who.groups, who.users, table, rules.login];
+    for list in globs.into_iter().chain(lists).flatten() {
+        reject_if_empty(reader, list);
+    }
+    let on_a_table = [
+        rules.filter_on,
+        rules.hidden,
+        export,
+        rows_within,
+        sees_rows,
+    ];
     if let (Some(rule), None) = (on_a_table.into_iter().flatten().next(), table) {
         let message = "filter_on, hidden, export, rows_within and sees_rows need a table";
         reader.reject(rule, "missing-key", message, "add table to the policy");
@@ -83,20 +84,20 @@ pub fn read_policy(
     }
 
     let who = Who {
-        groups: reader.patterns(groups),
-        except_groups: reader.patterns(except_groups),
-        users: read_logins(reader, users),
-        except_users: read_logins(reader, except_users),
+        groups: reader.patterns(who.groups),
+        except_groups: reader.patterns(who.except_groups),
+        users: read_logins(reader, who.users),
+        except_users: read_logins(reader, who.except_users),
     };
     let require = Require {
-        filter_on: reader.names(filter_on),
-        hidden: reader.names(hidden),
+        filter_on: reader.names(rules.filter_on),
+        hidden: reader.names(rules.hidden),
         no_export: export.is_some(),
-        login: reader.patterns(login),
-        no_desks: reader.names(no_desks),
+        login: reader.patterns(rules.login),
+        no_desks: reader.names(rules.no_desks),
         rows_within: read_filters(reader, rows_within),
         sees_rows: sees_rows.map(|node| read_filters(reader, Some(node))),
-        sees_apps: reader.names(sees_apps),
+        sees_apps: reader.names(rules.sees_apps),
     };
     let tables = reader.patterns(table);
     Some(Policy {
@@ -130,9 +131,9 @@ fn read_logins(reader: &mut TreeReader, list: Option<&Node>) -> Patterns {
 
 /// `who.tenants` and `who.except_tenants`, which are needed before there are params to fill in.
 pub fn read_tenant_globs(reader: &mut TreeReader, who: Option<&Node>) -> [Patterns; 2] {
-    let [.., tenants, except_tenants] = reader.fields(who, &keys::WHO);
-    tenants.inspect(|list| reject_if_empty(reader, list));
-    [tenants, except_tenants].map(|list| {
+    let who = reader.fields::<schema::Who>(who);
+    who.tenants.inspect(|list| reject_if_empty(reader, list));
+    [who.tenants, who.except_tenants].map(|list| {
         if let Some(list) = list.filter(|node| node.dynamic) {
             let message = "tenants cannot hold a placeholder";
             reader.reject(list, "placeholder", message, "write keys or globs");

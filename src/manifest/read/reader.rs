@@ -8,9 +8,9 @@ use jiff::civil::Date;
 use smallvec::SmallVec;
 
 use super::grant::Sense;
-use super::keys::Keys;
 use crate::manifest::limits::{self, PROBLEMS};
 use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
+use crate::manifest::schema::FixedMap;
 use crate::model::{
     Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Text, Values, dates,
     did_you_mean, fold,
@@ -181,32 +181,43 @@ impl TreeReader {
         node.entries()
     }
 
-    /// The value of each of `keys`, in their order.
-    pub fn fields<'a, const N: usize>(
-        &mut self,
-        node: impl Into<Option<&'a Node>>,
-        keys: &Keys<N>,
-    ) -> [Option<&'a Node>; N] {
-        let mut found: [Option<&Entry>; N] = [None; N];
+    /// What is written under each key of `M`.
+    pub fn fields<'a, M: FixedMap>(&mut self, node: impl Into<Option<&'a Node>>) -> M::Given<'a> {
+        let mut given = M::Given::default();
         let entries = node.into().map_or(&[][..], |node| match node.is_map() {
             true => node.entries(),
-            false => self.map(node, &format!("the keys of {}", keys.0)),
+            false => self.map(node, &format!("the keys of {}", M::CALLED)),
         });
-        for entry @ (key, _) in entries {
-            let index = keys.1.iter().position(|known| *known == key.as_str());
-            match index.and_then(|index| found.get_mut(index)) {
-                Some(Some((first, _))) => self.twice(key, &first.at),
-                Some(slot) => *slot = Some(entry),
+        for (key, value) in entries {
+            let index = M::KEYS.iter().position(|known| *known == key.as_str());
+            match index.and_then(|index| M::slot(&mut given, index)) {
+                Some(slot @ None) => *slot = Some(value),
+                Some(_) => {
+                    let first = entries
+                        .iter()
+                        .find(|(first, _)| first.as_str() == key.as_str());
+                    self.twice(key, first.map_or(&key.at, |(first, _)| &first.at));
+                }
                 None if self.partial && key.dynamic => {}
-                None => self.unknown(
-                    key,
-                    "unknown-key",
-                    &format!("{} has no key", keys.0),
-                    &keys.1,
-                ),
+                None => {
+                    let what = format!("{} has no key", M::CALLED);
+                    self.unknown(key, "unknown-key", &what, M::KEYS);
+                }
             }
         }
-        found.map(|entry| entry.map(|(_, value)| value))
+        given
+    }
+
+    /// The problem with a file whose `format` this program does not read.
+    pub fn newer_format(&mut self, top: &Node, what: &str, known: u64) -> Option<Diagnostic> {
+        let node = top.get("format")?;
+        let format = self.number(node).filter(|format| *format != known)?;
+        let message = format!("{what} has format {format}, and this program reads format {known}");
+        Some(
+            Diagnostic::new("newer-format", message)
+                .at(&node.at)
+                .hint("upgrade horus-sync"),
+        )
     }
 
     /// Reports that `node` is none of the `known` words.

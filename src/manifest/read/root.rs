@@ -7,8 +7,9 @@ use std::sync::Arc;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::{TreeReader, keys};
+use super::TreeReader;
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{
     CONSENT_MAX_DAYS, Consent, DeskTables, Diagnostic, Lineage, Located, Protect, Renames, fold,
 };
@@ -17,29 +18,26 @@ pub fn read_settings(
     reader: &mut TreeReader,
     node: Option<&Node>,
 ) -> (Protect, DeskTables, Arc<Renames>) {
-    let [protect, desk_tables, renamed] = reader.fields(node, &keys::SETTINGS);
-    let [users, groups] = reader.fields(protect, &keys::PROTECT);
+    let given = reader.fields::<schema::Settings>(node);
+    let protect = reader.fields::<schema::Protect>(given.protect);
     let mut globs = |node| reader.patterns(node).into_iter().map(|p| p.value).collect();
     let protect = Protect {
-        users: users.map(|node| globs(Some(node))),
-        groups: globs(groups),
+        users: protect.users.map(|node| globs(Some(node))),
+        groups: globs(protect.groups),
     };
-    let desks = reader.entries(desk_tables, Case::Ignored).into_iter();
+    let desks = reader.entries(given.desk_tables, Case::Ignored).into_iter();
     let desks = desks.map(|(desk, tables)| (reader.key(desk), reader.names(tables)));
-    (
-        protect,
-        desks.collect(),
-        read_renames(reader, renamed).into(),
-    )
+    let desks = desks.collect();
+    (protect, desks, read_renames(reader, given.renamed).into())
 }
 
 fn read_renames(reader: &mut TreeReader, node: Option<&Node>) -> Renames {
-    let [tables, columns] = reader.fields(node, &keys::RENAMED);
+    let given = reader.fields::<schema::Renamed>(node);
     let mut renames = Renames {
-        tables: read_lineages(reader, tables),
+        tables: read_lineages(reader, given.tables),
         columns: Vec::new(),
     };
-    for (table, columns) in reader.entries(columns, Case::Ignored) {
+    for (table, columns) in reader.entries(given.columns, Case::Ignored) {
         let table = reader.key(table).value;
         let lineages = read_lineages(reader, Some(columns)).into_iter();
         (renames.columns).extend(lineages.map(|lineage| (table.clone(), lineage)));

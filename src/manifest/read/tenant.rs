@@ -7,45 +7,43 @@ use itertools::Itertools;
 use super::datamart::read_datamart;
 use super::holder::{check_logins_are_alike, check_renames, read_group, read_login, read_user};
 use super::value::{read_credential, read_secret, read_variable};
-use super::{TreeReader, is_deleted, keys};
+use super::{TreeReader, is_deleted};
 use crate::manifest::damage::plain_login;
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{
     Agent, Declared, Located, Login, Name, Section, TemplateId, TemplateRef, TenantId, TenantSpec,
 };
 
+const KEEPABLE: [&str; 3] = ["users", "groups", "variables"];
+
 pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
-    let [
-        id,
-        name,
-        domain,
-        active,
-        deleted,
-        template,
-        agent,
-        admins,
-        keep,
-        sections @ ..,
-    ] = reader.fields(node, &keys::TENANT);
-    let [variables, credentials, groups, users, datamarts, ..] = sections;
-    let keep = reader.choices(keep, "keep cannot take", &["users", "groups", "variables"]);
+    let given = reader.fields::<schema::Tenant>(node);
+    let keep = reader.choices(given.keep, "keep cannot take", &KEEPABLE);
     let named = |reader: &mut TreeReader, key: &Node| reader.key(key).value;
     let mut spec = TenantSpec {
-        id: id.and_then(|node| Some(node.locate(TenantId(reader.number(node)?)))),
-        name: name.and_then(|node| reader.name(node)),
-        domain: domain
+        id: given
+            .id
+            .and_then(|node| Some(node.locate(TenantId(reader.number(node)?)))),
+        name: given.name.and_then(|node| reader.name(node)),
+        domain: given
+            .domain
             .and_then(|node| reader.name(node))
             .map(|name| name.value),
-        active: reader.boolean(active),
-        deleted: reader.boolean(deleted).unwrap_or(false),
-        template: template.and_then(|node| Some(node.locate(read_template(reader, node)?))),
-        agent: agent.and_then(|node| read_agent(reader, node)),
-        admins: admins.map(|node| node.locate(read_admins(reader, node))),
-        variables: read_section(reader, variables, Case::Matters, named, read_variable),
-        credentials: read_undeletable(reader, credentials, "credential", read_credential),
-        groups: read_section(reader, groups, Case::Matters, named, read_group),
-        users: read_section(reader, users, Case::Login, read_login, read_user),
-        datamarts: read_undeletable(reader, datamarts, "datamart", read_datamart),
+        active: reader.boolean(given.active),
+        deleted: reader.boolean(given.deleted).unwrap_or(false),
+        template: given
+            .template
+            .and_then(|node| Some(node.locate(read_template(reader, node)?))),
+        agent: given.agent.and_then(|node| read_agent(reader, node)),
+        admins: given
+            .admins
+            .map(|node| node.locate(read_admins(reader, node))),
+        variables: read_section(reader, given.variables, Case::Matters, named, read_variable),
+        credentials: read_undeletable(reader, given.credentials, "credential", read_credential),
+        groups: read_section(reader, given.groups, Case::Matters, named, read_group),
+        users: read_section(reader, given.users, Case::Login, read_login, read_user),
+        datamarts: read_undeletable(reader, given.datamarts, "datamart", read_datamart),
     };
     spec.variables.whole &= !keep.contains(&"variables");
     spec.groups.whole &= !keep.contains(&"groups");
@@ -65,7 +63,8 @@ fn read_template(reader: &mut TreeReader, node: &Node) -> Option<TemplateRef> {
             _ => reader.fail(node, "invalid-value", "this is not a template", FORMS),
         };
     }
-    match reader.fields(node, &keys::TEMPLATE) {
+    let given = reader.fields::<schema::Template>(node);
+    match [given.line, given.version, given.id] {
         [None, None, Some(id)] => Some(TemplateRef::Id(TemplateId(reader.number(id)?))),
         [_, _, Some(id)] => reader.fail(id, "invalid-value", "a template's id stands alone", FORMS),
         [Some(line), version, None] => {

@@ -1,8 +1,9 @@
 //! Variables, credentials and references to secrets. No message here quotes a value.
 
-use super::{TreeReader, keys};
+use super::TreeReader;
 use crate::manifest::files::redact;
 use crate::manifest::node::{Case, Node};
+use crate::manifest::schema;
 use crate::model::{AgentId, CredentialSpec, Diagnostic, SecretRef, ValueSpec, VariableSpec};
 
 /// What the API shows in place of a secret.
@@ -24,7 +25,7 @@ pub(super) fn read_secret(reader: &mut TreeReader, node: &Node, what: &str) -> O
             format!("quote text that starts with {{, or {USE_A_SECRET}"),
         );
     }
-    let [name] = reader.fields(node, &keys::SECRET);
+    let name = reader.fields::<schema::Secret>(node).secret;
     Some(SecretRef(reader.name(name?)?.value))
 }
 
@@ -45,11 +46,13 @@ fn read_value(reader: &mut TreeReader, node: &Node) -> Option<ValueSpec> {
 }
 
 pub(super) fn read_variable(reader: &mut TreeReader, node: &Node) -> Option<VariableSpec> {
-    let [value, secret, overrides, _] = match node.is_map() {
-        true => reader.fields(node, &keys::VARIABLE),
-        false => [Some(node), None, None, None],
+    let given = reader.fields::<schema::Variable>(Some(node).filter(|node| node.is_map()));
+    let value = if node.is_map() {
+        given.value
+    } else {
+        Some(node)
     };
-    let overrides = reader.entries(overrides, Case::Matters);
+    let overrides = reader.entries(given.overrides, Case::Matters);
     let mut by_agent = std::collections::BTreeMap::new();
     for (agent, value) in overrides {
         if let (Some(id), Some(value)) = (reader.number(agent), read_value(reader, value))
@@ -59,7 +62,7 @@ pub(super) fn read_variable(reader: &mut TreeReader, node: &Node) -> Option<Vari
             reader.reject(agent, "duplicate-key", message, "keep one of them");
         }
     }
-    let value = match (value, secret) {
+    let value = match (value, given.secret) {
         (Some(value), None) => read_value(reader, value),
         (None, Some(name)) => reader
             .name(name)

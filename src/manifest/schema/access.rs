@@ -7,7 +7,7 @@ use super::{Flag, List, Map, Or, Placeholder, Text, Words, map};
 
 map! {
     /// Owned whole: a list that is left out is empty.
-    struct Group {
+    struct Group as "a group" {
         /// Former names. A rename keeps the group and its members.
         previously: List<Text>,
         functions: Functions,
@@ -26,7 +26,7 @@ map! {
 
 map! {
     /// Owned whole: a list that is left out is empty.
-    struct User {
+    struct User as "a user" {
         /// The same in every tenant, since users are platform-wide.
         name: Text,
         /// Sent only when the account is created. Never literal.
@@ -57,10 +57,10 @@ enum IgnorableField {
 
 /// Declares a grant: the keys that both kinds have, and its own.
 macro_rules! grant {
-    ($(#[$meta:meta])* $name:ident { $($own:tt)* }) => {
+    ($(#[$meta:meta])* $name:ident as $called:literal { $($own:tt)* }) => {
         map! {
             $(#[$meta])*
-            struct $name {
+            struct $name as $called {
                 /// By column: a value (=), a list (IN) or operators. All are ANDed.
                 filters: Map<Or<List<Text>, Operators>>,
                 /// Columns that the holder does not see.
@@ -79,7 +79,7 @@ macro_rules! grant {
 
 grant! {
     /// A grant both permits and restricts. `{}` is every row and column.
-    Grant {
+    Grant as "a grant" {
         /// Whether tables with no link to this one show. Default: false with filters, else true.
         show_unlinked: Flag,
     }
@@ -87,7 +87,7 @@ grant! {
 
 grant! {
     /// A datamart's filters have only eq, ne, gt, gte, lt, lte and in.
-    DatamartGrant {
+    DatamartGrant as "a datamart grant" {
         /// `false` blocks the table for the holder, whatever else they hold.
         allowed: Flag,
     }
@@ -95,7 +95,7 @@ grant! {
 
 map! {
     #[schemars(extend("minProperties" = 1))]
-    struct Operators {
+    struct Operators as "a filter" {
         /// Equal to.
         eq: Text,
         /// Not equal to.
@@ -131,7 +131,7 @@ map! {
 
 map! {
     /// What the group may do in the platform's suites. Managed only where written.
-    struct Functions {
+    struct Functions as "functions" {
         /// The areas of the platform that the group may open.
         suites: Words<Suite>,
         /// Rights by function alias. Any other right needs read.
@@ -162,7 +162,7 @@ enum Right {
 
 map! {
     /// A part that is left out is not managed.
-    struct Datamart {
+    struct Datamart as "a datamart" {
         /// Its tables.
         tables: List<Text>,
         /// Its owners' logins.
@@ -177,7 +177,7 @@ map! {
 }
 
 map! {
-    required struct Dropped {
+    required struct Dropped as "a dropped entry" {
         /// `true` drops an inherited entry.
         deleted: Flag,
     }

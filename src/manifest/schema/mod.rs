@@ -1,5 +1,5 @@
-//! The JSON Schema, for editors. Its types exist only to describe: the reader works on trees, which
-//! keep text and places, and a test holds the two to the same keys.
+//! The keys of a manifest. Each map is declared once, and that gives both the JSON Schema, for
+//! editors, and the keys that the reader takes from a tree, which keeps text and places.
 #![allow(dead_code, reason = "the types are described, never built")]
 
 mod access;
@@ -10,6 +10,11 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::Value;
+
+pub use self::access::*;
+pub use self::root::*;
+pub use self::tenant::*;
+use super::node::Node;
 
 /// The schema of any manifest file, as JSON.
 pub fn schema() -> String {
@@ -30,22 +35,59 @@ fn tidy(schema: &mut schemars::Schema) {
     }
 }
 
-/// Declares a map with fixed keys, all of them optional unless the map says `required`.
+/// A map with fixed keys.
+pub trait FixedMap {
+    /// What messages call it.
+    const CALLED: &str;
+    const KEYS: &[&str];
+    /// A field for each key, with what is written under it.
+    type Given<'a>: Default;
+
+    fn slot<'g, 'a: 'g>(
+        given: &'g mut Self::Given<'a>,
+        index: usize,
+    ) -> Option<&'g mut Option<&'a Node>>;
+}
+
+pub const fn key_of(field: &str) -> &str {
+    match field.as_bytes() {
+        [b'r', b'#', ..] => field.split_at(2).1,
+        _ => field,
+    }
+}
+
+/// Declares a [`FixedMap`]. Its keys are optional unless it says `required`.
 macro_rules! map {
-    ($(#[$meta:meta])* required struct $name:ident $fields:tt) => {
+    ($(#[$meta:meta])* struct $($rest:tt)*) => {
+        map! { $(#[$meta])* #[schemars(extend("x-all-optional" = true))] required struct $($rest)* }
+    };
+    ($(#[$meta:meta])* required struct $name:ident as $called:literal {
+        $($(#[$about:meta])* $key:ident: $value:ty,)*
+    }) => {
         #[derive(schemars::JsonSchema)]
         $(#[$meta])*
         #[schemars(deny_unknown_fields)]
-        pub struct $name $fields
-    };
-    ($(#[$meta:meta])* struct $name:ident $fields:tt) => {
-        #[derive(schemars::JsonSchema)]
-        $(#[$meta])*
-        #[schemars(deny_unknown_fields, extend("x-all-optional" = true))]
-        pub struct $name $fields
+        pub struct $name { $($(#[$about])* $key: $value,)* }
+
+        const _: () = {
+            use crate::manifest::{node::Node, schema::{FixedMap, key_of}};
+
+            #[derive(Default)]
+            pub struct Given<'a> { $(pub $key: Option<&'a Node>,)* }
+
+            impl FixedMap for $name {
+                const CALLED: &str = $called;
+                const KEYS: &[&str] = &[$(key_of(stringify!($key))),*];
+                type Given<'a> = Given<'a>;
+
+                fn slot<'g, 'a: 'g>(given: &'g mut Given<'a>, index: usize) -> Option<&'g mut Option<&'a Node>> {
+                    [$(&mut given.$key),*].into_iter().nth(index)
+                }
+            }
+        };
     };
 }
-use map;
+pub(super) use map;
 
 /// Text, exactly as typed: `01` keeps its zero, and `NO` is not false.
 #[derive(JsonSchema)]
@@ -69,59 +111,3 @@ pub type Map<T> = std::collections::BTreeMap<String, T>;
 pub type Flag = Or<bool, Placeholder>;
 pub type Number = Or<u64, Placeholder>;
 pub type Words<T> = List<Or<T, Placeholder>>;
-
-#[cfg(test)]
-mod tests {
-    use std::collections::{BTreeMap, BTreeSet};
-
-    use crate::manifest::read::keys::*;
-
-    #[test]
-    fn the_schema_and_the_reader_know_the_same_keys() {
-        let read: [(&str, &[&str]); 20] = [
-            ("", &FILE.1),
-            ("Settings", &SETTINGS.1),
-            ("Protect", &PROTECT.1),
-            ("Renamed", &RENAMED.1),
-            ("Policy", &POLICY.1),
-            ("Who", &WHO.1),
-            ("Require", &REQUIRE.1),
-            ("Tenant", &TENANT.1),
-            ("Generator", &GENERATOR.1),
-            ("Sheet", &SHEET.1),
-            ("Template", &TEMPLATE.1),
-            ("Secret", &SECRET.1),
-            ("Variable", &VARIABLE.1),
-            ("Group", &GROUP.1),
-            ("User", &USER.1),
-            ("Functions", &FUNCTIONS.1),
-            ("Grant", &GRANT.1),
-            ("DatamartGrant", &DATAMART_GRANT.1),
-            ("Datamart", &DATAMART.1),
-            ("Operators", &CONDITION.1),
-        ];
-        let read: BTreeMap<_, BTreeSet<_>> = read
-            .map(|(name, keys)| (name, keys.iter().copied().collect()))
-            .into();
-
-        let schema: serde_json::Value = serde_json::from_str(&super::schema()).unwrap();
-        let types = schema["definitions"].as_object().unwrap().iter();
-        let types = types
-            .map(|(name, schema)| (name.as_str(), schema))
-            .chain([("", &schema)]);
-        let closed = types
-            .filter(|(name, schema)| schema["additionalProperties"] == false && *name != "Dropped");
-        let described = closed.map(|(name, schema)| {
-            (
-                name,
-                schema["properties"]
-                    .as_object()
-                    .unwrap()
-                    .keys()
-                    .map(String::as_str)
-                    .collect(),
-            )
-        });
-        assert_eq!(read, described.collect());
-    }
-}

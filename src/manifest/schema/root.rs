@@ -9,7 +9,7 @@ type Conditions = Map<Or<List<Text>, Operators>>;
 map! {
     /// Tenants and who may see what in them. Any file may hold `tenants` and `blueprints`; only
     /// the root file, horus.yaml, may hold `settings`, `policies` and `allow`.
-    struct Manifest {
+    struct Manifest as "a manifest" {
         /// The manifest format. Left out, it is 1.
         #[schemars(range(min = 1, max = 1))]
         format: u8,
@@ -28,7 +28,7 @@ map! {
 
 map! {
     /// Root file only.
-    struct Settings {
+    struct Settings as "settings" {
         protect: Protect,
         /// By desk, the tables that its apps read. A desk that is not listed opens every table, and
         /// a table that no desk lists is opened by every desk.
@@ -40,7 +40,7 @@ map! {
 map! {
     /// What a version of the template has renamed. Manifests use the new names, and a tenant that
     /// still has the old ones resolves to those.
-    struct Renamed {
+    struct Renamed as "renamed" {
         /// By old name, the new name of a table.
         tables: Map<Text>,
         /// By table and then by old name, the new name of a column.
@@ -50,7 +50,7 @@ map! {
 
 map! {
     /// Who is never changed or removed.
-    struct Protect {
+    struct Protect as "protect" {
         /// Globs over logins: your own staff, whom HorusBI lists among a tenant's users. Nobody is
         /// removed by omission until this is written; `[]` will do.
         users: List<Text>,
@@ -61,7 +61,7 @@ map! {
 
 map! {
     /// A rule. It may use each tenant's params, as in `*@${email_domain}`.
-    struct Policy {
+    struct Policy as "a policy" {
         /// What reports call it.
         name: Text,
         /// A param that is a list or a CSV file. The rule then holds once for each of its items or
@@ -81,7 +81,7 @@ map! {
 
 map! {
     /// Whom the policy covers: by default, everyone. Each list holds globs.
-    struct Who {
+    struct Who as "who" {
         /// Members of any of these groups.
         groups: List<Text>,
         /// Not the members of these groups.
@@ -99,7 +99,7 @@ map! {
 
 map! {
     /// What must hold for each of them.
-    struct Require {
+    struct Require as "require" {
         /// Their rows are narrowed on these columns: by eq, in, between, a like with a literal
         /// character, or a bound on a date.
         filter_on: List<Text>,

@@ -7,7 +7,7 @@ use super::{Flag, List, Map, Number, Or, Placeholder, Text, Words, map};
 
 map! {
     /// A tenant, or a blueprint for many.
-    struct Tenant {
+    struct Tenant as "a tenant" {
         /// Adopts the live tenant with this id. The key is then a local name, and the tenant is
         /// never created.
         id: Number,
@@ -74,7 +74,7 @@ enum DedicatedAgent {
 }
 
 map! {
-    struct Template {
+    struct Template as "a template" {
         /// The product line's name.
         line: Text,
         /// Left out, the line's current version.
@@ -85,14 +85,14 @@ map! {
 }
 
 map! {
-    required struct Secret {
+    required struct Secret as "a secret" {
         /// Read from the environment variable HORUS_SECRET_NAME when applying.
         secret: Text,
     }
 }
 
 map! {
-    struct Variable {
+    struct Variable as "a variable" {
         /// Text, or a secret.
         value: Value,
         /// Read from the environment variable HORUS_SECRET_NAME, and stored as protected.
@@ -116,7 +116,7 @@ struct Credential {
 
 map! {
     /// A CSV file, as a spreadsheet or a SQL export saves it.
-    struct Sheet {
+    struct Sheet as "a CSV param" {
         /// Its path, relative to this manifest.
         csv: String,
         /// Columns whose cells hold several values, each with its separator.
@@ -129,7 +129,7 @@ map! {
 
 map! {
     /// Writes its entries for each row, with `${each}` or `${each.column}` filled in.
-    struct Generator {
+    struct Generator as "a generator" {
         /// The param that holds the list or the CSV file.
         for_each: Text,
         /// Takes only rows whose cell is this value, or one of these, in any case. A generator

@@ -11,8 +11,6 @@ pub enum Yaml {
     Bool(bool),
     List(Vec<Yaml>),
     Map(Vec<(String, Yaml)>),
-    /// A list of maps, each over several lines.
-    Records(Vec<Yaml>),
     /// On one line, if it fits.
     Inline(Box<Yaml>),
 }
@@ -24,6 +22,15 @@ impl Yaml {
             .into_iter()
             .filter_map(|(key, value)| Some((key.to_owned(), value?)));
         Self::Map(written.collect())
+    }
+
+    pub fn texts(items: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self::List(
+            items
+                .into_iter()
+                .map(|item| Self::Text(item.to_string()))
+                .collect(),
+        )
     }
 
     pub fn inline(self) -> Self {
@@ -38,7 +45,7 @@ impl Yaml {
     fn is_empty(&self) -> bool {
         match self {
             Self::Text(_) | Self::Bool(_) => false,
-            Self::List(items) | Self::Records(items) => items.is_empty(),
+            Self::List(items) => items.is_empty(),
             Self::Map(entries) => entries.is_empty(),
             Self::Inline(inner) => inner.is_empty(),
         }
@@ -55,7 +62,7 @@ impl Yaml {
             Self::Text(text) if is_small_number(text) => text.clone(),
             Self::Text(text) => scalar(text),
             Self::Bool(value) => value.to_string(),
-            Self::List(items) | Self::Records(items) => {
+            Self::List(items) => {
                 format!("[{}]", items.iter().map(Self::flow).format(", "))
             }
             Self::Map(entries) if entries.is_empty() => "{}".into(),
@@ -72,25 +79,19 @@ impl Yaml {
         let margin = " ".repeat(indent);
         match self {
             Self::Inline(inner) => inner.block(indent, out),
-            Self::Records(records) => {
-                for record in records {
+            Self::List(items) if !items.is_empty() => {
+                for item in items {
+                    // The dash takes the place of a space before the item's first line.
                     let dash = out.len() + indent;
-                    record.block(indent + 2, out);
+                    item.block(indent + 2, out);
                     out.replace_range(dash..=dash, "-");
                 }
             }
-            Self::List(items) => {
-                out.extend(
-                    items
-                        .iter()
-                        .map(|item| format!("{margin}- {}\n", item.flow())),
-                );
-            }
-            Self::Map(entries) => {
+            Self::Map(entries) if !entries.is_empty() => {
                 for (key, value) in entries {
                     let key = format!("{margin}{}:", scalar(key));
                     let line = match value {
-                        Self::Map(_) | Self::Records(_) if !value.is_empty() => None,
+                        Self::Map(_) if !value.is_empty() => None,
                         Self::Text(_) => Some(value.flow()),
                         _ => Some(value.flow())
                             .filter(|line| value.is_empty() || key.len() + line.len() < LINE_WIDTH),
@@ -104,7 +105,7 @@ impl Yaml {
                     }
                 }
             }
-            Self::Text(_) | Self::Bool(_) => out.extend([&margin, &self.flow(), "\n"]),
+            _ => out.extend([&margin, &self.flow(), "\n"]),
         }
     }
 }
