@@ -112,10 +112,11 @@ impl TenantCoverage {
         let groups = spec.groups.present().map(|(name, _)| name).chain(named);
         let groups = groups.map(Name::as_str).chain([ADMIN_GROUP]).unique();
         let logins = spec.users.present().map(|(login, _)| login.as_str());
-        let catalogue = match &declared.catalogue {
+        let mut catalogue = match &declared.catalogue {
             Some(entry) => entry.catalogue.clone(),
             None => assume::mentioned([spec]),
         };
+        declared.renames.alias(&mut catalogue);
         self.look(
             &declared.policies,
             groups.collect(),

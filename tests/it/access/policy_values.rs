@@ -444,3 +444,13 @@ fn a_name_is_no_typo_because_its_tenant_was_not_selected() {
         .code(1)
         .says("no app in any tenant matches Margem");
 }
+
+#[test]
+fn a_policy_may_use_the_other_name_of_a_renamed_column() {
+    let world = declared(&OWN_STORE.replace("LOJA", "LOJAS"), STORES);
+    validate(&world).code(1).says("policy-unmatched");
+    let renamed =
+        "settings:\n  renamed: { columns: { Vendas: { LOJA: LOJAS }, Metas: { LOJA: LOJAS } } }\n";
+    world.edit("horus.yaml", "settings:\n", renamed);
+    validate(&world).code(0).never_says("policy-unmatched");
+}
