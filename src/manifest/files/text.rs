@@ -70,6 +70,7 @@ pub fn read_text(
 
 fn decode(bytes: &[u8], named: Option<Encoding>) -> FileText {
     let encoding = match named {
+        _ if let Some((marked, _)) = encoding_rs::Encoding::for_bom(bytes) => marked,
         Some(Encoding::Standard(wide)) if !wide.is_ascii_compatible() => wide,
         // One blueprint names the encoding for all tenants, and some of them save UTF-8.
         _ if str::from_utf8(bytes).is_ok() => UTF_8,
@@ -87,7 +88,6 @@ fn decode(bytes: &[u8], named: Option<Encoding>) -> FileText {
             detector.guess(Some(b"br"), Utf8Detection::Allow)
         }
     };
-    // A byte order mark overrides the encoding.
     let (text, used, is_malformed) = encoding.decode(bytes);
     FileText {
         text: text.into_owned(),

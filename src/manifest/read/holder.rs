@@ -44,8 +44,18 @@ pub(super) fn read_user(reader: &mut TreeReader, node: &Node) -> Option<UserSpec
 pub(super) fn read_login(reader: &mut TreeReader, node: &Node) -> Login {
     let login = Login::new(&plain_login(node.as_str()));
     if node.at.row.is_some() && login_form(login.as_str()) == LoginForm::Broken {
-        let message = format!("{} is not one login", node.quoted());
-        let hint = "give each person a row, and delete rows that are not people, such as totals";
+        let message = format!("{} is not a login", node.quoted());
+        // Such a character may be invisible, or look just like a letter.
+        let hint = match login.as_str().chars().find(|c| *c > 'ÿ') {
+            Some(odd) => format!(
+                "it holds the character U+{:04X}: type it again",
+                u32::from(odd)
+            ),
+            None => {
+                "write one login in each row, and delete rows that are not people, such as totals"
+                    .into()
+            }
+        };
         reader.reject(node, "invalid-value", message, hint);
     }
     login

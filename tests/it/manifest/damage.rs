@@ -72,6 +72,8 @@ fn a_row_that_is_not_a_login_like_the_others_is_refused() {
         let tenant = from_rows("", IN_STORE, format!("email;loja\nana@x.com;1\n{cell};12"));
         assert_refused(&tenant, "invalid-value", 3);
     }
+    let twin = from_rows("", IN_STORE, "email;loja\nbi\u{430}@x.com;1");
+    assert!(twin.problems[0].to_string().contains("U+0430"));
     let words = "email;loja\nana;1\nbia;1\ncaio@x.com;1\n";
     assert_eq!(from_rows("", IN_STORE, words).spec.users.entries.len(), 3);
     assert!(from_rows("", IN_STORE, words).problems.is_empty());
@@ -187,6 +189,14 @@ fn a_guessed_accent_stays_out_of_a_negative_filter() {
         "guessed-encoding",
         1,
     );
+}
+
+#[test]
+fn a_byte_order_mark_wins_over_the_named_encoding() {
+    let text = "\u{feff}email;loja\na@x.com;São".encode_utf16();
+    let csv = Vec::from_iter(text.flat_map(u16::to_le_bytes));
+    let tenant = from_rows("encoding: cp850", IN_STORE, csv);
+    assert_means(&tenant, &format!("users: {{ {} }}", user("a@x.com", "São")));
 }
 
 #[test]
