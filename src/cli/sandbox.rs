@@ -5,13 +5,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::bail;
-
 use super::flags::today;
 use crate::manifest;
 use crate::model::{
-    CATALOGUE_FILE, CatalogueEntry, ColumnKind, Desired, Product, TemplateRef, TenantSpec, digest,
-    fold,
+    CATALOGUE_FILE, CatalogueEntry, ColumnKind, Desired, Diagnostic, Product, TemplateRef,
+    TenantSpec, digest, fold,
 };
 use crate::sandbox::product::{
     ExistingTenant, TableSpec, Template, TemplateContent, TenantSetup, UserProduct,
@@ -65,7 +63,9 @@ fn product_at(path: Option<&Path>) -> anyhow::Result<Option<UserProduct>> {
         if let Some(problem) = desired.problems.iter().chain(&desired.fatal).next() {
             return Err(problem.clone().into());
         } else if let Some(path) = path {
-            bail!("there is no {CATALOGUE_FILE} in {}", path.display());
+            let message = format!("there is no {CATALOGUE_FILE} in {}", path.display());
+            let hint = "write it with `horus-sync catalogue`, or give no path to serve the sample";
+            return Err(Diagnostic::new("no-catalogue", message).hint(hint).into());
         }
     }
     Ok(product)
