@@ -78,7 +78,7 @@ impl Api {
     }
 
     pub fn reader(&self) -> Reader {
-        Reader(self.0.clone(), self.0.options.cancel.clone())
+        Reader(self.0.clone())
     }
 
     /// A writer that starts no request once `cancel` is set.

@@ -13,8 +13,8 @@ use super::request::{Effect, Request};
 use super::transport::Transport;
 use super::wire::{Data, credential, datamart, functions, people, table, tenant};
 use super::{
-    Cancel, DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord,
-    TableRecord, TenantPage, Token, UserRecord,
+    DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, TableRecord,
+    TenantPage, Token, UserRecord,
 };
 use crate::model::{
     DatamartId, Gap, GroupId, LiveCredential, LiveTenant, Name, Secrets, Template, TenantKey,
@@ -24,7 +24,7 @@ use crate::model::{
 pub const PAGE_SIZE: usize = 100;
 
 #[derive(Clone)]
-pub struct Reader(pub(super) Arc<Transport>, pub(super) Cancel);
+pub struct Reader(pub(super) Arc<Transport>);
 
 impl Reader {
     /// Tells the user that the run waits, as in "for the load", and for how long at most.
@@ -197,7 +197,7 @@ impl Reader {
     }
 
     pub(super) async fn send<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
-        self.0.send(request, &self.1).await
+        self.0.send(request, &self.0.options.cancel).await
     }
 
     pub(super) async fn data<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
