@@ -129,6 +129,8 @@ impl TenantRecords {
         let has_members = |group: &GroupRecord| group.has_members && !admin.contains(&group.id);
         if all.users.is_empty() && all.groups.iter().any(has_members) {
             all.users = reader.some_users(tenant).await?;
+        } else if all.users.is_empty() && all.groups.iter().any(|group| group.has_members) {
+            all.users = reader.users(tenant).await?;
         }
         Ok(all)
     }

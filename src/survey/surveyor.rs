@@ -432,10 +432,15 @@ impl Surveyor {
             let has_people = declared.spec.users.present().next().is_some();
             options.datamarts |= more.expects_changes && has_people;
             let only_offboards = declared.spec.deleted || !declared.problems.is_empty();
-            let records = match only_offboards {
+            let mut records = match only_offboards {
                 true => TenantRecords::of_users(reader, live).await?,
                 false => TenantRecords::take(reader, live, &options).await?,
             };
+            // A list that is empty by mistake would lead to a second copy, which cannot be deleted.
+            let may_create = !declared.spec.datamarts.is_empty() && !more.only_declared;
+            if may_create && records.datamarts.as_ref().is_some_and(Vec::is_empty) {
+                records.datamarts = Some(records.read_datamarts(reader, live).await?);
+            }
             observation.set_records(Some(records));
         }
         Ok(())

@@ -53,6 +53,17 @@ fn an_empty_list_that_cannot_be_empty_is_not_believed() {
 }
 
 #[test]
+fn an_empty_list_that_may_be_right_is_read_again_before_anything_is_created() {
+    let world =
+        World::having("users: { ana@x.com: {} }\ndatamarts: { Lojas: { tables: [Vendas] } }");
+    for path in ["/tenant/users", "/tenant/datamart"] {
+        let first = std::sync::Mutex::new(Some(Fault::before(Failure::EmptyList)));
+        (world.sandbox).set_faults(move |r| first.lock().unwrap().take_if(|_| r.path == path));
+        world.assert_converged();
+    }
+}
+
+#[test]
 fn two_datamarts_of_one_name_stop_the_tenant_until_one_is_chosen() {
     let world = World::having("datamarts:\n  Lojas: { tables: [Vendas] }");
     let body = json!({ "nome": "Lojas", "dm_tables": [], "owners": [] });
