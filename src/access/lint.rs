@@ -46,7 +46,12 @@ pub fn warnings<'a, 'p>(
             let [with, without] =
                 [Date::MIN, Date::MAX].map(|day| viewer.view_on(&side, login, user, day));
             for table in viewer.unfiltered(&with, &without) {
-                find(Finding::Expires { table }, login);
+                // A block that is over is how an old datamart grant is cancelled.
+                let [was_blocked, is_blocked] =
+                    [&with, &view].map(|view| view.granted_on(table).is_some_and(|g| g.blocked));
+                if is_blocked || !was_blocked {
+                    find(Finding::Expires { table }, login);
+                }
             }
         }
         for group in &user.groups {

@@ -3,17 +3,18 @@
 //! The API keeps the rights of someone who is removed, and gives them back when they are added
 //! again. No read shows those rights until then, so no plan can.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use crate::access::{Side, Viewer};
+use super::{NeedsDatamarts, Repair, TenantPlan};
+use crate::access::{Side, Viewer, some_of};
 use crate::model::{
-    Catalogue, DatamartGrant, Grant, Grants, Holder, Login, Name, Rights, State, User, UserWrite,
-    Write,
+    Catalogue, DatamartGrant, Diagnostic, Grant, Grants, GroupKind, Holder, Login, Name, Rights,
+    RightsWrite, State, Tables, TenantContents, TenantSpec, User, UserWrite, Write,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -108,6 +109,56 @@ impl OldRights {
             }
         }
         old
+    }
+}
+
+impl TenantPlan {
+    /// Takes over the check of the users whom an earlier run created just before it stopped. The
+    /// diff would leave their old rights alone, as it does an admin who was made in the console.
+    pub fn check_for_old_rights(
+        &mut self,
+        logins: &BTreeSet<Login>,
+        spec: &TenantSpec,
+        contents: &TenantContents,
+    ) -> Result<(), NeedsDatamarts> {
+        let state = &contents.state;
+        let is_ordinary = |label: &&Name| {
+            (state.groups.get(*label)).is_some_and(|group| group.kind == GroupKind::Ordinary)
+        };
+        let creation = |login: &Login| {
+            let (declared, live) = spec.users.get(login).zip(state.users.get(login))?;
+            Some(UserWrite {
+                login: login.clone(),
+                name: None,
+                password: None,
+                groups: Some(live.groups.iter().filter(is_ordinary).cloned().collect()),
+                rights: RightsWrite {
+                    tables: declared.rights.tables.as_ref().map(|_| Tables::new()),
+                    ..RightsWrite::default()
+                },
+            })
+        };
+        let created: Vec<_> = logins.iter().filter_map(creation).collect();
+        if created.is_empty() {
+            return Ok(());
+        }
+        if !contents.has_datamarts {
+            return Err(NeedsDatamarts);
+        }
+        let logins = || created.iter().map(|user| &user.login);
+        let message = format!(
+            ": an apply stopped before it could check whether {} came back with old rights",
+            some_of(logins())
+        );
+        let warning = Diagnostic::new("old-rights-unchecked", (&self.key, message));
+        self.warnings.push(warning.hint("apply checks them first"));
+        let safeguards = &mut self.steps.safeguards;
+        for repair in [Repair::CancelOldGrant, Repair::RemoveAgain] {
+            let named = safeguards.repairs.entry(repair).or_default();
+            named.extend(logins().cloned().map(Holder::User));
+        }
+        safeguards.unchecked = created;
+        Ok(())
     }
 }
 

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::model::{
     Catalogue, Grant, GrantForm, Holder, HolderKind, Name, Names, State, Tables, TenantContents,
-    Trust, Write,
+    Trust, UserWrite, Write,
 };
 
 /// `apply` sends no trial and no repair that is not named here.
@@ -21,6 +21,8 @@ pub struct Safeguards {
     /// tenants. The next is used only if the API refuses to create the user of the one before.
     pub trials: Vec<Trial>,
     pub repairs: BTreeMap<Repair, BTreeSet<Holder>>,
+    /// The creations that an earlier run sent and did not check for old rights.
+    pub unchecked: Vec<UserWrite>,
 }
 
 /// A planned write that may be tried alone, before the rest of its wave.
@@ -72,6 +74,7 @@ impl Safeguards {
         Self {
             trials: trials.concat(),
             repairs: repairs(waves, &is_owned),
+            unchecked: Vec::new(),
         }
     }
 

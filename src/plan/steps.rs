@@ -97,7 +97,7 @@ impl Steps {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.len() == 0 && self.safeguards.unchecked.is_empty()
     }
 
     /// The secrets that the changes carry, resends aside.

@@ -1,6 +1,6 @@
 //! What is recorded of one tenant, and the edits that change it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,9 @@ pub struct TenantReceipts {
     pub upgrading: Option<Upgrading>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<OverriddenDomain>,
+    /// New users whom no read has checked for old rights yet.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unchecked: BTreeSet<Login>,
     unfinished: Option<Unfinished>,
     variables: BTreeMap<Name, Signature>,
     credentials: BTreeMap<Name, Signature>,
@@ -92,6 +95,7 @@ pub enum Edit {
     Template(Option<TemplateId>),
     Upgrading(Option<Upgrading>),
     Domain(Option<OverriddenDomain>),
+    Unchecked(BTreeSet<Login>),
     Unfinished(Option<Unfinished>),
     /// The tenant is deleted.
     Forget,
@@ -105,6 +109,7 @@ impl Edit {
             Self::Template(id) => receipts.template != *id,
             Self::Upgrading(new) => receipts.upgrading != *new,
             Self::Domain(new) => receipts.domain != *new,
+            Self::Unchecked(new) => receipts.unchecked != *new,
             Self::Unfinished(new) => receipts.unfinished != *new,
             Self::Forget => *receipts != TenantReceipts::default(),
         }
@@ -146,6 +151,7 @@ impl TenantReceipts {
             Edit::Template(id) => self.template = *id,
             Edit::Upgrading(new) => self.upgrading.clone_from(new),
             Edit::Domain(new) => self.domain.clone_from(new),
+            Edit::Unchecked(new) => self.unchecked.clone_from(new),
             Edit::Unfinished(new) => self.unfinished.clone_from(new),
             Edit::Forget => *self = Self::default(),
         }

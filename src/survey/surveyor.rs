@@ -524,6 +524,9 @@ impl Surveyor {
                 .or_else(|| evidence.as_ref()?.receipts.upgrading.as_ref()),
         };
         let mut plan = plan::tenant(declared, &observed, &self.rules(more.only_declared))?;
+        if let Some((evidence, contents)) = evidence.as_ref().zip(observed.contents) {
+            plan.check_for_old_rights(&evidence.receipts.unchecked, &declared.spec, contents)?;
+        }
         if more.only_declared {
             // Either the plan before the bring-up had consent for this, or there was no data to lose.
             plan.risks

@@ -13,9 +13,10 @@ use super::{WaveSender, repair};
 use crate::access::some_of;
 use crate::api::{Error, Fault};
 use crate::apply::log::{Destination, Stop, was_not_tried};
-use crate::model::{Diagnostic, GrantForm, Holder, HolderKind, Login, UserWrite, Write};
+use crate::model::{Diagnostic, GrantForm, Grants, Holder, HolderKind, Login, UserWrite, Write};
 use crate::observe::Parts;
-use crate::plan::{Failure, Repair, Safeguards, Step, Trial, WriteResult};
+use crate::plan::{Failure, Safeguards, Step, Trial, WriteResult};
+use crate::receipts::Edit;
 
 pub(super) struct WaveRunner<'a> {
     shared: &'a WaveSender,
@@ -92,6 +93,10 @@ impl<'a> WaveRunner<'a> {
     }
 
     async fn waves(&mut self) -> Result<(), Stop> {
+        if !self.safeguards.unchecked.is_empty() {
+            self.take_old_rights(&self.safeguards.unchecked).await?;
+            self.note_unchecked(BTreeSet::new()).await;
+        }
         for (number, wave) in self.waves.iter().enumerate() {
             for mut turn in in_turns(wave) {
                 if self.shared.cancel.is_set() {
@@ -183,12 +188,8 @@ impl<'a> WaveRunner<'a> {
                 Step::Trial(first.clone())
             };
             let batch = vec![(first.clone(), step)];
-            let sent = self.send(batch, Urgency::Normal).await;
+            self.send(batch, Urgency::Normal).await?;
             let is_left_out = first.login().is_some_and(|l| self.left_out.contains(l));
-            if !is_done && (is_left_out || filters.has_dropped()) {
-                self.tenant.log.record(planned.clone(), WriteResult::Failed);
-            }
-            sent?;
             pending.is_created = true;
             if is_left_out || filters.stores(kind).is_some() {
                 return Ok((!is_done).then_some(pending));
@@ -210,9 +211,6 @@ impl<'a> WaveRunner<'a> {
             if let Some(subject) = self.tenant.subject(holder).filter(|_| first.creates()) {
                 let edit = PendingReceipt::no_grants(subject);
                 self.tenant.recorder.record([edit]);
-            }
-            if !is_done {
-                self.tenant.log.record(planned, WriteResult::Failed);
             }
             let message =
                 "the API accepted a grant on a table that does not exist, so no filter is sent";
@@ -266,6 +264,12 @@ impl<'a> WaveRunner<'a> {
     /// Sends a batch, reads it back, and repairs what was not stored as it was planned.
     async fn send(&mut self, batch: Vec<(Write, Step)>, urgency: Urgency) -> Result<(), Stop> {
         // 1. Send it and read it back, whatever the answers are.
+        let may_return = batch.iter().filter_map(|(write, _)| self.may_return(write));
+        let mut unchecked: BTreeSet<_> = may_return.map(|user| user.login.clone()).collect();
+        let has_new_users = !unchecked.is_empty();
+        if has_new_users {
+            self.note_unchecked(unchecked.clone()).await;
+        }
         let batch = self.tenant.send(batch, urgency).await?;
         let mut result = self.report_errors(&batch);
         let read = verify::read_back(&mut self.tenant, &batch).await;
@@ -299,12 +303,51 @@ impl<'a> WaveRunner<'a> {
             repair::roll_back(&mut self.tenant, &left.failures, &found, self.safeguards).await;
         }
         if !left.returned.is_empty() {
-            let mut after = self.tenant.state.clone();
-            (self.waves.iter().flatten()).for_each(|write| write.apply_to(&mut after));
-            let removed = repair::take_old_rights(&mut self.tenant, &left.returned, &after);
-            self.left_out.extend(removed.await?);
+            self.take_old_rights(&left.returned).await?;
+        }
+        if has_new_users {
+            // After a failure, a creation that no read has shown may still have happened.
+            for user in &left.returned {
+                unchecked.remove(&user.login);
+            }
+            unchecked.retain(|_| result.is_err());
+            self.note_unchecked(unchecked).await;
         }
         result
+    }
+
+    /// The user whom `write` creates, if they may have been in the tenant before.
+    fn may_return<'w>(&self, write: &'w Write) -> Option<&'w UserWrite> {
+        match write {
+            Write::CreateUser(user) if !self.tenant.recorder.is_new_tenant => Some(user),
+            _ => None,
+        }
+    }
+
+    /// Saves whom the next run must check, should this one stop now. Receipts that cannot be saved
+    /// stop no hire: the end of the run warns of them.
+    async fn note_unchecked(&self, logins: BTreeSet<Login>) {
+        let edits = vec![Edit::Unchecked(logins)];
+        let _ = self.tenant.recorder.save_before_write(edits).await;
+    }
+
+    async fn take_old_rights(&mut self, created: &[UserWrite]) -> Result<(), Stop> {
+        // The state of a later run has their old rights in it, and those were never planned.
+        let mut after = self.tenant.state.clone();
+        for user in created {
+            for datamart in after.datamarts.values_mut() {
+                datamart.owners.remove(&user.login);
+            }
+            if let Some(planned) = after.users.get_mut(&user.login)
+                && user.rights.tables.is_none()
+            {
+                planned.rights.tables = Grants::default();
+            }
+        }
+        (self.waves.iter().flatten()).for_each(|write| write.apply_to(&mut after));
+        let removed = repair::take_old_rights(&mut self.tenant, created, &after);
+        self.left_out.extend(removed.await?);
+        Ok(())
     }
 
     /// Records in the receipts what was found of one write, and returns whether it is done.
@@ -315,12 +358,8 @@ impl<'a> WaveRunner<'a> {
         let Some(holder) = write.holder() else {
             return was_accepted;
         };
-        if let (Write::CreateUser(user), Finding::Stored { .. } | Finding::Partial) =
-            (write, &finding)
-            && !recorder.is_new_tenant
-            && self.safeguards.allows(Repair::RemoveAgain, &holder)
-        {
-            left.returned.push(user.clone());
+        if let Finding::Stored { .. } | Finding::Partial = finding {
+            left.returned.extend(self.may_return(write).cloned());
         }
         match finding {
             Finding::Stored { text, is_proof } if was_accepted => {
@@ -362,7 +401,7 @@ impl<'a> WaveRunner<'a> {
         match is_done {
             true => self.tenant.settle(sent, WriteResult::Done),
             false if sent.error.as_ref().is_some_and(was_not_tried) => {}
-            // The trial has done its job. What fails is the write that it stands for.
+            // The trial has done its job: the write that it stands for is not tried.
             false if sent.error.is_none() && matches!(sent.step, Step::Trial(_)) => {
                 self.tenant.log.record(sent.step, WriteResult::Done);
             }

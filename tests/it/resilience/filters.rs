@@ -272,8 +272,11 @@ fn one_tenants_dropped_filter_keeps_the_others_from_sending_theirs() {
     let run = apply(&world, &[]).code(1).never_says("left-shut");
     assert_eq!(run.listed("problems", &["code"]), ["filters-dropped"; 3]);
     let tenants = run.json()["tenants"].as_array().unwrap().clone();
-    let failed = |tenant: &&Value| tenant["writes"]["failed"] == json!(["create user ana@x.com"]);
-    assert_eq!(tenants.iter().filter(failed).count(), 1, "{run}");
+    let tried = json!(["create the tenant", "create user ana@x.com (trial)"]);
+    let has_trial = |tenant: &&Value| tenant["writes"]["done"] == tried;
+    assert_eq!(tenants.iter().filter(has_trial).count(), 1, "{run}");
+    // A write that was never sent has not failed.
+    assert!(tenants.iter().all(|t| t["writes"]["failed"] == json!([])));
     assert_eq!(count(&world, "POST /tenant/users"), 1);
     world.sandbox.set_forms(GrantForm::Sql);
     world.apply(&[]);

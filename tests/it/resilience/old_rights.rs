@@ -3,6 +3,7 @@
 use horus_sync::sandbox::{Failure, Fault, Forms, GrantForm};
 use serde_json::json;
 
+use super::interruption::signal_at;
 use super::lag::{end_lag, lag};
 use super::scenario::{applied, apply, bodies};
 use crate::support::{World, today};
@@ -44,6 +45,33 @@ fn an_old_datamart_grant_is_cancelled() {
         assert!(!grant.allowed && !grant.export && grant.expires.unwrap() < today());
         end_lag(&world);
         world.assert_converged();
+        world.edit("horus.yaml", "ana@x.com: {}", "ana@x.com: { desks: [RH] }");
+        let plan = world.run(&["plan", "--allow", "unfilter:*:*"]).code(0);
+        plan.never_says("filter-expires");
+    }
+}
+
+#[test]
+fn the_next_run_checks_someone_whom_a_killed_run_added() {
+    let kill = |world: &World| {
+        signal_at(world, &["apply", "--yes"], 1, "KILL");
+        world.run(&["plan"]).code(0).says("old-rights-unchecked");
+    };
+    for form in [GrantForm::Structured, GrantForm::Absent] {
+        let world = applied(form, SALARIES);
+        remove_and_declare(&world, "{}", "");
+        kill(&world);
+        apply(&world, &[]).code(0).says("old-rights-cancelled");
+        world.assert_converged();
+
+        // Once she is checked, what she is given in the console is hers to keep.
+        world.sandbox.add_to_admin_group("1234", ANA).unwrap();
+        apply(&world, &[]).code(0).never_says("old-rights");
+
+        remove_and_declare(&world, "{}", "");
+        kill(&world);
+        apply(&world, &[]).code(1).says("in group Administradores");
+        assert!(!world.snapshot("1234").users.contains_key(ANA));
     }
 }
 
