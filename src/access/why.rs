@@ -128,8 +128,14 @@ pub fn explain<'a>(
     };
     let sees = inquiry.answer();
     inquiry.explain_grants(sees);
-    inquiry.explain_desks();
+    let has_dashboard = inquiry.explain_desks();
     let mut reasons = inquiry.reasons;
+    // What is on their screen says nothing of why they do not see something.
+    reasons.retain(|(reason, _)| match reason {
+        Reason::OpenDesk(_) | Reason::HiddenColumn(..) => sees == Truth::Yes,
+        Reason::HiddenApp { .. } => sees == Truth::Yes || has_dashboard != Truth::Yes,
+        _ => true,
+    });
     reasons.sort_by_key(|(reason, _)| reason.bearing());
     Some(Explanation { sees, reasons })
 }
@@ -258,7 +264,8 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    fn explain_desks(&mut self) {
+    /// Returns whether they have a dashboard on the table.
+    fn explain_desks(&mut self) -> Truth {
         let (table, places, catalogue) = (&self.ticket.table, self.places, self.viewer.catalogue);
         let has_dashboard = self.viewer.has_dashboard(&self.view, Some(table));
         match has_dashboard {
@@ -294,6 +301,7 @@ impl<'a> Inquiry<'a> {
                 }
             }
         }
+        has_dashboard
     }
 }
 

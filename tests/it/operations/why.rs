@@ -97,6 +97,8 @@ fn the_manifests_and_the_platform_give_each_reason_with_its_place() {
         check(&world, &format!("{question} --live"), sees, words, &written);
     }
     assert_eq!(world.writes(), [""; 0]);
+    let refused = ask(&world, "ana Vendas --row LOJA=13").json();
+    assert_eq!(refused["reasons"].as_array().unwrap().len(), 1, "{refused}");
 
     let access = |user| world.run(&["access", "--user", user]).code(0);
     access("nodesk@x.com").says("no dashboard: they have no desk");
