@@ -10,7 +10,7 @@ use super::words::{self, clean, count};
 use super::{Context, Verb};
 use crate::access::{Verdict, some_of};
 use crate::plan::{
-    AccessChange, Action, Cause, Change, GuardChange, Plan, Status, TenantPlan, WriteResult,
+    AccessChange, Action, Cause, Change, GuardChange, Plan, Repair, Status, TenantPlan, WriteResult,
 };
 
 pub(super) const BOLD: Style = Style::new().bold();
@@ -96,13 +96,10 @@ pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
             one_tenant(out, tenant, context)?;
         }
     }
-    let repairs = words::repairs(plan).into_iter().map(|repair| Row {
-        head: repair.to_owned(),
-        style: DIM,
-        lines: Vec::new(),
-        note: None,
-    });
-    section(out, words::REPAIRS, repairs)?;
+    let repairs = words::repairs(plan).map(Repair::as_str).join(", ");
+    if !repairs.is_empty() {
+        writeln!(out, "{DIM}{}: {repairs}.{DIM:#}\n", words::REPAIRS)?;
+    }
     section(out, "Guards", plan.review.guards.iter().map(guard))?;
     if let Some(effect) = words::effect(plan) {
         writeln!(out, "{BOLD}Access:{BOLD:#} {effect}.")?;

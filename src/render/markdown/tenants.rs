@@ -144,7 +144,7 @@ pub fn offboarding(plan: &Plan, budget: &mut Budget) -> String {
 
 /// The trials and repairs that `apply` may add to what a plan lists.
 pub fn safeguards(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
-    let repairs = words::repairs(plan).join("; ");
+    let repairs = words::repairs(plan).map(words::repair).join("; ");
     if verb != Verb::Plan || repairs.is_empty() {
         return String::new();
     }

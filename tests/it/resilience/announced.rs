@@ -132,7 +132,7 @@ fn a_repair_is_in_the_plan_and_in_the_report() {
     let world = applied(Forms::default(), "");
     world.declare(ANA);
     let plan = world.run(&["plan"]);
-    plan.says("undo a write that is stored only in part");
+    plan.says("if a write goes wrong: undo, take-desks");
     let partly = || Fault::partly(Failure::Status(400));
     (world.sandbox).set_faults(move |r| (r.write_number == Some(1)).then(partly));
     let (_, run) = apply_as_planned(&world, &[]);
