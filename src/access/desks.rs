@@ -18,15 +18,16 @@ impl<'a> Desks<'a> {
     /// A name that the tenant lacks is skipped, and one that fits several things never closes any.
     pub fn new(written: &DeskTables, catalogue: &'a Catalogue) -> Self {
         let mut desks = Self::default();
+        let versions = |label| catalogue.tables.versions(label);
         for (desk, tables) in written.iter() {
             let exact = tables
                 .iter()
                 .filter_map(|table| catalogue.tables.find(table).ok());
-            desks.listed_tables.extend(exact);
+            desks.listed_tables.extend(exact.flat_map(versions));
             if let Ok(desk) = catalogue.desks.find(desk) {
                 let opened = tables
                     .iter()
-                    .flat_map(|table| catalogue.tables.alike(table));
+                    .flat_map(|table| catalogue.tables.alike(table).flat_map(versions));
                 desks.opened.entry(desk).or_default().extend(opened);
             }
         }

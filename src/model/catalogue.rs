@@ -136,6 +136,8 @@ struct LabelTable {
     spellings: HashMap<String, SmallVec<(Name, Name), 1>>,
     /// By label, the desk that a thing is on.
     desks: HashMap<Name, Name>,
+    /// Pairs of labels that are one thing under an old and a new name, in both orders.
+    versions: Vec<[Name; 2]>,
 }
 
 impl<T> Default for Index<T> {
@@ -209,6 +211,18 @@ impl<T> Index<T> {
         }
     }
 
+    /// Says that whatever is asked of `label` is asked of `other` too.
+    pub fn add_version(&mut self, label: &Name, other: &Name) {
+        (Arc::make_mut(&mut self.labels).versions).push([label.clone(), other.clone()]);
+    }
+
+    /// The label, and those of the same thing under its other names.
+    pub fn versions<'a>(&'a self, label: &'a Name) -> impl Iterator<Item = &'a Name> {
+        let pairs = self.labels.versions.iter();
+        let others = pairs.filter_map(move |[one, other]| (one == label).then_some(other));
+        [label].into_iter().chain(others)
+    }
+
     pub fn get(&self, label: &Name) -> Option<&T> {
         self.items.get(label)
     }
@@ -264,7 +278,7 @@ impl<T> Index<T> {
             .into_iter()
             .chain(others)
             .flatten()
-            .map(|(_, label)| label)
+            .flat_map(|(_, label)| self.versions(label))
     }
 
     /// The label of the one thing spelled exactly so, else of the one that differs only in case.

@@ -30,6 +30,11 @@ impl Renames {
     /// Lets each name that the catalogue lacks find what it has under another.
     pub fn alias(&self, catalogue: &mut Catalogue) {
         for lineage in &self.tables {
+            // A template removes no table, so the old one may still be there, with its rows.
+            for Clash { old, new, .. } in clashes(&catalogue.tables, lineage, None) {
+                catalogue.tables.add_version(&old, &new);
+                catalogue.tables.add_version(&new, &old);
+            }
             alias(&mut catalogue.tables, lineage);
         }
         for (table, lineage) in &self.columns {

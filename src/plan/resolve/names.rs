@@ -44,13 +44,17 @@ impl<'a, 'p> Resolver<'a, 'p> {
             .catalogue
             .as_ref()
             .filter(|_| self.job.is_offline());
-        if self.catalogue.assumed || entry.is_some_and(|entry| !entry.tenants.contains(key)) {
-            // These names are gathered from several versions of the template.
-            return;
-        }
+        // Such names come from several versions of the template, and need not stand side by side.
+        let is_gathered =
+            self.catalogue.assumed || entry.is_some_and(|entry| !entry.tenants.contains(key));
         for clash in declared.renames.clashes(self.catalogue) {
             let (old, new, at) = (clash.old, clash.new, &clash.written.at);
-            if let Some(table) = clash.table {
+            if clash.table.is_none() {
+                (self.leftovers).extend([[old.clone(), new.clone()], [new.clone(), old.clone()]]);
+            }
+            if is_gathered {
+                continue;
+            } else if let Some(table) = clash.table {
                 let message = (
                     format!("table {table} of "),
                     key,
@@ -66,8 +70,6 @@ impl<'a, 'p> Resolver<'a, 'p> {
                 let warning = Diagnostic::new("renamed-leftover", message).at(at);
                 (self.plan.warnings)
                     .push(warning.hint("`horus-sync upgrade --mirror` removes the old one"));
-                self.leftovers
-                    .extend([[old.clone(), new.clone()], [new, old]]);
             }
         }
     }

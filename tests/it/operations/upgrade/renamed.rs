@@ -160,3 +160,25 @@ fn names_may_form_a_chain_and_nothing_else() {
         world.run(&["plan"]).code(code).says(words);
     }
 }
+
+#[test]
+fn policies_and_desk_tables_cover_the_table_that_is_left_behind() {
+    let world = World::having(
+        "users:
+  ana@x.com: { desks: [Comercial] }
+  bia@x.com: { desks: [RH] }
+datamarts:
+  D: { tables: [Vendas], users: { ana@x.com: { Vendas: { filters: { LOJA: 1 } } } } }",
+    );
+    world.run(&["catalogue"]).code(0);
+    let root = "  renamed: { tables: { Metas: Vendas } }
+  desk_tables: { Comercial: [Vendas], RH: [Funcionarios] }
+policies: [{ name: P, table: Vendas, require: { filter_on: [LOJA] } }]
+tenants:";
+    world.edit("horus.yaml", "tenants:", root);
+    for command in ["validate", "plan"] {
+        let run = world.run(&[command]).code(1);
+        run.says("ana@x.com sees Metas")
+            .never_says("bia@x.com sees");
+    }
+}
