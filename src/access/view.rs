@@ -119,6 +119,20 @@ impl<'a> View<'a> {
         std::iter::once((self, other)).chain(is_disputed.then_some(replaced.into()))
     }
 
+    /// The same person while these tables do not exist.
+    pub fn without(&self, tables: &[&'a Name]) -> Self {
+        let mut view = self.clone();
+        view.replaced = view.replaced.map(|other| other.without(tables).into());
+        view.granted.retain(|held| !tables.contains(&held.table));
+        view.granted.extend(tables.iter().map(|&table| Granted {
+            table,
+            blocked: true,
+            view: TableView::default(),
+        }));
+        view.granted.sort_unstable_by_key(|held| held.table);
+        view
+    }
+
     /// Whether they are limited on some table that they hold a grant on.
     pub fn is_limited(&self) -> bool {
         self.granted.iter().any(Granted::is_limited)

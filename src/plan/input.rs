@@ -4,9 +4,9 @@ use jiff::civil::Date;
 
 use crate::access::Viewer;
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, LiveTenant, Message, OverriddenDomain, Protect, SentSlots,
-    Template, TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep,
-    Upgrading,
+    Catalogue, Consent, DeclaredTenant, LiveTenant, Message, Miss, Name, OverriddenDomain, Protect,
+    SentSlots, Template, TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus,
+    UpgradeStep, Upgrading,
 };
 
 /// What holds for every tenant of a run.
@@ -51,6 +51,8 @@ pub struct Observed<'a> {
     pub unfinished: Option<&'a str>,
     /// An upgrade that has begun, or is about to.
     pub upgrading: Option<&'a Upgrading>,
+    /// In a diff, what the base's `catalogue.yaml` lists for the tenant.
+    pub base_catalogue: Option<&'a Catalogue>,
 }
 
 /// Everything that planning one tenant reads.
@@ -97,6 +99,19 @@ impl<'a> Job<'a> {
     pub fn is_mid_upgrade(&self) -> bool {
         let upgrading = self.observed.upgrading;
         upgrading.is_some_and(|upgrading| upgrading.reached != UpgradeStep::Filtered)
+    }
+
+    /// The tables that nobody reaches before this change: an upgrade or the catalogue brings them.
+    pub fn coming_tables<'c>(&self, catalogue: &'c Catalogue) -> Vec<&'c Name> {
+        let renames = &self.declared.renames;
+        match (self.observed.upgrading, self.observed.base_catalogue) {
+            (Some(begun), _) if self.is_mid_upgrade() => begun.new_tables(catalogue, renames),
+            (_, Some(old)) => (catalogue.tables.labels())
+                .filter(|label| old.tables.find(label) == Err(Miss::Nothing))
+                .filter(|label| !renames.has_table(label, catalogue))
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn is_offline(&self) -> bool {

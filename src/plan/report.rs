@@ -84,7 +84,9 @@ pub(super) fn build<'a>(
     catalogue: &'a Catalogue,
 ) -> AccessReport<'a> {
     let sources = Sources::new(touched);
-    if !touched.changes_access() && sources.groups.is_empty() && sources.datamarts.is_empty() {
+    let coming = job.coming_tables(catalogue);
+    let is_still = sources.groups.is_empty() && sources.datamarts.is_empty() && coming.is_empty();
+    if is_still && !touched.changes_access() {
         return AccessReport::default();
     }
     let mut reporter = Reporter {
@@ -93,11 +95,15 @@ pub(super) fn build<'a>(
         before: Side::new(&resolved.before),
         after: Side::new(&resolved.after),
         viewer: job.viewer(catalogue),
+        coming,
         lines: HashMap::default(),
         report: AccessReport::default(),
     };
     for pair in pairs(&resolved.before.users, &resolved.after.users) {
-        let causes = causes(&pair, &sources, resolved);
+        let mut causes = causes(&pair, &sources, resolved);
+        if causes.is_empty() && !reporter.coming.is_empty() {
+            causes.push(Cause::NewTable);
+        }
         if !causes.is_empty() {
             reporter.person(&pair, causes);
         }
@@ -111,6 +117,7 @@ struct Reporter<'a> {
     before: Side<'a>,
     after: Side<'a>,
     viewer: Viewer<'a>,
+    coming: Vec<&'a Name>,
     lines: HashMap<(Comparison, Vec<Cause>, Option<Date>), Vec<Person>>,
     report: AccessReport<'a>,
 }
@@ -144,18 +151,25 @@ impl<'a> Reporter<'a> {
             let [before, after] = later.as_ref().unwrap_or(&now);
             let mut found = self.viewer.compare(before, after);
             let mut kept_desk = None;
-            if let Some(found) = &mut found {
+            if let Some(found) = &found {
                 if from.is_none() && found.verdict != Verdict::Narrower {
                     self.report.gainers.push(login);
-                }
-                if self.viewer.arrives_unlimited(before, after) {
-                    found.differences.insert(0, Difference::Unlimited);
                 }
                 let how = self.viewer.lost_limit(new, before, after);
                 if let Some(LostLimit::Filter(tables)) = &how {
                     kept_desk = self.viewer.kept_desk(before, after, tables);
                 }
                 risks.extend(how.map(|how| Unfilter { login, how, from }));
+            }
+            // The order of writes and the risks must count on a new table being open already. To the
+            // reader it is a gain, even with a filter.
+            if !self.coming.is_empty() && pair.old.is_some() {
+                found = self.viewer.compare(&before.without(&self.coming), after);
+            }
+            if let Some(found) = &mut found
+                && self.viewer.arrives_unlimited(before, after)
+            {
+                found.differences.insert(0, Difference::Unlimited);
             }
             let Some(found) = Comparison::with_powers(found, &powers) else {
                 earlier.clear();
@@ -261,6 +275,7 @@ fn place<'a>(
     let tenant = &job.declared.spec.at;
     let (holder, edited) = match causes.first()? {
         Cause::DatamartChanges(label) => return resolved.datamart_place(label).or(Some(tenant)),
+        Cause::NewTable => return Some(tenant),
         Cause::GroupChanges(label) | Cause::GroupDeleted(label) => {
             (Holder::Group(label.clone()), true)
         }

@@ -134,7 +134,7 @@ fn open_tables<'a>(
         let people = people.map(|(login, _)| login).collect_vec();
         if !people.is_empty() {
             let reason = format!(
-                "the new table {table} would show all its rows to {}, whom one of its columns filters on other tables",
+                "the new table {table} would show all its rows to {}, though one of its columns filters them on other tables: write its filter, or accept this",
                 some_of(people.iter())
             );
             plan.risk(

@@ -2,13 +2,15 @@
 
 use super::input::{Job, Stage};
 use crate::access::some_of;
-use crate::model::{CATALOGUE_FILE, Diagnostic, Product};
+use crate::model::{CATALOGUE_FILE, Diagnostic, Product, UpgradeStep};
 
 /// The warning for a tenant whose names were read, and are not those that its reviews go by.
 pub(super) fn warning(job: Job) -> Option<Diagnostic> {
     let is_read =
         !job.is_offline() && job.stage == Stage::Ready && job.declared.problems.is_empty();
-    let entry = job.declared.catalogue.as_ref().filter(|_| is_read)?;
+    // Before a template is in place, the names are a guess at what it will bring.
+    let is_guess = (job.observed.upgrading).is_some_and(|begun| begun.reached == UpgradeStep::Sent);
+    let entry = (job.declared.catalogue.as_ref()).filter(|_| is_read && !is_guess)?;
     let live = Product::of(&job.observed.contents?.catalogue);
     let sides = [
         ("only HorusBI has", live.beyond(&entry.product)),

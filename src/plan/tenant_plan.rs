@@ -102,6 +102,7 @@ pub enum Cause {
     GroupChanges(Name),
     GroupDeleted(Name),
     DatamartChanges(Name),
+    NewTable,
     /// Why losing a filter shows more rather than less.
     KeepsDesk(Name),
 }

@@ -91,7 +91,13 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
             out,
             "{BAD}Shut in tenant {title}{BAD:#} until its upgrade is finished:"
         )?;
-        writeln!(out, "  {}\n", clean(&some_of(tenant.shut.iter().map(shut))))?;
+        let by_tables = tenant.shut.iter().into_group_map_by(|shut| &shut.tables);
+        for (tables, all) in by_tables.into_iter().sorted_by_key(|(tables, _)| *tables) {
+            let holders = some_of(all.iter().map(|shut| &shut.holder));
+            let line = format!("{} for {holders}", tables.iter().format(" and "));
+            writeln!(out, "  {}", clean(&line))?;
+        }
+        writeln!(out)?;
     }
     // A risk may show only once the template has given the tenant its new names.
     for risk in plan.tenants.iter().flat_map(|tenant| tenant.held_by()) {

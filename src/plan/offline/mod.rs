@@ -92,7 +92,11 @@ pub(super) fn tenant(
     );
     // The rest of the fleet's standing warnings would bury those of this change.
     if !is_changed(base, head, new) {
-        plan.warnings.clear();
+        let said_before = |warning: &Diagnostic| {
+            old.is_some_and(|old| old.warnings.iter().any(|w| w.message == warning.message))
+        };
+        plan.warnings.clone_from(&new.warnings);
+        plan.warnings.retain(|warning| !said_before(warning));
     }
     plan
 }
@@ -170,6 +174,10 @@ fn between(
             .as_ref()
             .filter(|_| contents.is_some() || head.spec.deleted),
         contents: contents.as_ref(),
+        base_catalogue: base
+            .and_then(|(base, _)| base.catalogue.as_ref().zip(head.catalogue.as_ref()))
+            .filter(|(_, new)| new.tenants.contains(&head.key))
+            .map(|(old, _)| &old.catalogue),
         ..Observed::default()
     };
     let mut plan = super::tenant(head, &observed, rules)

@@ -186,3 +186,14 @@ fn a_mistake_at_the_base_does_not_block_its_repair() {
     diff(&world, "text").code(0).says("the base has a mistake");
     diff(&world, "markdown").says("## ⚠️ To review: the base cannot be read in full;");
 }
+
+#[test]
+fn a_new_warning_shows_once_though_the_tenant_expands_as_before() {
+    let world = store();
+    let lost = "Todos: { tables: { Metas: { deleted: true } }, desks";
+    edit(&world, ("Todos: { desks", lost));
+    let diff = || world.run(&["diff", "--base", "HEAD"]).code(0);
+    diff().says("unused-override");
+    world.commit();
+    diff().never_says("unused-override");
+}

@@ -104,3 +104,22 @@ fn a_filter_for_one_group_shows_that_another_was_forgotten() {
     world.run(&UPGRADE).code(0);
     world.assert_converged();
 }
+
+#[test]
+fn a_new_table_shows_as_a_gain_in_the_preview_and_in_the_review() {
+    let world = behind(&["1"], STORE);
+    world.run(&["catalogue"]).code(0);
+    world.declare_each(["1"], STORE);
+    world.commit();
+    world.declare_each(["1"], &STORE.replace("# ", ""));
+    let tables = "        Devolucoes: { LOJA: text }\n        Metas:";
+    world.edit("catalogue.yaml", "        Metas:", tables);
+    for command in [&["diff", "--base", "HEAD"][..], &["upgrade", "--dry-run"]] {
+        (world.run(command).code(0))
+            .says("Devolucoes: no access → LOJA = 12")
+            .says("no access → ALL ROWS")
+            .says("the tenant gets a new table")
+            .never_says("▼")
+            .never_says("catalogue-stale");
+    }
+}
