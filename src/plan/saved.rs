@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::change::{Action, Change, Kind, Value};
 use super::outlook::Fingerprints;
-use super::{Plan, TenantPlan};
+use super::{AccessChange, Plan, TenantPlan};
 use crate::access::{Difference, Verdict, some_of};
 use crate::model::{Desired, Diagnostic, Login, Name, Risk, TenantKey};
 
@@ -323,19 +323,22 @@ impl SavedTenant {
         let shown = self.access.iter().filter(|line| outlook.has(&line.user));
         let lines = fresh.access.iter().flat_map(|line| {
             let people = line.people.iter();
-            people.map(|person| (&person.login, &line.comparison))
+            people.map(move |person| (&person.login, line))
         });
-        let gains = (lines.clone()).filter(|(_, change)| change.verdict != Verdict::Narrower);
+        let gains =
+            (lines.clone()).filter(|(_, line)| line.comparison.verdict != Verdict::Narrower);
         let Some(then) = &self.after else {
             // Words are all that a plan without fingerprints has, so the lines must read the same.
-            let words =
-                |differences: &[Difference]| Some(differences.iter().map(wording?).collect_vec());
-            let then = shown.map(|line| (&line.user, Some(line.differences.clone())));
+            let words = |(login, line): (&'a Login, &AccessChange)| {
+                let differences = line.comparison.differences.iter();
+                let words = differences.filter_map(in_first_release);
+                let words = words.filter_map(|d| Some(wording?(&d))).collect_vec();
+                (line.from.is_none() && !words.is_empty()).then_some((login, words))
+            };
+            let then = shown.map(|line| (&line.user, line.differences.clone()));
             let then: BTreeSet<_> = then.collect();
-            let now = lines.map(|(login, change)| (login, words(&change.differences)));
-            let now: BTreeSet<_> = now.collect();
-            let gains = gains.map(|(login, change)| (login, words(&change.differences)));
-            let unshown = gains.filter(|gain| !then.contains(gain));
+            let now: BTreeSet<_> = lines.filter_map(words).collect();
+            let unshown = gains.filter_map(words).filter(|gain| !then.contains(gain));
             let all = unshown.chain(then.difference(&now).cloned());
             return all.map(|(login, _)| login).collect();
         };
@@ -351,4 +354,15 @@ impl SavedTenant {
         let people = shown.chain(gains.map(|(login, _)| login));
         people.filter(|login| !is_as_shown(login)).collect()
     }
+}
+
+/// A difference as the first release would have saved it, if it had words for it.
+fn in_first_release(difference: &Difference) -> Option<Difference> {
+    let mut old = difference.clone();
+    match &mut old {
+        Difference::Unlimited | Difference::Powers { .. } => return None,
+        Difference::OtherTables { tables, .. } => tables.clear(),
+        _ => {}
+    }
+    Some(old)
 }

@@ -59,6 +59,22 @@ fn drop_fingerprints(world: &World) {
 }
 
 #[test]
+fn a_plan_in_the_words_of_the_first_release_still_applies() {
+    let world = World::having("users: {}");
+    world.declare("users: { ana@x.com: { desks: [RH] } }");
+    world.run(&["plan", "--out", "plan.json"]).code(0);
+    drop_fingerprints(&world);
+    let mut plan: Value = serde_json::from_str(&world.read("plan.json")).unwrap();
+    plan["tenants"][0]["access"][0]["differences"] = json!([
+        "tables with no grant: no access → ALL ROWS",
+        "gains apps: Folha de Pagamento"
+    ]);
+    world.write("plan.json", plan.to_string());
+    world.run(&APPLY).code(0);
+    world.assert_converged();
+}
+
+#[test]
 fn a_saved_plan_is_stale_when_someone_would_see_more_than_it_showed() {
     // From `Todas`, the plan shows a loss, and the fresh one has no line for Ana at all.
     for (form, from, is_old) in [
