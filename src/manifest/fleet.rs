@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::catalogue::{self, CatalogueOrManifest};
 use super::document::{Document, ROOT_ONLY};
-use super::expand::{Blueprints, FleetInputs, Layer, Pending, Policies, Sheets, ancestry};
+use super::expand::{Blueprints, FleetInputs, Layer, Policies, Sheets, UnbuiltTenant, ancestry};
 use super::files::Folder;
 use super::limits::SizeBudget;
 use super::read::{TreeReader, read_allow, read_settings};
@@ -108,7 +108,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
     };
     let pending: Vec<_> = tenants
         .into_par_iter()
-        .map(|(_, layer)| Pending::new(layer, &fleet))
+        .map(|(_, layer)| UnbuiltTenant::new(layer, &fleet))
         .collect();
     if let Some(problem) = fleet.budget.overrun() {
         desired.fatal.push(problem);

@@ -113,7 +113,7 @@ impl ColumnKind {
 }
 
 /// A thing to put in an [`Index`], with what tells it from others of the same name.
-pub struct Entry<T> {
+pub struct IndexEntry<T> {
     pub name: Name,
     /// The desk that tells it from others of its name.
     pub desk: Option<Name>,
@@ -149,9 +149,9 @@ impl<T> Default for Index<T> {
     }
 }
 
-impl<T: Clone> FromIterator<Entry<T>> for Index<T> {
-    fn from_iter<I: IntoIterator<Item = Entry<T>>>(entries: I) -> Self {
-        let qualify = |entry: Entry<T>| {
+impl<T: Clone> FromIterator<IndexEntry<T>> for Index<T> {
+    fn from_iter<I: IntoIterator<Item = IndexEntry<T>>>(entries: I) -> Self {
+        let qualify = |entry: IndexEntry<T>| {
             let desk = entry.desk.as_ref();
             let qualified = desk.map(|desk| Name::from(format!("{desk}/{}", entry.name)));
             (qualified, entry)

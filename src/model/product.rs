@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{
-    App, Catalogue, Column, ColumnKind, DeskId, Entry, Index, Name, Place, Table, TenantKey,
+    App, Catalogue, Column, ColumnKind, DeskId, Index, IndexEntry, Name, Place, Table, TenantKey,
 };
 
 pub const CATALOGUE_FILE: &str = "catalogue.yaml";
@@ -205,9 +205,9 @@ fn without_id(name: &Name) -> (Name, u64) {
     parts.unwrap_or_else(|| (name.clone(), 0))
 }
 
-fn entry<T>(desk: Option<Name>, name: &Name, item: T) -> Entry<T> {
+fn entry<T>(desk: Option<Name>, name: &Name, item: T) -> IndexEntry<T> {
     let (name, id) = without_id(name);
-    Entry {
+    IndexEntry {
         name,
         desk,
         id,

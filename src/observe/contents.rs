@@ -11,8 +11,8 @@ use super::records::admin_groups;
 use super::{Evidence, GrantSource, InDatamarts, TenantRecords};
 use crate::api::{ColumnKey, GroupRecord, HolderRef, TableRecord, UserRecord, UserRef};
 use crate::model::{
-    Account, App, AppId, Catalogue, ColumnId, Datamart, DatamartGrant, DeskId, Entry, Filter,
-    Grant, Grants, Group, GroupId, GroupKind, Holder, Index, LiveTenant, Login, Name, Names,
+    Account, App, AppId, Catalogue, ColumnId, Datamart, DatamartGrant, DeskId, Filter, Grant,
+    Grants, Group, GroupId, GroupKind, Holder, Index, IndexEntry, LiveTenant, Login, Name, Names,
     Rights, StoredGrant, StoredLists, Table, TableId, Tables, TenantContents, User, dangling,
 };
 
@@ -201,8 +201,8 @@ impl ContentsBuilder<'_> {
     }
 }
 
-fn entry<T>(name: &Name, id: u64, item: T) -> Entry<T> {
-    Entry {
+fn entry<T>(name: &Name, id: u64, item: T) -> IndexEntry<T> {
+    IndexEntry {
         name: name.clone(),
         desk: None,
         id,
@@ -248,7 +248,7 @@ impl Labels {
         let desk_labels = LabelsById::of(&desks, |id| *id);
         let app = |&(id, ref name, desk): &(AppId, Name, Option<DeskId>)| {
             let desk = desk.and_then(|desk| desk_labels.0.get(&desk).cloned());
-            Entry {
+            IndexEntry {
                 desk: desk.clone(),
                 ..entry(name, id.0, App { id, desk })
             }
@@ -260,7 +260,7 @@ impl Labels {
                 columns: columns.map(|(name, c)| entry(name, c.id.0, *c)).collect(),
                 last_load: record.last_load.clone(),
             };
-            Entry {
+            IndexEntry {
                 desk: tenant.table_desks.get(&record.id).cloned(),
                 ..entry(&record.name, record.id.0, table)
             }

@@ -9,7 +9,7 @@ use crate::access::some_of;
 use crate::model::{Catalogue, ColumnKind, Grant, Name, Rights, RiskKind, TenantSpec, Text};
 
 /// A table, one of its columns, and a value that a filter gives for it.
-type Operand<'a> = (&'a Name, &'a Name, &'a Text);
+type FilterValue<'a> = (&'a Name, &'a Name, &'a Text);
 
 /// Values are matched across the whole tenant, since a group that is named after its code is
 /// replaced together with its filter.
@@ -19,7 +19,7 @@ pub(super) fn check(
     catalogue: &Catalogue,
     plan: &mut TenantPlan,
 ) {
-    let is_text = |(table, column, _): &Operand| {
+    let is_text = |(table, column, _): &FilterValue| {
         let table = catalogue.tables.get(table);
         table.is_none_or(|table| table.kind_of(column) != ColumnKind::Number)
     };
@@ -69,7 +69,7 @@ pub(super) fn check(
     }
 }
 
-fn without_zeros<'a>((table, column, value): Operand<'a>) -> (&'a Name, &'a Name, &'a str) {
+fn without_zeros<'a>((table, column, value): FilterValue<'a>) -> (&'a Name, &'a Name, &'a str) {
     (table, column, value.trim_start_matches('0'))
 }
 
@@ -104,7 +104,9 @@ fn grants<'a>(touched: &'a Touched) -> impl Iterator<Item = GrantPair<'a>> {
 }
 
 /// The values that the first grant of a pair has and the second lacks.
-fn only_in<'a>(pairs: impl Iterator<Item = GrantPair<'a>>) -> impl Iterator<Item = Operand<'a>> {
+fn only_in<'a>(
+    pairs: impl Iterator<Item = GrantPair<'a>>,
+) -> impl Iterator<Item = FilterValue<'a>> {
     let filters =
         |grant: Option<&'a Grant>| grant.map_or_default(|grant| grant.filters.iter().as_slice());
     let pairs = pairs.map(move |(table, one, other)| (table, filters(one), filters(other)));

@@ -43,7 +43,7 @@ pub use outlook::Fingerprints;
 pub use planner::{failed, tenant};
 pub use resolve::USERS_LEFT;
 pub use review::{Guard, GuardChange, Review};
-pub use roll_back::{Failure, Repairs, RollBack};
+pub use roll_back::{PartialWrite, Repairs, RollBack};
 pub use safeguards::{Repair, Safeguards, Trial};
 pub use saved::{FORMAT, SavedPlan};
 pub use steps::{BringUp, Finish, Steps, Waves};

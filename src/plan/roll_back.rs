@@ -18,7 +18,7 @@ use crate::model::{
 
 /// A user's or a group's own write, of which only a part is stored.
 #[derive(Clone, Debug)]
-pub struct Failure {
+pub struct PartialWrite {
     pub write: Write,
     /// The API did not claim to have stored it. A server that did claim so is not trusted to store
     /// the grants of a repair.
@@ -31,7 +31,7 @@ pub struct RollBack<'a> {
     pub before: &'a State,
     /// What was read. Only the holders of the failed writes are taken from it.
     pub found: &'a State,
-    pub failures: &'a [Failure],
+    pub failures: &'a [PartialWrite],
     pub safeguards: &'a Safeguards,
     pub catalogue: &'a Catalogue,
     pub today: Date,
@@ -61,7 +61,7 @@ impl RollBack<'_> {
         for (repair, kind) in mildest_first.cartesian_product(HolderKind::BOTH) {
             // 1. Take a repair for each holder through whom someone sees too much.
             let exposing = self.exposing(&as_read, &safe);
-            let candidate = |failure: &Failure| {
+            let candidate = |failure: &PartialWrite| {
                 let (holder, _) = failure.write.rights()?;
                 let is_due = holder.kind() == kind && exposing.contains(&holder);
                 (is_due && self.safeguards.allows(repair, &holder)).then_some(())?;
@@ -158,7 +158,7 @@ impl RollBack<'_> {
     }
 
     /// Gives each list that the write sent the value that it had before. A new user had none.
-    fn undo(&self, failure: &Failure) -> Option<Write> {
+    fn undo(&self, failure: &PartialWrite) -> Option<Write> {
         let (holder, sent) = failure.write.rights()?;
         let nobody = User::default();
         let old = self.before.rights(&holder).unwrap_or(&nobody.rights);

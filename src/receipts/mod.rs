@@ -20,10 +20,10 @@ use file::{Contents, Unusable};
 
 /// The receipts for one API address. The default has none, and keeps none.
 #[derive(Clone, Default)]
-pub struct Receipts(Arc<Shared>);
+pub struct Receipts(Arc<Store>);
 
 #[derive(Default)]
-struct Shared {
+struct Store {
     path: Option<PathBuf>,
     address: String,
     damaged: bool,
@@ -45,7 +45,7 @@ impl Receipts {
         let warning = read.as_ref().err().map(|why| why.explain(path));
         let newer = matches!(read, Err(Unusable::Newer(_)));
         let tenants = read.into_iter().flatten();
-        let shared = Shared {
+        let shared = Store {
             path: (!newer).then(|| path.to_owned()),
             address: address.to_owned(),
             damaged: warning.is_some(),

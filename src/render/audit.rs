@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::text::{BOLD, DIM, Row, heading, table};
+use super::text::{BOLD, DIM, ListRow, heading, table};
 use super::words::{self, clean, count};
 use crate::access::{Path, PersonAccess, TableAccess, TenantAudit, Truth};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
@@ -55,7 +55,7 @@ fn desk_names(person: &PersonAccess) -> Vec<&Name> {
     desks.sorted().dedup().collect()
 }
 
-fn row(person: &PersonAccess, about_data: bool) -> Row {
+fn row(person: &PersonAccess, about_data: bool) -> ListRow {
     let mut lines = Vec::new();
     if !about_data {
         let lists = [
@@ -111,7 +111,7 @@ fn row(person: &PersonAccess, about_data: bool) -> Row {
         (true, true) => Some("not certain: grants are from receipts, as they were last sent"),
         (false, true) => Some("not certain: some grants are not known, and some are from receipts"),
     };
-    Row {
+    ListRow {
         head: person.login.to_string(),
         style: BOLD,
         lines,

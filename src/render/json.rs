@@ -24,13 +24,13 @@ struct Report<'a> {
     guards: Vec<GuardJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     policies: Vec<PolicyJson<'a>>,
-    tenants: Tenants<'a>,
+    tenants: TenantsJson<'a>,
 }
 
 /// Written one at a time, so that a fleet's report is never in memory twice.
-struct Tenants<'a>(&'a Plan);
+struct TenantsJson<'a>(&'a Plan);
 
-impl Serialize for Tenants<'_> {
+impl Serialize for TenantsJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let Plan {
             tenants, address, ..
@@ -52,11 +52,11 @@ struct Tenant<'a> {
     access: Vec<Access<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     after: Option<Fingerprints>,
-    risks: Vec<Risk>,
+    risks: Vec<RiskJson>,
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    writes: Option<Writes>,
+    writes: Option<WritesJson>,
 }
 
 #[derive(Serialize)]
@@ -84,7 +84,7 @@ struct RepairJson<'a> {
 }
 
 #[derive(Serialize)]
-struct Writes {
+struct WritesJson {
     done: Vec<String>,
     failed: Vec<String>,
     not_tried: Vec<String>,
@@ -113,7 +113,7 @@ struct Access<'a> {
 }
 
 #[derive(Serialize)]
-struct Risk {
+struct RiskJson {
     token: String,
     allowed: bool,
     allowed_by: Option<String>,
@@ -242,7 +242,7 @@ impl<'a> Tenant<'a> {
                 at: person.at.as_ref().map(Position::from),
             })
         });
-        let risks = plan.risks.iter().map(|risk| Risk {
+        let risks = plan.risks.iter().map(|risk| RiskJson {
             token: risk.token(),
             allowed: risk.allowed,
             allowed_by: risk.allowed_by.clone(),
@@ -286,7 +286,7 @@ impl<'a> Tenant<'a> {
             warnings: notes(&plan.warnings),
             writes: plan.outcome.as_ref().map(|outcome| {
                 let [done, failed, not_tried] = words::writes(outcome).map(|(_, list)| list);
-                Writes {
+                WritesJson {
                     done,
                     failed,
                     not_tried,
@@ -311,7 +311,7 @@ pub fn report(plan: &Plan) -> impl Serialize + '_ {
         warnings: notes(&plan.warnings),
         guards: plan.review.guards.iter().map(GuardJson::from).collect(),
         policies: plan.policies.iter().map(PolicyJson::from).collect(),
-        tenants: Tenants(plan),
+        tenants: TenantsJson(plan),
     }
 }
 

@@ -24,7 +24,7 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 const WIDEST_COLUMN: usize = 44;
 
 /// A row of a two-column list.
-pub(super) struct Row {
+pub(super) struct ListRow {
     pub head: String,
     pub style: Style,
     pub lines: Vec<String>,
@@ -32,13 +32,13 @@ pub(super) struct Row {
     pub note: Option<String>,
 }
 
-pub(super) fn table(out: &mut impl Write, rows: &[Row]) -> Result<()> {
+pub(super) fn table(out: &mut impl Write, rows: &[ListRow]) -> Result<()> {
     let widths = rows.iter().map(|row| row.head.chars().count());
     let width = widths
         .filter(|width| *width <= WIDEST_COLUMN)
         .max()
         .unwrap_or(0);
-    for Row {
+    for ListRow {
         head,
         style,
         lines,
@@ -73,8 +73,8 @@ pub(super) fn heading(
     writeln!(out, "{BOLD}{}{BOLD:#}\n", clean(&title))
 }
 
-fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = Row>) -> Result<()> {
-    let rows: Vec<Row> = rows.collect();
+fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = ListRow>) -> Result<()> {
+    let rows: Vec<ListRow> = rows.collect();
     if rows.is_empty() {
         return Ok(());
     }
@@ -202,7 +202,7 @@ fn held(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Result<(
     Ok(())
 }
 
-fn guard(change: &GuardChange) -> Row {
+fn guard(change: &GuardChange) -> ListRow {
     let (state, style) = if change.weaker {
         ("weaker", RED)
     } else {
@@ -210,7 +210,7 @@ fn guard(change: &GuardChange) -> Row {
     };
     let tenant = change.tenant.iter().map(|key| format!(" in {key}"));
     let was = if change.at_base { " in the base" } else { "" };
-    Row {
+    ListRow {
         head: format!("{state}{}", tenant.format("")),
         style,
         lines: vec![words::guard(change)],
@@ -218,7 +218,7 @@ fn guard(change: &GuardChange) -> Row {
     }
 }
 
-fn access(line: &AccessChange) -> Row {
+fn access(line: &AccessChange) -> ListRow {
     let verdict = line.comparison.verdict;
     let causes = words::causes(&line.causes);
     let (who, note) = match &line.people[..] {
@@ -238,7 +238,7 @@ fn access(line: &AccessChange) -> Row {
             .map(words::difference)
             .collect(),
     };
-    Row {
+    ListRow {
         head: match line.from {
             Some(day) => format!("{} {who}, from {day}", words::symbol(verdict)),
             None => format!("{} {who}", words::symbol(verdict)),
@@ -253,13 +253,13 @@ fn access(line: &AccessChange) -> Row {
     }
 }
 
-fn changes(changes: &[Change]) -> impl Iterator<Item = Row> {
+fn changes(changes: &[Change]) -> impl Iterator<Item = ListRow> {
     let width = changes
         .iter()
         .map(|change| change.kind.as_str().len())
         .max()
         .unwrap_or(0);
-    changes.iter().map(move |change| Row {
+    changes.iter().map(move |change| ListRow {
         head: format!(
             "{} {:width$} {}",
             words::sign(change.action),
@@ -291,7 +291,7 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()
         }
         heading(out, &tenant.key, tenant.name.as_ref())?;
         let lists = words::writes(outcome).into_iter().zip([GREEN, RED, YELLOW]);
-        let rows = lists.map(|((word, writes), style)| Row {
+        let rows = lists.map(|((word, writes), style)| ListRow {
             head: format!("{} {word}", writes.len()),
             style,
             lines: (!writes.is_empty())

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::judge::{Case, Excess, Judge, Shortfall, is_named};
+use super::judge::{Excess, Judge, PersonOnDay, Shortfall, is_named};
 use super::rule::{Rule, TableRule};
 use crate::access::{Path, Truth};
 use crate::model::{Filter, Name, Rights};
@@ -10,7 +10,7 @@ use crate::model::{Filter, Name, Rights};
 pub fn explain<'a>(
     judge: &Judge<'a>,
     rule: &Rule<'a>,
-    case: &Case<'a, '_>,
+    case: &PersonOnDay<'a, '_>,
     shortfalls: &[Shortfall<'a>],
 ) -> String {
     let is_one_clause = |a: &Shortfall, b: &Shortfall| matches!((a, b), (Shortfall::Excess(a, _), Shortfall::Excess(b, _)) if a == b);
@@ -47,7 +47,7 @@ pub fn explain<'a>(
 fn too_much<'a>(
     judge: &Judge<'a>,
     rule: &TableRule,
-    case: &Case<'a, '_>,
+    case: &PersonOnDay<'a, '_>,
     shortfalls: &[Shortfall],
 ) -> Option<String> {
     let most = judge.most(&case.view, rule.label)?;
@@ -93,7 +93,7 @@ fn too_much<'a>(
     ))
 }
 
-fn too_little<'a>(judge: &Judge<'a>, rule: &TableRule, case: &Case<'a, '_>) -> String {
+fn too_little<'a>(judge: &Judge<'a>, rule: &TableRule, case: &PersonOnDay<'a, '_>) -> String {
     let (label, view) = (rule.label, &case.view);
     let needed = match &rule.sees_rows.iter().flat_map(|f| f.iter()).collect_vec()[..] {
         [] => format!("all rows of {label}"),
@@ -122,7 +122,7 @@ fn too_little<'a>(judge: &Judge<'a>, rule: &TableRule, case: &Case<'a, '_>) -> S
     format!("must see {needed}, but {instead}")
 }
 
-fn missing_app<'a>(judge: &Judge<'a>, app: &Name, case: &Case<'a, '_>) -> String {
+fn missing_app<'a>(judge: &Judge<'a>, app: &Name, case: &PersonOnDay<'a, '_>) -> String {
     let desk = judge
         .viewer
         .catalogue
@@ -149,7 +149,7 @@ fn all_of(filters: &[&Filter]) -> String {
         .join(" AND ")
 }
 
-fn paths(judge: &Judge, case: &Case, table: &Name) -> String {
+fn paths(judge: &Judge, case: &PersonOnDay, table: &Name) -> String {
     if case.view.admin {
         return Path::Admin.to_string();
     }

@@ -36,7 +36,7 @@ pub enum Excess<'a> {
 }
 
 /// One person in one state, on one day.
-pub struct Case<'a, 's> {
+pub struct PersonOnDay<'a, 's> {
     pub side: &'s Side<'a>,
     pub login: &'a Login,
     pub user: &'a User,
@@ -63,8 +63,8 @@ impl<'a> Judge<'a> {
         side: &'s Side<'a>,
         (login, user): (&'a Login, &'a User),
         day: Date,
-    ) -> Case<'a, 's> {
-        Case {
+    ) -> PersonOnDay<'a, 's> {
+        PersonOnDay {
             view: self.viewer.view_on(side, login, user, day),
             side,
             login,
@@ -73,7 +73,11 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub fn shortfalls(&mut self, rule: &'a Rule<'a>, case: &Case<'a, '_>) -> Vec<Shortfall<'a>> {
+    pub fn shortfalls(
+        &mut self,
+        rule: &'a Rule<'a>,
+        case: &PersonOnDay<'a, '_>,
+    ) -> Vec<Shortfall<'a>> {
         let require = &rule.policy.require;
         let mut found = Vec::new();
         if !require.login.is_empty() && !any_match(&require.login, case.login.as_str()) {
@@ -98,7 +102,12 @@ impl<'a> Judge<'a> {
         found
     }
 
-    fn desks(&self, require: &'a Require, case: &Case<'a, '_>, found: &mut Vec<Shortfall<'a>>) {
+    fn desks(
+        &self,
+        require: &'a Require,
+        case: &PersonOnDay<'a, '_>,
+        found: &mut Vec<Shortfall<'a>>,
+    ) {
         if require.no_desks.is_empty() {
             return;
         }

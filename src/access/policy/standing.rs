@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::judge::{Case, Excess, Judge, Shortfall};
+use super::judge::{Excess, Judge, PersonOnDay, Shortfall};
 use super::rule::{Rule, TableRule};
 use crate::access::{Truth, Viewer};
 use crate::model::{Filter, Filters, Test};
@@ -11,8 +11,8 @@ use crate::model::{Filter, Filters, Test};
 pub fn is_no_worse<'a>(
     judge: &mut Judge<'a>,
     rule: &'a Rule<'a>,
-    before: &Case<'a, '_>,
-    after: &Case<'a, '_>,
+    before: &PersonOnDay<'a, '_>,
+    after: &PersonOnDay<'a, '_>,
 ) -> bool {
     let new = judge.shortfalls(rule, after);
     // Where other grants are unreadable than before, nothing shows that the rows are alike.

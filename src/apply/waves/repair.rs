@@ -9,7 +9,9 @@ use crate::access::some_of;
 use crate::apply::log::Stop;
 use crate::model::{Diagnostic, Holder, Login, Message, State, UserWrite, Write};
 use crate::observe::Parts;
-use crate::plan::{Failure, OldRight, OldRights, Repair, RollBack, Safeguards, Step, WriteResult};
+use crate::plan::{
+    OldRight, OldRights, PartialWrite, Repair, RollBack, Safeguards, Step, WriteResult,
+};
 
 pub(super) fn filters_dropped(message: impl Into<Message>) -> Diagnostic {
     let hint = "this server seems to ignore `tables`: ask HorusBI support before you apply again";
@@ -19,7 +21,7 @@ pub(super) fn filters_dropped(message: impl Into<Message>) -> Diagnostic {
 /// Takes back what people got from writes that were stored without their grants.
 pub(super) async fn roll_back(
     tenant: &mut TenantWriter<'_>,
-    failures: &[Failure],
+    failures: &[PartialWrite],
     found: &State,
     safeguards: &Safeguards,
 ) {

@@ -8,14 +8,14 @@ use itertools::Itertools;
 use super::batch::{PreparedWrite, TenantWriter, Urgency};
 use super::receipts::PendingReceipt;
 use super::send::PROVIDERS_GROUP;
-use super::verify::{self, Finding};
+use super::verify::{self, WriteCheck};
 use super::{WaveSender, repair};
 use crate::access::some_of;
 use crate::api::{Error, Fault};
 use crate::apply::log::{Destination, Stop, was_not_tried};
 use crate::model::{Diagnostic, GrantForm, Grants, Holder, HolderKind, Login, UserWrite, Write};
 use crate::observe::Parts;
-use crate::plan::{Failure, Safeguards, Step, Trial, WriteResult};
+use crate::plan::{PartialWrite, Safeguards, Step, Trial, WriteResult};
 use crate::receipts::Edit;
 
 pub(super) struct WaveRunner<'a> {
@@ -33,7 +33,7 @@ pub(super) struct WaveRunner<'a> {
 }
 
 /// A planned write that is still to be sent.
-struct Pending<'a> {
+struct UnsentWrite<'a> {
     /// Its place in its wave.
     index: usize,
     planned: &'a Write,
@@ -49,7 +49,7 @@ struct Aftermath {
     /// Holders whose grants were accepted and not stored.
     dropped: BTreeSet<Holder>,
     /// Writes that are stored in part.
-    failures: Vec<Failure>,
+    failures: Vec<PartialWrite>,
     /// New users who may have come back with old rights.
     returned: Vec<UserWrite>,
 }
@@ -119,7 +119,7 @@ impl<'a> WaveRunner<'a> {
     }
 
     /// The write as it is sent, and the step that it counts as. `None` if its user was left out.
-    fn as_sent(&self, pending: &Pending) -> Option<(Write, Step)> {
+    fn as_sent(&self, pending: &UnsentWrite) -> Option<(Write, Step)> {
         let mut write = match pending.is_created {
             true => pending.planned.as_update(),
             false => pending.planned.clone(),
@@ -137,7 +137,7 @@ impl<'a> WaveRunner<'a> {
         &mut self,
         kind: HolderKind,
         number: usize,
-        wave: &mut Vec<Pending<'a>>,
+        wave: &mut Vec<UnsentWrite<'a>>,
     ) -> Result<(), Stop> {
         let filters = &self.shared.filters;
         let is_due = |trial: &&Trial| trial.wave == number && trial.holder.kind() == kind;
@@ -153,7 +153,7 @@ impl<'a> WaveRunner<'a> {
             }
         }
 
-        let first_alone = |runner: &Self, wave: &[Pending]| {
+        let first_alone = |runner: &Self, wave: &[UnsentWrite]| {
             let writes = wave.iter().map(|write| write.planned).collect_vec();
             let is_shown = runner.tenant.formats().of(kind) == Some(GrantForm::Structured);
             is_shown.then(|| filters.first_alone(kind, &writes, &runner.tenant.state))?
@@ -173,8 +173,8 @@ impl<'a> WaveRunner<'a> {
     async fn trial(
         &mut self,
         trial: &Trial,
-        mut pending: Pending<'a>,
-    ) -> Result<Option<Pending<'a>>, Stop> {
+        mut pending: UnsentWrite<'a>,
+    ) -> Result<Option<UnsentWrite<'a>>, Stop> {
         let (holder, first) = (&trial.holder, &trial.first);
         let (filters, kind) = (&self.shared.filters, holder.kind());
         let (planned, mut is_done) = (Step::Write(pending.planned.clone()), false);
@@ -275,7 +275,7 @@ impl<'a> WaveRunner<'a> {
         let read = verify::read_back(&mut self.tenant, &batch).await;
         let (findings, found) = read.unwrap_or_else(|stop| {
             result = Err(stop);
-            (vec![Finding::Unchecked; batch.len()], Default::default())
+            (vec![WriteCheck::Unchecked; batch.len()], Default::default())
         });
 
         // 2. Log each write by what the read shows.
@@ -351,39 +351,44 @@ impl<'a> WaveRunner<'a> {
     }
 
     /// Records in the receipts what was found of one write, and returns whether it is done.
-    fn record_finding(&self, sent: &PreparedWrite, finding: Finding, left: &mut Aftermath) -> bool {
+    fn record_finding(
+        &self,
+        sent: &PreparedWrite,
+        finding: WriteCheck,
+        left: &mut Aftermath,
+    ) -> bool {
         let (write, receipt, was_accepted) =
             (&sent.write, sent.receipt.as_ref(), sent.error.is_none());
         let (recorder, before) = (self.tenant.recorder, &self.tenant.state);
         let Some(holder) = write.holder() else {
             return was_accepted;
         };
-        if let Finding::Stored { .. } | Finding::Partial = finding {
+        if let WriteCheck::Stored { .. } | WriteCheck::Partial = finding {
             left.returned.extend(self.may_return(write).cloned());
         }
         match finding {
-            Finding::Stored { text, is_proof } if was_accepted => {
+            WriteCheck::Stored { text, is_proof } if was_accepted => {
                 recorder.record(receipt.map(|receipt| receipt.stored(text)));
                 if is_proof {
                     self.shared.filters.learn(holder.kind(), true);
                 }
                 return true;
             }
-            Finding::Unchecked | Finding::Stored { .. } => return was_accepted,
-            Finding::Missing if !was_accepted => {}
+            WriteCheck::Unchecked | WriteCheck::Stored { .. } => return was_accepted,
+            WriteCheck::Missing if !was_accepted => {}
             // Not even its groups and desks show, so this says nothing about filters.
-            Finding::Missing if write.creates() || write.moves(before) => {
+            WriteCheck::Missing if write.creates() || write.moves(before) => {
                 recorder.record(receipt.map(PendingReceipt::unconfirmed));
                 left.lost.push(write.clone());
             }
-            Finding::Missing | Finding::Partial => {
+            WriteCheck::Missing | WriteCheck::Partial => {
                 recorder.record(receipt.map(|r| r.ignored(sent.text_before.clone())));
                 if was_accepted && write.restricts(before) {
                     self.shared.filters.learn(holder.kind(), false);
                 }
                 left.dropped.extend(was_accepted.then_some(holder));
                 left.failures
-                    .extend((finding == Finding::Partial).then(|| Failure {
+                    .extend((finding == WriteCheck::Partial).then(|| PartialWrite {
                         write: write.clone(),
                         was_refused: !was_accepted,
                     }));
@@ -459,7 +464,7 @@ impl<'a> WaveRunner<'a> {
 
 /// A wave in the turns that it is sent in. Only one that creates both a datamart and its first
 /// owner has several: removals free a seat for the owner, who must exist to be named.
-fn in_turns(wave: &[Write]) -> Vec<Vec<Pending<'_>>> {
+fn in_turns(wave: &[Write]) -> Vec<Vec<UnsentWrite<'_>>> {
     let turn = |write: &Write| match write {
         Write::CreateUser(_) => 1,
         Write::SaveDatamart { .. } => 2,
@@ -469,7 +474,7 @@ fn in_turns(wave: &[Write]) -> Vec<Vec<Pending<'_>>> {
     let mut turns = BTreeMap::<_, Vec<_>>::new();
     for (index, planned) in wave.iter().enumerate() {
         let turn = if has_both { turn(planned) } else { 0 };
-        turns.entry(turn).or_default().push(Pending {
+        turns.entry(turn).or_default().push(UnsentWrite {
             index,
             planned,
             is_created: false,

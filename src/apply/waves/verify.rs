@@ -21,7 +21,7 @@ const BRIEFLY: Duration = Duration::from_millis(200);
 
 /// What a read shows of one write.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Finding {
+pub(super) enum WriteCheck {
     /// A read could tell nothing that matters before the final read-back.
     Unchecked,
     Stored {
@@ -40,7 +40,7 @@ pub(super) enum Finding {
 pub(super) async fn read_back(
     tenant: &mut TenantWriter<'_>,
     batch: &[PreparedWrite],
-) -> Result<(Vec<Finding>, State), Stop> {
+) -> Result<(Vec<WriteCheck>, State), Stop> {
     let formats = tenant.formats();
     let is_checked = |sent: &PreparedWrite| {
         let form = sent.write.holder().and_then(|h| formats.of(h.kind()));
@@ -57,7 +57,7 @@ pub(super) async fn read_back(
         // Groups that the final read-back would need come along, at no cost in time.
         parts.groups |= tenant.stale.groups;
     }
-    let mut findings = vec![Finding::Unchecked; batch.len()];
+    let mut findings = vec![WriteCheck::Unchecked; batch.len()];
     if checked.is_empty() {
         return Ok((findings, State::default()));
     }
@@ -65,7 +65,7 @@ pub(super) async fn read_back(
     let mut rereads = Rereads::default();
     loop {
         tenant.read(parts).await?;
-        let mut reading = Reading {
+        let mut reading = ReadAfterBatch {
             found: tenant.found(),
             records: tenant.records().by_subject(),
             tenant,
@@ -103,23 +103,23 @@ fn is_worth_reading(sent: &PreparedWrite, form: Option<GrantForm>, tenant: &Tena
 }
 
 /// One read of the tenant, beside its state before the batch.
-struct Reading<'a> {
+struct ReadAfterBatch<'a> {
     tenant: &'a TenantWriter<'a>,
     found: State,
     records: HashMap<Subject, &'a RightsRecord>,
 }
 
-impl Reading<'_> {
+impl ReadAfterBatch<'_> {
     /// For a partial write, it also notes in `found` which grants the holder must be taken to have.
-    fn finding(&mut self, sent: &PreparedWrite) -> Finding {
+    fn finding(&mut self, sent: &PreparedWrite) -> WriteCheck {
         let (write, before) = (&sent.write, &self.tenant.state);
         let Some((holder, rights)) = write.rights() else {
-            return Finding::Unchecked;
+            return WriteCheck::Unchecked;
         };
         let subject = self.tenant.subject(&holder);
         let record = subject.and_then(|subject| self.records.get_key_value(&subject));
         let (Some((subject, record)), Some(found)) = (record, self.found.rights(&holder)) else {
-            return Finding::Missing;
+            return WriteCheck::Missing;
         };
         let old = before.rights(&holder).map(|old| old.tables.clone());
         let old = old.unwrap_or_default();
@@ -157,30 +157,32 @@ impl Reading<'_> {
             let is_proof = is_shown && !has_old_grants && write.restricts(before);
             // The final read-back compares the other lists of a write that was accepted.
             if sent.error.is_none() || self.has_lists(write) {
-                return Finding::Stored { text, is_proof };
+                return WriteCheck::Stored { text, is_proof };
             }
         }
         if has_old_grants && !write.creates() && self.has_old_lists(&holder) {
-            return Finding::Missing;
+            return WriteCheck::Missing;
         }
         if !matches!(record.grants, ShownGrants::Structured(_))
             && let Some(found) = self.found.rights_mut(&holder)
         {
             found.tables = if has_old_grants { old } else { Grants::Unknown };
         }
-        Finding::Partial
+        WriteCheck::Partial
     }
 
     /// How long a read that lags could go on giving this finding.
-    fn patience(&self, sent: &PreparedWrite, finding: &Finding) -> Duration {
+    fn patience(&self, sent: &PreparedWrite, finding: &WriteCheck) -> Duration {
         let (write, moves) = (&sent.write, sent.write.moves(&self.tenant.state));
         match (finding, sent.error.as_ref().map(|error| &error.fault)) {
-            (Finding::Unchecked | Finding::Stored { .. }, _) => Duration::ZERO,
+            (WriteCheck::Unchecked | WriteCheck::Stored { .. }, _) => Duration::ZERO,
             // The server checks its seats first, and a new user with no desk can expose nobody.
-            (Finding::Missing, Some(Fault::NoSeat(_))) => Duration::ZERO,
-            (Finding::Missing, Some(_)) if write.creates() && !moves => Duration::ZERO,
-            (Finding::Partial, _) if (moves || write.creates()) && self.has_lists(write) => BRIEFLY,
-            (Finding::Missing | Finding::Partial, _) => Rereads::LAG,
+            (WriteCheck::Missing, Some(Fault::NoSeat(_))) => Duration::ZERO,
+            (WriteCheck::Missing, Some(_)) if write.creates() && !moves => Duration::ZERO,
+            (WriteCheck::Partial, _) if (moves || write.creates()) && self.has_lists(write) => {
+                BRIEFLY
+            }
+            (WriteCheck::Missing | WriteCheck::Partial, _) => Rereads::LAG,
         }
     }
 

@@ -51,7 +51,7 @@ pub struct FleetInputs<'a> {
 }
 
 /// A tenant whose params and rows are known, and whose entries are yet to be built.
-pub struct Pending<'a> {
+pub struct UnbuiltTenant<'a> {
     own: Layer,
     inherited: Vec<&'a Layer>,
     params: Params,
@@ -68,7 +68,7 @@ enum Readiness {
     TooLarge,
 }
 
-impl<'a> Pending<'a> {
+impl<'a> UnbuiltTenant<'a> {
     pub fn new(own: Layer, fleet: &FleetInputs<'a>) -> Self {
         let mut reader = TreeReader::default();
         let ancestry = ancestry(&own, fleet.blueprints, &mut reader);

@@ -13,7 +13,7 @@ use super::poll::Poller;
 use super::status::empty_credentials;
 use crate::api::{Api, Cancel, Error, Reader, Writer};
 use crate::model::{
-    Agent, Diagnostic, Entry, ExecutionId, Flow, FlowLoad, Index, LastLoad, LiveTenant, Load,
+    Agent, Diagnostic, ExecutionId, Flow, FlowLoad, Index, IndexEntry, LastLoad, LiveTenant, Load,
     LoadContext, LoadJob, LoadKind, LoadStatus, Loads, Name, Schedule, TenantKey, TenantLoads,
     TenantStatus, UpgradeStep,
 };
@@ -376,7 +376,7 @@ fn find<'a, T>(
     all: &'a [T],
     identify: impl Fn(&T) -> (&Name, u64),
 ) -> Result<&'a T, NotLoaded> {
-    let entry = |item: &'a T| Entry {
+    let entry = |item: &'a T| IndexEntry {
         name: identify(item).0.clone(),
         desk: None,
         id: identify(item).1,

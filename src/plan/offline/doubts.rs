@@ -134,12 +134,12 @@ fn deleted_strangers(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
     )
 }
 
-type Keys = Vec<&'static str>;
+type KeyNames = Vec<&'static str>;
 
 fn taken_over(
     before: impl Iterator<Item = &'static str>,
     after: impl Iterator<Item = &'static str>,
-) -> Keys {
+) -> KeyNames {
     let still_left_out = after.collect_vec();
     before.filter(|key| !still_left_out.contains(key)).collect()
 }
@@ -167,7 +167,7 @@ fn now_declared(old: &TenantSpec, new: &TenantSpec) -> Vec<Diagnostic> {
             &after.at,
         )
     });
-    let mut all = BTreeMap::<(Kind, Keys), (Vec<&str>, &Place)>::new();
+    let mut all = BTreeMap::<(Kind, KeyNames), (Vec<&str>, &Place)>::new();
     for (kind, keys, name, at) in groups.chain(users).chain(datamarts) {
         if !keys.is_empty() {
             all.entry((kind, keys))

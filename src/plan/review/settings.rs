@@ -11,7 +11,7 @@ use crate::plan::Plan;
 
 /// Whether going from `old` to `new` makes the part of a policy under `key` weaker. A key that is not
 /// listed here is weaker whenever it changes.
-fn weakens_policy(key: &[String], old: &Keys, new: &Keys) -> bool {
+fn weakens_policy(key: &[String], old: &SettingsByPath, new: &SettingsByPath) -> bool {
     let [was, is] = [old, new].map(|keys| keys.get(key).map(|setting| &setting.values[..]));
     let (before, after) = (was.unwrap_or_default(), is.unwrap_or_default());
     let (loses, gains) = (|| !covers(after, before), || !covers(before, after));
@@ -28,7 +28,8 @@ fn weakens_policy(key: &[String], old: &Keys, new: &Keys) -> bool {
         ] => !is_subset(before, after),
         ["require", "rows_within", _, operator @ ..] => !is_within(operator, is, was),
         ["require", "sees_rows", rest @ ..] => {
-            let is_required = |keys: &Keys| keys.keys().any(|other| other.starts_with(&key[..2]));
+            let is_required =
+                |keys: &SettingsByPath| keys.keys().any(|other| other.starts_with(&key[..2]));
             let asks_less = matches!(rest, [_, operator @ ..] if !is_within(operator, was, is));
             is_required(old) && (!is_required(new) || asks_less)
         }
@@ -86,18 +87,18 @@ fn covers(wide: &[String], narrow: &[String]) -> bool {
 }
 
 /// Settings by their path, or by the rest of it inside a policy.
-type Keys<'a> = BTreeMap<&'a [String], &'a Setting>;
+type SettingsByPath<'a> = BTreeMap<&'a [String], &'a Setting>;
 
 pub(super) struct Compared<'a> {
     pub changes: Vec<GuardChange>,
     /// The policies of the head, by name.
-    policies: BTreeMap<&'a str, Keys<'a>>,
+    policies: BTreeMap<&'a str, SettingsByPath<'a>>,
     /// The new name of each policy that was only renamed.
     renamed: HashMap<&'a str, &'a str>,
 }
 
-fn split(desired: &Desired) -> (Keys<'_>, BTreeMap<&str, Keys<'_>>) {
-    let (mut others, mut policies) = (Keys::new(), BTreeMap::<_, Keys>::new());
+fn split(desired: &Desired) -> (SettingsByPath<'_>, BTreeMap<&str, SettingsByPath<'_>>) {
+    let (mut others, mut policies) = (SettingsByPath::new(), BTreeMap::<_, SettingsByPath>::new());
     for setting in &desired.revision.settings {
         match &setting.path[..] {
             [first, name, key @ ..] if first == "policies" => policies
@@ -111,7 +112,7 @@ fn split(desired: &Desired) -> (Keys<'_>, BTreeMap<&str, Keys<'_>>) {
 }
 
 /// The settings of one policy.
-pub(super) fn by_key(policy: &[Setting]) -> Keys<'_> {
+pub(super) fn by_key(policy: &[Setting]) -> SettingsByPath<'_> {
     policy
         .iter()
         .map(|setting| (&setting.path[2..], setting))
@@ -123,7 +124,7 @@ fn is_name(key: &[String]) -> bool {
 }
 
 /// All that a policy says, as "table: Vendas" and the like.
-pub(super) fn body(policy: &Keys) -> Vec<String> {
+pub(super) fn body(policy: &SettingsByPath) -> Vec<String> {
     let keys = policy.iter().filter(|(key, _)| !is_name(key));
     let line = |(key, setting): (&&[String], &&Setting)| {
         format!(
@@ -146,7 +147,7 @@ impl<'a> Compared<'a> {
             .map(|(name, policy)| (*name, body(policy)))
             .collect_vec();
         let mut renamed = HashMap::default();
-        let whole = |name: &str, policy: &Keys, weaker| {
+        let whole = |name: &str, policy: &SettingsByPath, weaker| {
             let guard = Guard::Policy {
                 name: name.to_owned(),
                 key: Vec::new(),
@@ -234,7 +235,11 @@ fn starts(key: &[String], firsts: &[&str]) -> bool {
         .is_some_and(|first| firsts.contains(&first.as_str()))
 }
 
-pub(super) fn compare(old: &Keys, new: &Keys, policy: Option<&str>) -> Vec<GuardChange> {
+pub(super) fn compare(
+    old: &SettingsByPath,
+    new: &SettingsByPath,
+    policy: Option<&str>,
+) -> Vec<GuardChange> {
     let one = |key: &&[String]| {
         let (before, after) = (old.get(key), new.get(key));
         let setting = after.or(before)?;

@@ -153,14 +153,14 @@ fn ignored(old: &TenantSpec, new: &TenantSpec) -> Vec<GuardChange> {
     changes
 }
 
-type Fields = Vec<&'static str>;
+type FieldNames = Vec<&'static str>;
 
 /// Each entry comes with what it ignored, if the base has it, and what it ignores.
 fn ignored_by<'a>(
     kind: Kind,
-    entries: impl Iterator<Item = (&'a str, Option<&'a Place>, Option<Fields>, Fields)>,
+    entries: impl Iterator<Item = (&'a str, Option<&'a Place>, Option<FieldNames>, FieldNames)>,
     was_whole: bool,
-    usual: BTreeSet<Fields>,
+    usual: BTreeSet<FieldNames>,
 ) -> impl Iterator<Item = GuardChange> {
     entries.filter_map(move |(name, at, before, after)| {
         let at = at?;

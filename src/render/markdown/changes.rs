@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::budget::{Budget, Noun, folded, headed};
 use super::bullet::{Alike, Bullet, alike, examples};
 use super::escape::{html_code, shorten};
-use super::tenants::{InTenant, Progress, gather, keys, label, mark_removals};
+use super::tenants::{Completion, InTenant, gather, keys, label, mark_removals};
 use crate::model::{Login, Name};
 use crate::plan::{Action, Change, Kind, Plan, TenantPlan};
 use crate::render::{Verb, count, words};
@@ -20,7 +20,7 @@ const CHANGES: Noun = ("change", "changes");
 const MANY_VARIANTS: usize = 6;
 
 /// One change, and the tenants in which it reads the same.
-type Shared<'s> = Alike<&'s InTenant<'s, Change>>;
+type SharedChange<'s> = Alike<&'s InTenant<'s, Change>>;
 
 /// What kind of change it is, whatever its object is called and whatever its values are.
 pub fn outline<'a>(each: &InTenant<'a, Change>) -> impl Hash + Eq + use<'a> {
@@ -34,13 +34,13 @@ pub fn outline<'a>(each: &InTenant<'a, Change>) -> impl Hash + Eq + use<'a> {
     )
 }
 
-fn object<'s>(shared: &Shared<'s>) -> (Kind, &'s Name) {
+fn object<'s>(shared: &SharedChange<'s>) -> (Kind, &'s Name) {
     (shared.first.item.kind, &shared.first.item.name)
 }
 
 /// The tenants that have any of these changes, in order.
-fn tenants<'s>(all: impl IntoIterator<Item = &'s Shared<'s>>) -> Vec<&'s TenantPlan> {
-    let tenants = all.into_iter().flat_map(Shared::tenants);
+fn tenants<'s>(all: impl IntoIterator<Item = &'s SharedChange<'s>>) -> Vec<&'s TenantPlan> {
+    let tenants = all.into_iter().flat_map(SharedChange::tenants);
     let tenants = tenants.sorted_by_key(|tenant| &tenant.key);
     tenants.dedup_by(|a, b| a.key == b.key).collect()
 }
@@ -72,7 +72,7 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
     for block in &blocks {
         let title = title(block, &versions);
         budget.take(title.len());
-        let bullet = |shared: &&Shared| Bullet::new(lines(shared.first.item), shared.count());
+        let bullet = |shared: &&SharedChange| Bullet::new(lines(shared.first.item), shared.count());
         text += &diff_block(&title, &budget.fit(block.all.iter().map(bullet), CHANGES));
     }
     let crowds = budget.fit(common.into_iter().map(crowd), CHANGES);
@@ -80,7 +80,7 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
 }
 
 /// A few examples of one kind of change that many tenants have, each with values of its own.
-fn crowd(Alike { first, all }: Alike<&Shared>) -> Bullet {
+fn crowd(Alike { first, all }: Alike<&SharedChange>) -> Bullet {
     let InTenant { item, progress, .. } = first.first;
     let what = format!("{} {}", item.action.as_str(), item.kind.as_str());
     let total = all.iter().map(|shared| shared.count()).sum();
@@ -89,7 +89,7 @@ fn crowd(Alike { first, all }: Alike<&Shared>) -> Bullet {
         "{}{total} changes of one kind ({what}) in {tenants} tenants, such as these",
         progress.prefix()
     );
-    let example = |shared: &&Shared| {
+    let example = |shared: &&SharedChange| {
         let keys = shorten(&keys(&shared.tenants()));
         format!("# in {keys}\n{}", lines(shared.first.item))
     };
@@ -99,7 +99,10 @@ fn crowd(Alike { first, all }: Alike<&Shared>) -> Bullet {
 }
 
 /// `versions` has every way in which an object changes somewhere.
-fn title(block: &Alike<&Shared>, versions: &HashMap<(Kind, &Name), Vec<&Shared>>) -> String {
+fn title(
+    block: &Alike<&SharedChange>,
+    versions: &HashMap<(Kind, &Name), Vec<&SharedChange>>,
+) -> String {
     let progress = block.first.first.progress.prefix();
     let start = format!("{progress}{}", count(block.count(), "change", "changes"));
     let same = block.first.tenants();
@@ -130,7 +133,7 @@ fn title(block: &Alike<&Shared>, versions: &HashMap<(Kind, &Name), Vec<&Shared>>
 /// They come with every plan, so they stay out of the changes' way.
 pub fn resends(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
     let tenants = plan.tenants.iter().filter(|t| !t.resends.is_empty());
-    let tenants = tenants.filter(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
+    let tenants = tenants.filter(|tenant| Completion::of(tenant, verb) == Completion::AsShown);
     let lines = tenants.map(|tenant| {
         let each = tenant.resends.iter();
         let mut objects = each.map(|c| format!("{} {}", c.kind.as_str(), c.name));

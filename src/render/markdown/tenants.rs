@@ -24,7 +24,7 @@ pub fn label(tenant: &TenantPlan) -> String {
 pub struct InTenant<'a, T> {
     pub tenant: &'a TenantPlan,
     pub item: &'a T,
-    pub progress: Progress,
+    pub progress: Completion,
 }
 
 /// The items that `list` gives for each tenant.
@@ -35,7 +35,7 @@ pub fn gather<'a, T, I: IntoIterator<Item = &'a T>>(
 ) -> Vec<InTenant<'a, T>> {
     let mut all = Vec::new();
     for tenant in &plan.tenants {
-        let progress = Progress::of(tenant, verb);
+        let progress = Completion::of(tenant, verb);
         all.extend(list(tenant).into_iter().map(|item| InTenant {
             tenant,
             item,
@@ -70,14 +70,14 @@ pub fn keys(tenants: &[&TenantPlan]) -> String {
 
 /// After `apply`, a report must not pass off what was planned as what was done.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Progress {
+pub enum Completion {
     AsShown,
     /// The tenant's writes stopped part-way.
     Unsure,
     NotApplied,
 }
 
-impl Progress {
+impl Completion {
     pub fn of(tenant: &TenantPlan, verb: Verb) -> Self {
         match tenant.status() {
             _ if verb != Verb::Apply => Self::AsShown,
@@ -110,7 +110,7 @@ pub fn mark_removals<T>(all: &mut [InTenant<T>], removes: impl Fn(&T, &HashSet<&
     for items in all.chunk_by_mut(|a, b| a.tenant.key == b.tenant.key) {
         let removed = items.first().map_or_default(|first| removed(first.tenant));
         for each in items.iter_mut().filter(|each| removes(each.item, &removed)) {
-            each.progress = Progress::AsShown;
+            each.progress = Completion::AsShown;
         }
     }
 }
@@ -162,7 +162,7 @@ pub fn safeguards(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
 
 /// The tenants that `apply` left short of their manifests, with what it did and did not write.
 pub fn unfinished(plan: &Plan, budget: &mut Budget) -> String {
-    let short = |tenant: &&TenantPlan| Progress::of(tenant, Verb::Apply) != Progress::AsShown;
+    let short = |tenant: &&TenantPlan| Completion::of(tenant, Verb::Apply) != Completion::AsShown;
     let bullet = |tenant: &TenantPlan| {
         let writes = tenant.outcome.iter().flat_map(words::writes);
         let writes: String = writes

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::tenants::Progress;
+use super::tenants::Completion;
 use crate::plan::{Guard, Kind, Origin, Plan, Status, offline};
 use crate::render::diagnostics::GroupedDiagnostic;
 use crate::render::words::{self, count};
@@ -52,7 +52,7 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
 
 fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String> {
     let tenants = || plan.tenants.iter();
-    let all_happens = tenants().all(|tenant| Progress::of(tenant, verb) == Progress::AsShown);
+    let all_happens = tenants().all(|tenant| Completion::of(tenant, verb) == Completion::AsShown);
     let effect = match all_happens {
         true => words::effect(plan).or_else(|| {
             // Short of that, something may reach people whom the report cannot list.

@@ -1,7 +1,7 @@
 //! The writes that `apply` adds by itself: trials before a wave, and repairs after a failure.
 
 use horus_sync::model::{GrantForm, GrantFormats, Grants, Holder, Login, State, Write};
-use horus_sync::plan::{Failure, RollBack};
+use horus_sync::plan::{PartialWrite, RollBack};
 use itertools::Itertools;
 use proptest::option;
 use proptest::prelude::*;
@@ -124,7 +124,7 @@ fn a_repair_exposes_nobody_and_names_whoever_it_leaves_exposed() {
             for holder in holders.filter(|_| mishap == Mishap::GrantsDroppedUnseen) {
                 hide_grants(&mut found, &holder);
             }
-            let failures = failed.iter().map(|&write| Failure {
+            let failures = failed.iter().map(|&write| PartialWrite {
                 write: write.clone(),
                 was_refused,
             });
