@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::exit::Exit;
 use super::flags::{Format, Manifests, today};
 use super::output;
-use super::session::{Connection, Planning};
+use super::session::Connection;
 use crate::access::Question;
 use crate::model::{Name, Pattern};
 use crate::render::audit as render;
@@ -64,8 +64,8 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let desired = args.manifests.load();
     let answer = match args.live {
         true => {
-            let (folder, patterns) = (args.manifests.folder(), args.manifests.tenants.patterns());
-            let session = args.connection.open(folder, desired, Planning::default())?;
+            let patterns = args.manifests.tenants.patterns();
+            let session = args.connection.open_for(&args.manifests, desired)?;
             let mut answer = audit::from_platform(&session.surveyor, &patterns, &question).await?;
             answer.warnings.splice(..0, session.warnings.clone());
             session.close()?;
@@ -82,6 +82,5 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         AuditFormat::Json => render::json(out, &answer.tenants, problems, warnings),
         AuditFormat::Csv => render::csv(out, &answer.tenants),
     })?;
-    output::tell_lists(problems, warnings)?;
-    Ok(Exit::unless(!problems.is_empty()))
+    output::finish(problems, warnings)
 }

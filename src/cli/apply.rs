@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::exit::Exit;
 use super::flags::Format;
 use super::load::Deadline;
-use super::progress::Bar;
+use super::progress::bar;
 use super::survey::Scope;
 use super::{output, prompt, signal};
 use crate::apply::{Applier, ApplyOptions, check_secrets};
@@ -53,10 +53,8 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         prompt::require_terminal("apply")?;
     }
     let saved = args.plan.as_ref().map(|file| read_saved(file, &args.scope));
-    let (mut session, mut survey) = args
-        .scope
-        .survey(saved.transpose()?.as_ref(), Verb::Apply)
-        .await?;
+    let saved = saved.transpose()?;
+    let (mut session, mut survey) = args.scope.survey(saved.as_ref(), Verb::Apply).await?;
     let surveyor = session.surveyor.clone();
     check_secrets(&mut survey.plan, surveyor.reader().secrets());
 
@@ -70,9 +68,9 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         survey.plan
     } else {
         if asks {
-            let bar = Bar::new("Reading again", "tenants");
-            let progress = |done, total| bar.set(done, total);
-            surveyor.refresh(&mut survey, &progress).await?;
+            surveyor
+                .refresh(&mut survey, &bar("Reading again", "tenants"))
+                .await?;
         }
         let cancel = signal::cancel_on_stop()?;
         let options = ApplyOptions {
@@ -80,20 +78,13 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
             cancel: cancel.clone(),
         };
         let applier = Applier::new(&session.api, surveyor.clone(), options);
-        let bar = Bar::new("Applying", "writes");
-        let plan = applier
-            .apply(survey, &|done, total| bar.set(done, total))
-            .await;
-        drop(bar);
+        let plan = applier.apply(survey, &bar("Applying", "writes")).await;
         if args.load {
             // A load can take hours. Neither a new agent's token nor another apply waits for it.
             session.unlock();
             shown.tell(&plan)?;
             let loader = Loader::new(&session.api, surveyor, cancel, args.deadline.get());
-            let bar = Bar::new("Loading", "loads");
-            loads = loader
-                .first_loads(&plan, &|done, total| bar.set(done, total))
-                .await;
+            loads = loader.first_loads(&plan, &bar("Loading", "loads")).await;
         }
         plan
     };
@@ -115,7 +106,7 @@ fn print_outcome(
     let wrote = plan.tenants.iter().any(|tenant| tenant.outcome.is_some());
     match (format, loads) {
         (Format::Json, Some(loads)) => {
-            return output::print(|out| render::loads::json_with_plan(out, plan, loads));
+            return output::print(|out| render::json::plan_with(out, plan, "loads", loads));
         }
         (Format::Text, _) if wrote => {
             output::print(|out| render::text::outcome(out, plan, output::context(Verb::Apply)))?
@@ -156,10 +147,7 @@ fn confirm(plan: &mut Plan, loads: bool) -> std::io::Result<bool> {
     match plan.tenants.iter().filter(|t| t.has_writes()).count() {
         0 if loads => prompt::ask("Load the tenants that were never loaded?"),
         0 => Ok(true),
-        tenants => prompt::ask(&format!(
-            "Apply to {}?",
-            count(tenants, "tenant", "tenants")
-        )),
+        due => prompt::ask(&format!("Apply to {}?", count(due, "tenant", "tenants"))),
     }
 }
 

@@ -72,10 +72,8 @@ impl Manifests {
     /// The selected tenants. A mistake in the root file, which stops them all, is an error.
     pub fn select<'a>(&self, desired: &'a Desired) -> Result<Vec<&'a DeclaredTenant>, Stopped> {
         let keys = self.select_keys(desired, desired.tenants.keys())?;
-        Ok(keys
-            .into_iter()
-            .filter_map(|key| desired.tenants.get(key))
-            .collect())
+        let declared = keys.into_iter().filter_map(|key| desired.tenants.get(key));
+        Ok(declared.collect())
     }
 
     pub fn selection(&self, desired: &Desired) -> Result<Selection, Stopped> {

@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    check_free(&args.dir, [Path::new(manifest::ROOT_FILE)])?;
+    check_free(&args.dir, [manifest::ROOT_FILE])?;
     let (no_manifests, how) = (Desired::default(), Planning::default());
     let session = args.connection.open(&args.dir, no_manifests, how)?;
     let options = ReadOptions {
@@ -79,46 +79,28 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     }
 
     let export = manifest::export(&tenants, args.with_values);
-    check_free(
-        &args.dir,
-        export.files.iter().map(|(path, _)| path.as_path()),
-    )?;
+    check_free(&args.dir, export.files.iter().map(|(path, _)| path))?;
     for (path, text) in &export.files {
         let path = args.dir.join(path);
         create(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     warnings.extend(export.warnings);
     output::tell_lists(&problems, &warnings)?;
-    output::print(|out| {
-        let (tenants, dir) = (
-            count(tenants.len(), "tenant", "tenants"),
-            args.dir.display(),
-        );
-        writeln!(
-            out,
-            "Imported {tenants} into {dir}. Next: horus-sync plan {dir}"
-        )
-    })?;
+    let tenants = count(tenants.len(), "tenant", "tenants");
+    let dir = args.dir.display();
+    let line = format!("Imported {tenants} into {dir}. Next: horus-sync plan {dir}");
+    output::print(|out| writeln!(out, "{line}"))?;
     Ok(Exit::unless(!problems.is_empty()))
 }
 
 /// Every path is checked before any is written, so that a refusal leaves nothing half done.
-fn check_free<'a>(dir: &Path, paths: impl IntoIterator<Item = &'a Path>) -> Result<(), Diagnostic> {
-    let obstacle = |path: &Path| {
-        let path = dir.join(path);
-        let mut there = path
-            .ancestors()
-            .filter(|part| part.symlink_metadata().is_ok());
-        there
-            .next()
-            .filter(|part| *part == path || !part.is_dir())
-            .map(Path::to_owned)
+fn check_free(dir: &Path, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<(), Diagnostic> {
+    let obstacle = |path: PathBuf| {
+        let there = path.ancestors().find(|at| at.symlink_metadata().is_ok())?;
+        (there == path || !there.is_dir()).then(|| there.to_owned())
     };
-    let taken = paths
-        .into_iter()
-        .filter_map(obstacle)
-        .unique()
-        .collect_vec();
+    let paths = paths.into_iter().map(|path| dir.join(path));
+    let taken = paths.filter_map(obstacle).unique().collect_vec();
     let Some(first) = taken.first() else {
         return Ok(());
     };
@@ -126,12 +108,10 @@ fn check_free<'a>(dir: &Path, paths: impl IntoIterator<Item = &'a Path>) -> Resu
         0 => String::new(),
         more => format!(", as well as {}", count(more, "other file", "other files")),
     };
-    let message = format!(
-        "{} already exists{others}, so nothing was written",
-        first.display()
-    );
-    Err(Diagnostic::new("file-exists", message)
-        .hint("import into a new folder, and move in what you want"))
+    let first = first.display();
+    let message = format!("{first} already exists{others}, so nothing was written");
+    let hint = "import into a new folder, and move in what you want";
+    Err(Diagnostic::new("file-exists", message).hint(hint))
 }
 
 fn create(path: &Path, text: &str) -> std::io::Result<()> {

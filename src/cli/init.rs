@@ -11,11 +11,10 @@ use super::exit::Exit;
 use super::flags::today;
 use super::output;
 use super::session::OWN_FOLDER;
-use crate::manifest;
+use crate::manifest::{self, ROOT_FILE};
 use crate::model::CATALOGUE_FILE;
 use crate::render::clean;
 
-const ROOT: &str = "horus.yaml";
 const TENANT: &str = "tenants/1234.yaml";
 const SCRIPT: &str = ".horus/pipeline.sh";
 
@@ -75,28 +74,24 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     // A sample tenant among real ones would be created by the next apply.
     let found = manifest::load(dir, today());
-    let is_new = dir.join(ROOT).symlink_metadata().is_err()
+    let is_new = dir.join(ROOT_FILE).symlink_metadata().is_err()
         && found.tenants.is_empty()
         && found.problems.is_empty();
     let schema = manifest::schema();
     let mut files = Vec::new();
     if is_new {
         files.extend([
-            (ROOT, include_str!("init/horus.yaml")),
+            (ROOT_FILE, include_str!("init/horus.yaml")),
             (TENANT, include_str!("init/tenant.yaml")),
             (CATALOGUE_FILE, include_str!("init/catalogue.yaml")),
             ("manifest.schema.json", &schema),
         ]);
     }
     if let Some(host) = args.ci {
-        files.extend([
-            host.pipeline(),
-            (SCRIPT, include_str!("../../examples/pipelines/pipeline.sh")),
-            (
-                host.owners(dir),
-                include_str!("../../examples/pipelines/CODEOWNERS"),
-            ),
-        ]);
+        let script = include_str!("../../examples/pipelines/pipeline.sh");
+        let owners = include_str!("../../examples/pipelines/CODEOWNERS");
+        files.extend([host.pipeline(), (SCRIPT, script)]);
+        files.push((host.owners(dir), owners));
     }
     for (file, text) in files {
         step(&dir.join(file), |path| create(path, text))?;
@@ -119,7 +114,7 @@ enum FileState {
 
 /// Writes one file and prints its line at once, so that a later failure shows what was written.
 fn step(path: &Path, write: impl FnOnce(&Path) -> io::Result<FileState>) -> anyhow::Result<()> {
-    let shown = path.strip_prefix(".").unwrap_or(path).display().to_string();
+    let shown = output::shown(path);
     let shown = clean(&shown);
     let line = match write(path).with_context(|| format!("cannot write {shown}"))? {
         FileState::Created => format!("Created {shown}"),
@@ -153,17 +148,12 @@ fn ignore_own_folder(path: &Path) -> io::Result<FileState> {
         Err(error) => return Err(error),
     };
     let old = String::from_utf8_lossy(&old);
-    if old
-        .lines()
-        .any(|line| line.trim_end().trim_matches('/') == OWN_FOLDER)
-    {
+    let is_entry = |line: &str| line.trim_end().trim_matches('/') == OWN_FOLDER;
+    if old.lines().any(is_entry) {
         return Ok(FileState::Current);
     }
-    let gap = if old.is_empty() || old.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
+    let is_ended = old.is_empty() || old.ends_with('\n');
+    let gap = if is_ended { "" } else { "\n" };
     write!(OpenOptions::new().append(true).open(path)?, "{gap}{entry}")?;
     Ok(FileState::Extended)
 }
@@ -179,7 +169,7 @@ fn next_steps(args: &Args, is_new: bool) -> Vec<String> {
             "Try it, with no account: horus-sync apply --sandbox".into(),
             "See who sees what: horus-sync access".into(),
             format!(
-                "Put your staff's domain, desks and rules in {ROOT}, and a customer of yours in place of {TENANT}"
+                "Put your staff's domain, desks and rules in {ROOT_FILE}, and a customer of yours in place of {TENANT}"
             ),
             "Once that customer is live, replace the sample's catalogue with your product's: horus-sync catalogue".into(),
         ]);

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
-use super::progress::Bar;
-use super::session::{Connection, Planning};
+use super::progress::bar;
+use super::session::Connection;
 use super::{output, signal};
 use crate::model::{Diagnostic, ExecutionId, LoadContext, Name};
 use crate::ops::{LoadRequest, Loader};
@@ -70,9 +70,7 @@ impl Args {
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let desired = args.manifests.load();
     let selection = args.manifests.selection(&desired)?;
-    let session = args
-        .connection
-        .open(args.manifests.folder(), desired, Planning::default())?;
+    let session = args.connection.open_for(&args.manifests, desired)?;
     let surveyor = session.surveyor.clone();
     let tenants = surveyor.locate(&selection).await?;
     if args.execution.is_some() && tenants.len() != 1 {
@@ -81,18 +79,17 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let cancel = signal::cancel_on_stop()?;
     let loader = Loader::new(&session.api, surveyor.clone(), cancel, args.deadline.get());
-    let bar = Bar::new("Loading", "loads");
-    let progress = |done, total| bar.set(done, total);
-    let mut loads = loader.load(tenants, &args.request(), &progress).await;
-    drop(bar);
+    let (request, progress) = (args.request(), bar("Loading", "loads"));
+    let mut loads = loader.load(tenants, &request, &progress).await;
+    drop(progress);
 
     loads.problems.extend(surveyor.desired().problems.clone());
     loads.warnings.extend(session.warnings.clone());
     session.close_into(&mut loads.problems);
+    let (problems, warnings) = (&loads.problems, &loads.warnings);
     output::print(|out| match args.format {
         PlainFormat::Text => render::loads::text(out, &loads.tenants),
-        PlainFormat::Json => render::loads::json(out, &loads),
+        PlainFormat::Json => render::json::listing(out, &loads.tenants, problems, warnings),
     })?;
-    output::tell_lists(&loads.problems, &loads.warnings)?;
-    Ok(Exit::unless(!loads.problems.is_empty()))
+    output::finish(problems, warnings)
 }

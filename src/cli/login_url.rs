@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
 use super::output::{self, Stopped};
-use super::session::{Connection, Planning};
+use super::session::Connection;
 use crate::model::{Diagnostic, Login, TenantKey};
 use crate::ops::{Landing, login_url};
 use crate::plan::FORMAT;
@@ -70,9 +70,7 @@ struct LinkReport<'a> {
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let desired = args.manifests.load();
     let selection = args.manifests.selection(&desired)?;
-    let session = args
-        .connection
-        .open(args.manifests.folder(), desired, Planning::default())?;
+    let session = args.connection.open_for(&args.manifests, desired)?;
     let surveyor = session.surveyor.clone();
     let found = surveyor.locate(&selection).await?;
     let [Found { declared, live }] = &found[..] else {
@@ -84,9 +82,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let live = match live {
         Ok(Some(live)) => live,
         Ok(None) => return Err(declared.absent().into()),
-        Err(problems) => {
-            return Err(Stopped::new(surveyor.desired(), [].into_iter(), problems.clone()).into());
-        }
+        Err(problems) => return Err(Stopped::new(surveyor.desired(), [], problems.clone()).into()),
     };
     let is_shown = |visibility| visibility == Visibility::Show;
     let landing = Landing {

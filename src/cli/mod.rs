@@ -151,22 +151,14 @@ fn usage(error: &clap::Error) -> Exit {
         return Exit::Done;
     }
     let arguments: Vec<_> = std::env::args_os().collect();
-    let wants_json = arguments.iter().any(|argument| argument == "--format=json")
-        || arguments
-            .windows(2)
-            .any(|pair| pair == ["--format", "json"]);
-    if wants_json {
+    let is_pair = |pair: &[_]| pair == ["--format", "json"];
+    if arguments.contains(&"--format=json".into()) || arguments.windows(2).any(is_pair) {
         let text = error.to_string();
-        let first_paragraph = text
-            .lines()
-            .map(str::trim)
-            .take_while(|line| !line.is_empty());
+        let lines = text.lines().map(str::trim);
+        let first_paragraph = lines.take_while(|line| !line.is_empty());
         let message = itertools::join(first_paragraph, " ").replacen("error: ", "", 1);
-        return output::failure(
-            Diagnostic::new("usage", message).into(),
-            Format::Json,
-            Verb::Plan,
-        );
+        let problem = Diagnostic::new("usage", message);
+        return output::failure(problem.into(), Format::Json, Verb::Plan);
     }
     let _ = error.print();
     Exit::Error

@@ -1,8 +1,10 @@
 //! Where output goes: results to stdout, diagnostics to stderr, and a closed pipe ends nothing.
 
-use std::fmt;
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
+
+use itertools::{Itertools, chain};
 
 use super::exit::Exit;
 use super::flags::{Format, today};
@@ -14,20 +16,20 @@ use crate::render::{self, Context, Verb};
 /// Drops what nobody reads any more: `apply | head` must still finish its writes.
 pub struct Tolerant<W>(W);
 
-fn tolerate<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
+fn tolerate(result: io::Result<()>) -> io::Result<()> {
     match result {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(instead),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other,
     }
 }
 
 impl<W: Write> Write for Tolerant<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        tolerate(self.0.write_all(bytes), ()).map(|()| bytes.len())
+        tolerate(self.0.write_all(bytes)).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        tolerate(self.0.flush(), ())
+        tolerate(self.0.flush())
     }
 }
 
@@ -80,13 +82,24 @@ pub fn tell(all: &[GroupedDiagnostic]) -> io::Result<()> {
 }
 
 pub fn tell_lists(problems: &[Diagnostic], warnings: &[Diagnostic]) -> io::Result<()> {
-    let warnings = warnings
-        .iter()
-        .map(|each| GroupedDiagnostic::alone(Severity::Warning, each));
-    let problems = problems
-        .iter()
-        .map(|each| GroupedDiagnostic::alone(Severity::Error, each));
-    tell(&warnings.chain(problems).collect::<Vec<_>>())
+    let as_warning = |each| GroupedDiagnostic::alone(Severity::Warning, each);
+    let as_error = |each| GroupedDiagnostic::alone(Severity::Error, each);
+    let all = chain(
+        warnings.iter().map(as_warning),
+        problems.iter().map(as_error),
+    );
+    tell(&all.collect_vec())
+}
+
+/// Ends a command that makes no plan: it tells what went wrong, and fails if there is a problem.
+pub fn finish(problems: &[Diagnostic], warnings: &[Diagnostic]) -> anyhow::Result<Exit> {
+    tell_lists(problems, warnings)?;
+    Ok(Exit::unless(!problems.is_empty()))
+}
+
+/// A path as messages show it, without a leading `./`.
+pub fn shown(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
 }
 
 /// An annotation needs the path from the top of the repository, wherever the step runs.
@@ -100,17 +113,18 @@ fn in_workspace(shown: &str) -> String {
 }
 
 /// Several problems that end a command before it reads or writes anything.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.problems.iter().format("\n"))]
 pub struct Stopped(Box<Plan>);
 
 impl Stopped {
     /// `problems`, with all else that is wrong in the manifests, so that one run shows it all.
     pub fn new<'a>(
         desired: &Desired,
-        selected: impl Iterator<Item = &'a DeclaredTenant>,
+        selected: impl IntoIterator<Item = &'a DeclaredTenant>,
         problems: Vec<Diagnostic>,
     ) -> Self {
-        let tenants = selected.map(|declared| {
+        let tenants = selected.into_iter().map(|declared| {
             let mut tenant = TenantPlan::new(declared.key.clone());
             tenant.problems = declared.problems.clone();
             tenant.is_blocked = true;
@@ -125,17 +139,6 @@ impl Stopped {
     }
 }
 
-impl fmt::Display for Stopped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .problems
-            .iter()
-            .try_for_each(|problem| writeln!(f, "{problem}"))
-    }
-}
-
-impl std::error::Error for Stopped {}
-
 /// The report of a command that could not get as far as a plan.
 pub fn plan_of(error: anyhow::Error) -> Plan {
     let problem = match error.downcast::<Stopped>() {
@@ -143,10 +146,9 @@ pub fn plan_of(error: anyhow::Error) -> Plan {
         Err(error) => (error.downcast::<Diagnostic>())
             .or_else(|error| error.downcast::<Box<Diagnostic>>().map(|boxed| *boxed)),
     };
+    let problem = problem.unwrap_or_else(|error| Diagnostic::new("error", format!("{error:#}")));
     Plan {
-        problems: vec![
-            problem.unwrap_or_else(|error| Diagnostic::new("error", format!("{error:#}"))),
-        ],
+        problems: vec![problem],
         ..Plan::default()
     }
 }

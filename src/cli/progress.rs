@@ -22,31 +22,24 @@ pub fn waiting(what: &dyn Display, limit: Duration) {
     let _ = BARS.suspend(|| writeln!(stderr(), "Waiting up to {limit} {what}. Ctrl-C stops."));
 }
 
-/// Leaves no trace once it is dropped.
-pub struct Bar(ProgressBar);
-
-impl Bar {
-    /// "Reading [===>  ] 3/10 tenants".
-    pub fn new(doing: &str, units: &str) -> Self {
-        let template = format!("{doing} [{{bar:30}}] {{pos}}/{{len}} {units} {{elapsed}}");
-        let style = ProgressStyle::with_template(&template)
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        // Log lines would tear it.
-        let bar = match tracing::enabled!(tracing::Level::DEBUG) {
-            true => ProgressBar::hidden(),
-            false => BARS.add(ProgressBar::new(0)),
-        };
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(500));
-        }
-        Self(
-            bar.with_style(style.progress_chars("=> "))
-                .with_finish(ProgressFinish::AndClear),
-        )
+/// Draws "Reading [===>  ] 3/10 tenants", and returns the function that moves the bar. The bar
+/// leaves no trace once that function is dropped.
+pub fn bar(doing: &str, units: &str) -> impl Fn(usize, usize) + Sync {
+    let template = format!("{doing} [{{bar:30}}] {{pos}}/{{len}} {units} {{elapsed}}");
+    let style =
+        ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    // Log lines would tear it.
+    let bar = match tracing::enabled!(tracing::Level::DEBUG) {
+        true => ProgressBar::hidden(),
+        false => BARS.add(ProgressBar::new(0)),
+    };
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(500));
     }
-
-    pub fn set(&self, done: usize, total: usize) {
-        self.0.set_length(total as u64);
-        self.0.set_position(done as u64);
+    bar.set_style(style.progress_chars("=> "));
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    move |done, total| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
     }
 }

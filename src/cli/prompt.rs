@@ -28,21 +28,15 @@ pub fn ask(question: &str) -> io::Result<bool> {
 
 /// Asks about each kind of risk that holds each tenant.
 pub fn ask_risks(plan: &mut Plan) -> io::Result<()> {
-    for tenant in plan
-        .tenants
-        .iter_mut()
-        .filter(|tenant| tenant.status() == Status::Held)
-    {
+    let tenants = plan.tenants.iter_mut();
+    for tenant in tenants.filter(|tenant| tenant.status() == Status::Held) {
         let held = tenant.risks.iter_mut().filter(|risk| !risk.allowed);
         let by_kind = held.into_group_map_by(|risk| risk.kind).into_iter();
         for (kind, risks) in by_kind.sorted_by_key(|(kind, _)| *kind) {
+            let several = count(risks.len(), "risk", "risks");
             let what = match &risks[..] {
                 [risk] => risk.token(),
-                _ => format!(
-                    "{} of kind {kind} in tenant {}",
-                    count(risks.len(), "risk", "risks"),
-                    tenant.key
-                ),
+                _ => format!("{several} of kind {kind} in tenant {}", tenant.key),
             };
             if !ask(&format!("Accept {what}?"))? {
                 break;

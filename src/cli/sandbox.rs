@@ -41,12 +41,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     // Whoever reads the address may send the signal at once, so the handlers come before it.
     let stop = super::signal::stop()?;
     let mut stdout = io::stdout();
-    writeln!(stdout, "export HORUS_API_URL={}", sandbox.url())?;
-    writeln!(
-        stdout,
-        "export HORUS_CLIENT_TOKEN={}",
-        sandbox.client_token()
-    )?;
+    let (url, token) = (sandbox.url(), sandbox.client_token());
+    writeln!(stdout, "export HORUS_API_URL={url}")?;
+    writeln!(stdout, "export HORUS_CLIENT_TOKEN={token}")?;
     stdout.flush()?;
     stop.await;
     Ok(sandbox.stop()?)
@@ -95,25 +92,21 @@ pub fn product(desired: &Desired) -> Option<UserProduct> {
         let spec = &tenant.spec.value;
         let is_creatable = spec.name.is_some() && spec.template.is_some() && spec.agent.is_some();
         let exists = spec.id.is_some() || (!is_creatable && file.listed.contains_key(key));
+        let name = spec.name.as_ref().map_or(key.as_str(), |n| n.as_str());
         let is_sound = tenant.problems.is_empty() && !spec.deleted;
         let setup = TenantSetup {
             connections: spec.credentials.keys().map(ToString::to_string).collect(),
             existing: (exists && is_sound).then(|| ExistingTenant {
                 id: spec.id.as_ref().map(|id| id.0),
-                name: spec
-                    .name
-                    .as_ref()
-                    .map_or(key.as_str(), |name| name.as_str())
-                    .into(),
+                name: name.into(),
                 active: spec.active != Some(false),
             }),
             ..setup(file.entry(key))
         };
         product.tenants.insert(key.to_string(), setup);
         let template = spec.template.as_deref().and_then(template);
-        product
-            .templates
-            .extend(template.filter(|new| !product.templates.contains(new)));
+        let new = template.filter(|new| !product.templates.contains(new));
+        product.templates.extend(new);
         product.functions.extend(functions(spec));
     }
     Some(product)
@@ -154,11 +147,8 @@ fn template(named: &TemplateRef) -> Option<Template> {
             // Receipts remember a template by its id, so the id must be the same in every run.
             let version = version.unwrap_or(1);
             let [a, b, c, ..] = digest([fold(line.as_str()), version.to_string()]);
-            (
-                u32::from_be_bytes([1, a, b, c]).into(),
-                line.to_string(),
-                version,
-            )
+            let id = u32::from_be_bytes([1, a, b, c]);
+            (id.into(), line.to_string(), version)
         }
     };
     let line = line.into();
@@ -167,19 +157,15 @@ fn template(named: &TemplateRef) -> Option<Template> {
 
 /// Each alias with a suite of its group: the one that it starts with, or else the first.
 fn functions(spec: &TenantSpec) -> impl Iterator<Item = (String, String)> {
-    let all = spec
-        .groups
-        .present()
-        .flat_map(|(_, group)| &group.functions);
+    let groups = spec.groups.present();
+    let all = groups.flat_map(|(_, group)| &group.functions);
     all.flat_map(|functions| {
         let allowed = functions.allow.iter().map(|(alias, _)| alias);
         allowed.chain(&functions.block).filter_map(|alias| {
             let mut suites = functions.suites.iter();
             let own = suites.find(|suite| alias.as_str().starts_with(suite.as_str()));
-            Some((
-                fold(alias.as_str()),
-                own.or(functions.suites.first())?.to_string(),
-            ))
+            let suite = own.or(functions.suites.first())?;
+            Some((fold(alias.as_str()), suite.to_string()))
         })
     })
 }

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use super::flags::today;
+use super::flags::{Manifests, today};
 use crate::api::{self, Address, Api, DEFAULT_ADDRESS, Token};
 use crate::model::{Consent, Desired, Diagnostic, Secret, Secrets};
 use crate::receipts::{Receipts, RunLock};
 use crate::sandbox::{self, Sandbox};
 use crate::survey::{SurveyOptions, Surveyor};
 
-/// Beside the manifests.
+/// The folder beside the manifests in which the program keeps its own files.
 pub const OWN_FOLDER: &str = ".horus-sync";
 
 /// Stands for the sandbox's address, whose port differs in every run.
@@ -44,7 +44,7 @@ pub struct Connection {
     receipts: Option<PathBuf>,
 }
 
-/// What only the commands that plan have to say.
+/// The settings that only the commands that make a plan have.
 #[derive(Default)]
 pub struct Planning {
     pub consents: Vec<Consent>,
@@ -71,7 +71,12 @@ impl Connection {
         }
     }
 
-    /// `folder` holds the manifests. It makes no request.
+    /// Opens a session for a command that makes no plan.
+    pub fn open_for(&self, manifests: &Manifests, desired: Desired) -> anyhow::Result<Session> {
+        self.open(manifests.folder(), desired, Planning::default())
+    }
+
+    /// `folder` holds the manifests. Opening a session makes no request.
     pub fn open(&self, folder: &Path, desired: Desired, how: Planning) -> anyhow::Result<Session> {
         let own = folder.join(OWN_FOLDER);
         let address = self.address()?;

@@ -3,8 +3,8 @@
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat};
 use super::output;
-use super::progress::Bar;
-use super::session::{Connection, Planning};
+use super::progress::bar;
+use super::session::Connection;
 use crate::model::TenantHealth;
 use crate::ops::health;
 use crate::render;
@@ -26,38 +26,36 @@ pub struct Args {
     connection: Connection,
 }
 
-/// The manifests only lend their keys, so none are needed.
+/// It also works with no manifests, which only give the tenants their keys.
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (folder, desired) = (args.manifests.folder(), args.manifests.load());
-    let session = args.connection.open(folder, desired, Planning::default())?;
+    let desired = args.manifests.load();
+    let session = args.connection.open_for(&args.manifests, desired)?;
     let (surveyor, patterns) = (session.surveyor.clone(), args.manifests.tenants.patterns());
     let fleet = surveyor.live_fleet(&patterns).await?;
     let (desired, mut problems) = (surveyor.desired(), fleet.problems);
     let mut warnings = session.warnings.clone();
     if !desired.tenants.is_empty() {
-        // They may make a declared tenant look unmanaged.
+        // A mistake in the manifests may make a declared tenant look unmanaged.
         warnings.extend(desired.fatal.iter().chain(&desired.problems).cloned());
     }
 
     let mut tenants: Vec<_> = (fleet.missing.iter())
         .map(|t| TenantHealth::missing(t.key.clone(), t.spec.name.as_deref().cloned()))
         .collect();
-    let bar = Bar::new("Reading", "tenants");
-    let progress = |done, total| bar.set(done, total);
+    let progress = bar("Reading", "tenants");
     let read = async |(key, live)| health(surveyor.reader(), surveyor.receipts(), key, &live).await;
     for (mut tenant, error) in surveyor.each(fleet.tenants, &progress, read).await {
         problems.extend(error.map(|error| error.cannot(("read ", &tenant.tenant))));
         tenant.managed = desired.tenants.contains_key(&tenant.tenant);
         tenants.push(tenant);
     }
-    drop(bar);
+    drop(progress);
     session.close()?;
     tenants.sort_by(|a, b| (&a.tenant, a.id).cmp(&(&b.tenant, b.id)));
     problems.sort_by(|a, b| a.message.cmp(&b.message));
     output::print(|out| match args.format {
         PlainFormat::Text => render::status::text(out, &tenants),
-        PlainFormat::Json => render::status::json(out, &tenants, &problems, &warnings),
+        PlainFormat::Json => render::json::listing(out, &tenants, &problems, &warnings),
     })?;
-    output::tell_lists(&problems, &warnings)?;
-    Ok(Exit::unless(!problems.is_empty()))
+    output::finish(&problems, &warnings)
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::flags::{Consents, Manifests, today};
-use super::progress::Bar;
+use super::progress::bar;
 use super::session::{Connection, Planning, Session};
-use crate::model::{DeclaredTenant, Desired};
+use crate::model::Desired;
 use crate::plan::{self, SavedPlan};
 use crate::render::{self, Verb};
 use crate::survey::{Selection, Survey};
@@ -49,8 +49,7 @@ impl Scope {
         };
         let session = self.connection.open(manifests.folder(), desired, how)?;
         let desired = session.surveyor.desired();
-        let bar = Bar::new("Reading", "tenants");
-        let progress = |done, total| bar.set(done, total);
+        let progress = bar("Reading", "tenants");
         let mut survey = session.surveyor.survey(&selection, &progress).await?;
         let plan = &mut survey.plan;
         plan.warnings.extend(session.warnings.clone());
@@ -80,16 +79,11 @@ impl Scope {
         if base.is_none() && saved.is_none() && !self.manifests.tenants.patterns().is_explicit() {
             return Ok(Selection::All);
         }
-        let wanted = |declared: &&DeclaredTenant| {
+        let wanted = selected.into_iter().filter(|declared| {
+            let is_saved = |keys: &BTreeSet<_>| keys.contains(&declared.key);
             base.is_none_or(|base| plan::is_changed(base, desired, declared))
-                && saved
-                    .as_ref()
-                    .is_none_or(|saved| saved.contains(&declared.key))
-        };
-        let keys = selected
-            .into_iter()
-            .filter(wanted)
-            .map(|declared| declared.key.clone());
-        Ok(Selection::Only(keys.collect()))
+                && saved.as_ref().is_none_or(is_saved)
+        });
+        Ok(Selection::Only(wanted.map(|t| t.key.clone()).collect()))
     }
 }

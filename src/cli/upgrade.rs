@@ -6,7 +6,7 @@ use super::apply::{Shown, declined};
 use super::exit::Exit;
 use super::flags::{Consents, Manifests, PlainFormat};
 use super::load::Deadline;
-use super::progress::Bar;
+use super::progress::bar;
 use super::session::{Connection, Planning};
 use super::{output, prompt, signal};
 use crate::render::{self, Verb, count};
@@ -54,15 +54,13 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         resend: false,
         will_write: !args.dry_run,
     };
-    let session = args
-        .connection
-        .open(args.manifests.folder(), desired, how)?;
+    let folder = args.manifests.folder();
+    let session = args.connection.open(folder, desired, how)?;
     let surveyor = session.surveyor.clone();
     let previewer = Previewer::new(surveyor.clone(), args.mirror);
     let read = async || {
-        let bar = Bar::new("Reading", "tenants");
+        let progress = bar("Reading", "tenants");
         let tenants = surveyor.locate(&selection).await?;
-        let progress = |done, total| bar.set(done, total);
         previewer.preview(tenants, &progress).await
     };
     let mut upgrades = read().await?;
@@ -81,14 +79,11 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         if asks && upgrades.due() > 0 {
             upgrades.plan.refresh(read().await?.plan);
         }
-        let (cancel, bar) = (signal::cancel_on_stop()?, Bar::new("Upgrading", "tenants"));
-        let progress = |done, total| bar.set(done, total);
+        let (cancel, progress) = (signal::cancel_on_stop()?, bar("Upgrading", "tenants"));
         let upgrader = Upgrader::new(&session.api, previewer, cancel, args.deadline.get());
         upgrader.run(&mut upgrades, &progress).await;
     }
-    let Upgrades {
-        mut plan, tenants, ..
-    } = upgrades;
+    let (mut plan, tenants) = (upgrades.plan, upgrades.tenants);
     session.close_into(&mut plan.problems);
     shown.tell(&plan)?;
     output::print(|out| match args.format {

@@ -2,13 +2,15 @@
 
 use std::io::Write;
 
+use itertools::Itertools;
+
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat, today};
 use super::output;
 use crate::manifest;
 use crate::model::{DeclaredTenant, Diagnostic};
 use crate::plan::offline;
-use crate::render::diagnostics::{self, Severity};
+use crate::render::diagnostics::{self, GroupedDiagnostic, Severity};
 use crate::render::{self, count};
 
 /// Run every check that needs no API, and report all problems at once
@@ -41,11 +43,13 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     } else if args.format == PlainFormat::Json {
         output::print(|out| render::json::plan(out, &plan))?;
     } else {
-        let errors = told
-            .iter()
-            .filter(|told| told.severity == Severity::Error)
-            .count();
+        let is_error = |told: &&GroupedDiagnostic| told.severity == Severity::Error;
+        let errors = told.iter().filter(is_error).count();
         let warnings = count(told.len() - errors, "warning", "warnings");
+        let verdict = match errors {
+            0 => format!("Valid: {}; {warnings}.", contents(&selected)),
+            n => format!("Not valid: {}, {warnings}.", count(n, "error", "errors")),
+        };
         output::print(|out| {
             // A tenant with a mistake is not checked, so its people are not counted.
             for policy in plan.policies.iter().filter(|p| p.people > 0 || errors == 0) {
@@ -54,30 +58,17 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
                 let name = render::clean(&policy.written.name);
                 writeln!(out, "Policy \"{name}\" covers {people} in {tenants}.")?;
             }
-            match errors {
-                0 => writeln!(out, "Valid: {}; {warnings}.", contents(&selected)),
-                _ => writeln!(
-                    out,
-                    "Not valid: {}, {warnings}.",
-                    count(errors, "error", "errors")
-                ),
-            }
+            writeln!(out, "{verdict}")
         })?;
     }
     Ok(Exit::unless(plan.has_problems()).leaving((desired, plan)))
 }
 
 fn the_one<'a>(selected: &[&'a DeclaredTenant]) -> Result<&'a DeclaredTenant, Diagnostic> {
-    match selected {
-        [one] => Ok(one),
-        _ => {
-            let message = format!(
-                "--show prints one tenant, and {} are selected",
-                selected.len()
-            );
-            Err(Diagnostic::new("usage", message).hint("choose one with --tenant KEY"))
-        }
-    }
+    selected.iter().copied().exactly_one().map_err(|all| {
+        let message = format!("--show prints one tenant, and {} are selected", all.len());
+        Diagnostic::new("usage", message).hint("choose one with --tenant KEY")
+    })
 }
 
 fn contents(selected: &[&DeclaredTenant]) -> String {

@@ -3,7 +3,7 @@
 use super::exit::Exit;
 use super::flags::{Manifests, PlainFormat, today};
 use super::output::{self, Stopped};
-use super::session::{Connection, Planning};
+use super::session::Connection;
 use crate::model::{Desired, Login, Name, Text, tidy};
 use crate::render::why as render;
 use crate::survey::why::{self, TypedTicket};
@@ -51,11 +51,11 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         row: args.row.clone(),
     };
     let desired = args.manifests.load();
-    let stopped = |problems| Stopped::new(&Desired::default(), [].into_iter(), problems);
+    let stopped = |problems| Stopped::new(&Desired::default(), [], problems);
     let (answer, warnings) = match args.live {
         true => {
-            let (folder, patterns) = (args.manifests.folder(), args.manifests.tenants.patterns());
-            let session = args.connection.open(folder, desired, Planning::default())?;
+            let patterns = args.manifests.tenants.patterns();
+            let session = args.connection.open_for(&args.manifests, desired)?;
             let answer = why::from_platform(&session.surveyor, &patterns, &typed).await;
             let warnings = session.warnings.clone();
             session.close()?;
@@ -65,20 +65,14 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
             let declared = why::only(args.manifests.select(&desired)?)?;
             let answer = why::from_manifests(&desired, declared, &typed, today());
             let (answer, warning) = answer.map_err(stopped)?;
-            (
-                answer,
-                desired.problems.iter().cloned().chain(warning).collect(),
-            )
+            let warnings = desired.problems.iter().cloned().chain(warning);
+            (answer, warnings.collect())
         }
     };
     output::tell_lists(&[], &warnings)?;
+    let has_row = !args.row.is_empty();
     output::print(|out| match args.format {
-        PlainFormat::Text => render::text(
-            out,
-            &answer,
-            (&args.user, &args.table),
-            !args.row.is_empty(),
-        ),
+        PlainFormat::Text => render::text(out, &answer, (&args.user, &args.table), has_row),
         PlainFormat::Json => render::json(out, &answer),
     })?;
     Ok(Exit::Done)

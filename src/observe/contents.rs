@@ -344,13 +344,9 @@ fn labelled<C>(stored: &StoredGrant<C>, column: impl Fn(&C) -> Name) -> Grant {
 
 /// Two grants of one holder on one table, combined as the access model combines any two.
 fn together(one: &Grant, other: &Grant) -> Grant {
+    let filters = one.filters.iter().chain(other.filters.iter());
     Grant {
-        filters: one
-            .filters
-            .iter()
-            .chain(other.filters.iter())
-            .cloned()
-            .collect(),
+        filters: filters.cloned().collect(),
         hide_columns: &one.hide_columns & &other.hide_columns,
         export: one.export || other.export,
         show_unlinked: one.show_unlinked || other.show_unlinked,

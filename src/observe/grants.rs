@@ -67,14 +67,10 @@ impl Evidence {
     ) -> GrantSource<'a> {
         let subject = Subject::Group(group.id);
         let receipt = self.receipts.grants(&subject);
-        let unborn = || self.receipts.grants(&Subject::NewGroup(group.name.clone()));
+        let by_name = || self.receipts.grants(&Subject::NewGroup(group.name.clone()));
         let RightsRecord { lists, grants } = &group.rights;
-        self.choose_source(
-            receipt.or_else(unborn),
-            grants,
-            in_datamarts.of(&subject),
-            || lists.clone(),
-        )
+        let tables = in_datamarts.of(&subject);
+        self.choose_source(receipt.or_else(by_name), grants, tables, || lists.clone())
     }
 
     fn choose_source<'a>(
@@ -193,21 +189,17 @@ impl ShownGrants {
     }
 }
 
-/// The text can only be compared with itself.
+/// A digest of the SQL text. Its dialect is unknown, so it can only be compared with an earlier read.
 pub fn digest(shown: &ShownGrants) -> Option<String> {
-    let text = shown
-        .text()?
-        .iter()
-        .map(|(table, sql)| format!("{table} {sql}"));
+    let tables = shown.text()?.iter();
+    let text = tables.map(|(table, sql)| format!("{table} {sql}"));
     Some(hex::encode(Sha256::digest(text.format("\n").to_string())))
 }
 
 impl TenantRecords {
     pub fn by_subject(&self) -> HashMap<Subject, &RightsRecord> {
-        let groups = self
-            .groups
-            .iter()
-            .map(|g| (Subject::Group(g.id), &g.rights));
+        let groups = self.groups.iter();
+        let groups = groups.map(|group| (Subject::Group(group.id), &group.rights));
         let users = self.users.iter();
         let users = users.map(|user| (Subject::User(Login::new(&user.login)), &user.rights));
         groups.chain(users).collect()
@@ -217,12 +209,8 @@ impl TenantRecords {
         let mut all = InDatamarts::default();
         let users = self.datamarts.iter().flat_map(|_| &self.users);
         let logins: HashMap<_, _> = users.filter_map(|u| Some((u.id?, &u.login))).collect();
-        for held in self
-            .datamarts
-            .iter()
-            .flatten()
-            .flat_map(|(_, grants)| grants)
-        {
+        let datamarts = self.datamarts.iter().flatten();
+        for held in datamarts.flat_map(|(_, grants)| grants) {
             let holder = match &held.holder {
                 HolderRef::Group(id) => Some(Subject::Group(*id)),
                 HolderRef::User(user) => {

@@ -39,6 +39,14 @@ pub enum FunctionsOf {
 }
 
 impl ReadOptions {
+    /// What it takes to say who sees what.
+    pub fn for_access() -> Self {
+        Self {
+            datamarts: true,
+            ..Self::default()
+        }
+    }
+
     /// What a plan of `spec` needs in any case.
     pub fn of(spec: &TenantSpec) -> Self {
         let (mut groups, mut suites) = (Names::new(), Names::new());

@@ -134,11 +134,8 @@ impl TenantReceipts {
 
     /// The target of a recent apply that did not finish.
     pub fn unfinished(&self, now: Timestamp) -> Option<&str> {
-        let recent = self
-            .unfinished
-            .as_ref()
-            .filter(|run| is_recent(run.at, now));
-        recent.map(|run| run.target.as_str())
+        let run = self.unfinished.as_ref()?;
+        is_recent(run.at, now).then_some(&run.target)
     }
 
     pub(super) fn apply(&mut self, edit: &Edit) {

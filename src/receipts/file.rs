@@ -94,7 +94,8 @@ pub(super) fn beside(path: &Path, ending: &str) -> io::Result<File> {
     File::create(name)
 }
 
-/// Replays `edits` onto what the file holds now. With `damaged`, it first drops what is.
+/// Replays `edits` onto what the file holds now. With `damaged`, it first drops this address's
+/// receipts if they still cannot be parsed.
 pub(super) fn merge(
     path: &Path,
     address: &str,

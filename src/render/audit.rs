@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use jiff::civil::Date;
 use serde::Serialize;
 
@@ -10,17 +10,12 @@ use super::text::{BOLD, DIM, ListRow, heading, table};
 use super::words::{self, clean, count};
 use crate::access::{Path, PersonAccess, TableAccess, TenantAudit, Truth};
 use crate::model::{Diagnostic, Login, Name, TenantKey};
-use crate::plan::FORMAT;
 
 fn sees(table: &TableAccess) -> String {
     let hidden =
         (!table.hidden.is_empty()).then(|| format!("hides {}", table.hidden.iter().format(", ")));
     let export = table.export.then(|| "export".to_owned());
-    [words::rows(&table.rows, false)]
-        .into_iter()
-        .chain(hidden)
-        .chain(export)
-        .join("; ")
+    chain!([words::rows(&table.rows, false)], hidden, export).join("; ")
 }
 
 /// With `about_data`, only the tables; otherwise all that each person has.
@@ -71,18 +66,14 @@ fn row(person: &PersonAccess, about_data: bool) -> ListRow {
     let is_grant = |path: &&Path| !matches!(path, Path::Desk { .. });
     let mut open = Vec::new();
     for table in &person.tables {
-        match table.paths.iter().filter(is_grant).join(", ") {
-            grants if grants.is_empty() && table.is_listed => {
-                lines.push(format!(
-                    "{}: {} ← {}",
-                    table.table,
-                    sees(table),
-                    table.paths.iter().format(", ")
-                ));
-            }
-            grants if grants.is_empty() => open.push(table.table.as_str()),
-            grants => lines.push(format!("{}: {} ← {grants}", table.table, sees(table))),
+        let mut through = table.paths.iter().filter(is_grant).join(", ");
+        if through.is_empty() && !table.is_listed {
+            open.push(table.table.as_str());
+            continue;
+        } else if through.is_empty() {
+            through = table.paths.iter().join(", ");
         }
+        lines.push(format!("{}: {} ← {through}", table.table, sees(table)));
     }
     if !about_data && person.has_unnamed_tables && !person.desks.is_empty() {
         open = vec![words::other_tables(person.has_listed_tables)];
@@ -99,12 +90,10 @@ fn row(person: &PersonAccess, about_data: bool) -> ListRow {
             false => "no dashboard: their desks show them no app".into(),
         });
     }
-    lines.extend(person.expired.iter().map(|grant| {
-        format!(
-            "{}: {} expired after {}",
-            grant.table, grant.path, grant.last_day
-        )
-    }));
+    for grant in &person.expired {
+        let (table, path, day) = (&grant.table, &grant.path, grant.last_day);
+        lines.push(format!("{table}: {path} expired after {day}"));
+    }
     let note = match (person.is_known, person.from_receipt) {
         (true, false) => None,
         (false, false) => Some("some of their grants are not known: this is the most they can see"),
@@ -117,14 +106,6 @@ fn row(person: &PersonAccess, about_data: bool) -> ListRow {
         lines,
         note: note.map(Into::into),
     }
-}
-
-#[derive(Serialize)]
-struct AuditDocument<'a> {
-    format: u64,
-    problems: Vec<super::json::Note<'a>>,
-    warnings: Vec<super::json::Note<'a>>,
-    tenants: Vec<TenantJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -212,13 +193,7 @@ pub fn json(
         managed: tenant.managed,
         users: tenant.people.iter().map(PersonJson::from).collect(),
     });
-    let report = AuditDocument {
-        format: FORMAT,
-        problems: super::json::notes(problems),
-        warnings: super::json::notes(warnings),
-        tenants: tenants.collect(),
-    };
-    super::json::document(out, &report)
+    super::json::listing(out, &tenants.collect_vec(), problems, warnings)
 }
 
 const HEADER: &str = "tenant,tenant_name,user,name,admin,certain,table,rows,hidden_columns,export,through,from_receipt";
@@ -260,12 +235,10 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
 /// An apostrophe keeps a spreadsheet from running a cell. A spreadsheet set to Brazil splits on
 /// semicolons, so what follows one is guarded too.
 fn cell(text: &str) -> String {
-    let guard = |part: &str| match part
-        .trim_start_matches([' ', '"'])
-        .starts_with(['=', '+', '-', '@'])
-    {
-        true => format!("'{part}"),
-        false => part.to_owned(),
+    let guard = |part: &str| {
+        let start = part.trim_start_matches([' ', '"']);
+        let is_formula = start.starts_with(['=', '+', '-', '@']);
+        format!("{}{part}", if is_formula { "'" } else { "" })
     };
     clean(text).split(';').map(guard).join(";")
 }

@@ -4,6 +4,7 @@ use std::io::{Result, Write};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use foldhash::HashMap;
+use itertools::chain;
 
 use super::words::clean;
 use crate::access::some_of;
@@ -61,11 +62,8 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
             Severity::Error => &plan.problems,
             Severity::Warning => &plan.warnings,
         };
-        told.extend(
-            general
-                .iter()
-                .map(|diagnostic| GroupedDiagnostic::alone(severity, diagnostic)),
-        );
+        let alone = |diagnostic| GroupedDiagnostic::alone(severity, diagnostic);
+        told.extend(general.iter().map(alone));
         for tenant in &plan.tenants {
             let all: Vec<_> = match severity {
                 Severity::Error => tenant.errors().collect(),
@@ -74,20 +72,15 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
             for diagnostic in all {
                 let at = diagnostic.at.as_ref();
                 let places = [at, at.and_then(|at| at.row.as_deref())];
-                let same = (
-                    severity,
-                    diagnostic.message.wording(),
-                    format!("{places:?}"),
-                );
-                let index = *seen.entry(same).or_insert(told.len());
-                if index == told.len() {
-                    told.push(GroupedDiagnostic::alone(severity, diagnostic));
-                }
-                if let Some(told) = told
-                    .get_mut(index)
-                    .filter(|t| t.tenants.last() != Some(&&tenant.key))
-                {
-                    told.tenants.push(&tenant.key);
+                let wording = diagnostic.message.wording();
+                let same = (severity, wording, format!("{places:?}"));
+                let index = *seen.entry(same).or_insert_with(|| {
+                    told.push(alone(diagnostic));
+                    told.len() - 1
+                });
+                let tenants = &mut told[index].tenants;
+                if tenants.last() != Some(&&tenant.key) {
+                    tenants.push(&tenant.key);
                 }
             }
         }
@@ -95,31 +88,26 @@ pub fn of_plan(plan: &Plan) -> Vec<GroupedDiagnostic<'_>> {
     told
 }
 
+/// The places that matter besides the diagnostic's own, each with its label.
+pub(super) fn other_places(diagnostic: &Diagnostic) -> impl Iterator<Item = (&str, &Place)> {
+    let row = diagnostic.at.as_ref().and_then(|at| at.row.as_deref());
+    let also = diagnostic.also.iter().map(|(label, at)| (*label, at));
+    chain(row.map(|row| ("generated from this", row)), also)
+}
+
 pub fn text(out: &mut impl Write, all: &[GroupedDiagnostic]) -> Result<()> {
     let renderer = Renderer::styled();
     let mut shown = HashMap::<Severity, usize>::default();
     for told in all {
-        let Diagnostic {
-            code,
-            hint,
-            at,
-            also,
-            message: _,
-        } = told.diagnostic;
+        let Diagnostic { code, hint, at, .. } = told.diagnostic;
         let level = match told.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
         let shown = shown.entry(told.severity).or_default();
         *shown += 1;
-        let row = at
-            .iter()
-            .filter_map(|at| Some(("generated from this", at.row.as_deref()?)));
-        let others = row.chain(also.iter().map(|(label, place)| (*label, place)));
-        let places = at
-            .iter()
-            .map(|at| (None, at))
-            .chain(others.map(|(label, at)| (Some(label), at)));
+        let others = other_places(told.diagnostic).map(|(label, at)| (Some(label), at));
+        let places = at.iter().map(|at| (None, at)).chain(others);
         let title = level
             .primary_title(clean(&told.message()).into_owned())
             .id(*code);
@@ -135,21 +123,13 @@ fn excerpt<'a>(place: &'a Place, label: Option<&'a str>, with_line: bool) -> Ele
     let path = clean(&place.source.path);
     let (line_number, column) = (place.line as usize, place.column as usize);
     let Some(line) = with_line.then(|| place.excerpt()).flatten() else {
-        return Origin::path(path)
-            .line(line_number)
-            .char_column(column)
-            .into();
+        let origin = Origin::path(path).line(line_number);
+        return origin.char_column(column).into();
     };
-    let starts = line.char_indices().map(|(index, _)| index);
-    let start = starts
-        .chain([line.len()])
-        .take(column.max(1))
-        .last()
-        .unwrap_or(0);
-    let (before, rest) = line.split_at_checked(start).unwrap_or((line, ""));
-    let word = rest
-        .find([',', ':', ';', ']', '}', '#', '\t'])
-        .and_then(|end| rest.get(..end));
+    let start = line.char_indices().nth(column.saturating_sub(1));
+    let (before, rest) = line.split_at(start.map_or(line.len(), |(index, _)| index));
+    let word = rest.split([',', ':', ';', ']', '}', '#', '\t']).next();
+
     let [before, word, rest] = [before, word.unwrap_or(rest).trim_end(), rest]
         .map(|part| clean(&part.replace('\t', " ")).into_owned());
     let kind = label.map_or(AnnotationKind::Primary, |_| AnnotationKind::Context);
@@ -173,24 +153,13 @@ pub fn github(
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     for told in all {
         let Diagnostic { code, hint, at, .. } = told.diagnostic;
-        let level = if told.severity == Severity::Error {
-            "error"
-        } else {
-            "warning"
-        };
-        write!(out, "::{level} ")?;
-        if let Some(Place {
-            source,
-            line,
-            column,
-            ..
-        }) = at
-        {
-            write!(
-                out,
-                "file={},line={line},col={column},",
-                property(&locate(&source.path))
-            )?;
+        match told.severity {
+            Severity::Error => write!(out, "::error ")?,
+            Severity::Warning => write!(out, "::warning ")?,
+        }
+        if let Some(at) = at {
+            let file = property(&locate(&at.source.path));
+            write!(out, "file={file},line={},col={},", at.line, at.column)?;
         }
         write!(out, "title=horus-sync {code}::{}", data(&told.message()))?;
         if let Some(row) = at.as_ref().and_then(|at| at.row.as_ref()) {

@@ -3,7 +3,7 @@
 use std::io::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::text::BOLD;
 use super::words::clean;
@@ -19,10 +19,7 @@ pub(super) fn grid<const N: usize>(
     rows: impl Iterator<Item = (Style, [String; N])>,
 ) -> Result<()> {
     let rows = rows.map(|(style, cells)| (style, cells.map(|cell| clean(&cell).into_owned())));
-    let rows: Vec<_> = [(BOLD, heads.map(String::from))]
-        .into_iter()
-        .chain(rows)
-        .collect();
+    let rows = chain([(BOLD, heads.map(String::from))], rows).collect_vec();
     if rows.len() == 1 {
         return Ok(());
     }
@@ -31,15 +28,11 @@ pub(super) fn grid<const N: usize>(
         widths.max().unwrap_or(0)
     });
     for (style, cells) in &rows {
-        let padded = cells
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
-        writeln!(
-            out,
-            "{style}{}{style:#}",
-            itertools::join(padded, "   ").trim_end()
-        )?;
+        let pad = |(cell, width): (&String, usize)| {
+            cell.clone() + &" ".repeat(width - cell.chars().count())
+        };
+        let line = cells.iter().zip(widths).map(pad).join("   ");
+        writeln!(out, "{style}{}{style:#}", line.trim_end())?;
     }
     writeln!(out)
 }

@@ -1,5 +1,6 @@
 //! A plan as JSON, for scripts and for `apply --plan`. `docs/json.md` describes the format.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use itertools::{Either, Itertools};
 use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
+use super::diagnostics::other_places;
 use super::words;
 use crate::model::{Diagnostic, Holder, Login, Name, Place, TenantKey};
 use crate::plan::{
@@ -32,9 +34,7 @@ struct TenantsJson<'a>(&'a Plan);
 
 impl Serialize for TenantsJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Plan {
-            tenants, address, ..
-        } = self.0;
+        let (tenants, address) = (&self.0.tenants, &self.0.address);
         to.collect_seq(tenants.iter().map(|tenant| Tenant::new(tenant, address)))
     }
 }
@@ -165,7 +165,7 @@ impl<'a> From<&'a PolicyReach> for PolicyJson<'a> {
 
 /// A problem or a warning.
 #[derive(Serialize)]
-pub struct Note<'a> {
+struct Note<'a> {
     code: &'static str,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -193,27 +193,14 @@ impl<'a> From<&'a Place> for Position<'a> {
     }
 }
 
-pub fn notes<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Note<'a>> {
-    fn note(diagnostic: &Diagnostic) -> Note<'_> {
-        let Diagnostic {
-            code,
-            message,
-            hint,
-            at,
-            also,
-        } = diagnostic;
-        let row = at.iter().filter_map(|at| at.row.as_deref());
-        Note {
-            code,
-            message: message.to_string(),
-            hint: hint.as_deref(),
-            at: at.as_ref().map(Position::from),
-            also: row
-                .chain(also.iter().map(|(_, place)| place))
-                .map(Position::from)
-                .collect(),
-        }
-    }
+fn notes<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Note<'a>> {
+    let note = |diagnostic: &'a Diagnostic| Note {
+        code: diagnostic.code,
+        message: diagnostic.message.to_string(),
+        hint: diagnostic.hint.as_deref(),
+        at: diagnostic.at.as_ref().map(Position::from),
+        also: other_places(diagnostic).map(|(_, at)| at.into()).collect(),
+    };
     all.into_iter().map(note).collect()
 }
 
@@ -226,12 +213,8 @@ impl<'a> Tenant<'a> {
             at: change.at.as_ref().map(Position::from),
         };
         let access = plan.access.iter().flat_map(|line| {
-            let differences: Rc<[String]> = line
-                .comparison
-                .differences
-                .iter()
-                .map(words::difference)
-                .collect();
+            let differences = line.comparison.differences.iter();
+            let differences: Rc<[String]> = differences.map(words::difference).collect();
             let cause: Rc<str> = words::causes(&line.causes).into();
             line.people.iter().map(move |person| Access {
                 user: &person.login,
@@ -261,22 +244,15 @@ impl<'a> Tenant<'a> {
                 users,
             }
         });
+        let digest = plan.digest(address, &digests);
+        let changes = plan.changes.iter().zip(digests);
         Self {
             tenant: &plan.key,
             name: plan.name.as_ref(),
             status: plan.status().as_str(),
-            digest: plan.digest(address, &digests),
-            changes: plan
-                .changes
-                .iter()
-                .zip(digests)
-                .map(|(c, digest)| placed(c, Some(digest)))
-                .collect(),
-            resends: plan
-                .resends
-                .iter()
-                .map(|change| placed(change, None))
-                .collect(),
+            digest,
+            changes: changes.map(|(c, digest)| placed(c, Some(digest))).collect(),
+            resends: plan.resends.iter().map(|c| placed(c, None)).collect(),
             trials: safeguards.tried().into_iter().map_into().collect(),
             repairs: repairs.collect(),
             access: access.collect(),
@@ -300,7 +276,24 @@ pub fn plan(out: &mut impl Write, plan: &Plan) -> io::Result<()> {
     document(out, &report(plan))
 }
 
-/// For commands that add keys of their own.
+/// A plan's report, with one more key.
+pub fn plan_with(
+    out: &mut impl Write,
+    plan: &Plan,
+    key: &str,
+    list: &[impl Serialize],
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Joined<A, B> {
+        #[serde(flatten)]
+        report: A,
+        #[serde(flatten)]
+        more: B,
+    }
+    let (report, more) = (report(plan), BTreeMap::from([(key, list)]));
+    document(out, &Joined { report, more })
+}
+
 pub fn report(plan: &Plan) -> impl Serialize + '_ {
     Report {
         format: FORMAT,
@@ -313,6 +306,29 @@ pub fn report(plan: &Plan) -> impl Serialize + '_ {
         policies: plan.policies.iter().map(PolicyJson::from).collect(),
         tenants: TenantsJson(plan),
     }
+}
+
+/// The result of a command that lists tenants and makes no plan.
+pub fn listing(
+    out: &mut impl Write,
+    tenants: &[impl Serialize],
+    problems: &[Diagnostic],
+    warnings: &[Diagnostic],
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Listing<'a, T> {
+        format: u64,
+        problems: Vec<Note<'a>>,
+        warnings: Vec<Note<'a>>,
+        tenants: &'a [T],
+    }
+    let listing = Listing {
+        format: FORMAT,
+        problems: notes(problems),
+        warnings: notes(warnings),
+        tenants,
+    };
+    document(out, &listing)
 }
 
 /// Any command's JSON result.

@@ -1,30 +1,22 @@
 //! What became of a run's loads.
 
 use std::io::{Result, Write};
+use std::iter::repeat;
 
 use super::grid::{BAD, GOOD, WAITING, grid, tally};
-use super::json;
-use super::listing::{Listing, plan_with};
+
 use super::text::BOLD;
-use crate::model::{Load, LoadProgress, LoadStatus, Loads, TenantKey, TenantLoads};
-use crate::plan::Plan;
+use crate::model::{Load, LoadProgress, LoadStatus, TenantKey, TenantLoads};
 
 pub fn text(out: &mut impl Write, tenants: &[TenantLoads]) -> Result<()> {
-    let all = || {
-        tenants
-            .iter()
-            .flat_map(|t| t.loads.iter().map(|load| (&t.tenant, load)))
-    };
-    table(out, all())?;
-    let progresses = || all().map(|(_, load)| &load.progress);
-    let statuses = tally(progresses().map(|progress| word(progress.status)), "none");
-    match progresses()
-        .filter_map(|progress| progress.rows)
-        .reduce(u64::saturating_add)
-    {
-        Some(rows) => writeln!(out, "{BOLD}Loads:{BOLD:#} {statuses}; {rows} rows."),
-        None => writeln!(out, "{BOLD}Loads:{BOLD:#} {statuses}."),
-    }
+    let all = tenants.iter().flat_map(|t| repeat(&t.tenant).zip(&t.loads));
+    table(out, all.clone())?;
+    let progresses = all.map(|(_, load)| &load.progress);
+    let statuses = tally(progresses.clone().map(|each| word(each.status)), "none");
+    let rows = progresses.filter_map(|each| each.rows);
+    let rows = rows.reduce(u64::saturating_add);
+    let rows = rows.map_or_default(|rows| format!("; {rows} rows"));
+    writeln!(out, "{BOLD}Loads:{BOLD:#} {statuses}{rows}.")
 }
 
 /// A schedule's flows are listed under it only where there is one tenant.
@@ -34,18 +26,15 @@ pub(super) fn table<'a>(
 ) -> Result<()> {
     let loads: Vec<_> = loads.collect();
     let is_one_tenant = loads.windows(2).all(|pair| pair[0].0 == pair[1].0);
-    let rows = loads.iter().flat_map(|(key, load)| {
-        let flows = load
-            .flows
-            .iter()
-            .filter(move |_| is_one_tenant && load.flows.len() > 1);
-        let flows =
-            flows.map(|flow| row(String::new(), format!("  {}", flow.name), &flow.progress));
-        [row(key.to_string(), load.name.to_string(), &load.progress)]
-            .into_iter()
-            .chain(flows)
-    });
-    grid(out, ["TENANT", "LOAD", "RESULT", "ROWS"], rows)
+    let mut rows = Vec::new();
+    for (key, load) in loads {
+        rows.push(row(key.to_string(), load.name.to_string(), &load.progress));
+        if is_one_tenant && load.flows.len() > 1 {
+            let flows = load.flows.iter();
+            rows.extend(flows.map(|f| row(String::new(), format!("  {}", f.name), &f.progress)));
+        }
+    }
+    grid(out, ["TENANT", "LOAD", "RESULT", "ROWS"], rows.into_iter())
 }
 
 fn row(tenant: String, name: String, progress: &LoadProgress) -> (anstyle::Style, [String; 4]) {
@@ -58,10 +47,7 @@ fn row(tenant: String, name: String, progress: &LoadProgress) -> (anstyle::Style
         Some(code) => format!("{} ({code})", word(progress.status)),
         None => word(progress.status).to_owned(),
     };
-    let rows = progress
-        .rows
-        .map(|rows| rows.to_string())
-        .unwrap_or_default();
+    let rows = progress.rows.map_or_default(|rows| rows.to_string());
     (style, [tenant, name, result, rows])
 }
 
@@ -73,16 +59,4 @@ fn word(status: LoadStatus) -> &'static str {
         LoadStatus::Started => "started",
         LoadStatus::NotStarted => "not started",
     }
-}
-
-pub fn json(out: &mut impl Write, loads: &Loads) -> Result<()> {
-    json::document(
-        out,
-        &Listing::new(&loads.tenants, &loads.problems, &loads.warnings),
-    )
-}
-
-/// The report of `apply`, and its loads.
-pub fn json_with_plan(out: &mut impl Write, plan: &Plan, loads: &[TenantLoads]) -> Result<()> {
-    plan_with(out, plan, "loads", loads)
 }

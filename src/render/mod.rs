@@ -6,7 +6,7 @@ pub mod audit;
 pub mod diagnostics;
 mod grid;
 pub mod json;
-mod listing;
+
 pub mod loads;
 pub mod markdown;
 pub mod status;

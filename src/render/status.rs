@@ -2,15 +2,14 @@
 
 use std::io::{Result, Write};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use jiff::Timestamp;
 
 use super::grid::{BAD, GOOD, WAITING, grid, tally};
-use super::json;
-use super::listing::Listing;
+
 use super::text::BOLD;
 use super::words::clean;
-use crate::model::{Diagnostic, TableLoad, TenantHealth, TenantState};
+use crate::model::{TableLoad, TenantHealth, TenantState};
 
 /// With one tenant, its tables follow.
 pub fn text(out: &mut impl Write, tenants: &[TenantHealth]) -> Result<()> {
@@ -23,26 +22,16 @@ pub fn text(out: &mut impl Write, tenants: &[TenantHealth]) -> Result<()> {
         "WAITS FOR",
     ];
     grid(out, heads, tenants.iter().map(row))?;
-    if let [
-        TenantHealth {
-            tables: Some(tables),
-            ..
-        },
-    ] = tenants
+    if let [tenant] = tenants
+        && let Some(tables) = &tenant.tables
     {
         let rows = tables.iter().map(|table| {
             let (style, rows) = match table.failed {
                 true => (BAD, "failed".to_owned()),
-                false => (GOOD, table.rows.map(|n| n.to_string()).unwrap_or_default()),
+                false => (GOOD, table.rows.map_or_default(|n| n.to_string())),
             };
-            (
-                style,
-                [
-                    table.table.to_string(),
-                    when(table.loaded_at.as_deref()),
-                    rows,
-                ],
-            )
+            let last = when(table.loaded_at.as_deref());
+            (style, [table.table.to_string(), last, rows])
         });
         grid(out, ["TABLE", "LAST LOAD", "ROWS"], rows)?;
     }
@@ -70,23 +59,14 @@ fn row(tenant: &TenantHealth) -> (anstyle::Style, [String; 6]) {
     if let Some(detail) = step.or(tenant.error_code.as_ref()) {
         state += &format!(" ({detail})");
     }
-    let waits = (tenant
-        .upgrading
-        .iter()
-        .map(|id| format!("upgrade to template {id}")))
-    .chain(
-        tenant
-            .empty_credentials
-            .iter()
-            .map(|name| format!("credential {name}")),
-    )
-    .chain(
-        tenant
-            .empty_variables
-            .iter()
-            .map(|name| format!("variable {name}")),
-    )
-    .join(", ");
+    let upgrade = tenant.upgrading.iter();
+    let (credentials, variables) = (&tenant.empty_credentials, &tenant.empty_variables);
+    let mut waits = chain!(
+        upgrade.map(|id| format!("upgrade to template {id}")),
+        credentials.iter().map(|name| format!("credential {name}")),
+        variables.iter().map(|name| format!("variable {name}")),
+    );
+    let waits = waits.join(", ");
     let (last, tables) = tenant.tables.as_deref().map(loads).unwrap_or_default();
     let style = match tenant.state {
         TenantState::TemplateFailed | TenantState::LoadFailed => BAD,
@@ -118,10 +98,8 @@ fn loads(tables: &[TableLoad]) -> (String, String) {
     if failed > 0 {
         counts += &format!(", {failed} failed");
     }
-    (
-        when(times.max_by_key(|at| (at.parse::<Timestamp>().ok(), *at))),
-        counts,
-    )
+    let latest = times.max_by_key(|at| (at.parse::<Timestamp>().ok(), *at));
+    (when(latest), counts)
 }
 
 fn when(at: Option<&str>) -> String {
@@ -130,13 +108,4 @@ fn when(at: Option<&str>) -> String {
         Some((_, Ok(time))) => time.strftime("%Y-%m-%d %H:%M UTC").to_string(),
         Some((text, Err(_))) => text.into(),
     }
-}
-
-pub fn json(
-    out: &mut impl Write,
-    tenants: &[TenantHealth],
-    problems: &[Diagnostic],
-    warnings: &[Diagnostic],
-) -> Result<()> {
-    json::document(out, &Listing::new(tenants, problems, warnings))
 }

@@ -6,7 +6,7 @@ use std::io::{Result, Write};
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
-use super::words::{self, clean, count};
+use super::words::{self, clean, count, only_if};
 use super::{Context, Verb};
 use crate::access::{Verdict, some_of};
 use crate::plan::{
@@ -34,20 +34,12 @@ pub(super) struct ListRow {
 
 pub(super) fn table(out: &mut impl Write, rows: &[ListRow]) -> Result<()> {
     let widths = rows.iter().map(|row| row.head.chars().count());
-    let width = widths
-        .filter(|width| *width <= WIDEST_COLUMN)
-        .max()
-        .unwrap_or(0);
-    for ListRow {
-        head,
-        style,
-        lines,
-        note,
-    } in rows
-    {
-        let head = clean(head);
+    let widths = widths.filter(|width| *width <= WIDEST_COLUMN);
+    let width = widths.max().unwrap_or(0);
+    for row in rows {
+        let (head, style, note) = (clean(&row.head), row.style, &row.note);
         write!(out, "  {style}{head}{style:#}")?;
-        let lines = lines.iter().map(|line| (Style::new(), line));
+        let lines = row.lines.iter().map(|line| (Style::new(), line));
         let mut gap = width.saturating_sub(head.chars().count());
         let mut lines = lines.chain(note.iter().map(|note| (DIM, note))).peekable();
         if lines.peek().is_none() {
@@ -86,13 +78,8 @@ fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = ListRow
 /// Every tenant that has something to send or to accept, the guards, then the totals. Problems and warnings are not here.
 pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
     for tenant in &plan.tenants {
-        let counts = [
-            tenant.changes.len(),
-            tenant.resends.len(),
-            tenant.access.len(),
-            tenant.risks.len(),
-        ];
-        if counts != [0; 4] {
+        let sends_nothing = tenant.changes.is_empty() && tenant.resends.is_empty();
+        if !sends_nothing || !tenant.access.is_empty() || !tenant.risks.is_empty() {
             one_tenant(out, tenant, context)?;
         }
     }
@@ -104,20 +91,15 @@ pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
     if let Some(effect) = words::effect(plan) {
         writeln!(out, "{BOLD}Access:{BOLD:#} {effect}.")?;
     }
-    let title = if context.verb == Verb::Diff {
-        "Diff"
-    } else {
-        "Plan"
+    let title = match context.verb {
+        Verb::Diff => "Diff",
+        Verb::Plan | Verb::Apply => "Plan",
     };
+    let note = only_if(plan.is_incomplete(), " (incomplete: see the errors)");
     let (totals, statuses) = (words::totals(plan), words::statuses(plan));
-    let incomplete = if plan.is_incomplete() {
-        " (incomplete: see the errors)"
-    } else {
-        ""
-    };
     writeln!(
         out,
-        "{BOLD}{title}{incomplete}:{BOLD:#} {totals}. Tenants: {statuses}."
+        "{BOLD}{title}{note}:{BOLD:#} {totals}. Tenants: {statuses}."
     )
 }
 
@@ -131,21 +113,15 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
     }
     section(out, "Access", tenant.access.iter().map(access))?;
     section(out, "Changes", changes(&tenant.changes))?;
-    section(
-        out,
-        "Sent again, since they cannot be read back",
-        changes(&tenant.resends),
-    )?;
+    section(out, words::RESENDS, changes(&tenant.resends))?;
     if let tried @ [_, ..] = &tenant.steps.safeguards.tried()[..] {
         let trials = words::trials(&some_of(tried.iter()));
         writeln!(out, "  {DIM}{}{DIM:#}\n", clean(&trials))?;
     }
     for risk in tenant.risks.iter().filter(|risk| risk.allowed) {
-        let by = risk
-            .allowed_by
-            .iter()
-            .map(|entry| format!(" Allowed by {entry}."));
-        let message = format!("{}.{}", risk.message(), by.format(""));
+        let by = risk.allowed_by.as_ref();
+        let by = by.map_or_default(|entry| format!(" Allowed by {entry}."));
+        let message = format!("{}.{by}", risk.message());
         writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}", clean(&message))?;
     }
     held(out, tenant, context)?;
@@ -179,25 +155,15 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
 }
 
 fn held(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Result<()> {
+    const ASK: &str = " To accept, add to horus.yaml:\n  allow:";
     let held: Vec<_> = tenant.held_by().collect();
     for (position, risk) in held.iter().enumerate() {
-        let next = if position + 1 == held.len() {
-            " To accept, add to horus.yaml:\n  allow:"
-        } else {
-            ""
-        };
-        writeln!(
-            out,
-            "{RED}{BOLD}Held:{BOLD:#} {}.{next}",
-            clean(&risk.message())
-        )?;
+        let (message, ask) = (risk.message(), only_if(position + 1 == held.len(), ASK));
+        writeln!(out, "{RED}{BOLD}Held:{BOLD:#} {}.{ask}", clean(&message))?;
     }
     for risk in &held {
-        writeln!(
-            out,
-            "  {}",
-            words::consent_line(risk.token(), context.today)
-        )?;
+        let line = words::consent_line(risk.token(), context.today);
+        writeln!(out, "  {line}")?;
     }
     Ok(())
 }
@@ -209,7 +175,7 @@ fn guard(change: &GuardChange) -> ListRow {
         ("changed", YELLOW)
     };
     let tenant = change.tenant.iter().map(|key| format!(" in {key}"));
-    let was = if change.at_base { " in the base" } else { "" };
+    let was = only_if(change.at_base, " in the base");
     ListRow {
         head: format!("{state}{}", tenant.format("")),
         style,
@@ -229,14 +195,10 @@ fn access(line: &AccessChange) -> ListRow {
         ),
     };
     let place = line.people.first().and_then(|person| person.at.as_ref());
+    let differences = line.comparison.differences.iter();
     let lines = match line.causes.first() {
         Some(Cause::Removed) => vec!["loses all access".to_owned()],
-        _ => line
-            .comparison
-            .differences
-            .iter()
-            .map(words::difference)
-            .collect(),
+        _ => differences.map(words::difference).collect(),
     };
     ListRow {
         head: match line.from {
@@ -254,11 +216,8 @@ fn access(line: &AccessChange) -> ListRow {
 }
 
 fn changes(changes: &[Change]) -> impl Iterator<Item = ListRow> {
-    let width = changes
-        .iter()
-        .map(|change| change.kind.as_str().len())
-        .max()
-        .unwrap_or(0);
+    let widths = changes.iter().map(|change| change.kind.as_str().len());
+    let width = widths.max().unwrap_or(0);
     changes.iter().map(move |change| ListRow {
         head: format!(
             "{} {:width$} {}",
@@ -279,25 +238,17 @@ fn changes(changes: &[Change]) -> impl Iterator<Item = ListRow> {
 
 /// What `apply` did, after the plan that it showed.
 pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
-    let outcomes = || {
-        plan.tenants
-            .iter()
-            .filter_map(|t| Some((t, t.outcome.as_ref()?)))
-    };
     writeln!(out)?;
-    for (tenant, outcome) in outcomes() {
-        if outcome.is_whole() {
+    for tenant in &plan.tenants {
+        let Some(outcome) = tenant.outcome.as_ref().filter(|o| !o.is_whole()) else {
             continue;
-        }
+        };
         heading(out, &tenant.key, tenant.name.as_ref())?;
         let lists = words::writes(outcome).into_iter().zip([GREEN, RED, YELLOW]);
         let rows = lists.map(|((word, writes), style)| ListRow {
             head: format!("{} {word}", writes.len()),
             style,
-            lines: (!writes.is_empty())
-                .then(|| some_of(writes.iter()))
-                .into_iter()
-                .collect(),
+            lines: Vec::from_iter((!writes.is_empty()).then(|| some_of(writes.iter()))),
             note: None,
         });
         table(out, &rows.collect_vec())?;
@@ -305,12 +256,8 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()
         held(out, tenant, context)?;
         writeln!(out)?;
     }
-    writeln!(
-        out,
-        "{BOLD}Apply:{BOLD:#} {}. Tenants: {}.",
-        writes(plan),
-        words::statuses(plan)
-    )
+    let (writes, statuses) = (writes(plan), words::statuses(plan));
+    writeln!(out, "{BOLD}Apply:{BOLD:#} {writes}. Tenants: {statuses}.")
 }
 
 /// "12 writes done, 1 failed, 3 not tried".

@@ -1,12 +1,13 @@
 //! What an upgrade adds to a plan: what the template brings and removes, and how far each tenant got.
 
 use std::io::{Result, Write};
+use std::iter::repeat;
 
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::grid::{BAD, tally};
-use super::listing::plan_with;
+use super::json::plan_with;
 use super::loads;
 use super::text::BOLD;
 use super::words::clean;
@@ -17,30 +18,21 @@ use crate::plan::Plan;
 /// Follows the plan, and stands before the question.
 pub fn preview(out: &mut impl Write, tenants: &[Upgrade]) -> Result<()> {
     let resumed = tenants.iter().filter(|tenant| tenant.resumed);
+    let unfinished = shared(resumed, |_| ["goes first"].iter());
+    let brought = shared(tenants.iter(), |t| t.expected.iter().map(expected));
+    let removed = shared(tenants.iter(), |t| t.pruned.iter());
     let lists = [
-        (
-            "Left unfinished by an earlier run",
-            shared(resumed, |_| ["goes first"].iter()),
-        ),
-        (
-            "Expected from the template",
-            shared(tenants.iter(), |t| t.expected.iter().map(expected)),
-        ),
-        (
-            "Removed for good by --mirror",
-            shared(tenants.iter(), |t| t.pruned.iter()),
-        ),
+        ("Left unfinished by an earlier run", unfinished),
+        ("Expected from the template", brought),
+        ("Removed for good by --mirror", removed),
     ];
     for (title, lines) in lists.iter().filter(|(_, lines)| !lines.is_empty()) {
         writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
-        lines
-            .iter()
-            .try_for_each(|line| writeln!(out, "  {}", clean(line)))?;
+        for line in lines {
+            writeln!(out, "  {}", clean(line))?;
+        }
     }
-    if tenants
-        .iter()
-        .any(|tenant| is_due(tenant) && !tenant.resumed)
-    {
+    if tenants.iter().any(gets_template) {
         let overwrites = "The template overwrites its content, and the tables that it rebuilds are \
                           empty until they are reloaded.";
         writeln!(out, "\n{overwrites}")?;
@@ -62,8 +54,8 @@ fn shut(ShutTables { holder, tables }: &ShutTables) -> String {
     format!("{} for {holder}", tables.iter().format(" and "))
 }
 
-fn is_due(tenant: &Upgrade) -> bool {
-    tenant.status == UpgradeStatus::NotStarted && tenant.to.is_some()
+fn gets_template(tenant: &Upgrade) -> bool {
+    tenant.status == UpgradeStatus::NotStarted && tenant.to.is_some() && !tenant.resumed
 }
 
 /// One line for all the tenants that have the same list.
@@ -81,9 +73,7 @@ fn shared<'a, I: Iterator<Item: std::fmt::Display>>(
 
 pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result<()> {
     writeln!(out)?;
-    let reloads = tenants
-        .iter()
-        .flat_map(|t| t.loads.iter().map(|load| (&t.tenant, load)));
+    let reloads = tenants.iter().flat_map(|t| repeat(&t.tenant).zip(&t.loads));
     loads::table(out, reloads)?;
     for tenant in tenants.iter().filter(|tenant| !tenant.shut.is_empty()) {
         let title = clean(tenant.tenant.as_str());

@@ -72,7 +72,16 @@ impl KnownNames {
     }
 }
 
-fn viewer<'a>(catalogue: &'a Catalogue, desired: &Desired, today: Date) -> Viewer<'a> {
+/// A name that no manifest has is taken to exist, with a warning. One that is close to a known name
+/// is more likely a typo, and is an error.
+pub(super) fn assume(miss: Diagnostic) -> Result<Diagnostic, Diagnostic> {
+    match miss.hint.clone() {
+        Some(close) => Err(miss.hint(format!("{close} If not, ask with --live"))),
+        None => Ok(miss.hint("this answer assumes that it exists; --live knows")),
+    }
+}
+
+pub(super) fn viewer<'a>(catalogue: &'a Catalogue, desired: &Desired, today: Date) -> Viewer<'a> {
     Viewer::new(catalogue, today).with_desk_tables(&desired.desk_tables)
 }
 
@@ -96,11 +105,7 @@ pub fn from_manifests(
     if desired.catalogue.is_some() && !states.is_empty() {
         known.miss(question, CATALOGUE_FILE).map_or(Ok(()), Err)?;
     } else if let Some(miss) = known.miss(question, "the manifests") {
-        if let Some(close) = miss.hint.clone() {
-            return Err(miss.hint(format!("{close} If not, ask with --live")));
-        }
-        let hint = "this answer assumes that it exists; --live knows";
-        answer.warnings.push(miss.hint(hint));
+        answer.warnings.push(assume(miss)?);
     }
     let audits = states
         .into_par_iter()
@@ -121,7 +126,7 @@ pub fn from_manifests(
     Ok(answer.noting_nobody(desired, question))
 }
 
-/// The manifests only lend their keys, so none are needed.
+/// It also works with no manifests, which only give the tenants their keys.
 pub async fn from_platform(
     surveyor: &Surveyor,
     patterns: &TenantPatterns,
@@ -137,21 +142,13 @@ pub async fn from_platform(
         // A tenant that is only declared is no match here.
         answer.problems = patterns.unmatched(fleet.tenants.iter().map(|(key, _)| key));
     }
-    let options = ReadOptions {
-        datamarts: true,
-        ..ReadOptions::default()
-    };
+    let options = ReadOptions::for_access();
     let read = async |(key, live)| {
-        let read = surveyor
-            .observe(&live, &options)
-            .await
-            .map_err(|error| error.cannot(("read ", &key, ", so it is missing from this answer")));
-        let contents = read?.contents;
-        let mut people = audit(
-            &contents.state,
-            viewer(&contents.catalogue, desired, today),
-            question,
-        );
+        let what = ("read ", &key, ", so it is missing from this answer");
+        let observed = surveyor.observe(&live, &options).await;
+        let contents = observed.map_err(|error| error.cannot(what))?.contents;
+        let viewer = viewer(&contents.catalogue, desired, today);
+        let mut people = audit(&contents.state, viewer, question);
         let recalled = &contents.from_receipt;
         people.iter_mut().for_each(|person| person.doubt(recalled));
         let tenant = TenantAudit {

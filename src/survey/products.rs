@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{OnProgress, Surveyor, TenantPatterns};
 use crate::api::Error;
-use crate::model::{Desired, Diagnostic, LiveTenant, Product, TenantKey};
+use crate::model::{Diagnostic, LiveTenant, Product, TenantKey};
 use crate::observe::TenantRecords;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub async fn read(
     progress: OnProgress<'_>,
 ) -> Result<Products, Box<Diagnostic>> {
     let desired = surveyor.desired();
-    let mut fleet = surveyor.live_fleet(patterns).await?;
+    let fleet = surveyor.live_fleet(patterns).await?;
     let mut products = Products {
         problems: fleet.problems,
         ..Products::default()
@@ -32,23 +32,15 @@ pub async fn read(
     if !products.problems.is_empty() {
         return Ok(products);
     }
-    let is_declared = |key: &TenantKey| {
-        desired
-            .tenants
-            .get(key)
-            .is_some_and(|tenant| !tenant.spec.deleted)
-    };
-    fleet
-        .tenants
-        .retain(|(key, _)| is_declared(key) || desired.tenants.is_empty());
-    let (built, unbuilt): (Vec<_>, Vec<_>) = fleet
-        .tenants
-        .into_iter()
-        .partition(|(_, live)| live.status.is_built());
-    let mut unread: Vec<_> = unbuilt
-        .into_iter()
-        .map(|(key, _)| (key, "its template is not in place"))
-        .collect();
+    let is_declared = |key: &_| desired.tenants.get(key).is_some_and(|t| !t.spec.deleted);
+    let (mut built, mut unread) = (Vec::new(), Vec::new());
+    for (key, live) in fleet.tenants {
+        match live.status.is_built() {
+            _ if !is_declared(&key) && !desired.tenants.is_empty() => {}
+            true => built.push((key, live)),
+            false => unread.push((key, "its template is not in place")),
+        }
+    }
     let read = async |(key, live): (TenantKey, LiveTenant)| {
         (key, live.active, product(surveyor, &live).await)
     };
@@ -59,26 +51,22 @@ pub async fn read(
             Err(_) => unread.push((key, "it is inactive, and its token is refused")),
         }
     }
-    products
-        .warnings
-        .extend(unread.into_iter().map(|(key, why)| {
-            Diagnostic::new("catalogue-gap", (&key, format!(" is not read: {why}")))
-        }));
+    for (key, why) in unread {
+        let gap = Diagnostic::new("catalogue-gap", (&key, format!(" is not read: {why}")));
+        products.warnings.push(gap);
+    }
 
     // A tenant leaves the file only when it is certain that no manifest needs it.
     let is_whole = !surveyor.reader().has_tenant_token()
         && products.problems.is_empty()
-        && knows_every_tenant(desired);
+        && desired.problems.is_empty()
+        && desired.fatal.is_empty();
     let stays = |key: &&TenantKey| {
         !products.read.contains_key(*key) && (is_declared(key) || !is_whole || !patterns.takes(key))
     };
     let listed = desired.catalogue.iter().flat_map(|file| file.listed.keys());
     products.kept = listed.filter(stays).cloned().collect();
     Ok(products)
-}
-
-fn knows_every_tenant(desired: &Desired) -> bool {
-    desired.problems.is_empty() && desired.fatal.is_empty()
 }
 
 async fn product(surveyor: &Surveyor, listed: &LiveTenant) -> Result<Product, Error> {

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use jiff::civil::Date;
 
+use super::audit::{assume, viewer};
 use super::{Surveyor, TenantPatterns};
-use crate::access::{Explanation, Question, Reason, Ticket, Truth, Viewer, explain};
+use crate::access::{Explanation, Question, Reason, Ticket, Truth, explain};
 use crate::model::{
     Catalogue, DeclaredTenant, Desired, Diagnostic, Filter, Holder, LoadStatus, Login, Misfit,
     Name, Names, TenantKey, TenantStatus, Test, Text, Trust, did_you_mean,
@@ -55,17 +56,14 @@ impl TypedTicket {
         Ok(Ticket { login, table, row })
     }
 
-    /// With no catalogue, a desk may show a table that no manifest names. A name that is close to one
-    /// that they do name is more likely a typo.
+    /// With no catalogue, a desk may show a table that no manifest names.
     fn suppose(&self, catalogue: &mut Catalogue) -> Result<Option<Diagnostic>, Problems> {
         let mut warning = None;
         if catalogue.assumed && catalogue.tables.alike(&self.table).next().is_none() {
             let message = format!("no table {} in the manifests", self.table);
-            let miss = Diagnostic::new("unknown-name", message);
-            if let Some(close) = did_you_mean(self.table.as_str(), catalogue.tables.labels()) {
-                return Err(vec![miss.hint(format!("{close} If not, ask with --live"))]);
-            }
-            warning = Some(miss.hint("this answer assumes that it exists; --live knows"));
+            let close = did_you_mean(self.table.as_str(), catalogue.tables.labels());
+            let miss = Diagnostic::new("unknown-name", message).maybe_hint(close);
+            warning = Some(assume(miss).map_err(|typo| vec![typo])?);
         }
         let columns = self.row.iter().map(|(column, _)| Some(column.clone()));
         for column in columns.chain([None]) {
@@ -82,11 +80,8 @@ impl TypedTicket {
 
 /// The one selected tenant.
 pub fn only<T>(selected: Vec<T>) -> Result<T, Diagnostic> {
-    selected.into_iter().exactly_one().map_err(|several| {
-        let message = format!(
-            "why asks about one tenant, and {} are selected",
-            several.len()
-        );
+    selected.into_iter().exactly_one().map_err(|all| {
+        let message = format!("why asks about one tenant, and {} are selected", all.len());
         Diagnostic::new("usage", message).hint("give --tenant one key")
     })
 }
@@ -119,7 +114,7 @@ pub fn from_manifests(
     if let Some(admins) = spec.admins.as_ref().filter(|admins| admins.contains(login)) {
         return settled(Truth::Yes, Reason::Admin, Some(&admins.at));
     }
-    let viewer = Viewer::new(&catalogue, today).with_desk_tables(&desired.desk_tables);
+    let viewer = viewer(&catalogue, desired, today);
     if let Some(explanation) = explain(&state, viewer, Some(spec), &ticket) {
         return Ok((explanation, warning));
     }
@@ -130,7 +125,7 @@ pub fn from_manifests(
     settled(Truth::Maybe, Reason::UnmanagedUser, Some(&spec.at))
 }
 
-/// The manifests only lend their keys and places, so none are needed.
+/// It also works with no manifests, which only give the tenant's key and each reason's place.
 pub async fn from_platform(
     surveyor: &Surveyor,
     patterns: &TenantPatterns,
@@ -147,25 +142,18 @@ pub async fn from_platform(
     let (key, live) = only(there.chain(missing).collect()).map_err(|problem| vec![problem])?;
     let declared = desired.tenants.get(&key);
     let at = declared.map(|declared| &declared.spec.at);
+    let settled = |sees, reason| Ok(Explanation::only(sees, reason, at));
     let live = match live {
-        None => return Ok(Explanation::only(Truth::No, Reason::NoTenant, at)),
-        Some(live) if !live.active => {
-            return Ok(Explanation::only(Truth::No, Reason::Inactive, at));
-        }
-        Some(live) if !live.status.is_built() => {
-            return Ok(Explanation::only(Truth::Maybe, Reason::NotBuilt, at));
-        }
+        None => return settled(Truth::No, Reason::NoTenant),
+        Some(live) if !live.active => return settled(Truth::No, Reason::Inactive),
+        Some(live) if !live.status.is_built() => return settled(Truth::Maybe, Reason::NotBuilt),
         Some(live) => live,
     };
-    let options = ReadOptions {
-        datamarts: true,
-        ..ReadOptions::default()
-    };
-    let observed = surveyor.observe(&live, &options).await;
+    let observed = surveyor.observe(&live, &ReadOptions::for_access()).await;
     let observed = observed.map_err(|error| vec![error.cannot(("read ", &key))])?;
     let (state, catalogue) = (&observed.contents.state, &observed.contents.catalogue);
     let ticket = typed.resolve(&key, catalogue)?;
-    let viewer = Viewer::new(catalogue, today).with_desk_tables(&desired.desk_tables);
+    let viewer = viewer(catalogue, desired, today);
     let spec = declared.map(|declared| &declared.spec.value);
     let mut answer = explain(state, viewer, spec, &ticket).unwrap_or_else(|| {
         let hint = did_you_mean(typed.login.as_str(), state.users.keys());
@@ -173,16 +161,14 @@ pub async fn from_platform(
     });
     add_receipts(&mut answer, &observed, &typed.login);
     if answer.sees != Truth::No {
-        answer
-            .reasons
-            .splice(..0, load(&observed, &ticket.table).map(|load| (load, None)));
+        let load = load(&observed, &ticket.table);
+        answer.reasons.splice(..0, load.map(|load| (load, None)));
     }
     let intended = declared.and_then(|d| from_manifests(desired, d, typed, today).ok());
     if answer.sees != Truth::Maybe && intended.is_some_and(|(it, _)| it.sees == !answer.sees) {
         let user = spec.and_then(|spec| spec.users.place(&typed.login));
-        answer
-            .reasons
-            .insert(0, (Reason::Drift, user.or(at).cloned()));
+        let drift = (Reason::Drift, user.or(at).cloned());
+        answer.reasons.insert(0, drift);
     }
     Ok(answer)
 }

@@ -26,12 +26,8 @@ type SharedChange<'s> = Alike<&'s InTenant<'s, Change>>;
 pub fn outline<'a>(each: &InTenant<'a, Change>) -> impl Hash + Eq + use<'a> {
     let change = each.item;
     let fields = change.fields.iter().map(|f| (&f.field, &f.table));
-    (
-        change.action,
-        change.kind,
-        fields.collect_vec(),
-        each.progress,
-    )
+    let fields = fields.collect_vec();
+    (change.action, change.kind, fields, each.progress)
 }
 
 fn object<'s>(shared: &SharedChange<'s>) -> (Kind, &'s Name) {
@@ -115,17 +111,15 @@ fn title(
         all.filter(move |other| lines(other.first.item) != text)
     });
     let named = |tenants: &[&TenantPlan]| html_code(&keys(tenants));
-    let title = format!(
-        "{start} in {}: the same in {} tenants",
-        named(&same),
-        same.len()
-    );
-    match &tenants(otherwise)[..] {
-        [] => title,
-        all => format!(
+    let (keys, n) = (named(&same), same.len());
+    let title = format!("{start} in {keys}: the same in {n} tenants");
+    let differing = tenants(otherwise);
+    match differing.len() {
+        0 => title,
+        n => format!(
             "{title}; {} ({})",
-            count(all.len(), "differs", "differ"),
-            named(all)
+            count(n, "differs", "differ"),
+            named(&differing)
         ),
     }
 }
@@ -141,7 +135,7 @@ pub fn resends(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
         Bullet::new(format!("# {line}\n"), tenant.resends.len())
     });
     let shown = budget.fit(lines, ("resend", "resends"));
-    diff_block("Sent again, since they cannot be read back", &shown)
+    diff_block(words::RESENDS, &shown)
 }
 
 fn diff_block(title: &str, lines: &[String]) -> String {
@@ -158,13 +152,10 @@ fn lines(change: &Change) -> String {
         Action::Update | Action::Resend => '!',
         Action::Delete => '-',
     };
-    let head = format!(
-        "{sign} {} {}\n",
-        change.kind.as_str(),
-        shorten(change.name.as_str())
-    );
-    let details = words::details(change).into_iter();
-    details.fold(head, |text, line| {
-        text + &format!("{sign}     {}\n", shorten(&line))
-    })
+    let (kind, name) = (change.kind.as_str(), shorten(change.name.as_str()));
+    let mut text = format!("{sign} {kind} {name}\n");
+    for line in words::details(change) {
+        text += &format!("{sign}     {}\n", shorten(&line));
+    }
+    text
 }

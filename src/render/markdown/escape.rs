@@ -3,19 +3,15 @@
 use itertools::Itertools;
 
 use crate::model::Place;
-use crate::render::clean;
+use crate::render::words::{clean, only_if};
 
 /// No one name may take the room of a whole comment.
 pub const LONGEST: usize = 700;
 
 pub fn shorten(text: &str) -> String {
     let text = clean(text);
-    match text
-        .char_indices()
-        .nth(LONGEST)
-        .and_then(|(end, _)| text.get(..end))
-    {
-        Some(start) => format!("{start}… (cut)"),
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}… (cut)", &text[..end]),
         None => text.into_owned(),
     }
 }
@@ -25,11 +21,7 @@ pub fn code(text: &str) -> String {
     let text = shorten(text);
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
-    let pad = if longest_run > 0 || text.is_empty() {
-        " "
-    } else {
-        ""
-    };
+    let pad = only_if(longest_run > 0 || text.is_empty(), " ");
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
@@ -71,10 +63,8 @@ pub fn html_code(text: &str) -> String {
         true => c.to_string(),
         false => format!("&#{};", u32::from(c)),
     };
-    format!(
-        "<code>{}</code>",
-        shorten(text).chars().map(escape).join("")
-    )
+    let escaped: String = shorten(text).chars().map(escape).collect();
+    format!("<code>{escaped}</code>")
 }
 
 /// ` (file:line)`, with the CSV row too for what was generated from one.

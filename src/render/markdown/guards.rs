@@ -12,22 +12,12 @@ use crate::render::{Verb, count, words};
 
 /// Those that get weaker first, and among them the rarest.
 pub fn guards(plan: &Plan) -> Vec<Bullet> {
-    let tenants: HashMap<_, _> = plan
-        .tenants
-        .iter()
-        .map(|tenant| (&tenant.key, tenant))
-        .collect();
+    let tenants: HashMap<_, _> = plan.tenants.iter().map(|t| (&t.key, t)).collect();
     let within = |changes: &Alike<&GuardChange>| {
-        let keys = changes
-            .all
-            .iter()
-            .filter_map(|change| change.tenant.as_ref());
+        changes.first.tenant.as_ref()?;
+        let keys = changes.all.iter().flat_map(|change| &change.tenant);
         let all = keys.dedup().filter_map(|key| tenants.get(key).copied());
-        changes
-            .first
-            .tenant
-            .is_some()
-            .then(|| tenants::some(&all.collect_vec()))
+        Some(tenants::some(&all.collect_vec()))
     };
     let told = |change: &GuardChange| {
         let at = match change.at_base {

@@ -86,12 +86,8 @@ fn bullet(same: &Risks) -> String {
         true => "✔️ **Accepted**",
         false => "⛔ **Held**",
     };
-    let logins = same
-        .all
-        .iter()
-        .filter_map(|each| each.item.login())
-        .unique();
-    let who = match &logins.collect_vec()[..] {
+    let logins = same.all.iter().filter_map(|each| each.item.login());
+    let who = match &logins.unique().collect_vec()[..] {
         [] => String::new(),
         [one] => format!("{} ", code(one.as_str())),
         many => format!(

@@ -171,11 +171,7 @@ pub fn unfinished(plan: &Plan, budget: &mut Budget) -> String {
                 format!("  - {} {word}: {}\n", all.len(), code(&some_of(all.iter())))
             })
             .collect();
-        let nothing = if writes.is_empty() {
-            ", and nothing was written"
-        } else {
-            ""
-        };
+        let nothing = words::only_if(writes.is_empty(), ", and nothing was written");
         let (name, status) = (code(&label(tenant)), tenant.status().as_str());
         Bullet::new(format!("- {name}: {status}{nothing}\n{writes}"), 1)
     };

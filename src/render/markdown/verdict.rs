@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::tenants::Completion;
-use crate::plan::{Guard, Kind, Origin, Plan, Status, offline};
+use crate::plan::{Guard, GuardChange, Kind, Origin, Plan, Status, offline};
 use crate::render::diagnostics::GroupedDiagnostic;
 use crate::render::words::{self, count};
 use crate::render::{Verb, text};
@@ -55,7 +55,7 @@ fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String
     let all_happens = tenants().all(|tenant| Completion::of(tenant, verb) == Completion::AsShown);
     let effect = match all_happens {
         true => words::effect(plan).or_else(|| {
-            // Short of that, something may reach people whom the report cannot list.
+            // Unless the plan is green, a change may reach people whom the report cannot list.
             let is_sure = plan.is_green() && plan.summary().changes() > 0;
             is_sure.then(|| "nobody's access changes".into())
         }),
@@ -66,15 +66,12 @@ fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String
     };
     let accepted = tenants().flat_map(|t| &t.risks).filter(|r| r.allowed);
     let guards = || plan.review.guards.iter();
-    let dropped = guards()
-        .filter(|change| change.guard == Guard::Dropped(Kind::Tenant, None))
-        .count();
-    let weaker = guards().filter(|change| change.weaker);
+    let is_dropped = |change: &&GuardChange| change.guard == Guard::Dropped(Kind::Tenant, None);
+    let dropped = guards().filter(is_dropped).count();
+    let weaker = guards().filter(|change| change.weaker && !is_dropped(change));
     let weaker = weaker.unique_by(|change| (change.tenant.is_some(), &change.guard));
-    let weaker = weaker.filter(|change| change.guard != Guard::Dropped(Kind::Tenant, None));
-    let others = guards()
-        .filter(|change| !change.weaker)
-        .unique_by(|change| &change.guard);
+    let others = guards().filter(|change| !change.weaker);
+    let others = others.unique_by(|change| &change.guard);
     let repointed = tenants().filter(|t| !t.preview && plan.data_sources(t).next().is_some());
     let is_unreadable = warnings
         .iter()
@@ -103,20 +100,15 @@ fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String
 
 /// The hosts shorten a whole commit id, and make it a link.
 fn commits(plan: &Plan) -> String {
-    let head = plan
-        .review
-        .commit
-        .iter()
-        .map(|commit| match commit.is_edited {
-            true => format!(" Commit: {}, with edits that are not committed.", commit.id),
-            false => format!(" Commit: {}.", commit.id),
-        });
-    let base = plan
-        .review
-        .base_commit
-        .iter()
-        .map(|id| format!(" Base: {id}."));
-    head.chain(base).collect()
+    let mut text = String::new();
+    if let Some(commit) = &plan.review.commit {
+        let edits = words::only_if(commit.is_edited, ", with edits that are not committed");
+        text += &format!(" Commit: {}{edits}.", commit.id);
+    }
+    if let Some(id) = &plan.review.base_commit {
+        text += &format!(" Base: {id}.");
+    }
+    text
 }
 
 fn drift(plan: &Plan) -> String {

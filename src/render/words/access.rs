@@ -26,11 +26,15 @@ pub fn rows(rows: &Rows, whole: bool) -> String {
     }
 }
 
-fn switch(on: bool) -> &'static str {
-    if on { "off → on" } else { "on → off" }
+/// "off → on" or "on → off", in the words given for the two states.
+fn switch(is_on: bool, off: &str, on: &str) -> String {
+    match is_on {
+        true => format!("{off} → {on}"),
+        false => format!("{on} → {off}"),
+    }
 }
 
-/// With `unlisted`, `settings.desk_tables` has taken some tables out of the crowd.
+/// `unlisted` says that `settings.desk_tables` lists some tables, which are then not among these.
 pub fn other_tables(unlisted: bool) -> &'static str {
     if unlisted {
         "tables with no grant that no desk lists"
@@ -52,6 +56,8 @@ fn power(power: &Power) -> String {
 }
 
 pub fn difference(difference: &Difference) -> String {
+    let verb = |on: &bool| if *on { "gains" } else { "loses" };
+    let toggle = |on: &bool| switch(*on, "off", "on");
     match difference {
         Difference::Rows {
             table,
@@ -69,40 +75,26 @@ pub fn difference(difference: &Difference) -> String {
             format!("{table}: {edit}")
         }
         Difference::Columns { table, columns, on } => {
-            let change = if *on {
-                "hidden → shown"
-            } else {
-                "shown → hidden"
-            };
+            let change = switch(*on, "hidden", "shown");
             format!("{table}: {} {change}", columns.iter().format(", "))
         }
-        Difference::Export { table, on } => format!("{table}: export {}", switch(*on)),
-        Difference::Unlinked { table, on } => format!("{table}: unlinked tables {}", switch(*on)),
+        Difference::Export { table, on } => format!("{table}: export {}", toggle(on)),
+        Difference::Unlinked { table, on } => format!("{table}: unlinked tables {}", toggle(on)),
         Difference::OtherTables {
             tables,
             unlisted,
             on,
         } => {
-            let change = if *on {
-                "no access → ALL ROWS"
-            } else {
-                "ALL ROWS → no access"
-            };
+            let change = switch(*on, "no access", "ALL ROWS");
             let line = format!("{}: {change}", other_tables(*unlisted));
             match tables.is_empty() {
                 true => line,
                 false => format!("{line} ({})", tables.iter().format(", ")),
             }
         }
-        Difference::Apps { apps, on } => {
-            format!(
-                "{} apps: {}",
-                if *on { "gains" } else { "loses" },
-                apps.iter().format(", ")
-            )
-        }
+        Difference::Apps { apps, on } => format!("{} apps: {}", verb(on), apps.iter().join(", ")),
         Difference::Desks { desks, hidden, on } => {
-            let verb = if *on { "gains" } else { "loses" };
+            let verb = verb(on);
             let noun = if desks.len() == 1 { "desk" } else { "desks" };
             let all = format!("{verb} the apps of {noun} {}", desks.iter().format(", "));
             match hidden.is_empty() {
@@ -119,10 +111,13 @@ pub fn difference(difference: &Difference) -> String {
         }
         Difference::Unlimited => "NOT LIMITED: no filter lists the values that they may see".into(),
         Difference::Powers { powers, on } => {
-            let verb = if *on { "gains" } else { "loses" };
-            format!("{verb} rights: {}", powers.iter().map(power).format(", "))
+            format!(
+                "{} rights: {}",
+                verb(on),
+                powers.iter().map(power).format(", ")
+            )
         }
-        Difference::Admin { on } => format!("administrator: {}", switch(*on)),
+        Difference::Admin { on } => format!("administrator: {}", toggle(on)),
         Difference::Under(only_if, only) => {
             format!("{} (if {})", self::difference(only), reading(*only_if))
         }

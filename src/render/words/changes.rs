@@ -1,6 +1,6 @@
 //! One object's change, field by field.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::lists::{edit, filters, list_edit};
 use crate::model::{Filters, Grant, Name};
@@ -34,10 +34,7 @@ fn grant(grant: &Grant) -> String {
         (*show_unlinked != filters.is_empty()).then(|| unlinked.to_owned()),
         expires.map(|day| format!("until {day}")),
     ];
-    [all_filters(filters)]
-        .into_iter()
-        .chain(extras.into_iter().flatten())
-        .join("; ")
+    chain([all_filters(filters)], extras.into_iter().flatten()).join("; ")
 }
 
 fn all_filters(all: &Filters) -> String {
@@ -91,24 +88,15 @@ fn field(action: Action, field: &Field) -> String {
 
 /// A line for each field, then for what else a reviewer should know of the change.
 pub fn details(change: &Change) -> Vec<String> {
-    let fields = change
-        .fields
-        .iter()
-        .filter(|_| change.action != Action::Delete)
-        .chain(&change.also_removed);
-    let notes = [
-        (
-            change.split,
-            "split write: restricted first, final value later",
-        ),
-        (
-            change.origin == Some(Origin::Drift),
-            "drift: not from this change; apply undoes it",
-        ),
-    ];
-    let notes = notes.into_iter().filter(|(applies, _)| *applies);
-    let fields = fields.map(|each| field(change.action, each));
-    fields
-        .chain(notes.map(|(_, note)| format!("({note})")))
-        .collect()
+    let is_kept = change.action != Action::Delete;
+    let fields = change.fields.iter().filter(|_| is_kept);
+    let fields = fields.chain(&change.also_removed);
+    let mut lines = fields.map(|each| field(change.action, each)).collect_vec();
+    if change.split {
+        lines.push("(split write: restricted first, final value later)".into());
+    }
+    if change.origin == Some(Origin::Drift) {
+        lines.push("(drift: not from this change; apply undoes it)".into());
+    }
+    lines
 }

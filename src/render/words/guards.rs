@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::count;
 use super::lists::{LIST_SHOWN, edit};
+use super::{count, only_if};
 use crate::access::some_of;
 use crate::model::{CATALOGUE_FILE, CatalogueEdit};
 use crate::plan::{Guard, GuardChange, Kind};
@@ -42,23 +42,12 @@ pub fn guard(change: &GuardChange) -> String {
     match &change.guard {
         Guard::Setting(path) => format!("`{}`: {values}", path.join(".")),
         Guard::Policy { name, key } => {
-            let cause = if change.tenant.is_some() {
-                ", through a param"
-            } else {
-                ""
-            };
+            let cause = only_if(change.tenant.is_some(), ", through a param");
+            let (old, new) = (whole(&change.old), whole(&change.new));
             match (&key[..], &change.tenant, &change.new) {
-                ([], None, None) => format!(
-                    "policy \"{name}\" is deleted. It was {}",
-                    whole(&change.old)
-                ),
-                ([], None, Some(_)) => {
-                    format!("policy \"{name}\" is added: {}", whole(&change.new))
-                }
-                ([], Some(_), _) => format!(
-                    "policy \"{name}\"{cause}, no longer has {}",
-                    whole(&change.old)
-                ),
+                ([], None, None) => format!("policy \"{name}\" is deleted. It was {old}"),
+                ([], None, Some(_)) => format!("policy \"{name}\" is added: {new}"),
+                ([], Some(_), _) => format!("policy \"{name}\"{cause}, no longer has {old}"),
                 _ => format!("policy \"{name}\"{cause}: `{}`: {values}", key.join(".")),
             }
         }
@@ -81,15 +70,10 @@ pub fn guard(change: &GuardChange) -> String {
             "{} is no longer managed: it stays as it is, with all its people. To remove it, restore its entry with `deleted: true`",
             entries(kind)
         ),
-        Guard::Dropped(kind, None) => format!(
-            "{}: dropped from the manifests, and stays in HorusBI",
-            entries(kind)
-        ),
-        Guard::Dropped(kind, Some(part)) => {
-            format!(
-                "`{part}` of {}: dropped from the manifests, and stays in HorusBI",
-                entries(kind)
-            )
+        Guard::Dropped(kind, part) => {
+            let what =
+                part.as_ref().map_or_default(|part| format!("`{part}` of ")) + &entries(kind);
+            format!("{what}: dropped from the manifests, and stays in HorusBI")
         }
         Guard::LeavesPolicy(name) => {
             format!("a group leaves policy \"{name}\" by its new name: {values}")
@@ -98,12 +82,8 @@ pub fn guard(change: &GuardChange) -> String {
 }
 
 fn catalogue(edit: CatalogueEdit, change: &GuardChange) -> String {
-    let noun = if change.entries.len() == 1 {
-        "tenant"
-    } else {
-        "tenants"
-    };
-    let tenants = format!("{noun} {}", some_of(change.entries.iter()));
+    let plural = only_if(change.entries.len() != 1, "s");
+    let tenants = format!("tenant{plural} {}", some_of(change.entries.iter()));
     let what = match edit {
         CatalogueEdit::Added if change.weaker => {
             "is added, and judges the other edits of this change".into()
@@ -116,20 +96,13 @@ fn catalogue(edit: CatalogueEdit, change: &GuardChange) -> String {
         CatalogueEdit::Unlisted => format!("no longer lists {tenants}"),
         CatalogueEdit::Changed => format!("changes for {tenants}"),
     };
-    let listed = |(verb, parts): (&str, &Option<Vec<String>>)| {
-        let (shown, rest) = parts
-            .as_ref()
-            .map(|all| all.split_at(all.len().min(PARTS_SHOWN)))?;
-        let more = (!rest.is_empty()).then(|| format!(" and {} more", rest.len()));
-        Some(format!(
-            ". {verb}: `{}`{}",
-            shown.join(", "),
-            more.unwrap_or_default()
-        ))
-    };
-    let parts = [("Removed", &change.old), ("Added", &change.new)].map(listed);
-    format!(
-        "`{CATALOGUE_FILE}` {what}{}",
-        parts.iter().flatten().format("")
-    )
+    let mut text = format!("`{CATALOGUE_FILE}` {what}");
+    for (verb, parts) in [("Removed", &change.old), ("Added", &change.new)] {
+        let Some(parts) = parts else { continue };
+        text += &format!(". {verb}: `{}`", parts.iter().take(PARTS_SHOWN).join(", "));
+        if parts.len() > PARTS_SHOWN {
+            text += &format!(" and {} more", parts.len() - PARTS_SHOWN);
+        }
+    }
+    text
 }

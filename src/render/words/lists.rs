@@ -24,15 +24,9 @@ pub(super) fn list_edit<'a>(
     new: impl Iterator<Item = &'a Filter> + Clone,
     most: Option<usize>,
 ) -> Option<String> {
-    let a = old
-        .clone()
-        .filter(|f| !new.clone().contains(f))
-        .exactly_one()
-        .ok()?;
-    let b = new
-        .filter(|f| !old.clone().contains(f))
-        .exactly_one()
-        .ok()?;
+    let gone = old.clone().filter(|f| !new.clone().contains(f));
+    let added = new.clone().filter(|f| !old.clone().contains(f));
+    let (a, b) = (gone.exactly_one().ok()?, added.exactly_one().ok()?);
     let (before, after) = match (&a.test, &b.test) {
         (Test::In(x), Test::In(y)) | (Test::NotIn(x), Test::NotIn(y)) => {
             (x.as_slice(), y.as_slice())

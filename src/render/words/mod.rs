@@ -36,6 +36,11 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
+/// The text where it applies, and nothing otherwise.
+pub fn only_if(applies: bool, text: &str) -> &str {
+    if applies { text } else { "" }
+}
+
 /// "1 person", "2 people".
 pub fn count(n: usize, one: &str, many: &str) -> String {
     format!("{n} {}", if n == 1 { one } else { many })

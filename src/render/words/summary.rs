@@ -1,6 +1,6 @@
 //! What closes a report: the consent to paste, and the totals.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
@@ -23,11 +23,8 @@ pub fn consent_line(token: String, today: Date) -> String {
     } else {
         serde_json::Value::from(token).to_string()
     };
-    format!(
-        "  {}: {}",
-        clean(&key),
-        today.saturating_add(CONSENT_DAYS.days())
-    )
+    let last_day = today.saturating_add(CONSENT_DAYS.days());
+    format!("  {}: {last_day}", clean(&key))
 }
 
 /// "2 to create, 1 to update, 0 to delete", and the resends if there are any.
@@ -53,29 +50,17 @@ pub fn statuses(plan: &Plan) -> String {
         Status::Applied,
         Status::Unchanged,
     ];
-    let counts = all
-        .into_iter()
-        .map(|status| (plan.count(status), status.as_str()));
-    let counts = counts.chain(plan.unmanaged.map(|n| (n, "unmanaged")));
-    let counts = counts
-        .filter(|(n, _)| *n > 0)
-        .map(|(n, word)| format!("{n} {word}"))
-        .join(", ");
-    if counts.is_empty() {
-        "none".into()
-    } else {
-        counts
-    }
+    let counts = all.map(|status| (plan.count(status), status.as_str()));
+    let counts = chain(counts, plan.unmanaged.map(|n| (n, "unmanaged")));
+    let counts = counts.filter(|(n, _)| *n > 0);
+    let text = counts.map(|(n, word)| format!("{n} {word}")).join(", ");
+    if text.is_empty() { "none".into() } else { text }
 }
 
 /// "1 person sees more, 12 see less"; `None` where nobody's access changes.
 pub fn effect(plan: &Plan) -> Option<String> {
-    let people = plan
-        .tenants
-        .iter()
-        .flat_map(TenantPlan::headcounts)
-        .into_grouping_map()
-        .sum();
+    let headcounts = plan.tenants.iter().flat_map(TenantPlan::headcounts);
+    let people = headcounts.into_grouping_map().sum();
     let parts = people.into_iter().sorted().map(|(verdict, n)| {
         let (one, many) = match verdict {
             Verdict::Wider => ("person sees more", "people see more"),

@@ -19,15 +19,13 @@ pub fn repair(repair: Repair) -> &'static str {
     }
 }
 
+pub const RESENDS: &str = "Sent again, since they cannot be read back";
 pub const REPAIRS: &str = "Repairs that apply may make if a write goes wrong";
 
 /// Each kind of repair that some tenant of the plan may get.
 pub fn repairs(plan: &Plan) -> impl Iterator<Item = Repair> {
-    let all = plan
-        .tenants
-        .iter()
-        .flat_map(|t| t.steps.safeguards.repairs.keys());
-    all.copied().sorted().dedup()
+    let all = plan.tenants.iter().map(|t| &t.steps.safeguards.repairs);
+    all.flat_map(|all| all.keys()).copied().sorted().dedup()
 }
 
 /// The writes that were done, those that failed and those that were not tried.
