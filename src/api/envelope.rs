@@ -53,13 +53,8 @@ pub(super) fn check<'a>(
         return Ok(());
     }
 
-    let Envelope {
-        code,
-        message,
-        error,
-        ..
-    } = &envelope;
-    let code = code.as_str().or(error["code"].as_str());
+    let (message, error) = (&envelope.message, &envelope.error);
+    let code = envelope.code.as_str().or(error["code"].as_str());
     let text = [message, error, &error["message"]];
     let text = text.into_iter().find_map(Value::as_str);
     let redactor = redactor();

@@ -28,7 +28,7 @@ use std::time::Duration;
 pub use address::{Address, DEFAULT_ADDRESS};
 pub use cancel::Cancel;
 pub use error::{Error, Fault};
-pub use reader::{PAGE_SIZE, Reader};
+pub use reader::Reader;
 pub use records::*;
 pub use writer::Writer;
 

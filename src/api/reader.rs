@@ -17,11 +17,12 @@ use super::{
     TenantPage, Token, UserRecord,
 };
 use crate::model::{
-    DatamartId, Gap, GroupId, LiveCredential, LiveTenant, Name, Secrets, Template, TenantKey,
+    DatamartId, Gap, GroupId, LiveCredential, LiveTenant, Name, Secret, Secrets, Template,
+    TenantKey,
 };
 
 /// The most tenants that the API lists at once.
-pub const PAGE_SIZE: usize = 100;
+const PAGE_SIZE: usize = 100;
 
 #[derive(Clone)]
 pub struct Reader(pub(super) Arc<Transport>);
@@ -59,16 +60,14 @@ impl Reader {
 
     /// The tenant behind the run's tenant token.
     pub async fn own_tenant(&self) -> Result<LiveTenant, Error> {
-        let mut tenant: tenant::Tenant = self.data(Request::get("/tenant")).await?;
-        tenant.token = Some(self.0.options.token.secret().expose().to_owned());
-        self.whole(tenant)
+        let token = self.0.options.token.secret();
+        self.whole(Request::get("/tenant"), token).await
     }
 
     /// A listed tenant as it is now, read with its own token.
     pub async fn tenant(&self, listed: &LiveTenant) -> Result<LiveTenant, Error> {
-        let mut tenant: tenant::Tenant = self.data(Request::get("/tenant").about(listed)).await?;
-        tenant.token = Some(listed.token.expose().to_owned());
-        self.whole(tenant)
+        let request = Request::get("/tenant").about(listed);
+        self.whole(request, &listed.token).await
     }
 
     pub async fn templates(&self) -> Result<Vec<Template>, Error> {
@@ -81,7 +80,7 @@ impl Reader {
         self.list::<people::User, _>(request).await
     }
 
-    /// For a tenant whose groups have members.
+    /// The users of a tenant whose groups have members, so that an empty list must be wrong.
     pub async fn some_users(&self, tenant: &LiveTenant) -> Result<Vec<UserRecord>, Error> {
         let why = "GET /tenant/users lists nothing, though the groups have members";
         not_empty(async || self.users(tenant).await, why).await
@@ -127,7 +126,7 @@ impl Reader {
         self.list::<datamart::Datamart, _>(request).await
     }
 
-    /// Of users and of groups: two requests.
+    /// The grants of users and those of groups, which take one request each.
     pub async fn datamart_grants(
         &self,
         tenant: &LiveTenant,
@@ -182,7 +181,9 @@ impl Reader {
         })
     }
 
-    fn whole(&self, tenant: tenant::Tenant) -> Result<LiveTenant, Error> {
+    async fn whole(&self, request: Request<'_>, token: &Secret) -> Result<LiveTenant, Error> {
+        let mut tenant: tenant::Tenant = self.data(request).await?;
+        tenant.token = Some(token.expose().to_owned());
         if !tenant.has_contents() {
             let why = "GET /tenant does not list the tenant's desks and apps";
             return Err(Fault::Inconsistent(why.to_owned()).into());

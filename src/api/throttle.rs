@@ -86,11 +86,8 @@ impl Throttle {
 
     /// Returns once every request is being held back because the API asked for a pause.
     pub async fn until_paused(&self) {
-        while self
-            .pacing()
-            .limit
-            .is_none_or(|limit| limit.resumed <= Instant::now())
-        {
+        let is_paused = |limit: Limit| limit.resumed > Instant::now();
+        while !self.pacing().limit.is_some_and(is_paused) {
             sleep(SECOND / 10).await;
         }
     }

@@ -184,13 +184,8 @@ impl Transport {
         if let Some(tenant) = tenant {
             values.push(&tenant.token);
             for variable in tenant.variables.iter().flat_map(|all| all.values()) {
-                values.extend(
-                    variable
-                        .overrides
-                        .values()
-                        .chain([&variable.value])
-                        .flatten(),
-                );
+                values.extend(variable.overrides.values().flatten());
+                values.extend(&variable.value);
             }
         }
         Redactor(values)
@@ -204,12 +199,8 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         return Duration::try_from_secs_f64(seconds).ok();
     }
     let date = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
-    Some(
-        Timestamp::now()
-            .duration_until(date)
-            .try_into()
-            .unwrap_or_default(),
-    )
+    let wait = Timestamp::now().duration_until(date);
+    Some(wait.try_into().unwrap_or_default())
 }
 
 /// The innermost cause, such as "Connection refused".

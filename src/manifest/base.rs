@@ -114,13 +114,11 @@ fn unknown(rev: &str, repositories: Result<Vec<Repository>, String>) -> Diagnost
 }
 
 fn unreadable(rev: &str, why: impl Display) -> Diagnostic {
-    Diagnostic::new(
-        "unreadable-base",
-        format!("cannot read the base {rev}: {why}"),
-    )
+    let message = format!("cannot read the base {rev}: {why}");
+    Diagnostic::new("unreadable-base", message)
 }
 
-/// Messages call its files `prefix` and `shown`.
+/// In messages, its files are under the path `shown`, with `prefix` before each.
 fn load_folder(
     folder: &Path,
     file: Option<&Path>,
@@ -207,10 +205,8 @@ impl BaseTree<'_> {
         if let Some((submodule, commit)) = self.tree.missing.iter().find(|(old, _)| is_gone(old)) {
             return Err(self.lacks(submodule, commit));
         }
-        let gone = self
-            .tree
-            .paths()
-            .filter(|old| is_manifest(old) && is_gone(old));
+        let manifests = self.tree.paths().filter(|old| is_manifest(old));
+        let gone = manifests.filter(|old| is_gone(old));
         let earlier = gone.flat_map(|old| {
             let folders = old.ancestors().skip(1).filter(move |earlier| match file {
                 Some(_) => old.parent() == Some(earlier),
@@ -232,10 +228,8 @@ impl BaseTree<'_> {
             let (old_folder, old_file) = place;
             let shown = old_file.map_or(old_folder.to_owned(), |file| old_folder.join(file));
             let base = self.load(old_folder, old_file, &shown)?;
-            let shared = base
-                .tenants
-                .keys()
-                .filter(|key| head.tenants.contains_key(*key));
+            let keys = base.tenants.keys();
+            let shared = keys.filter(|key| head.tenants.contains_key(*key));
             let root = old_folder.join(old_file.unwrap_or(Path::new(ROOT_FILE)));
             let has_root = root.ends_with(ROOT_FILE) && self.tree.paths().contains(root.as_path());
             let fit = (shared.count(), has_root, place == (folder, file));
@@ -243,14 +237,11 @@ impl BaseTree<'_> {
         }
         let mut best = candidates.into_iter().max_set_by_key(|(fit, ..)| *fit);
         if best.len() > 1 {
-            let places = best
-                .iter()
-                .map(|(_, shown, _)| shown.display())
-                .join(" or ");
+            let places = best.iter().map(|(_, at, _)| at.display()).join(" or ");
             let why = format!("the manifests may have been moved from {places}");
-            return Err(unreadable(self.name, why).hint(
-                "move one folder in each change, or give a copy of the old folder as the base",
-            ));
+            let hint =
+                "move one folder in each change, or give a copy of the old folder as the base";
+            return Err(unreadable(self.name, why).hint(hint));
         }
         Ok(best.pop().map(|(.., base)| base))
     }

@@ -71,10 +71,10 @@ pub(super) fn read(folder: &Folder) -> CatalogueOrManifest {
     }
     match top {
         Ok(Some(top)) => read_top(&top),
-        Ok(None) => damaged(vec![Diagnostic::new(
-            "missing-key",
-            format!("{label} is empty"),
-        )]),
+        Ok(None) => {
+            let message = format!("{label} is empty");
+            damaged(vec![Diagnostic::new("missing-key", message)])
+        }
         Err(problem) => damaged(vec![*problem]),
     }
 }
@@ -82,11 +82,10 @@ pub(super) fn read(folder: &Folder) -> CatalogueOrManifest {
 fn damaged(mut problems: Vec<Diagnostic>) -> CatalogueOrManifest {
     for problem in &mut problems {
         let way_on = "write the file again with `horus-sync catalogue`";
-        let both = problem
-            .hint
-            .take()
-            .map(|hint| format!("{hint} (or {way_on})"));
-        problem.hint = both.or(Some(way_on.into()));
+        problem.hint = Some(match &problem.hint {
+            Some(hint) => format!("{hint} (or {way_on})"),
+            None => way_on.into(),
+        });
     }
     CatalogueOrManifest::Damaged(problems)
 }
@@ -99,12 +98,8 @@ fn read_top(top: &Node) -> CatalogueOrManifest {
     reader.report_flaws(top, top);
     let entries = required::<File>(&mut reader, top).entries;
     if let Some(none) = entries.filter(|entries| entries.items().is_empty()) {
-        reader.reject(
-            none,
-            "empty-value",
-            "the catalogue has no entry",
-            "delete the file",
-        );
+        let message = "the catalogue has no entry";
+        reader.reject(none, "empty-value", message, "delete the file");
     }
     let mut first_listed = HashMap::default();
     let entries = reader.each(entries, |reader, node| {
@@ -175,17 +170,12 @@ fn by_name<T>(
 }
 
 fn read_kind(reader: &mut TreeReader, node: &Node) -> ColumnKind {
+    let known = ColumnKind::ALL.map(ColumnKind::as_str);
     let written = reader.text(node).map(|text| fold(text));
-    let kind = ColumnKind::ALL
-        .into_iter()
-        .find(|kind| written.as_deref() == Some(kind.as_str()));
+    let mut kinds = ColumnKind::ALL.into_iter();
+    let kind = kinds.find(|kind| written.as_deref() == Some(kind.as_str()));
     if written.is_some() && kind.is_none() {
-        reader.unknown(
-            node,
-            "invalid-value",
-            "a column has no type",
-            &ColumnKind::ALL.map(ColumnKind::as_str),
-        );
+        reader.unknown(node, "invalid-value", "a column has no type", &known);
     }
     kind.unwrap_or_default()
 }
@@ -199,13 +189,8 @@ pub fn catalogue_text(products: &BTreeMap<TenantKey, &Product>) -> String {
         Yaml::Map(each.collect())
     }
     let columns = |columns: &ColumnKinds| by_name(columns, |kind| Yaml::Text(kind.as_str().into()));
-    let alike = products
-        .iter()
-        .map(|(key, product)| (*product, key))
-        .into_group_map();
-    let entries = alike
-        .into_iter()
-        .sorted_by_key(|(_, keys)| keys.first().copied());
+    let alike = products.keys().into_group_map_by(|key| products[*key]);
+    let entries = alike.into_iter().sorted_by_key(|(_, keys)| keys[0]);
     let entries = entries.map(|(product, keys)| {
         let desks = by_name(&product.apps, |apps| Yaml::texts(apps.keys()));
         let tables = by_name(&product.tables, |tables| by_name(tables, columns));

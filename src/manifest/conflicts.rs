@@ -22,9 +22,8 @@ pub fn check(tenants: &mut Tenants) {
         }
     }
     for (key, problem) in ids.into_iter().chain(names).chain(secrets) {
-        if let Some(tenant) = tenants
-            .get_mut(&key)
-            .filter(|t| t.problems.len() < PROBLEMS)
+        if let Some(tenant) = tenants.get_mut(&key)
+            && tenant.problems.len() < PROBLEMS
         {
             tenant.problems.push(problem);
         }
@@ -42,10 +41,8 @@ fn shared_ids(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
                 let message = format!("tenants {key} and {other} both have id {}", id.value);
                 let problem = Diagnostic::new("duplicate-id", message).at(&id.at);
                 let problem = problem.also("also given here", &theirs.at);
-                problems.push((
-                    (*key).clone(),
-                    problem.hint("declare each live tenant once"),
-                ));
+                let hint = "declare each live tenant once";
+                problems.push(((*key).clone(), problem.hint(hint)));
             }
         }
     }
@@ -59,11 +56,8 @@ fn shared_variables(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
         .flat_map(|tenant| tenant.spec.secrets().map(move |secret| (tenant, secret)));
     let mut problems = Vec::new();
     for (variable, uses) in uses.into_group_map_by(|(_, secret)| secret.env_var()) {
-        let spellings = uses
-            .iter()
-            .unique_by(|(_, secret)| fold(secret.0.as_str()))
-            .take(2)
-            .collect_vec();
+        let spellings = uses.iter().unique_by(|(_, secret)| fold(secret.0.as_str()));
+        let spellings = spellings.take(2).collect_vec();
         for (tenant, secret) in uses.iter().unique_by(|(tenant, _)| &tenant.key) {
             let differs = |(owner, other): &&&(&DeclaredTenant, &SecretRef)| {
                 owner.key != tenant.key && !other.0.is_like(&secret.0)
@@ -74,10 +68,8 @@ fn shared_variables(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
                     owner.key
                 );
                 let problem = Diagnostic::new("secret-conflict", message).at(&tenant.spec.at);
-                problems.push((
-                    tenant.key.clone(),
-                    problem.hint("if they are one secret, spell it one way; if not, rename one"),
-                ));
+                let hint = "if they are one secret, spell it one way; if not, rename one";
+                problems.push((tenant.key.clone(), problem.hint(hint)));
             }
         }
     }
@@ -109,10 +101,8 @@ fn differing_names(tenants: &Tenants) -> Vec<(TenantKey, Diagnostic)> {
         let message = format!("{login} is {name} here and {other} in tenant {tenant}");
         let problem = Diagnostic::new("name-conflict", message).at(at);
         let hint = "a user has one name across HorusBI: use the same, or leave name out";
-        Some((
-            key.clone(),
-            problem.also("named differently here", there).hint(hint),
-        ))
+        let problem = problem.also("named differently here", there).hint(hint);
+        Some((key.clone(), problem))
     });
     problems.collect()
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::expand::Layer;
 use super::files::{self, Folder, ROOT_FILE};
-use super::node::{Case, Node};
+use super::node::{Case, Entry, Node};
 use super::read::TreeReader;
 use super::schema::{FixedMap, Manifest};
 use crate::model::Diagnostic;
@@ -37,10 +37,8 @@ impl Document {
             ..Self::default()
         };
         let mut reader = TreeReader::default();
-        match folder
-            .read(file)
-            .and_then(|text| files::parse(&text, folder.label(file)))
-        {
+        let text = folder.read(file);
+        match text.and_then(|text| files::parse(&text, folder.label(file))) {
             Ok(Some(top)) => document.take(&top, &mut reader),
             Ok(None) => document.is_blank = true,
             Err(problem) => reader.report(*problem),
@@ -89,15 +87,11 @@ impl Document {
 
 /// A name that is defined twice is kept twice: the fleet reports it, within a file or across two.
 fn layers(map: &Node, are_blueprints: bool, reader: &mut TreeReader) -> Vec<Layer> {
-    for (key, _) in map.entries() {
-        if key.as_str().trim().is_empty() {
-            reader.reject(key, "empty-value", "a name is empty", "write the name");
-        }
+    let is_named = |(key, _): &&Entry| !key.as_str().trim().is_empty();
+    for (key, _) in map.entries().iter().filter(|entry| !is_named(entry)) {
+        reader.reject(key, "empty-value", "a name is empty", "write the name");
     }
-    let named = map
-        .entries()
-        .par_iter()
-        .filter(|(key, _)| !key.as_str().trim().is_empty());
+    let named = map.entries().par_iter().filter(is_named);
     named
         .map(|(key, node)| Layer::new(key, node, are_blueprints))
         .collect()

@@ -24,10 +24,8 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         Err(problem) => return stopped(*problem),
     };
     let (catalogue, catalogue_problems) = take_catalogue(folder, &mut files);
-    let documents: Vec<_> = files
-        .par_iter()
-        .map(|file| Document::read(folder, file))
-        .collect();
+    let documents = files.par_iter().map(|file| Document::read(folder, file));
+    let documents: Vec<_> = documents.collect();
     if documents.iter().all(|document| document.is_blank) && !at_base {
         let message = format!("there are no manifests in {}", folder.label(Path::new("")));
         let hint = "start with horus-sync init, or with horus-sync import for live tenants";
@@ -52,19 +50,15 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
             (desired.protect, desired.desk_tables, desired.renames) =
                 read_settings(&mut reader, document.settings.as_ref());
             desired.allow = read_allow(&mut reader, document.allow.as_ref(), today, at_base);
-            policies = Policies::read(
-                document.policies.as_ref(),
-                (!at_base).then_some(today),
-                &mut reader,
-            );
+            let judged_on = (!at_base).then_some(today);
+            policies = Policies::read(document.policies.as_ref(), judged_on, &mut reader);
             desired.policies = policies.written();
             // A file with a mistake may hold anything, even a secret, and a review would print it.
             if document.problems.is_empty() && reader.problems.is_empty() {
                 desired.revision.settings = settings::of_root(&document);
             }
-            desired
-                .fatal
-                .extend([document.problems, reader.problems].concat());
+            desired.fatal.extend(document.problems);
+            desired.fatal.extend(reader.problems);
             desired.warnings = reader.warnings;
         } else if is_misplaced && (is_bare || !has_root) {
             // These settings were meant for every tenant, so no tenant may go ahead without them.
@@ -73,29 +67,25 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
             desired.problems.extend(document.problems);
         } else {
             // A stray key at the top may be a part of a tenant that lost its indentation.
+            document.problems.truncate(10);
             for layer in document.tenants.iter_mut().chain(&mut document.blueprints) {
-                layer
-                    .problems
-                    .extend(document.problems.iter().take(10).cloned());
+                layer.problems.extend_from_slice(&document.problems);
             }
         }
         define(&mut blueprints, document.blueprints, "blueprint");
         define(&mut tenants, document.tenants, "tenant");
     }
-    desired
-        .revision
-        .settings
-        .extend(settings::of_ignore_files(folder));
+    let ignored = settings::of_ignore_files(folder);
+    desired.revision.settings.extend(ignored);
     desired.revision.shared_secrets = settings::shared_secrets(&blueprints);
     let every_tenant_is_known = desired.problems.is_empty() && desired.fatal.is_empty();
-    desired
-        .problems
-        .extend(unused_blueprint_problems(&blueprints, &tenants));
+    let unused = unused_blueprint_problems(&blueprints, &tenants);
+    desired.problems.extend(unused);
 
     // The change that mends a damaged catalogue is reviewed as one that adds a catalogue.
-    desired
-        .problems
-        .extend(catalogue_problems.into_iter().filter(|_| !at_base));
+    if !at_base {
+        desired.problems.extend(catalogue_problems);
+    }
 
     let fleet = FleetInputs {
         catalogue: desired.catalogue.as_ref(),
@@ -128,10 +118,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         false => desired.problems.extend(unmatched),
     }
 
-    let tenants = desired
-        .tenants
-        .values_mut()
-        .map(|tenant| &mut tenant.problems);
+    let tenants = desired.tenants.values_mut().map(|t| &mut t.problems);
     for problems in tenants.chain([&mut desired.fatal, &mut desired.problems]) {
         problems.sort_by_cached_key(|problem| {
             let place = problem.at.as_ref();
@@ -146,10 +133,8 @@ fn take_catalogue(
     folder: &Folder,
     files: &mut Vec<PathBuf>,
 ) -> (Option<CatalogueFile>, Vec<Diagnostic>) {
-    let found = match folder
-        .is_read(CATALOGUE_FILE, files)
-        .then(|| catalogue::read(folder))
-    {
+    let is_read = folder.is_read(CATALOGUE_FILE, files);
+    let found = match is_read.then(|| catalogue::read(folder)) {
         None | Some(CatalogueOrManifest::Manifest) => return (None, Vec::new()),
         Some(CatalogueOrManifest::Catalogue(file)) => (Some(file), Vec::new()),
         Some(CatalogueOrManifest::Damaged(problems)) => (None, problems),
@@ -173,11 +158,10 @@ fn define(known: &mut BTreeMap<Name, Layer>, layers: Vec<Layer>, kind: &str) {
             Entry::Occupied(mut slot) => {
                 let message = format!("{kind} {} is defined twice", slot.key());
                 let first = slot.get_mut();
-                let problem = Diagnostic::new("duplicate-key", message).at(&layer.key.at);
+                let hint = "keep one of them; a blueprint can hold what two tenants share";
+                let problem = layer.key.problem("duplicate-key", message).hint(hint);
                 let problem = problem.also("first defined here", &first.key.at);
-                first.problems.push(
-                    problem.hint("keep one of them; a blueprint can hold what two tenants share"),
-                );
+                first.problems.push(problem);
                 first.problems.extend(layer.problems);
                 first.ambiguous = true;
             }

@@ -149,15 +149,10 @@ impl Repository {
         others: &[Self],
         tree: &mut Tree,
     ) -> Result<(), String> {
-        let listing = output(
-            self.git()
-                .args(["ls-tree", "-r", "-z", "--full-tree", commit]),
-        )?;
+        let arguments = ["ls-tree", "-r", "-z", "--full-tree", commit];
+        let listing = output(self.git().args(arguments))?;
         let mut blobs = Vec::new();
-        for (about, name) in listing
-            .split('\0')
-            .filter_map(|entry| entry.split_once('\t'))
-        {
+        for (about, name) in listing.split('\0').filter_map(|e| e.split_once('\t')) {
             let path = at.join(name);
             let is_inside = path.components().all(|c| matches!(c, Component::Normal(_)));
             match about.split(' ').collect_tuple().filter(|_| is_inside) {
@@ -203,10 +198,8 @@ impl Repository {
         requests.rewind()?;
         let mut command = self.git();
         command.args(["cat-file", "--batch"]).stdin(requests);
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
+        command.stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
         let read = child.stdout.take().map_or(Ok(()), |objects| {
             let mut objects = BufReader::new(objects);
             blobs.iter().try_for_each(|blob| {
@@ -215,15 +208,13 @@ impl Repository {
                 let mut line = String::new();
                 objects.read_line(&mut line)?;
                 let size = line.trim_end().split_once(" blob ");
-                let size = size
-                    .and_then(|(_, size)| size.parse().ok())
-                    .ok_or_else(lacking)?;
+                let size = size.and_then(|(_, size)| size.parse().ok());
+                let size = size.ok_or_else(lacking)?;
                 let mut content = objects.by_ref().take(size);
                 each(blob, size, &mut content)?;
                 io::copy(&mut content, &mut io::sink())?;
-                (objects.read_line(&mut line)? == 1)
-                    .then_some(())
-                    .ok_or_else(lacking)
+                let is_whole = objects.read_line(&mut line)? == 1;
+                is_whole.then_some(()).ok_or_else(lacking)
             })
         });
         child.wait()?;

@@ -39,10 +39,7 @@ impl SizeBudget {
     }
 
     pub fn overrun(&self) -> Option<Diagnostic> {
-        (self.0.load(Ordering::Relaxed) > FLEET_VALUES).then(|| {
-            exceeded(format!(
-                "the manifests expand to more than {FLEET_VALUES} values"
-            ))
-        })
+        let message = || format!("the manifests expand to more than {FLEET_VALUES} values");
+        (self.0.load(Ordering::Relaxed) > FLEET_VALUES).then(|| exceeded(message()))
     }
 }

@@ -26,7 +26,7 @@ use jiff::civil::Date;
 
 pub use self::base::{commit_of, load_base};
 pub use self::catalogue::{catalogue_text, check_catalogue_is_replaceable};
-pub use self::export::{Export, export};
+pub use self::export::export;
 use self::files::Folder;
 pub use self::files::ROOT_FILE;
 pub use self::schema::schema;

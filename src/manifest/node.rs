@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::damage::plain_login;
 use super::files::redact;
 use super::limits::BYTES_PER_VALUE;
-use crate::model::{Located, Place, Text, fold, tidy};
+use crate::model::{Diagnostic, Located, Message, Place, Text, fold, tidy};
 
 #[derive(Clone)]
 pub struct Node {
@@ -155,6 +155,11 @@ impl Node {
     pub fn locate<T>(&self, value: T) -> Located<T> {
         let at = self.at.clone();
         Located { value, at }
+    }
+
+    /// A problem or a warning that points at this node.
+    pub fn problem(&self, code: &'static str, message: impl Into<Message>) -> Diagnostic {
+        Diagnostic::new(code, message).at(&self.at)
     }
 
     /// Its text for a message, unless that could give a secret away.

@@ -32,12 +32,8 @@ fn flatten(path: &[&str], at: &Place, node: &Node, all: &mut Vec<Setting>) {
         flatten(path, at, &node.with_items(Vec::new()), all);
     } else if node.is_map() {
         for (key, value) in node.entries() {
-            flatten(
-                &[path, &[key.as_str().trim()]].concat(),
-                &key.at,
-                value,
-                all,
-            );
+            let path = [path, &[key.as_str().trim()]].concat();
+            flatten(&path, &key.at, value, all);
         }
     } else if node.items().iter().all(|item| item.text().is_some()) {
         let values = node.items().iter().map(|item| item.as_str().to_owned());
@@ -48,12 +44,8 @@ fn flatten(path: &[&str], at: &Place, node: &Node, all: &mut Vec<Setting>) {
         });
     } else if node.is_list() {
         for (number, item) in (1..).zip(node.items()) {
-            flatten(
-                &[path, &[&number.to_string()]].concat(),
-                &item.at,
-                item,
-                all,
-            );
+            let number = number.to_string();
+            flatten(&[path, &[&number]].concat(), &item.at, item, all);
         }
     }
 }
@@ -80,10 +72,8 @@ pub fn of_ignore_files(folder: &Folder) -> Vec<Setting> {
     walk.standard_filters(false).hidden(true);
     walk.add_custom_ignore_filename(IGNORE_FILE);
     walk.filter_entry(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
-    let files = walk
-        .build()
-        .flatten()
-        .map(|entry| entry.path().join(IGNORE_FILE));
+    let folders = walk.build().flatten();
+    let files = folders.map(|entry| entry.path().join(IGNORE_FILE));
     let files = files.filter(|file| file.exists() && folder.root_file() == ROOT_FILE);
     let files = files.filter_map(|file| Some(file.strip_prefix(&top).ok()?.to_owned()));
     files.map(read).collect()
@@ -105,10 +95,9 @@ pub fn shared_secrets(blueprints: &Blueprints) -> BTreeSet<String> {
     let mut all = BTreeSet::new();
     for blueprint in blueprints.values() {
         collect(&blueprint.written, false, &mut all);
-        blueprint
-            .params
-            .iter()
-            .for_each(|params| collect(params, true, &mut all));
+        if let Some(params) = &blueprint.params {
+            collect(params, true, &mut all);
+        }
         for generator in &blueprint.generators {
             collect(&generator.sections, false, &mut all);
         }

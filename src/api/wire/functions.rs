@@ -76,11 +76,9 @@ impl From<ListingAnswer> for FunctionsRecord {
             if permission.flags.is_blocked {
                 held.block.insert(permission.alias.clone());
             }
-            offered.extend(
-                permission
-                    .suite_alias
-                    .map(|suite| (permission.alias, suite)),
-            );
+            if let Some(suite) = permission.suite_alias {
+                offered.push((permission.alias, suite));
+            }
         }
         Self { held, offered }
     }
@@ -116,13 +114,10 @@ impl<'a> SaveFunctions<'a> {
             }
         };
         let aliases: BTreeSet<_> = functions.allow.keys().chain(&functions.block).collect();
+        let suites = functions.suites.iter().map(|alias| Suite { alias });
         Self {
             group_id,
-            suites: functions
-                .suites
-                .iter()
-                .map(|alias| Suite { alias })
-                .collect(),
+            suites: suites.collect(),
             permission_matrix: aliases.into_iter().map(permission).collect(),
         }
     }

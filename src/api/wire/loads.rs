@@ -74,14 +74,12 @@ pub struct Flow {
 
 impl From<Flow> for model::Flow {
     fn from(flow: Flow) -> Self {
+        let load_type = flow.load_type.as_str().map(str::to_lowercase);
         Self {
             id: flow.id,
             name: flow.nome,
             table: flow.table_id,
-            load_type: match scalar(&flow.load_type)
-                .map(|word| word.to_lowercase())
-                .as_deref()
-            {
+            load_type: match load_type.as_deref() {
                 Some("total" | "full") => Some(LoadType::Total),
                 Some("incremental") => Some(LoadType::Incremental),
                 Some("temporal") => Some(LoadType::Temporal),

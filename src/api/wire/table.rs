@@ -32,15 +32,12 @@ struct Column {
 
 impl From<Table> for TableRecord {
     fn from(table: Table) -> Self {
-        let last_load = table
-            .ultima_carga
-            .as_ref()
-            .and_then(scalar)
-            .map(|at| LastLoad {
-                at,
-                status: scalar(&table.status_ultima_carga),
-                rows: number(&table.linhas_ultima_carga),
-            });
+        let loaded_at = table.ultima_carga.as_ref().and_then(scalar);
+        let last_load = loaded_at.map(|at| LastLoad {
+            at,
+            status: scalar(&table.status_ultima_carga),
+            rows: number(&table.linhas_ultima_carga),
+        });
         Self {
             id: table.id,
             name: super::name_or_id(table.nome, table.id),

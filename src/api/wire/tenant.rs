@@ -60,10 +60,8 @@ fn key<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Option<TenantKey>, 
 /// A stand-in for a listed tenant that cannot be parsed. It keeps whatever identifies the tenant.
 pub fn unreadable(json: &RawValue, why: String) -> LiveTenant {
     let json: Value = json.get().parse().unwrap_or_default();
-    let (id, key) = (
-        TenantId::deserialize(&json["id"]),
-        key(&json["external_id"]),
-    );
+    let id = TenantId::deserialize(&json["id"]);
+    let key = key(&json["external_id"]);
     let is_identified = id.is_ok() && key.is_ok();
     let id = id.unwrap_or_default();
     let name = name_or_id(json["nome"].as_str().map(Name::new), id);

@@ -61,22 +61,15 @@ impl Cell<'_> {
                 let hint = "format the column as text, type the value again and save";
                 ("mangled-cell", "a spreadsheet has mangled", hint)
             } else if is_garbled(text, self.rows.guessed) {
-                let hint = if self.rows.guessed {
-                    SAY_THE_ENCODING
-                } else {
-                    "check the param's encoding, or type the value again"
+                let hint = match self.rows.guessed {
+                    true => SAY_THE_ENCODING,
+                    false => "check the param's encoding, or type the value again",
                 };
-                (
-                    "garbled-text",
-                    "was read or saved in a wrong encoding",
-                    hint,
-                )
+                let cause = "was read or saved in a wrong encoding";
+                ("garbled-text", cause, hint)
             } else if text.contains(char::is_control) {
-                (
-                    "mangled-cell",
-                    "has a control character",
-                    "type the value again",
-                )
+                let hint = "type the value again";
+                ("mangled-cell", "has a control character", hint)
             } else {
                 continue;
             };

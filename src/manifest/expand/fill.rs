@@ -40,13 +40,10 @@ impl<'a> Filler<'a> {
     pub fn generated(&mut self, entry: &Entry) -> Option<Entry> {
         let (key, template) = entry;
         // The other cells of someone who has left are often cleared.
-        let deletion = template
-            .entries()
-            .iter()
-            .filter(|(key, _)| key.as_str() == "deleted");
-        let deletion: Vec<_> = deletion
-            .filter_map(|entry| self.entry(entry, Use::Other))
-            .collect();
+        let entries = template.entries().iter();
+        let deletion = entries.filter(|(key, _)| key.as_str() == "deleted");
+        let deletion = deletion.filter_map(|entry| self.entry(entry, Use::Other));
+        let deletion = deletion.collect_vec();
         let deletion = (!deletion.is_empty()).then(|| template.with_entries(deletion));
         let (mut key, value) = match deletion.filter(is_deleted) {
             Some(deletion) => self.entry(&(key.clone(), deletion), Use::Other)?,
@@ -157,26 +154,18 @@ impl<'a> Filler<'a> {
     }
 
     fn param(&mut self, name: &str, site: &mut Node, used: Use) -> Option<&'a Content> {
-        let node = match self.params.get(name, site, self.reader)? {
-            Param::Value(node) => node,
-            Param::Sheet(_) => {
-                let message = format!("{name} is a CSV file, not a value");
-                return self.reader.fail(
-                    site,
-                    "placeholder",
-                    message,
-                    "go through it with for_each",
-                );
-            }
+        let Param::Value(node) = self.params.get(name, site, self.reader)? else {
+            let message = format!("{name} is a CSV file, not a value");
+            let hint = "go through it with for_each";
+            return self.reader.fail(site, "placeholder", message, hint);
         };
         site.withheld |= node.withheld;
         site.guessed |= node.guessed;
         self.reader.check_cut(node, used == Use::Filter);
         if used != Use::Other && node.text().is_some_and(|text| text.trim().is_empty()) {
             let message = format!("param {name} is empty, and a name or filter needs it");
-            return self
-                .reader
-                .fail(site, "empty-value", message, "give it a value under params");
+            let hint = "give it a value under params";
+            return self.reader.fail(site, "empty-value", message, hint);
         }
         Some(&node.value)
     }

@@ -35,10 +35,8 @@ pub struct TakenRows {
 
 /// How many values `node` holds once its params are filled in.
 pub fn cost(node: &Node, uses: &Uses, params: &Params) -> u64 {
-    let filled = uses
-        .params
-        .iter()
-        .map(|(name, count)| count.saturating_mul(params.weight(name)));
+    let uses = uses.params.iter();
+    let filled = uses.map(|(name, count)| count.saturating_mul(params.weight(name)));
     filled.fold(node.weight.into(), u64::saturating_add)
 }
 
@@ -73,11 +71,8 @@ impl ChosenRows {
         let positions = set.rows.iter().positions(takes).collect_vec();
         let fixed = cost(&generator.sections, &generator.uses, params);
         let costs = positions.iter().map(|&at| {
-            let cells = generator
-                .uses
-                .cells
-                .saturating_mul(set.rows[at].weight() - 1);
-            cells.saturating_add(fixed)
+            let (cells, extra) = (generator.uses.cells, set.rows[at].weight() - 1);
+            cells.saturating_mul(extra).saturating_add(fixed)
         });
         Self {
             cost: costs.fold(0, u64::saturating_add),
@@ -103,10 +98,8 @@ impl TakenRows {
         let mut by_source = BTreeMap::<&str, Vec<_>>::new();
         for (level, layer) in layers.iter().enumerate() {
             for (index, generator) in layer.generators.iter().enumerate() {
-                by_source
-                    .entry(generator.source())
-                    .or_default()
-                    .push(((level, index), generator));
+                let generators = by_source.entry(generator.source()).or_default();
+                generators.push(((level, index), generator));
             }
         }
         for (name, param) in params.iter() {
@@ -114,20 +107,13 @@ impl TakenRows {
             if let (Param::Sheet(sheet), false) = (param, is_used) {
                 let hint = did_you_mean(name, by_source.keys());
                 let hint = hint.unwrap_or_else(|| format!("add a generator with for_each: {name}"));
-                reader.reject(
-                    &sheet.csv,
-                    "unused-row",
-                    format!("no generator takes the rows of {name}"),
-                    hint,
-                );
+                let message = format!("no generator takes the rows of {name}");
+                reader.reject(&sheet.csv, "unused-row", message, hint);
             }
         }
         let mut taken_rows = Self::default();
         for (source, generators) in &by_source {
-            let all = generators
-                .iter()
-                .map(|(_, generator)| *generator)
-                .collect_vec();
+            let all = generators.iter().map(|(_, each)| *each).collect_vec();
             if let Some(rows) = rows(&all, params, fleet, reader) {
                 taken_rows.take(&rows, generators, params, fleet, reader);
                 taken_rows.by_source.insert((*source).to_owned(), rows);
@@ -201,21 +187,16 @@ impl TakenRows {
                     .or_insert((section, Vec::new()));
                 for row in chosen.rows() {
                     let mut filler = Filler::new(params, Some(row), reader);
-                    entries.extend(
-                        templates
-                            .entries()
-                            .iter()
-                            .filter_map(|entry| filler.generated(entry)),
-                    );
+                    for template in templates.entries() {
+                        entries.extend(filler.generated(template));
+                    }
                 }
             }
         }
         let united = sections.into_values().map(|((key, templates), entries)| {
             let role = NodeRole::Tenant.child(key.as_str());
-            (
-                key.clone(),
-                templates.with_entries(unite(entries.iter(), role, reader)),
-            )
+            let entries = unite(entries.iter(), role, reader);
+            (key.clone(), templates.with_entries(entries))
         });
         layer.written.with_entries(united.collect())
     }
@@ -229,12 +210,8 @@ fn rows(
     reader: &mut TreeReader,
 ) -> Option<Arc<RowSet>> {
     let first = generators.first()?;
-    let columns = generators
-        .iter()
-        .flat_map(|generator| &generator.uses.columns);
-    let columns: BTreeMap<_, _> = columns
-        .map(|(name, used)| (name.clone(), used.clone()))
-        .collect();
+    let columns = generators.iter().flat_map(|each| each.uses.columns.clone());
+    let columns: BTreeMap<_, _> = columns.collect();
     match params.get(first.source(), &first.for_each, reader)? {
         Param::Value(list) => Some(Arc::new(RowSet::of_list(list, &columns, reader))),
         Param::Sheet(_) if columns.is_empty() || columns.contains_key("") => {
@@ -244,14 +221,11 @@ fn rows(
         }
         Param::Sheet(sheet) => {
             let names = columns.keys().chain(sheet.split.keys());
+            let with_separator = |name: &String| (name.clone(), sheet.split.get(name).cloned());
             let wanted = CsvRequest {
-                columns: names
-                    .map(|name| (name.clone(), sheet.split.get(name).cloned()))
-                    .collect(),
+                columns: names.map(with_separator).collect(),
                 encoding: sheet.encoding,
-                secret: generators
-                    .iter()
-                    .any(|generator| generator.uses.secret_cell),
+                secret: generators.iter().any(|each| each.uses.secret_cell),
             };
             fleet.sheets.rows(&sheet.csv, wanted, &fleet.budget, reader)
         }
@@ -259,17 +233,14 @@ fn rows(
 }
 
 fn unused<T>(row: &Row, first: &Generator, generators: &[(T, &Generator)]) -> Diagnostic {
-    let conditions = generators
-        .iter()
-        .flat_map(|(_, generator)| &generator.conditions);
+    let conditions = generators.iter().flat_map(|(_, each)| &each.conditions);
     let columns = conditions.map(|(column, _)| column).unique().join(" and ");
-    Diagnostic::new(
-        "unused-row",
-        format!("no generator takes this row of {}", first.source()),
-    )
-    .at(&*row.at)
-    .also("the first generator is here", &first.for_each.at)
-    .hint(format!(
+    let message = format!("no generator takes this row of {}", first.source());
+    let hint = format!(
         "check its {columns}; a generator with only for_each and where skips rows on purpose"
-    ))
+    );
+    let problem = Diagnostic::new("unused-row", message)
+        .at(&*row.at)
+        .hint(hint);
+    problem.also("the first generator is here", &first.for_each.at)
 }

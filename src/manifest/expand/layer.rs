@@ -114,12 +114,8 @@ impl Generator {
         }
         if let Some(node) = for_each.filter(|node| node.text().is_none()) {
             let hint = "put the list or the file under params, and write its name here";
-            return reader.fail(
-                node,
-                "wrong-type",
-                "for_each takes the name of a param",
-                hint,
-            );
+            let message = "for_each takes the name of a param";
+            return reader.fail(node, "wrong-type", message, hint);
         }
         Some(Self {
             for_each: fixed_name(for_each?, reader)?,
@@ -168,12 +164,8 @@ impl<'a> Ancestry<'a> {
             match all.get(&Name::new(name.as_str())) {
                 None => {
                     let known: Vec<_> = all.keys().map(Name::as_str).collect();
-                    reader.unknown(
-                        name,
-                        "unknown-blueprint",
-                        "no readable manifest has the blueprint",
-                        &known,
-                    );
+                    let what = "no readable manifest has the blueprint";
+                    reader.unknown(name, "unknown-blueprint", what, &known);
                     self.broken = true;
                 }
                 Some(parent) if among(&self.layers, parent) => {}

@@ -35,8 +35,7 @@ use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
 use super::read::{TreeReader, read_tenant};
 use crate::model::{
-    CatalogueFile, DeclaredTenant, DeskTables, Diagnostic, Renames, TenantKey, TenantSpec,
-    did_you_mean, fold,
+    CatalogueFile, DeclaredTenant, DeskTables, Renames, TenantKey, TenantSpec, did_you_mean, fold,
 };
 
 /// What all tenants share.
@@ -73,19 +72,12 @@ impl<'a> UnbuiltTenant<'a> {
         let mut reader = TreeReader::default();
         let ancestry = ancestry(&own, fleet.blueprints, &mut reader);
         let mut inherited = ancestry.layers;
-        let problems = inherited
-            .iter()
-            .copied()
-            .chain([&own])
-            .flat_map(|layer| &layer.problems);
-        reader.report_all(problems.cloned());
-        let weight = |layer: &&Layer| {
-            layer
-                .params
-                .as_ref()
-                .map_or(0, |node| u64::from(node.weight))
-        };
-        if ancestry.broken || !fleet.budget.spend(inherited.iter().map(weight).sum()) {
+        for layer in inherited.iter().copied().chain([&own]) {
+            reader.report_all(layer.problems.iter().cloned());
+        }
+        let params = inherited.iter().flat_map(|layer| &layer.params);
+        let weight = params.map(|node| u64::from(node.weight)).sum();
+        if ancestry.broken || !fleet.budget.spend(weight) {
             inherited.clear();
         }
         let layers = inherited.iter().copied().chain([&own]).collect_vec();
@@ -102,12 +94,9 @@ impl<'a> UnbuiltTenant<'a> {
         }
         let policies = TenantPolicies::new(own.key.as_str(), &params, &taken_rows, fleet);
 
-        let costs = layers
-            .iter()
-            .map(|layer| generate::cost(&layer.written, &layer.uses, &params));
-        let cost = costs
-            .chain([policies.cost])
-            .fold(taken_rows.cost, u64::saturating_add);
+        let cost_of = |layer: &&Layer| generate::cost(&layer.written, &layer.uses, &params);
+        let costs = layers.iter().map(cost_of).chain([policies.cost]);
+        let cost = costs.fold(taken_rows.cost, u64::saturating_add);
         let state = if cost > TENANT_VALUES {
             let message = format!("the tenant expands to more than {TENANT_VALUES} values");
             reader.report(limits::exceeded(message).at(&own.key.at));
@@ -187,13 +176,8 @@ impl<'a> UnbuiltTenant<'a> {
     fn tree(&self, with_generated: bool, reader: &mut TreeReader) -> Node {
         let params = &self.params;
         let mut tree = self.own.written.with_entries(Vec::new());
-        for (level, layer) in self
-            .inherited
-            .iter()
-            .copied()
-            .chain([&self.own])
-            .enumerate()
-        {
+        let layers = self.inherited.iter().copied().chain([&self.own]);
+        for (level, layer) in layers.enumerate() {
             if with_generated && !layer.generators.is_empty() {
                 let generated = self.taken_rows.generate(level, layer, params, reader);
                 tree = overlay(&tree, &generated, NodeRole::Tenant, reader);
@@ -223,23 +207,16 @@ fn warn_of_unused_params(
     reader: &mut TreeReader,
 ) {
     let generators = || layers.iter().flat_map(|layer| &layer.generators);
-    let uses = layers
-        .iter()
-        .map(|layer| &layer.uses)
-        .chain(generators().map(|g| &g.uses));
-    let used = uses.flat_map(|uses| uses.params.keys().map(String::as_str));
-    let used: BTreeSet<_> = used
-        .chain(generators().map(|g| g.source()))
-        .chain(policies.params())
-        .collect();
+    let uses = layers.iter().map(|layer| &layer.uses);
+    let uses = uses.chain(generators().map(|g| &g.uses));
+    let filled = uses.flat_map(|uses| uses.params.keys().map(String::as_str));
+    let sources = generators().map(|g| g.source());
+    let used: BTreeSet<_> = filled.chain(sources).chain(policies.params()).collect();
     for (key, _) in own.params.iter().flat_map(Node::entries) {
         if !used.contains(key.as_str().trim()) {
             let hint = did_you_mean(key.as_str(), &used).unwrap_or_else(|| "remove it".into());
-            let warning = Diagnostic::new(
-                "unused-param",
-                format!("nothing uses the param {}", key.quoted()),
-            );
-            reader.warn(warning.at(&key.at).hint(hint));
+            let message = format!("nothing uses the param {}", key.quoted());
+            reader.warn(key.problem("unused-param", message).hint(hint));
         }
     }
 }

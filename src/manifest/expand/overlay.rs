@@ -5,7 +5,6 @@ use foldhash::{HashMap, HashSet};
 use super::role::NodeRole;
 use crate::manifest::node::{Case, Entry, Node};
 use crate::manifest::read::{TreeReader, is_deleted};
-use crate::model::Diagnostic;
 
 pub fn overlay(lower: &Node, upper: &Node, role: NodeRole, reader: &mut TreeReader) -> Node {
     let has = |node: &Node, key| node.get(key).is_some();
@@ -34,12 +33,8 @@ pub fn overlay(lower: &Node, upper: &Node, role: NodeRole, reader: &mut TreeRead
 /// A key that one layer has twice stays twice, for the reader to report.
 fn merge(lower: &[Entry], upper: &[Entry], role: NodeRole, reader: &mut TreeReader) -> Vec<Entry> {
     let case = role.case();
-    let mut unmatched: HashMap<_, _> = upper
-        .iter()
-        .enumerate()
-        .rev()
-        .map(|(i, (key, _))| (case.key(key), i))
-        .collect();
+    let keys = upper.iter().map(|(key, _)| case.key(key));
+    let mut unmatched: HashMap<_, _> = keys.zip(0..upper.len()).rev().collect();
     let mut used = vec![false; upper.len()];
     let mut merged = Vec::with_capacity(lower.len() + upper.len());
     for (key, below) in lower {
@@ -56,12 +51,9 @@ fn merge(lower: &[Entry], upper: &[Entry], role: NodeRole, reader: &mut TreeRead
         let value = overlay(below, above, child, reader);
         if child != NodeRole::Value && is_deleted(&value) && above.get("deleted").is_none() {
             let message = format!("{} stays deleted, as a lower layer says", key.quoted());
-            let warning = Diagnostic::new("still-deleted", message).at(&upper_key.at);
-            reader.warn(
-                warning
-                    .also("deleted here", &key.at)
-                    .hint("add deleted: false, or drop this entry"),
-            );
+            let hint = "add deleted: false, or drop this entry";
+            let warning = upper_key.problem("still-deleted", message).hint(hint);
+            reader.warn(warning.also("deleted here", &key.at));
         }
         let key = Node {
             overrides: true,
@@ -69,13 +61,9 @@ fn merge(lower: &[Entry], upper: &[Entry], role: NodeRole, reader: &mut TreeRead
         };
         merged.push((key, value));
     }
-    let new = upper
-        .iter()
-        .zip(used)
-        .filter(|(_, used)| !used)
-        .map(|(entry, _)| entry);
+    let new = upper.iter().zip(used).filter(|(_, used)| !used);
     let inherited = merged.len();
-    merged.extend(new.cloned());
+    merged.extend(new.map(|(entry, _)| entry.clone()));
     if role.has_live_names() && merged.len() > inherited {
         check_case(&merged[..inherited], &merged[inherited..], upper, reader);
     }
@@ -84,29 +72,19 @@ fn merge(lower: &[Entry], upper: &[Entry], role: NodeRole, reader: &mut TreeRead
 
 /// `vendas` over `Vendas` is meant as an override, but HorusBI may have both: neither is guessed.
 fn check_case(inherited: &[Entry], new: &[Entry], upper: &[Entry], reader: &mut TreeReader) {
-    let restated: HashSet<_> = upper
-        .iter()
-        .map(|(key, _)| Case::Matters.key(key))
-        .collect();
-    let new: HashMap<_, _> = new
-        .iter()
-        .map(|(key, _)| (Case::Ignored.key(key), key))
-        .collect();
+    let restated = upper.iter().map(|(key, _)| Case::Matters.key(key));
+    let restated: HashSet<_> = restated.collect();
+    let new = new.iter().map(|(key, _)| (Case::Ignored.key(key), key));
+    let new: HashMap<_, _> = new.collect();
     for (key, _) in inherited {
         if let Some(twin) = new.get(&Case::Ignored.key(key))
             && !restated.contains(&Case::Matters.key(key))
         {
-            let message = format!(
-                "{} differs only in case from the inherited {}",
-                twin.quoted(),
-                key.quoted()
-            );
-            let problem = Diagnostic::new("case-conflict", message).at(&twin.at);
-            reader.report(
-                problem
-                    .also("inherited from here", &key.at)
-                    .hint("spell them alike"),
-            );
+            let (own, other) = (twin.quoted(), key.quoted());
+            let message = format!("{own} differs only in case from the inherited {other}");
+            let problem = twin.problem("case-conflict", message);
+            let problem = problem.also("inherited from here", &key.at);
+            reader.report(problem.hint("spell them alike"));
         }
     }
 }

@@ -70,12 +70,8 @@ pub fn read(params: Option<&Node>, reader: &mut TreeReader) -> Vec<(String, Para
         let name = Case::Matters.key(key).into_owned();
         if name == "tenant" || name == "each" || name.starts_with("each.") {
             let message = format!("{name} cannot be a param's name");
-            reader.reject(
-                key,
-                "invalid-value",
-                message,
-                "${tenant} and ${each} are built in",
-            );
+            let hint = "${tenant} and ${each} are built in";
+            reader.reject(key, "invalid-value", message, hint);
             continue;
         }
         let param = match node.is_map() {
@@ -103,12 +99,8 @@ fn sheet(node: &Node, reader: &mut TreeReader) -> Option<SheetRef> {
     for (column, separator) in reader.entries(given.split, Case::Ignored) {
         match reader.text(separator) {
             Some(text) if text.is_empty() => {
-                reader.reject(
-                    separator,
-                    "empty-value",
-                    "the separator is empty",
-                    "write \",\"",
-                );
+                let message = "the separator is empty";
+                reader.reject(separator, "empty-value", message, "write \",\"");
             }
             text => split.extend(text.map(|text| (fold(column.as_str()), text.clone()))),
         }

@@ -93,12 +93,8 @@ impl Uses {
                 }
                 Piece::Each(_) => {
                     let message = "${each} stands where there is no for_each";
-                    reader.reject(
-                        node,
-                        "placeholder",
-                        message,
-                        "move the entry under generate or, in a policy, add for_each",
-                    );
+                    let hint = "move the entry under generate or, in a policy, add for_each";
+                    reader.reject(node, "placeholder", message, hint);
                 }
                 Piece::Malformed => {
                     let hint = "write ${name} or ${each.column}; $${ is a literal ${";

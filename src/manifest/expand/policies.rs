@@ -4,7 +4,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use jiff::civil::Date;
 use smallvec::SmallVec;
 
@@ -104,13 +104,11 @@ impl Policies {
         let globs = self.0.iter().flat_map(|policy| &policy.tenants);
         let unmatched = globs.filter(|glob| !keys.iter().any(|key| glob.matches(key.as_str())));
         let problem = |glob: &Located<Pattern>| {
-            Diagnostic::new(
-                "unmatched-selector",
-                format!("no tenant matches {}", glob.value),
-            )
-            .at(&glob.at)
-            .hint("write a tenant's key, or a glob over keys")
-            .maybe_hint(did_you_mean(glob.as_str(), keys))
+            let message = format!("no tenant matches {}", glob.value);
+            Diagnostic::new("unmatched-selector", message)
+                .at(&glob.at)
+                .hint("write a tenant's key, or a glob over keys")
+                .maybe_hint(did_you_mean(glob.as_str(), keys))
         };
         unmatched.map(problem).collect()
     }
@@ -121,22 +119,16 @@ impl Policies {
         let by_tenant = self.0.iter().flat_map(|policy| &policy.waivers);
         let stray =
             by_tenant.filter(|(key, _)| key.as_ref().is_some_and(|key| !known.contains(key)));
-        let tenants = stray
-            .flat_map(|(_, waivers)| waivers)
-            .map(|waiver| &waiver.tenant);
+        let tenants = stray.flat_map(|(_, all)| all).map(|waiver| &waiver.tenant);
         let warning = |tenant: &Located<Pattern>| {
-            let message = format!(
-                "this waiver is for tenant {}, which no manifest has",
-                tenant.value
-            );
+            let key = &tenant.value;
+            let message = format!("this waiver is for tenant {key}, which no manifest has");
             Diagnostic::new("unused-waiver", message)
                 .at(&tenant.at)
                 .hint("correct the key, or remove the line")
         };
-        tenants
-            .sorted_by_key(|tenant| (tenant.at.line, tenant.at.column))
-            .map(warning)
-            .collect()
+        let tenants = tenants.sorted_by_key(|tenant| (tenant.at.line, tenant.at.column));
+        tenants.map(warning).collect()
     }
 }
 
@@ -146,34 +138,19 @@ impl Written {
         let (name, require, who) = (given.name, given.require, given.who);
         let (for_each, conditions) = (given.for_each, given.r#where);
         if name.is_none() && node.is_map() {
-            reader.reject(
-                node,
-                "missing-key",
-                "the policy has no name",
-                "add name: reports cite it",
-            );
+            let hint = "add name: reports cite it";
+            reader.reject(node, "missing-key", "the policy has no name", hint);
         }
         if node.is_map() && require.is_none_or(|rules| rules.is_map() && rules.entries().is_empty())
         {
-            let hint = format!(
-                "add require, with any of {}",
-                schema::Require::KEYS.join(", ")
-            );
-            reader.reject(
-                require.unwrap_or(node),
-                "missing-key",
-                "the policy requires nothing",
-                hint,
-            );
+            let (site, rules) = (require.unwrap_or(node), schema::Require::KEYS.join(", "));
+            let hint = format!("add require, with any of {rules}");
+            reader.reject(site, "missing-key", "the policy requires nothing", hint);
         }
         if let (Some(conditions), None) = (conditions, for_each) {
             let hint = "add for_each, or choose people with who";
-            reader.reject(
-                conditions,
-                "missing-key",
-                "where chooses among the rows of for_each",
-                hint,
-            );
+            let message = "where chooses among the rows of for_each";
+            reader.reject(conditions, "missing-key", message, hint);
         }
         let [tenants, except_tenants] = read_tenant_globs(reader, who);
         let mut waivers = HashMap::<_, Vec<_>>::default();
@@ -225,20 +202,15 @@ impl Written {
 
     fn waivers_in(&self, key: &TenantKey) -> Option<Arc<Waivers>> {
         let lists = [Some(fold(key.as_str())), None];
-        let all = lists
-            .iter()
-            .filter_map(|key| self.waivers.get(key))
-            .flatten();
+        let all = lists.iter().flat_map(|key| self.waivers.get(key)).flatten();
         let mut waivers = Waivers::default();
         for Waiver { login, until, .. } in all.filter(|waiver| waiver.tenant.matches(key.as_str()))
         {
             if login.is_glob() {
                 waivers.starred.push((login.clone(), *until));
             } else {
-                let last = waivers
-                    .named
-                    .entry(Login::new(login.as_str()))
-                    .or_insert(*until);
+                let entry = waivers.named.entry(Login::new(login.as_str()));
+                let last = entry.or_insert(*until);
                 *last = (*last).max(*until);
             }
         }
@@ -277,13 +249,9 @@ impl Written {
         }
         let united = copies.into_values().map(|(mut parts, others)| {
             if !others.is_empty() {
-                let all = [&parts.require]
-                    .into_iter()
-                    .chain(&others)
-                    .flat_map(Node::entries);
-                parts.require = parts
-                    .require
-                    .with_entries(unite(all, NodeRole::Require, reader));
+                let all = chain([&parts.require], &others).flat_map(Node::entries);
+                let united = unite(all, NodeRole::Require, reader);
+                parts.require = parts.require.with_entries(united);
             }
             parts
         });
@@ -303,14 +271,12 @@ fn has_left(who: &Node, spec: &TenantSpec) -> bool {
 /// A text that is the same for two copies exactly when they choose the same people and tables.
 fn choice(parts: &PolicyParts) -> String {
     let who = parts.who.iter().flat_map(Node::entries);
-    let lists = who.map(|(key, list)| (key.as_str().ends_with("users"), list));
+    let lists = who.map(|(key, list)| match key.as_str().ends_with("users") {
+        true => (Case::Login, list),
+        false => (Case::Ignored, list),
+    });
     let mut choice = String::new();
-    for (of_logins, list) in lists.chain(parts.table.iter().map(|list| (false, list))) {
-        let case = if of_logins {
-            Case::Login
-        } else {
-            Case::Ignored
-        };
+    for (case, list) in lists.chain(parts.table.iter().map(|list| (Case::Ignored, list))) {
         for item in list.items() {
             choice.extend([&*case.key(item), "\n"]);
         }
@@ -327,12 +293,7 @@ impl<'a> TenantPolicies<'a> {
         fleet: &FleetInputs<'a>,
     ) -> Self {
         let mut all = Self::default();
-        for policy in fleet
-            .policies
-            .0
-            .iter()
-            .filter(|policy| policy.takes(key.trim()))
-        {
+        for policy in fleet.policies.0.iter().filter(|p| p.takes(key.trim())) {
             let (cost, chosen) = match &policy.copies {
                 Copies::Shared(_) => (0, None),
                 Copies::ByTenant(body, uses) => (cost(body, uses, params), None),

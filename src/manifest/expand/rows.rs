@@ -77,12 +77,8 @@ impl RowSet {
                         "" => "the item is not a value".to_owned(),
                         column => format!("the item has no value under {column}"),
                     };
-                    reader.reject(
-                        item,
-                        "missing-column",
-                        message,
-                        format!("{} uses it", used.at),
-                    );
+                    let hint = format!("{} uses it", used.at);
+                    reader.reject(item, "missing-column", message, hint);
                 }
                 rows.secret |= cell.is_some_and(|cell| cell.withheld);
                 for part in cell.into_iter().flat_map(Node::items) {

@@ -41,9 +41,8 @@ impl<'a> Sheets<'a> {
         reader: &mut TreeReader,
     ) -> Option<Arc<RowSet>> {
         let home = self.homes.get(&path.at.source.path).copied();
-        let file = home
-            .unwrap_or(Path::new(""))
-            .join(path.as_str().trim().replace('\\', "/"));
+        let written = path.as_str().trim().replace('\\', "/");
+        let file = home.unwrap_or(Path::new("")).join(written);
         let (real, inside) = match self.folder.locate(&file) {
             Ok(found) => found,
             Err(mut problem) => {
@@ -57,12 +56,8 @@ impl<'a> Sheets<'a> {
         // Errors show a file's lines, so a manifest must not be able to name `.env` or a key file.
         if !is_sheet(&inside) {
             let hint = "save it as CSV, with a name that ends in .csv, .tsv or .txt";
-            return reader.fail(
-                path,
-                "unreadable-file",
-                format!("{} is not a CSV file", path.quoted()),
-                hint,
-            );
+            let message = format!("{} is not a CSV file", path.quoted());
+            return reader.fail(path, "unreadable-file", message, hint);
         }
         let slot = {
             let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);

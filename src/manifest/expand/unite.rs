@@ -27,10 +27,8 @@ pub fn unite<'a>(
     }
     let one = |versions: &Versions| {
         let key = &versions[0].0;
-        (
-            key.clone(),
-            value(versions, role.child(key.as_str()), reader),
-        )
+        let role = role.child(key.as_str());
+        (key.clone(), value(versions, role, reader))
     };
     by_key.iter().map(one).collect()
 }
@@ -62,10 +60,8 @@ fn value(versions: &Versions, role: NodeRole, reader: &mut TreeReader) -> Node {
     // One row that deletes a person and one that gives them a store cannot both be meant. Nor can
     // a row's date end another row's filter.
     let end = |node| {
-        (
-            is_deleted(node),
-            role == NodeRole::Grant && Node::get(node, "expires").is_some(),
-        )
+        let expires = role == NodeRole::Grant && Node::get(node, "expires").is_some();
+        (is_deleted(node), expires)
     };
     let undecided = versions.iter().find(|(_, node)| end(node) != end(first));
     if role != NodeRole::Value && nodes().all(Node::is_map) && undecided.is_none() {
@@ -104,13 +100,9 @@ fn filters(columns: &[Versions], reader: &mut TreeReader) -> Vec<Entry> {
                     column.quoted()
                 );
                 let hint = "HorusBI has no OR: let the rows differ in one filter column";
-                reader.report(
-                    Diagnostic {
-                        message: message.into(),
-                        ..conflict(first, other)
-                    }
-                    .hint(hint),
-                );
+                let mut problem = conflict(first, other).hint(hint);
+                problem.message = message.into();
+                reader.report(problem);
             }
             (None, _) => reader.report(conflict(first, other)),
         }
@@ -144,15 +136,10 @@ fn same(a: &Node, b: &Node) -> bool {
 }
 
 fn conflict((first, _): &Entry, (other, _): &Entry) -> Diagnostic {
-    let message = format!(
-        "{} is generated twice, with different values",
-        first.quoted()
-    );
-    Diagnostic::new("generated-conflict", message)
-        .at(&other.at)
-        .also(
-            "first generated here",
-            first.at.row.as_deref().unwrap_or(&first.at),
-        )
+    let (key, row) = (first.quoted(), first.at.row.as_deref());
+    let message = format!("{key} is generated twice, with different values");
+    other
+        .problem("generated-conflict", message)
+        .also("first generated here", row.unwrap_or(&first.at))
         .hint("make the rows agree: only lists and the values of one filter column unite")
 }

@@ -14,33 +14,24 @@ pub fn lift(specs: &mut [TenantSpec]) -> (BTreeMap<Name, GroupSpec>, Vec<bool>) 
     let mut holders = BTreeMap::<_, (&GroupSpec, BTreeSet<usize>)>::new();
     for (index, spec) in specs.iter().enumerate() {
         // Across layers, names that differ only in case are an error.
-        let spellings = spec
-            .groups
-            .entries
-            .keys()
-            .counts_by(|name| fold(name.as_str()));
+        let names = spec.groups.entries.keys();
+        let spellings = names.counts_by(|name| fold(name.as_str()));
         for (name, group) in spec.groups.present() {
             if spellings.get(&fold(name.as_str())) == Some(&1) {
                 let written = write::group(group).document();
-                holders
-                    .entry((name, written))
-                    .or_insert((group, BTreeSet::new()))
-                    .1
-                    .insert(index);
+                let entry = holders.entry((name, written));
+                let (_, tenants) = entry.or_insert((group, BTreeSet::new()));
+                tenants.insert(index);
             }
         }
     }
-    let with_groups = specs
-        .iter()
-        .filter(|spec| !spec.groups.entries.is_empty())
-        .count();
-    let most = (with_groups / 2 + 1).max(2);
+    let with_groups = specs.iter().filter(|spec| !spec.groups.entries.is_empty());
+    let most = (with_groups.count() / 2 + 1).max(2);
     let mut extending: BTreeSet<_> = (0..specs.len()).collect();
     let mut common = BTreeMap::new();
-    for ((name, _), (group, tenants)) in holders
-        .into_iter()
-        .sorted_by_key(|(_, (_, t))| Reverse(t.len()))
-    {
+    let mut holders = Vec::from_iter(holders);
+    holders.sort_by_key(|(_, (_, tenants))| Reverse(tenants.len()));
+    for ((name, _), (group, tenants)) in holders {
         let both: BTreeSet<_> = tenants.intersection(&extending).copied().collect();
         if both.len() >= most {
             extending = both;

@@ -8,6 +8,7 @@ mod tenant;
 
 use std::path::PathBuf;
 
+use itertools::{Itertools, chain};
 use rayon::prelude::*;
 
 use self::staff::Staff;
@@ -27,35 +28,23 @@ pub struct Export {
 
 /// A tenant whose inside could not be read gets no users or groups, so those stay untouched.
 pub fn export(tenants: &[(LiveTenant, Option<TenantContents>)], with_values: bool) -> Export {
-    let mut tenants: Vec<_> = tenants
-        .iter()
-        .map(|(live, contents)| (live, contents.as_ref()))
-        .collect();
+    let mut tenants = Vec::from_iter(tenants);
     tenants.sort_by_key(|(live, _)| (&live.external_id, live.id));
-    let staff = Staff::among(
-        &tenants
-            .iter()
-            .filter_map(|(_, contents)| *contents)
-            .collect::<Vec<_>>(),
-    );
-    let names = names::choose(&tenants.iter().map(|(live, _)| *live).collect::<Vec<_>>());
-    let drafts = tenants
-        .par_iter()
-        .zip(&names)
-        .map(|((live, contents), naming)| {
-            tenant::draft(live, *contents, naming, &staff, with_values)
-        });
+    let read = tenants.iter().flat_map(|(_, contents)| contents);
+    let staff = Staff::among(&read.collect_vec());
+    let names = names::choose(&tenants.iter().map(|(live, _)| live).collect_vec());
+    let named = || tenants.par_iter().zip(&names);
+    let drafts = named().map(|((live, contents), naming)| {
+        tenant::draft(live, contents.as_ref(), naming, &staff, with_values)
+    });
     let (mut specs, warnings): (Vec<_>, Vec<_>) = drafts.unzip();
     staff::drop_disputed_names(&mut specs);
     let (common, extending) = blueprint::lift(&mut specs);
 
     let mut files = vec![(ROOT_FILE.into(), root(&staff))];
-    let products = tenants
-        .par_iter()
-        .zip(&names)
-        .filter_map(|((_, contents), naming)| {
-            Some((&naming.key, Product::of(&(*contents)?.catalogue)))
-        });
+    let products = named().filter_map(|((_, contents), naming)| {
+        Some((&naming.key, Product::of(&contents.as_ref()?.catalogue)))
+    });
     let products: Vec<_> = products.collect();
     if !products.is_empty() {
         let products = products
@@ -66,27 +55,17 @@ pub fn export(tenants: &[(LiveTenant, Option<TenantContents>)], with_values: boo
     if !common.is_empty() {
         let groups = write::map(common.iter().map(|(name, spec)| (name, write::group(spec))));
         let blueprints = write::map([(BLUEPRINT, write::map([("groups", groups)]))]);
-        files.push((
-            format!("blueprints/{BLUEPRINT}.yaml").into(),
-            manifest("blueprints", Some(blueprints)),
-        ));
+        let path = format!("blueprints/{BLUEPRINT}.yaml");
+        files.push((path.into(), manifest("blueprints", Some(blueprints))));
     }
-    files.par_extend(specs.par_iter().zip(&names).zip(extending).map(
-        |((spec, naming), extends)| {
-            let tenants = write::tenants(&naming.key, spec, extends.then_some(BLUEPRINT));
-            (
-                format!("tenants/{}.yaml", naming.stem).into(),
-                manifest("tenants", Some(tenants)),
-            )
-        },
-    ));
-    Export {
-        files,
-        warnings: [staff.warning()]
-            .into_iter()
-            .chain(warnings.into_iter().flatten())
-            .collect(),
-    }
+    let drafts = specs.par_iter().zip(&names).zip(extending);
+    files.par_extend(drafts.map(|((spec, naming), extends)| {
+        let tenants = write::tenants(&naming.key, spec, extends.then_some(BLUEPRINT));
+        let path = format!("tenants/{}.yaml", naming.stem);
+        (path.into(), manifest("tenants", Some(tenants)))
+    }));
+    let warnings = chain([staff.warning()], warnings.concat()).collect();
+    Export { files, warnings }
 }
 
 fn manifest(key: &str, content: Option<Yaml>) -> String {

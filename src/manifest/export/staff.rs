@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::model::{Declared, Diagnostic, GroupKind, Login, TenantContents, TenantSpec, User};
+use crate::model::{
+    Declared, Diagnostic, Group, GroupKind, Login, TenantContents, TenantSpec, User,
+};
 
 /// A glob over one of these would protect strangers.
 const PUBLIC_MAIL: [&str; 9] = [
@@ -25,11 +27,9 @@ impl Staff {
         let mut logins = HashSet::default();
         for contents in tenants {
             let is_provider = |user: &User| {
-                let mut groups = user
-                    .groups
-                    .iter()
-                    .filter_map(|label| contents.state.groups.get(label));
-                groups.any(|group| group.kind == GroupKind::Provider)
+                let is_theirs = |group: &Group| group.kind == GroupKind::Provider;
+                let mut labels = user.groups.iter();
+                labels.any(|label| contents.state.groups.get(label).is_some_and(is_theirs))
             };
             for (login, user) in &contents.state.users {
                 *links.entry(login).or_default() += 1;
@@ -37,38 +37,23 @@ impl Staff {
             }
         }
         let many = (tenants.len() / 2 + 1).clamp(2, 10);
-        logins.extend(
-            links
-                .iter()
-                .filter(|(_, n)| **n >= many)
-                .map(|(login, _)| (*login).clone()),
-        );
+        let common = links.iter().filter(|(_, n)| **n >= many);
+        logins.extend(common.map(|(login, _)| (*login).clone()));
 
-        let domain = |login: &Login| {
-            login
-                .as_str()
-                .rsplit_once('@')
-                .map(|(_, domain)| domain.to_owned())
-        };
+        let domain = |login: &Login| Some(login.as_str().rsplit_once('@')?.1.to_owned());
         let others = links.keys().filter(|login| !logins.contains(**login));
         let of_others: HashSet<_> = others.filter_map(|login| domain(login)).collect();
         let sizes = logins.iter().filter_map(domain).counts();
         let is_ours = |domain: &String| {
-            let public = domain
-                .split('.')
-                .next()
-                .is_some_and(|name| PUBLIC_MAIL.contains(&name));
+            let name = domain.split('.').next();
+            let public = name.is_some_and(|name| PUBLIC_MAIL.contains(&name));
             sizes.get(domain) > Some(&1) && !public && !of_others.contains(domain)
         };
         let glob = |login: &Login| match domain(login).filter(is_ours) {
             Some(domain) => format!("*@{}", globset::escape(&domain)),
             None => globset::escape(login.as_str()),
         };
-        let globs = logins
-            .iter()
-            .map(glob)
-            .filter(|glob| !glob.is_empty())
-            .collect();
+        let globs = logins.iter().map(glob).filter(|g| !g.is_empty()).collect();
         Self { logins, globs }
     }
 

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -115,15 +116,11 @@ pub fn draft(
         }
     }
     let warn = |((why, instead), things): (Omission, Vec<String>)| {
-        let more = things.len().checked_sub(5).filter(|more| *more > 0);
-        let more = more
-            .map(|more| format!(" and {more} more"))
-            .unwrap_or_default();
-        let message = format!(
-            "tenant {}: {}{more}: {why}",
-            naming.key,
-            things.iter().take(5).join(", ")
-        );
+        let mut listed = things.iter().take(5).join(", ");
+        if things.len() > 5 {
+            listed += &format!(" and {} more", things.len() - 5);
+        }
+        let message = format!("tenant {}: {listed}: {why}", naming.key);
         Diagnostic::new("import-gap", message).hint(format!("the manifest says {instead}"))
     };
     (spec, draft.gaps.into_iter().map(warn).collect())
@@ -156,6 +153,11 @@ impl Draft<'_> {
         Located { value, at }
     }
 
+    fn declare<K: Ord + Clone, T>(&self, section: &mut Section<K, T>, key: &K, spec: T) {
+        let entry = self.put(Declared::Present(spec));
+        section.entries.insert(key.clone(), entry);
+    }
+
     fn leave(&mut self, gap: Omission, thing: impl Display) {
         self.gaps.entry(gap).or_default().push(thing.to_string());
     }
@@ -169,33 +171,23 @@ impl Draft<'_> {
     }
 
     fn people(&mut self, contents: &TenantContents, spec: &mut TenantSpec) {
-        let TenantContents {
-            state, catalogue, ..
-        } = contents;
+        let (state, catalogue) = (&contents.state, &contents.catalogue);
         (spec.groups.whole, spec.users.whole) = (true, true);
-        for (label, group) in state
-            .groups
-            .iter()
-            .filter(|(label, _)| !is_outside(state, label))
-        {
+        for (label, group) in state.groups.iter().filter(|(l, _)| !is_outside(state, l)) {
             if !is_declarable(state, label) {
                 self.leave(SHARED_NAME, label);
                 spec.groups.whole = false;
                 continue;
             }
-            let functions = group
-                .functions
-                .as_ref()
-                .filter(|f| **f != Functions::default());
+            let functions = group.functions.as_ref();
+            let functions = functions.filter(|f| **f != Functions::default());
             let group = GroupSpec {
                 previously: Vec::new(),
                 rights: self.rights(&group.rights, catalogue, label.as_str()),
                 functions: functions
                     .and_then(|f| self.or_leave(self.functions(f), ODD_FUNCTIONS, label)),
             };
-            spec.groups
-                .entries
-                .insert(label.clone(), self.put(Declared::Present(group)));
+            self.declare(&mut spec.groups, label, group);
         }
         let (staff, mut admins) = (self.staff, BTreeSet::new());
         for (login, user) in &state.users {
@@ -205,9 +197,7 @@ impl Draft<'_> {
             } else if !staff.has(login) {
                 admins.extend(state.is_admin(user).then(|| login.clone()));
                 let user = self.user(login.as_str(), user, contents);
-                spec.users
-                    .entries
-                    .insert(login.clone(), self.put(Declared::Present(user)));
+                self.declare(&mut spec.users, login, user);
             }
         }
         spec.admins = (!admins.is_empty()).then(|| self.put(admins));
@@ -233,14 +223,12 @@ impl Draft<'_> {
             hide_apps,
             tables,
         } = rights;
-        let tables = self
-            .or_leave(tables.known(), UNKNOWN_GRANTS, holder)
-            .and_then(|tables| {
-                let grants = tables
-                    .iter()
-                    .map(|(table, grant)| self.grant(table, grant, catalogue));
-                self.or_leave(grants.collect(), ODD_GRANTS, holder)
-            });
+        let known = self.or_leave(tables.known(), UNKNOWN_GRANTS, holder);
+        let tables = known.and_then(|tables| {
+            let grant = |(table, grant): (_, &Arc<Grant>)| self.grant(table, grant, catalogue);
+            let grants = tables.iter().map(grant).collect();
+            self.or_leave(grants, ODD_GRANTS, holder)
+        });
         RightsSpec {
             desks: self.or_leave(self.labels(desks, &catalogue.desks), GONE_DESK, holder),
             hide_apps: self.or_leave(self.labels(hide_apps, &catalogue.apps), GONE_APP, holder),
@@ -254,10 +242,7 @@ impl Draft<'_> {
     }
 
     fn labels<T>(&self, labels: &Names, index: &Index<T>) -> Option<Vec<Located<Name>>> {
-        labels
-            .iter()
-            .map(|label| self.label(label, index))
-            .collect()
+        labels.iter().map(|name| self.label(name, index)).collect()
     }
 
     fn grant(&self, table: &Name, grant: &Grant, catalogue: &Catalogue) -> Option<GrantSpec> {
@@ -283,10 +268,8 @@ impl Draft<'_> {
                     read.is_ok_and(|read| read == *test) && test.values().all(is_sound)
                 }
             };
-            Some((
-                self.label(&filter.column, columns).filter(|_| writable)?,
-                filter.test.clone(),
-            ))
+            let column = self.label(&filter.column, columns)?;
+            writable.then(|| (column, filter.test.clone()))
         });
         Some(GrantSpec {
             table: self.label(table, &catalogue.tables)?,
@@ -311,10 +294,7 @@ impl Draft<'_> {
         Some(FunctionsSpec {
             suites: suites.iter().cloned().collect(),
             allow: allow.collect::<Option<_>>()?,
-            block: block
-                .iter()
-                .map(|function| self.put(function.clone()))
-                .collect(),
+            block: block.iter().map(|name| self.put(name.clone())).collect(),
         })
     }
 
@@ -345,11 +325,8 @@ impl Draft<'_> {
                 .then(|| login.clone())
         };
         let tables = self.labels(&datamart.tables, &contents.catalogue.tables);
-        let owners = datamart
-            .owners
-            .iter()
-            .map(|login| Some(self.put(person(login)?)))
-            .collect();
+        let owner = |login| Some(self.put(person(login)?));
+        let owners = datamart.owners.iter().map(owner).collect();
         let groups = self.holders(datamart, contents, |holder| match holder {
             Holder::Group(name) => Some(is_declarable(state, name).then(|| name.clone())),
             Holder::User(_) => None,
@@ -376,25 +353,16 @@ impl Draft<'_> {
         let mut holders = BTreeMap::<K, Vec<_>>::new();
         for ((holder, table), held) in &datamart.grants {
             let Some(name) = name(holder) else { continue };
-            let expressible = held
-                .grant
-                .filters
-                .iter()
-                .all(|f| datamarts_can_express(&f.test));
+            let mut filters = held.grant.filters.iter();
+            let expressible = filters.all(|filter| datamarts_can_express(&filter.test));
             let grant = self.grant(table, &held.grant, &contents.catalogue);
             let grant = grant.filter(|_| expressible && datamart.tables.contains(table))?;
             let allowed = held.allowed;
-            holders
-                .entry(name?)
-                .or_default()
-                .push(DatamartGrantSpec { allowed, grant });
+            let grants = holders.entry(name?).or_default();
+            grants.push(DatamartGrantSpec { allowed, grant });
         }
-        Some(
-            holders
-                .into_iter()
-                .map(|(name, grants)| (self.put(name), grants))
-                .collect(),
-        )
+        let located = |(name, grants)| (self.put(name), grants);
+        Some(holders.into_iter().map(located).collect())
     }
 
     fn variables(&mut self, live: &LiveTenant) -> Section<Name, VariableSpec> {
@@ -404,11 +372,7 @@ impl Draft<'_> {
         };
         for (name, variable) in live.variables.iter().flatten() {
             match self.or_leave(variable_spec(name, variable), SECRET_VARIABLE, name) {
-                Some(spec) => drop(
-                    section
-                        .entries
-                        .insert(name.clone(), self.put(Declared::Present(spec))),
-                ),
+                Some(spec) => self.declare(&mut section, name, spec),
                 None => section.whole = false,
             }
         }
@@ -421,10 +385,7 @@ impl Draft<'_> {
         &mut self,
         contents: &TenantContents,
     ) -> BTreeMap<Name, Located<CredentialSpec>> {
-        let filled = contents
-            .credentials
-            .iter()
-            .filter(|(_, credential)| credential.filled);
+        let filled = contents.credentials.iter().filter(|(_, live)| live.filled);
         let specs = filled.filter_map(|(label, credential)| {
             let fields = credential.fields.iter();
             let fields =

@@ -79,10 +79,8 @@ impl Folder {
 
     pub fn label(&self, file: &Path) -> String {
         let path = self.typed.join(file);
-        let path: PathBuf = path
-            .components()
-            .filter(|c| *c != Component::CurDir)
-            .collect();
+        let parts = path.components().filter(|c| *c != Component::CurDir);
+        let path: PathBuf = parts.collect();
         match path.as_os_str().is_empty() {
             true => format!("{}.", self.prefix),
             false => format!("{}{}", self.prefix, path.display()),
@@ -164,10 +162,8 @@ impl Folder {
     pub fn locate(&self, file: &Path) -> Result<(PathBuf, PathBuf), Box<Diagnostic>> {
         let label = || self.label(file);
         let real = self.top.join(file).canonicalize().map_err(|error| {
-            Diagnostic::new(
-                "unreadable-file",
-                format!("cannot read {}: {error}", label()),
-            )
+            let message = format!("cannot read {}: {error}", label());
+            Diagnostic::new("unreadable-file", message)
         })?;
         let inside = match real.strip_prefix(&self.top) {
             Ok(inside) => inside.to_owned(),

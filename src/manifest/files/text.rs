@@ -56,11 +56,8 @@ pub fn read_text(
     let bytes = fs::read(path).map_err(|error| unreadable(error.to_string()))?;
     let mut file = decode(&bytes, encoding);
     if file.text.contains('\0') {
-        return Err(
-            unreadable("it has NUL bytes, so it is not plain text".into())
-                .hint(SAY_THE_ENCODING)
-                .into(),
-        );
+        let problem = unreadable("it has NUL bytes, so it is not plain text".into());
+        return Err(problem.hint(SAY_THE_ENCODING).into());
     }
     if file.text.contains('\r') {
         file.text = file.text.replace("\r\n", "\n").replace('\r', "\n");

@@ -101,7 +101,7 @@ impl TreeBuilder {
                 if node.guessed && is_garbled(&value, true) {
                     let message =
                         format!("{} was read or saved in a wrong encoding", node.quoted());
-                    let problem = Diagnostic::new("garbled-text", message).at(&node.at);
+                    let problem = node.problem("garbled-text", message);
                     return Err(problem.hint("save the file as UTF-8").into());
                 }
                 self.push(node, anchor_id)

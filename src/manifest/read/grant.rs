@@ -5,7 +5,7 @@ use crate::manifest::damage::{has_zero_decimals, is_garbled};
 use crate::manifest::files::SAY_THE_ENCODING;
 use crate::manifest::node::{Case, Node};
 use crate::manifest::schema;
-use crate::model::{Diagnostic, GrantSpec, Located, Name, Test, Text, Values};
+use crate::model::{GrantSpec, Located, Name, Test, Text, Values};
 
 /// A list this long is worth sharing among the people who have it.
 const LONG_LIST: usize = 16;
@@ -109,18 +109,18 @@ fn read_condition(reader: &mut TreeReader, node: &Node, add: &mut dyn FnMut(Test
             add(test(values));
         }
     }
-    let tests = [
-        given
-            .between
-            .and_then(|node| read_bounds(reader, node, Test::Between)),
-        given
-            .not_between
-            .and_then(|node| read_bounds(reader, node, Test::NotBetween)),
-        reader
-            .boolean(given.is_null)
-            .map(|null| if null { Test::IsNull } else { Test::IsNotNull }),
+    let of_a_range = [
+        (given.between, Test::Between as fn(Text, Text) -> Test),
+        (given.not_between, Test::NotBetween),
     ];
-    tests.into_iter().flatten().for_each(&mut *add);
+    for (node, test) in of_a_range {
+        if let Some(test) = node.and_then(|node| read_bounds(reader, node, test)) {
+            add(test);
+        }
+    }
+    if let Some(null) = reader.boolean(given.is_null) {
+        add(if null { Test::IsNull } else { Test::IsNotNull });
+    }
     if let Some(all) = given.all {
         not_empty(reader, all, all.items().len());
         for part in all.items() {
@@ -156,32 +156,21 @@ fn read_operand(reader: &mut TreeReader, node: &Node, sense: Sense) -> Option<Te
     let text = reader.text(node)?;
     not_empty(reader, node, text.trim().len());
     let problem = |code, what: &str, hint: &str| {
-        Diagnostic::new(code, format!("{} {what}", node.quoted()))
-            .at(&node.at)
-            .hint(hint)
+        let message = format!("{} {what}", node.quoted());
+        node.problem(code, message).hint(hint)
     };
     if is_garbled(text, false) {
-        reader.report(problem(
-            "garbled-text",
-            "was read or saved in a wrong encoding",
-            "type the value again",
-        ));
+        let what = "was read or saved in a wrong encoding";
+        reader.report(problem("garbled-text", what, "type the value again"));
     } else if node.guessed && !text.is_ascii() && sense != Sense::Includes {
         let what = "comes from a file whose encoding is a guess, and with a wrong accent this filter would not hide its rows";
         reader.report(problem("guessed-encoding", what, SAY_THE_ENCODING));
     } else if node.at.is_from_sheet() && has_zero_decimals(text) && sense != Sense::Bounds {
         let what = "has decimals, and in a column of text it matches no whole number";
-        let problem = problem(
-            "decimal-cell",
-            what,
-            "if it is a whole number, format the spreadsheet's column as text",
-        );
+        let hint = "if it is a whole number, format the spreadsheet's column as text";
         // It may be a real code, so where a wrong value is harmless it is sent as it stands.
-        if sense == Sense::Includes {
-            reader.warn(problem)
-        } else {
-            reader.report(problem)
-        }
+        let is_error = sense != Sense::Includes;
+        reader.report_or_warn(is_error, problem("decimal-cell", what, hint));
     }
     Some(text.clone())
 }
@@ -207,11 +196,9 @@ fn read_bounds(reader: &mut TreeReader, node: &Node, test: fn(Text, Text) -> Tes
             Some(test(low?, high?))
         }
         _ if reader.partial && node.dynamic => None,
-        _ => reader.fail(
-            node,
-            "invalid-value",
-            "a range takes two values",
-            "write [low, high]",
-        ),
+        _ => {
+            let message = "a range takes two values";
+            reader.fail(node, "invalid-value", message, "write [low, high]")
+        }
     }
 }

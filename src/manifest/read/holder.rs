@@ -13,6 +13,7 @@ use crate::model::{
     UserSpec, fold,
 };
 
+const SUITES: [&str; 4] = ["bi", "dw", "etl", "hec"];
 const IGNORABLE: [&str; 4] = ["groups", "desks", "hide_apps", "tables"];
 
 pub(super) fn read_group(reader: &mut TreeReader, node: &Node) -> Option<GroupSpec> {
@@ -28,11 +29,9 @@ pub(super) fn read_group(reader: &mut TreeReader, node: &Node) -> Option<GroupSp
 pub(super) fn read_user(reader: &mut TreeReader, node: &Node) -> Option<UserSpec> {
     let given = reader.fields::<schema::User>(node);
     let ignored = read_ignored(reader, node, given.ignore);
+    let name = given.name.and_then(|node| reader.filled(node));
     Some(UserSpec {
-        name: given
-            .name
-            .and_then(|node| reader.filled(node))
-            .map(|name| Name::new(name)),
+        name: name.map(|name| Name::new(name)),
         password: given
             .password
             .and_then(|node| read_secret(reader, node, "a password")),
@@ -89,7 +88,7 @@ fn read_ignored(
     for (key, _) in holder.entries() {
         if let Some(ignore) = ignore.filter(|_| ignored.contains(&key.as_str())) {
             let message = format!("{} is both written and ignored", key.as_str());
-            let problem = Diagnostic::new("ignored-field", message).at(&key.at);
+            let problem = key.problem("ignored-field", message);
             let problem = problem.hint("take it out of ignore, or it would never be sent");
             reader.report(problem.also("ignored here", &ignore.at));
         }
@@ -109,39 +108,25 @@ fn read_rights(reader: &mut TreeReader, holder: &Node, ignored: &[&str]) -> Righ
 fn read_functions(reader: &mut TreeReader, node: &Node) -> FunctionsSpec {
     let given = reader.fields::<schema::Functions>(node);
     let known = FunctionRight::ALL.map(FunctionRight::as_str);
-    let suites = reader.choices(
-        given.suites,
-        "there is no suite",
-        &["bi", "dw", "etl", "hec"],
-    );
+    let suites = reader.choices(given.suites, "there is no suite", &SUITES);
+    let suites = suites.into_iter().sorted().dedup();
     let mut spec = FunctionsSpec {
-        suites: suites
-            .into_iter()
-            .sorted()
-            .dedup()
-            .map(Into::into)
-            .collect(),
+        suites: suites.map_into().collect(),
         allow: Vec::new(),
         block: reader.names(given.block),
     };
     for (function, list) in reader.entries(given.allow, Case::Matters) {
         let written = reader.choices(Some(list), "a function has no right", &known);
-        let rights = FunctionRight::ALL.into_iter();
-        let rights = rights
-            .filter(|r| written.contains(&r.as_str()))
-            .collect_vec();
+        let mut rights = FunctionRight::ALL.to_vec();
+        rights.retain(|right| written.contains(&right.as_str()));
         let Some(first) = rights.first() else {
             continue;
         };
         let name = reader.key(function);
         if *first != FunctionRight::Read && !list.dynamic {
             let message = format!("{} has {first} without read", name.value);
-            reader.reject(
-                list,
-                "invalid-value",
-                message,
-                "add read: HorusBI drops the rest without it",
-            );
+            let hint = "add read: HorusBI drops the rest without it";
+            reader.reject(list, "invalid-value", message, hint);
         }
         spec.allow.push((name, rights));
     }
@@ -160,18 +145,12 @@ pub(super) fn check_renames(reader: &mut TreeReader, groups: &mut Section<Name, 
 
     let mut claimed = foldhash::HashMap::<String, (&Name, &Located<Name>)>::default();
     for (name, group) in groups.present() {
-        for former in group
-            .previously
-            .iter()
-            .filter(|former| former.value != *name)
-        {
+        for former in group.previously.iter().filter(|old| old.value != *name) {
+            let old = &former.value;
             let problem =
                 |message: String| Diagnostic::new("rename-conflict", message).at(&former.at);
             if let Some(other) = groups.entries.get(&former.value) {
-                let message = format!(
-                    "{name} was previously {}, which is still declared",
-                    former.value
-                );
+                let message = format!("{name} was previously {old}, which is still declared");
                 let problem = problem(message).also("declared here", &other.at);
                 reader.report(problem.hint("drop that group, or take it out of previously"));
             }
@@ -179,10 +158,7 @@ pub(super) fn check_renames(reader: &mut TreeReader, groups: &mut Section<Name, 
                 .entry(fold(former.as_str()))
                 .or_insert((name, former));
             if first.0 != name {
-                let message = format!(
-                    "both {} and {name} were previously {}",
-                    first.0, former.value
-                );
+                let message = format!("both {} and {name} were previously {old}", first.0);
                 let problem = problem(message).also("first claimed here", &first.1.at);
                 reader.report(problem.hint("a group can be renamed to one name only"));
             }

@@ -10,7 +10,7 @@ use super::grant::read_filters;
 use crate::manifest::damage::plain_login;
 use crate::manifest::node::{Case, Node};
 use crate::manifest::schema;
-use crate::model::{Diagnostic, Located, Pattern, Patterns, Policy, Require, Who, WrittenPolicy};
+use crate::model::{Located, Pattern, Patterns, Policy, Require, Who, WrittenPolicy};
 
 /// The parts of a policy that may hold placeholders.
 #[derive(Clone)]
@@ -63,12 +63,8 @@ pub fn read_policy(
     }
     if let Some(export) = export.filter(|node| reader.boolean(*node) == Some(true)) {
         let message = "a policy can only forbid export";
-        reader.reject(
-            export,
-            "invalid-value",
-            message,
-            "write export: false, or drop it",
-        );
+        let hint = "write export: false, or drop it";
+        reader.reject(export, "invalid-value", message, hint);
     }
     if let Some(rows) = rows_within.filter(|node| node.is_map() && node.entries().is_empty()) {
         let hint = "write a column and its values, or drop the key";
@@ -112,12 +108,8 @@ pub fn read_policy(
 
 fn reject_if_empty(reader: &mut TreeReader, list: &Node) {
     if list.items().is_empty() {
-        reader.reject(
-            list,
-            "empty-value",
-            "the list is empty",
-            "fill it in, or drop the key",
-        );
+        let hint = "fill it in, or drop the key";
+        reader.reject(list, "empty-value", "the list is empty", hint);
     }
 }
 
@@ -150,12 +142,8 @@ pub fn read_waivers(
 ) -> Vec<Waiver> {
     if let Some(node) = node.filter(|node| node.dynamic) {
         let message = "a waiver cannot hold a placeholder";
-        reader.reject(
-            node,
-            "placeholder",
-            message,
-            "write the tenant, the login and the date",
-        );
+        let hint = "write the tenant, the login and the date";
+        reader.reject(node, "placeholder", message, hint);
     }
     let mut waivers = Vec::new();
     for (key, day) in reader.entries(node, Case::Ignored) {
@@ -174,16 +162,12 @@ pub fn read_waivers(
         match today.map(|today| (today, today.saturating_add(1.year()))) {
             Some((_, latest)) if until > latest => {
                 let hint = format!("write {latest} or earlier");
-                reader.reject(
-                    day,
-                    "invalid-waiver",
-                    "a waiver may last at most a year",
-                    hint,
-                );
+                let message = "a waiver may last at most a year";
+                reader.reject(day, "invalid-waiver", message, hint);
             }
             Some((today, _)) if until < today => {
                 let message = format!("the waiver for {} ended on {until}", key.quoted());
-                let warning = Diagnostic::new("expired-waiver", message).at(&key.at);
+                let warning = key.problem("expired-waiver", message);
                 reader.warn(warning.hint("remove the line, or give it a new date"));
             }
             Some(_) | None => {}

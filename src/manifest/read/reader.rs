@@ -58,10 +58,18 @@ impl TreeReader {
         });
     }
 
+    /// Reports a problem or, where it is not an error, warns of it.
+    pub(super) fn report_or_warn(&mut self, is_error: bool, problem: Diagnostic) {
+        match is_error {
+            true => self.report(problem),
+            false => self.warn(problem),
+        }
+    }
+
     pub fn report_all(&mut self, problems: impl IntoIterator<Item = Diagnostic>) {
-        problems
-            .into_iter()
-            .for_each(|problem| self.report(problem));
+        for problem in problems {
+            self.report(problem);
+        }
     }
 
     pub fn warn(&mut self, warning: Diagnostic) {
@@ -91,7 +99,7 @@ impl TreeReader {
         hint: impl Into<String>,
     ) {
         if !node.is_flaw() {
-            self.report(Diagnostic::new(code, message).at(&node.at).hint(hint));
+            self.report(node.problem(code, message).hint(hint));
         }
     }
 
@@ -128,19 +136,17 @@ impl TreeReader {
                 "{} is marked as deleted, and no blueprint or generator brings it",
                 key.quoted()
             );
-            let warning = Diagnostic::new("unused-override", message).at(&key.at);
+            let warning = key.problem("unused-override", message);
             self.warn(warning.hint("remove the entry or, if it was renamed, write the new name"));
         }
     }
 
     pub fn twice(&mut self, key: &Node, first: &Place) {
         let message = format!("{} is written twice", key.quoted());
-        let problem = Diagnostic::new("duplicate-key", message).at(&key.at);
-        self.report(
-            problem
-                .also("first written here", first)
-                .hint("keep one of them"),
-        );
+        let problem = key
+            .problem("duplicate-key", message)
+            .hint("keep one of them");
+        self.report(problem.also("first written here", first));
     }
 
     /// The entries of a map whose keys are names, without its duplicates and empty keys.
@@ -171,12 +177,8 @@ impl TreeReader {
     pub(super) fn map<'a>(&mut self, node: &'a Node, what: &str) -> &'a [Entry] {
         if !node.is_map() {
             let hint = "write key: value pairs, or {} for none";
-            self.reject(
-                node,
-                "wrong-type",
-                format!("expected a map of {what}"),
-                hint,
-            );
+            let message = format!("expected a map of {what}");
+            self.reject(node, "wrong-type", message, hint);
         }
         node.entries()
     }
@@ -193,9 +195,7 @@ impl TreeReader {
             match index.and_then(|index| M::slot(&mut given, index)) {
                 Some(slot @ None) => *slot = Some(value),
                 Some(_) => {
-                    let first = entries
-                        .iter()
-                        .find(|(first, _)| first.as_str() == key.as_str());
+                    let first = entries.iter().find(|(k, _)| k.as_str() == key.as_str());
                     self.twice(key, first.map_or(&key.at, |(first, _)| &first.at));
                 }
                 None if self.partial && key.dynamic => {}
@@ -213,11 +213,8 @@ impl TreeReader {
         let node = top.get("format")?;
         let format = self.number(node).filter(|format| *format != known)?;
         let message = format!("{what} has format {format}, and this program reads format {known}");
-        Some(
-            Diagnostic::new("newer-format", message)
-                .at(&node.at)
-                .hint("upgrade horus-sync"),
-        )
+        let problem = node.problem("newer-format", message);
+        Some(problem.hint("upgrade horus-sync"))
     }
 
     /// Reports that `node` is none of the `known` words.
@@ -249,12 +246,10 @@ impl TreeReader {
         match node.text() {
             Some(_) if self.partial && node.dynamic => None,
             Some(text) => Some(text),
-            None => self.fail(
-                node,
-                "wrong-type",
-                "expected one value",
-                "quote text that starts with [ or {, or that holds \": \"",
-            ),
+            None => {
+                let hint = "quote text that starts with [ or {, or that holds \": \"";
+                self.fail(node, "wrong-type", "expected one value", hint)
+            }
         }
     }
 
@@ -266,14 +261,7 @@ impl TreeReader {
                 node.quoted()
             );
             let hint = "put the whole value in quotes; for a comment, put two spaces before the #";
-            let problem = Diagnostic::new("cut-value", message)
-                .at(&node.at)
-                .hint(hint);
-            if in_filter {
-                self.report(problem)
-            } else {
-                self.warn(problem)
-            }
+            self.report_or_warn(in_filter, node.problem("cut-value", message).hint(hint));
         }
     }
 
@@ -352,12 +340,11 @@ impl TreeReader {
     pub fn date(&mut self, node: &Node) -> Option<Date> {
         match dates(self.text(node)?)[..] {
             [date] => Some(date),
-            [one, other] => self.fail(
-                node,
-                "ambiguous-date",
-                format!("{} could be read two ways", node.quoted()),
-                format!("write {one} or {other}"),
-            ),
+            [one, other] => {
+                let message = format!("{} could be read two ways", node.quoted());
+                let hint = format!("write {one} or {other}");
+                self.fail(node, "ambiguous-date", message, hint)
+            }
             _ => self.invalid(node, "a date", "write it as 2030-12-31 or 31/12/2030"),
         }
     }
@@ -372,10 +359,10 @@ impl TreeReader {
     /// `text` is what `node` says.
     pub fn pattern(&mut self, node: &Node, text: &str) -> Option<Located<Pattern>> {
         let hint = "close every [ and {, or write them as [[] and [{]";
-        let pattern = Pattern::from_str(text)
-            .ok()
-            .map(|pattern| node.locate(pattern));
-        pattern.or_else(|| self.invalid(node, "a glob", hint))
+        match Pattern::from_str(text) {
+            Ok(pattern) => Some(node.locate(pattern)),
+            Err(_) => self.invalid(node, "a glob", hint),
+        }
     }
 
     fn invalid<T>(&mut self, node: &Node, what: &str, hint: &str) -> Option<T> {
@@ -390,13 +377,8 @@ impl TreeReader {
 fn problem_key(problem: &Diagnostic) -> Option<ProblemKey> {
     let at = problem.at.as_ref()?;
     let row = at.row.as_ref().map(|row| row.line);
-    Some((
-        problem.code,
-        at.source.path.clone(),
-        at.line,
-        at.column,
-        row,
-    ))
+    let file = at.source.path.clone();
+    Some((problem.code, file, at.line, at.column, row))
 }
 
 fn is_news(known: &mut HashSet<ProblemKey>, problem: &Diagnostic) -> bool {

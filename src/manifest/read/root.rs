@@ -74,11 +74,8 @@ fn read_lineages(reader: &mut TreeReader, node: Option<&Node>) -> Vec<Lineage> {
     if let Some((old, _)) = pairs.values().next() {
         let message = format!("the renames of {} go in a circle", old.value);
         let hint = "a name cannot come back; names that differ only in letter case need no entry";
-        reader.report(
-            Diagnostic::new("invalid-rename", message)
-                .at(&old.at)
-                .hint(hint),
-        );
+        let problem = Diagnostic::new("invalid-rename", message).at(&old.at);
+        reader.report(problem.hint(hint));
     }
     lineages
 }
@@ -94,28 +91,20 @@ pub fn read_allow(
     let mut consents = Vec::new();
     for (token, day) in reader.entries(node, Case::Ignored) {
         let consent = Consent::from_str(token.as_str()).map_err(|why| {
-            reader.reject(
-                token,
-                "invalid-consent",
-                why,
-                "copy the token from the plan",
-            );
+            let hint = "copy the token from the plan";
+            reader.reject(token, "invalid-consent", why, hint);
         });
         let (Ok(mut consent), Some(until)) = (consent, reader.date(day)) else {
             continue;
         };
         if until > latest && !at_base {
             let message = format!("consent may last at most {CONSENT_MAX_DAYS} days");
-            reader.reject(
-                day,
-                "invalid-consent",
-                message,
-                format!("write {latest} or earlier"),
-            );
+            let hint = format!("write {latest} or earlier");
+            reader.reject(day, "invalid-consent", message, hint);
         }
         if until < today && !at_base {
             let message = format!("the consent to {} ended on {until}", token.as_str());
-            let warning = Diagnostic::new("expired-consent", message).at(&token.at);
+            let warning = token.problem("expired-consent", message);
             reader.warn(warning.hint("remove the line"));
         }
         consent.until = Some(until);

@@ -82,12 +82,11 @@ fn read_agent(reader: &mut TreeReader, node: &Node) -> Option<Agent> {
     }
     match reader.text(node)?.trim() {
         "dedicated" => Some(Agent::Dedicated),
-        _ => reader.fail(
-            node,
-            "literal-secret",
-            "an agent's token must not be written in a manifest",
-            "write { secret: NAME } for a shared agent, or dedicated",
-        ),
+        _ => {
+            let message = "an agent's token must not be written in a manifest";
+            let hint = "write { secret: NAME } for a shared agent, or dedicated";
+            reader.fail(node, "literal-secret", message, hint)
+        }
     }
 }
 
@@ -150,12 +149,8 @@ fn read_undeletable<T>(
     for (key, entry) in reader.entries(node, Case::Matters) {
         if reader.boolean(entry.get("deleted")) == Some(true) && !reader.partial {
             let hint = "drop the entry to stop managing it";
-            reader.reject(
-                key,
-                "invalid-value",
-                format!("HorusBI's API cannot delete a {kind}"),
-                hint,
-            );
+            let message = format!("HorusBI's API cannot delete a {kind}");
+            reader.reject(key, "invalid-value", message, hint);
         }
         specs.insert(reader.key(key).value, key.locate(read(reader, entry)));
     }

@@ -18,12 +18,8 @@ pub(super) fn read_secret(reader: &mut TreeReader, node: &Node, what: &str) -> O
     }
     if node.entries().len() != 1 || node.get("secret").is_none() {
         // Its keys are not named: a password in braces would be one.
-        return reader.fail(
-            node,
-            "wrong-type",
-            "expected text or a secret",
-            format!("quote text that starts with {{, or {USE_A_SECRET}"),
-        );
+        let hint = format!("quote text that starts with {{, or {USE_A_SECRET}");
+        return reader.fail(node, "wrong-type", "expected text or a secret", hint);
     }
     let name = reader.fields::<schema::Secret>(node).secret;
     Some(SecretRef(reader.name(name?)?.value))
@@ -46,12 +42,9 @@ fn read_value(reader: &mut TreeReader, node: &Node) -> Option<ValueSpec> {
 }
 
 pub(super) fn read_variable(reader: &mut TreeReader, node: &Node) -> Option<VariableSpec> {
-    let given = reader.fields::<schema::Variable>(Some(node).filter(|node| node.is_map()));
-    let value = if node.is_map() {
-        given.value
-    } else {
-        Some(node)
-    };
+    let map = node.is_map().then_some(node);
+    let given = reader.fields::<schema::Variable>(map);
+    let value = map.map_or(Some(node), |_| given.value);
     let overrides = reader.entries(given.overrides, Case::Matters);
     let mut by_agent = std::collections::BTreeMap::new();
     for (agent, value) in overrides {
@@ -67,12 +60,10 @@ pub(super) fn read_variable(reader: &mut TreeReader, node: &Node) -> Option<Vari
         (None, Some(name)) => reader
             .name(name)
             .map(|name| ValueSpec::Secret(SecretRef(name.value))),
-        (Some(_), Some(name)) => reader.fail(
-            name,
-            "invalid-value",
-            "a variable has both value and secret",
-            "keep one of them",
-        ),
+        (Some(_), Some(name)) => {
+            let message = "a variable has both value and secret";
+            reader.fail(name, "invalid-value", message, "keep one of them")
+        }
         (None, None) if super::is_deleted(node) => None,
         (None, None) => reader.incomplete(node, "the variable has no value", "add value or secret"),
     };

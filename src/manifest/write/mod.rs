@@ -36,20 +36,14 @@ pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yam
         users,
         datamarts,
     } = spec;
+    let keeps_groups = is_kept(groups) || (extends.is_some() && !groups.whole);
     let kept = [
         ("users", is_kept(users)),
-        (
-            "groups",
-            is_kept(groups) || (extends.is_some() && !groups.whole),
-        ),
+        ("groups", keeps_groups),
         ("variables", is_kept(variables)),
     ];
-    let credentials = credentials.iter().map(|(name, fields)| {
-        (
-            name,
-            map(fields.iter().map(|(field, spec)| (field, value(spec)))),
-        )
-    });
+    let credentials = map_with(credentials, |fields| map_with(fields.iter(), value));
+    let datamarts = map_with(datamarts, |spec| datamart(spec));
     let groups = section(groups, group).filter(|_| extends.is_none() || !groups.entries.is_empty());
     let tenant = Yaml::fields([
         ("id", id.as_deref().map(text)),
@@ -63,13 +57,10 @@ pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yam
         ("admins", admins.as_deref().map(list)),
         ("keep", flagged(kept)),
         ("variables", section(variables, variable)),
-        ("credentials", map(credentials).filled()),
+        ("credentials", credentials.filled()),
         ("groups", groups),
         ("users", section(users, user)),
-        (
-            "datamarts",
-            map(datamarts.iter().map(|(name, spec)| (name, datamart(spec)))).filled(),
-        ),
+        ("datamarts", datamarts.filled()),
     ]);
     // A tenant's key is the one text in which nothing is a placeholder.
     Yaml::Map(vec![(key.to_string(), tenant)])
@@ -84,22 +75,24 @@ fn list(items: impl IntoIterator<Item = impl Display>) -> Yaml {
 }
 
 pub fn map(entries: impl IntoIterator<Item = (impl Display, Yaml)>) -> Yaml {
-    let entries = entries.into_iter();
-    Yaml::Map(
-        entries
-            .map(|(key, value)| (escape(&key.to_string()), value))
-            .collect(),
-    )
+    let escaped = entries
+        .into_iter()
+        .map(|(key, value)| (escape(&key.to_string()), value));
+    Yaml::Map(escaped.collect())
+}
+
+/// A map whose values are written with `write`.
+pub fn map_with<K: Display, T>(
+    entries: impl IntoIterator<Item = (K, T)>,
+    write: impl Fn(T) -> Yaml,
+) -> Yaml {
+    map(entries.into_iter().map(|(key, value)| (key, write(value))))
 }
 
 /// The words that apply, if any does.
 fn flagged<const N: usize>(words: [(&str, bool); N]) -> Option<Yaml> {
-    list(
-        words
-            .into_iter()
-            .filter_map(|(word, applies)| applies.then_some(word)),
-    )
-    .filled()
+    let applying = words.into_iter().filter(|(_, applies)| *applies);
+    list(applying.map(|(word, _)| word)).filled()
 }
 
 fn is_kept<K, T>(section: &Section<K, T>) -> bool {
@@ -107,14 +100,11 @@ fn is_kept<K, T>(section: &Section<K, T>) -> bool {
 }
 
 fn section<K: Display, T>(section: &Section<K, T>, write: fn(&T) -> Yaml) -> Option<Yaml> {
-    let entries = section
-        .entries
-        .iter()
-        .map(|(key, entry)| match &entry.value {
-            Declared::Present(spec) => (key, write(spec)),
-            Declared::Deleted => (key, map([("deleted", Yaml::Bool(true))]).inline()),
-        });
-    (section.whole || is_kept(section)).then(|| map(entries))
+    let entries = map_with(&section.entries, |entry| match &entry.value {
+        Declared::Present(spec) => write(spec),
+        Declared::Deleted => map([("deleted", Yaml::Bool(true))]).inline(),
+    });
+    (section.whole || is_kept(section)).then_some(entries)
 }
 
 fn template_ref(template: &TemplateRef) -> Yaml {
@@ -146,11 +136,7 @@ fn value(value: &ValueSpec) -> Yaml {
 }
 
 fn variable(spec: &VariableSpec) -> Yaml {
-    let overrides = spec
-        .overrides
-        .iter()
-        .map(|(agent, spec)| (agent, value(spec)));
-    match map(overrides).filled() {
+    match map_with(&spec.overrides, value).filled() {
         Some(overrides) => map([("value", value(&spec.value)), ("overrides", overrides)]).inline(),
         None => value(&spec.value),
     }

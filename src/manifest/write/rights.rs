@@ -38,10 +38,7 @@ pub fn user(spec: &UserSpec) -> Yaml {
     Yaml::fields([
         ("name", name.as_ref().map(text)),
         ("password", password.as_ref().map(secret)),
-        (
-            "groups",
-            groups.as_deref().map(names).and_then(Yaml::filled),
-        ),
+        ("groups", filled_names(groups)),
         desks,
         hide_apps,
         tables,
@@ -53,6 +50,10 @@ fn names<T: Display>(names: &[Located<T>]) -> Yaml {
     list(names.iter().map(|name| &name.value))
 }
 
+fn filled_names<T: Display>(list: &Option<Vec<Located<T>>>) -> Option<Yaml> {
+    names(list.as_deref()?).filled()
+}
+
 fn lists(rights: &RightsSpec, ignore_groups: bool) -> [(&'static str, Option<Yaml>); 4] {
     let RightsSpec {
         desks,
@@ -61,13 +62,8 @@ fn lists(rights: &RightsSpec, ignore_groups: bool) -> [(&'static str, Option<Yam
     } = rights;
     let grants = tables.iter().flatten().map(|spec| {
         let unusual = spec.show_unlinked != spec.filters.is_empty();
-        grant(
-            spec,
-            (
-                "show_unlinked",
-                unusual.then_some(Yaml::Bool(spec.show_unlinked)),
-            ),
-        )
+        let flag = unusual.then_some(Yaml::Bool(spec.show_unlinked));
+        grant(spec, ("show_unlinked", flag))
     });
     let ignored = [
         ("groups", ignore_groups),
@@ -76,11 +72,8 @@ fn lists(rights: &RightsSpec, ignore_groups: bool) -> [(&'static str, Option<Yam
         ("tables", tables.is_none()),
     ];
     [
-        ("desks", desks.as_deref().map(names).and_then(Yaml::filled)),
-        (
-            "hide_apps",
-            hide_apps.as_deref().map(names).and_then(Yaml::filled),
-        ),
+        ("desks", filled_names(desks)),
+        ("hide_apps", filled_names(hide_apps)),
         ("tables", map(grants).filled()),
         ("ignore", flagged(ignored)),
     ]
@@ -98,10 +91,8 @@ fn grant(spec: &GrantSpec, own: (&str, Option<Yaml>)) -> (String, Yaml) {
     } = spec;
     let columns = filters.chunk_by(|a, b| a.0 == b.0).filter_map(|tests| {
         let (column, _) = tests.first()?;
-        Some((
-            &column.value,
-            condition(&tests.iter().map(|(_, test)| test).collect_vec()),
-        ))
+        let tests = tests.iter().map(|(_, test)| test).collect_vec();
+        Some((&column.value, condition(&tests)))
     });
     let grant = Yaml::fields([
         ("filters", map(columns).inline().filled()),
@@ -119,11 +110,10 @@ fn condition(tests: &[&Test]) -> Yaml {
         [Test::Eq(value)] => text(value),
         [Test::In(values)] => list(values.as_slice()),
         _ if operators.iter().map(|(key, _)| key).all_unique() => map(operators).inline(),
-        _ => map([(
-            "all",
-            Yaml::List(operators.into_iter().map(|one| map([one])).collect()),
-        )])
-        .inline(),
+        _ => {
+            let each = operators.into_iter().map(|one| map([one]));
+            map([("all", Yaml::List(each.collect()))]).inline()
+        }
     }
 }
 
@@ -181,10 +171,8 @@ pub fn datamart(spec: &DatamartSpec) -> Yaml {
 
 fn holders<K: Display>(holders: &[(Located<K>, Vec<DatamartGrantSpec>)]) -> Yaml {
     let one = |spec: &DatamartGrantSpec| {
-        grant(
-            &spec.grant,
-            ("allowed", (!spec.allowed).then_some(Yaml::Bool(false))),
-        )
+        let flag = (!spec.allowed).then_some(Yaml::Bool(false));
+        grant(&spec.grant, ("allowed", flag))
     };
     map(holders
         .iter()

@@ -25,12 +25,8 @@ impl Yaml {
     }
 
     pub fn texts(items: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self::List(
-            items
-                .into_iter()
-                .map(|item| Self::Text(item.to_string()))
-                .collect(),
-        )
+        let texts = items.into_iter().map(|item| Self::Text(item.to_string()));
+        Self::List(texts.collect())
     }
 
     pub fn inline(self) -> Self {

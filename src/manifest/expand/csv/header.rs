@@ -1,5 +1,7 @@
 //! Finds the header and the delimiter, and checks each row against the header.
 
+use std::cmp::Reverse;
+
 use csv::StringRecord;
 use itertools::Itertools;
 
@@ -24,28 +26,26 @@ pub struct CsvHeader {
 
 /// The first row with every column; failing that, the one that comes closest.
 pub fn find_header(text: &str, columns: &[String]) -> Option<CsvHeader> {
+    // A CSV reader is slow to build. A delimiter that the text lacks finds one column at most, so
+    // it is tried only where the others do no better.
+    let mut present = DELIMITERS.to_vec();
+    present.retain(|delimiter| text.contains(char::from(*delimiter)));
+    let several = best_header(text, columns, &present).filter(|header| header.found > 1);
+    several.or_else(|| best_header(text, columns, &DELIMITERS))
+}
+
+fn best_header(text: &str, columns: &[String], delimiters: &[u8]) -> Option<CsvHeader> {
     let mut best: Option<CsvHeader> = None;
-    let rank = |header: &CsvHeader| {
-        (
-            header.found,
-            std::cmp::Reverse(header.line),
-            header.names.len(),
-        )
-    };
-    for delimiter in DELIMITERS {
+    let rank = |header: &CsvHeader| (header.found, Reverse(header.line), header.names.len());
+    for &delimiter in delimiters {
         let mut seen = 0;
         each_record(text, delimiter, |line, record| {
             let names = names(record);
-            if names
-                .iter()
-                .all(|name| name.trim_matches([';', ',', '\0']).is_empty())
-            {
+            let is_blank = |name: &String| name.trim_matches([';', ',', '\0']).is_empty();
+            if names.iter().all(is_blank) {
                 return true;
             }
-            let found = columns
-                .iter()
-                .filter(|column| names.contains(column))
-                .count();
+            let found = columns.iter().filter(|name| names.contains(name)).count();
             let header = CsvHeader {
                 delimiter,
                 line,
@@ -72,10 +72,8 @@ fn names(record: &StringRecord) -> Vec<String> {
 
 impl CsvHeader {
     pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>, Box<Diagnostic>> {
-        let missing = columns
-            .iter()
-            .filter(|column| !self.names.contains(column))
-            .collect_vec();
+        let missing = columns.iter().filter(|name| !self.names.contains(name));
+        let missing = missing.collect_vec();
         if let Some(first) = missing.first() {
             let message = format!("the header has no column {}", missing.iter().join(", no "));
             let close = did_you_mean(first, &self.names).filter(|_| self.found > 0);
@@ -110,10 +108,8 @@ impl CsvHeader {
         let may_be_a_column = |cell: &&str| {
             let start = clean(cell).as_bytes().iter().take(3);
             columns.iter().any(|column| {
-                let mut pairs = start
-                    .clone()
-                    .zip(column.bytes())
-                    .take_while(|(_, b)| b.is_ascii());
+                let ascii = column.bytes().take_while(u8::is_ascii);
+                let mut pairs = start.clone().zip(ascii);
                 start.len() > 0 && pairs.all(|(a, b)| a.to_ascii_lowercase() == b)
             })
         };
@@ -143,12 +139,8 @@ impl CsvHeader {
                 return Err(open_quote().into());
             }
         }
-        if record.len() < width
-            || record
-                .iter()
-                .skip(width)
-                .any(|cell| !clean(cell).is_empty())
-        {
+        let mut extra = record.iter().skip(width);
+        if record.len() < width || extra.any(|cell| !clean(cell).is_empty()) {
             let message = format!("the header has {width} cells, and the row {}", record.len());
             let hint = "give every column a cell, and quote a cell that holds the separator";
             return Err(Diagnostic::new("csv-syntax", message).hint(hint).into());

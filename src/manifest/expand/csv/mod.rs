@@ -50,18 +50,13 @@ pub fn parse(
         || (header.as_ref()).is_none_or(|h| {
             h.found == 0 || h.names.iter().any(|name| redact::is_secret_name(name))
         });
+    let unless_secret = |line| match redact::embeds_secret(line) {
+        true => "",
+        false => line,
+    };
     let shown = match rows.secret {
         true => String::new(),
-        false => text
-            .lines()
-            .map(|line| {
-                if redact::embeds_secret(line) {
-                    ""
-                } else {
-                    line
-                }
-            })
-            .join("\n"),
+        false => text.lines().map(unless_secret).join("\n"),
     };
     let source = Arc::new(Source {
         path: label,
@@ -100,35 +95,24 @@ pub fn parse(
             return rows;
         }
     };
+    let bad_row = |line, message: &str| Diagnostic::new("csv-syntax", message).at(&place(line));
     // The last line that was read, and whether the text ended outside quotes.
     let mut last = (header.line, false);
     each_record(text, header.delimiter, |line, record| {
         last = (line, record.iter().eq([&END[1..]]));
         if line < header.line && header.is_data(record, &positions) {
-            let problem = Diagnostic::new(
-                "csv-syntax",
-                "this row looks like data, and is above the header",
-            );
-            reader.report(
-                problem
-                    .at(&place(line))
-                    .hint("move the header to the top, or delete the row"),
-            );
+            let message = "this row looks like data, and is above the header";
+            let hint = "move the header to the top, or delete the row";
+            reader.report(bad_row(line, message).hint(hint));
         }
         if line <= header.line || last.1 || record.iter().all(|cell| clean(cell).is_empty()) {
             return true;
         }
         if let Some(names) = header.repeated_in(record, &rows.columns) {
             if !header.has_same(&names) {
-                let problem = Diagnostic::new(
-                    "csv-syntax",
-                    "this row is a second header, with other columns",
-                );
-                reader.report(
-                    problem
-                        .at(&place(line))
-                        .hint("give all rows the same columns, under one header"),
-                );
+                let message = "this row is a second header, with other columns";
+                let hint = "give all rows the same columns, under one header";
+                reader.report(bad_row(line, message).hint(hint));
                 last.1 = true;
                 return false;
             }
@@ -142,11 +126,8 @@ pub fn parse(
             Ok(()) => {
                 let cells = positions.iter().zip(wanted.columns.values());
                 let cells = cells.map(|(position, split)| {
-                    cell(
-                        record.get(*position).unwrap_or_default(),
-                        split.as_deref(),
-                        &at,
-                    )
+                    let text = record.get(*position).unwrap_or_default();
+                    cell(text, split.as_deref(), &at)
                 });
                 let cells = cells.collect();
                 rows.rows.push(Row { at, cells });
@@ -185,11 +166,8 @@ fn cell(text: &str, split: Option<&str>, at: &Arc<Place>) -> Content {
         // Split at its comma, `12,0` or a mangled number would pass for two values.
         Some(separator) if !is_mangled(clean(text)) && !has_zero_decimals(clean(text)) => {
             let parts = text.split(separator).filter(|part| !clean(part).is_empty());
-            Content::List(
-                parts
-                    .map(|part| Node::new(value(part), Place::clone(at)))
-                    .collect(),
-            )
+            let items = parts.map(|part| Node::new(value(part), Place::clone(at)));
+            Content::List(items.collect())
         }
         _ => value(text),
     }
