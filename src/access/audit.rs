@@ -96,25 +96,28 @@ impl<'a> Side<'a> {
         });
         own.chain(in_datamarts).collect()
     }
-
-    /// Everything that decides what they see of `table`: grants first, then desks.
-    pub fn paths(&self, login: &Login, user: &'a User, table: &Name, day: Date) -> Vec<Path> {
-        let known = self.grants_on(login, user, table, day).into_iter();
-        let known = known.filter_map(|(path, grant, _)| grant.holds_on(day).then_some(path));
-        let unknown = self.rights_of(user).filter_map(|(group, rights)| {
-            let group = group.cloned();
-            (rights.tables.known().is_none()).then_some(Path::Unreadable { group })
-        });
-        unknown.chain(known).chain(self.desk_paths(user)).collect()
-    }
 }
 
 impl<'a> Viewer<'a> {
-    /// Everything that decides what they see of `table` today, less the desks that do not open it.
-    pub fn paths(&self, side: &Side<'a>, login: &Login, user: &'a User, table: &Name) -> Vec<Path> {
-        let mut paths = side.paths(login, user, table, self.today);
-        paths.retain(|path| !matches!(path, Path::Desk { desk, .. } if !self.opens(desk, table)));
-        paths
+    /// Everything that decides what they see of `table`: grants first, then the desks that open it.
+    pub fn paths(
+        &self,
+        side: &Side<'a>,
+        login: &Login,
+        user: &'a User,
+        table: &Name,
+        day: Date,
+    ) -> Vec<Path> {
+        let known = side.grants_on(login, user, table, day).into_iter();
+        let known = known.filter_map(|(path, grant, _)| grant.holds_on(day).then_some(path));
+        let unknown = side.rights_of(user).filter_map(|(group, rights)| {
+            let group = group.cloned();
+            (rights.tables.known().is_none()).then_some(Path::Unreadable { group })
+        });
+        let opens =
+            |path: &Path| matches!(path, Path::Desk { desk, .. } if self.opens(desk, table));
+        let desks = side.desk_paths(user).filter(opens);
+        unknown.chain(known).chain(desks).collect()
     }
 }
 
@@ -132,7 +135,7 @@ impl Question {
     pub fn tables<'a>(&self, catalogue: &'a Catalogue) -> Vec<(&'a Name, &'a Table)> {
         let fits = |(label, table): &(&Name, &Table)| {
             let named = |name| catalogue.tables.alike(name).any(|found| found == *label);
-            let has = |column| table.columns.alike(column).next().is_some();
+            let has = |column| table.columns.has(column);
             self.table.as_ref().is_none_or(named) && self.column.as_ref().is_none_or(has)
         };
         catalogue.tables.iter().filter(fits).collect()
@@ -227,31 +230,26 @@ pub fn audit<'a>(
     let tables = question.tables(catalogue);
     let people = state.users.iter();
     let people = people.filter(|(login, _)| question.asks_about(login));
-    let sights = people.map(|(login, user)| {
+    let answers = people.map(|(login, user)| {
         let view = viewer.view(&side, login, user);
         let admin = view.admin;
         let has_expiries = !side.later_days(login, user, Date::MIN).is_empty();
-        let expired = tables
-            .iter()
-            .filter(|_| has_expiries)
-            .flat_map(|&(label, _)| {
-                let grants = side.grants_on(login, user, label, viewer.today);
-                grants.into_iter().filter_map(|(path, grant, _)| {
-                    Some(ExpiredGrant {
+        let mut expired = Vec::new();
+        for &(label, _) in tables.iter().filter(|_| has_expiries) {
+            for (path, grant, _) in side.grants_on(login, user, label, viewer.today) {
+                if let Some(last_day) = grant.expires.filter(|last| *last < viewer.today) {
+                    expired.push(ExpiredGrant {
                         table: label.clone(),
                         path,
-                        last_day: grant.expires.filter(|last| *last < viewer.today)?,
-                    })
-                })
-            });
+                        last_day,
+                    });
+                }
+            }
+        }
         let tables = tables.iter().filter_map(|&(label, table)| {
             let seen = viewer.at_most(&view, label)?;
-            let shows = |column| {
-                table
-                    .columns
-                    .alike(column)
-                    .any(|c| !seen.hidden.contains(&c))
-            };
+            let is_shown = |column| !seen.hidden.contains(&column);
+            let shows = |name| table.columns.alike(name).any(is_shown);
             let visible = seen.any_row != Truth::No && question.column.as_ref().is_none_or(shows);
             (visible || !question.is_about_data()).then(|| TableAccess {
                 table: label.clone(),
@@ -262,10 +260,11 @@ pub fn audit<'a>(
                 is_listed: viewer.desks.listed_tables.contains(label),
                 paths: match admin {
                     true => vec![Path::Admin],
-                    false => viewer.paths(&side, login, user, label),
+                    false => viewer.paths(&side, login, user, label, viewer.today),
                 },
             })
         });
+        let hidden_apps = view.hidden_apps.iter().filter(|_| !admin);
         let listed = side.groups_of(user);
         let listed = listed.filter(|(_, group)| group.kind != GroupKind::Provider);
         PersonAccess {
@@ -283,19 +282,13 @@ pub fn audit<'a>(
                 true => catalogue.apps.labels().cloned().collect(),
                 false => viewer.apps(&view).cloned().collect(),
             },
-            hidden_apps: view
-                .hidden_apps
-                .iter()
-                .filter(|_| !admin)
-                .copied()
-                .cloned()
-                .collect(),
+            hidden_apps: hidden_apps.copied().cloned().collect(),
             tables: tables.collect(),
-            expired: expired.collect(),
+            expired,
             has_unnamed_tables: catalogue.assumed,
             has_listed_tables: !viewer.desks.listed_tables.is_empty(),
         }
     });
-    let concerned = |sight: &PersonAccess| !question.is_about_data() || !sight.tables.is_empty();
-    sights.filter(concerned).collect()
+    let concerned = |one: &PersonAccess| !question.is_about_data() || !one.tables.is_empty();
+    answers.filter(concerned).collect()
 }

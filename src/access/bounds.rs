@@ -6,9 +6,9 @@ use super::truth::Truth;
 use super::view::{Reading, TableView, View, Viewer, tidy};
 use crate::model::{Filter, Index, Name, is_dangling};
 
-/// Whether the label stands, offline, for a list that is under `ignore`.
-fn stands_in<T>(index: &Index<T>, label: &Name) -> bool {
-    index.get(label).is_none() && !is_dangling(label)
+/// Whether one of the labels stands, offline, for a list that is under `ignore`.
+fn any_stands_in<'n, T>(index: &Index<T>, mut labels: impl Iterator<Item = &'n Name>) -> bool {
+    labels.any(|label| index.get(label).is_none() && !is_dangling(label))
 }
 
 fn everything<'a>() -> TableView<'a> {
@@ -82,10 +82,10 @@ impl<'a> Viewer<'a> {
     /// Whether they have a desk that shows them an app, and that opens `table` if one is given.
     pub fn has_dashboard(&self, view: &View<'a>, table: Option<&Name>) -> Truth {
         let opens = |desk: &&&Name| table.is_none_or(|table| self.opens(desk, table));
-        let mut desks = view.desks.iter().filter(opens);
+        let desks = view.desks.iter().filter(opens);
         if view.admin || desks.clone().any(|desk| self.shows_an_app(view, desk)) {
             Truth::Yes
-        } else if view.is_certain() && !desks.any(|desk| stands_in(&self.catalogue.desks, desk)) {
+        } else if view.is_certain() && !any_stands_in(&self.catalogue.desks, desks.copied()) {
             Truth::No
         } else {
             Truth::Maybe
@@ -103,14 +103,8 @@ impl<'a> Viewer<'a> {
     pub fn sees_app(&self, view: &View<'a>, label: &Name) -> Truth {
         let catalogue = self.catalogue;
         let is_whole = view.is_certain()
-            && view
-                .desks
-                .iter()
-                .all(|desk| !stands_in(&catalogue.desks, desk))
-            && view
-                .hidden_apps
-                .iter()
-                .all(|app| !stands_in(&catalogue.apps, app));
+            && !any_stands_in(&catalogue.desks, view.desks.iter().copied())
+            && !any_stands_in(&catalogue.apps, view.hidden_apps.iter().copied());
         match catalogue.apps.get(label).map(|app| &app.desk) {
             None => Truth::No,
             Some(_) if view.admin => Truth::Yes,

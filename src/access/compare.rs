@@ -16,14 +16,22 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, on: bool, sure: Truth, difference: Difference) {
-        let total = if on {
-            &mut self.gains
-        } else {
-            &mut self.losses
+        let total = match on {
+            true => &mut self.gains,
+            false => &mut self.losses,
         };
         *total = sure.max(*total);
         self.differences.push(difference);
     }
+}
+
+/// Both lists are sorted.
+fn only_in_first<'n>(
+    first: impl Iterator<Item = &'n Name>,
+    second: impl Iterator<Item = &'n Name>,
+) -> Vec<Name> {
+    let both = first.merge_join_by(second, Ord::cmp);
+    both.filter_map(|name| name.just_left().cloned()).collect()
 }
 
 fn any_row(table: Option<&TableView>) -> Truth {
@@ -36,11 +44,7 @@ impl<'a> Viewer<'a> {
         if before.admin || after.admin {
             let on = after.admin;
             return (before.admin != on).then(|| Comparison {
-                verdict: if on {
-                    Verdict::Wider
-                } else {
-                    Verdict::Narrower
-                },
+                verdict: Verdict::of(on),
                 differences: vec![Difference::Admin { on }],
             });
         }
@@ -65,28 +69,20 @@ impl<'a> Viewer<'a> {
             let (old, new) = (self.table(before, label), self.table(after, label));
             self.compare_table(&mut tally, label, table, old.as_deref(), new.as_deref());
             if self.loosens_linked(before, after, label, table) {
-                tally.add(
-                    true,
-                    Truth::Maybe,
-                    Difference::Linked {
-                        table: label.clone(),
-                    },
-                );
+                let table = label.clone();
+                tally.add(true, Truth::Maybe, Difference::Linked { table });
             }
         }
         if before.has_desk() != after.has_desk()
             && let Some(tables) = self.other_tables(before, after)
         {
             let (on, unlisted) = (after.has_desk(), !self.desks.listed_tables.is_empty());
-            tally.add(
+            let difference = Difference::OtherTables {
+                tables,
+                unlisted,
                 on,
-                Truth::Yes,
-                Difference::OtherTables {
-                    tables,
-                    unlisted,
-                    on,
-                },
-            );
+            };
+            tally.add(on, Truth::Yes, difference);
         }
         for (on, from, to) in [(true, before, after), (false, after, before)] {
             let apps = self.apps_gained(from, to);
@@ -159,7 +155,7 @@ impl<'a> Viewer<'a> {
             if to.export && to.any_row != Truth::No && !from.is_some_and(|from| from.export) {
                 tally.add(on, to.any_row, Difference::Export { table: name(), on });
             }
-            // That a whole table brings its unlinked ones along goes without saying.
+            // A table that comes with no filter always brings the unlinked ones, so no line says so.
             let whole = from.is_none() && to.filters.is_empty();
             if to.unlinked && !whole && !from.is_some_and(|from| from.unlinked) {
                 tally.add(on, Truth::Yes, Difference::Unlinked { table: name(), on });
@@ -256,14 +252,8 @@ impl<'a> Viewer<'a> {
             return Some(Vec::new());
         }
         let compared = self.tables_of(a, b).map(|(label, _)| label);
-        let all = self
-            .catalogue
-            .tables
-            .labels()
-            .merge_join_by(compared, Ord::cmp);
-        let others = all
-            .filter_map(|label| label.just_left().cloned())
-            .collect_vec();
+        let all = self.catalogue.tables.labels();
+        let others = only_in_first(all, compared);
         (!others.is_empty()).then_some(others)
     }
 
@@ -280,7 +270,6 @@ impl<'a> Viewer<'a> {
         if is_first_desk || (from.desks == to.desks && from.hidden_apps == to.hidden_apps) {
             return Vec::new();
         }
-        let both = self.apps(to).merge_join_by(self.apps(from), Ord::cmp);
-        both.filter_map(|app| app.just_left().cloned()).collect()
+        only_in_first(self.apps(to), self.apps(from))
     }
 }

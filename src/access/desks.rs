@@ -20,14 +20,11 @@ impl<'a> Desks<'a> {
         let mut desks = Self::default();
         let versions = |label| catalogue.tables.versions(label);
         for (desk, tables) in written.iter() {
-            let exact = tables
-                .iter()
-                .filter_map(|table| catalogue.tables.find(table).ok());
+            let exact = tables.iter().flat_map(|name| catalogue.tables.find(name));
             desks.listed_tables.extend(exact.flat_map(versions));
             if let Ok(desk) = catalogue.desks.find(desk) {
-                let opened = tables
-                    .iter()
-                    .flat_map(|table| catalogue.tables.alike(table).flat_map(versions));
+                let alike = tables.iter().flat_map(|name| catalogue.tables.alike(name));
+                let opened = alike.flat_map(versions);
                 desks.opened.entry(desk).or_default().extend(opened);
             }
         }

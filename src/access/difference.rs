@@ -14,6 +14,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub(super) fn of(is_gain: bool) -> Self {
+        if is_gain { Self::Wider } else { Self::Narrower }
+    }
+
+    /// As reports spell it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Wider => "wider",
@@ -151,10 +156,7 @@ impl Comparison {
     /// Adds the [`Difference::Powers`] to what was found about the data.
     pub fn with_powers(mut found: Option<Self>, powers: &[Difference]) -> Option<Self> {
         for difference in powers {
-            let verdict = match difference {
-                Difference::Powers { on: false, .. } => Verdict::Narrower,
-                _ => Verdict::Wider,
-            };
+            let verdict = Verdict::of(!matches!(difference, Difference::Powers { on: false, .. }));
             let all = found.get_or_insert(Self {
                 verdict,
                 differences: Vec::new(),
@@ -177,16 +179,12 @@ impl Comparison {
         let [combined, replaced] =
             [combined, replaced].map(|found| found.map_or_default(|found| found.differences));
         let under = |reading, only: &Difference| Difference::Under(reading, Box::new(only.clone()));
+        let in_both = |one: &Difference| replaced.contains(one).then(|| one.clone());
         let first = combined
             .iter()
-            .map(|difference| match replaced.contains(difference) {
-                true => difference.clone(),
-                false => under(Reading::Combined, difference),
-            });
-        let second = replaced
-            .iter()
-            .filter(|difference| !combined.contains(difference));
-        let second = second.map(|difference| under(Reading::OwnReplaces, difference));
+            .map(|one| in_both(one).unwrap_or_else(|| under(Reading::Combined, one)));
+        let second = replaced.iter().filter(|one| !combined.contains(one));
+        let second = second.map(|one| under(Reading::OwnReplaces, one));
         Some(Self {
             verdict,
             differences: first.chain(second).collect(),

@@ -10,7 +10,7 @@ use super::side::Side;
 use super::some_of;
 use super::truth::Truth;
 use super::view::{Granted, Viewer};
-use crate::model::{Diagnostic, GroupKind, Login, Name, Place, State};
+use crate::model::{Diagnostic, Login, Name, Place, State};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Finding<'a> {
@@ -60,11 +60,7 @@ pub fn warnings<'a, 'p>(
     }
 
     let all_but_one = filtered.into_iter().filter(|((group, _), count)| {
-        let ordinary = state
-            .groups
-            .get(*group)
-            .is_some_and(|g| g.kind == GroupKind::Ordinary);
-        ordinary && members.get(group) == Some(&(count + 1))
+        state.is_ordinary(group) && members.get(group) == Some(&(count + 1))
     });
     let suspects = all_but_one.map(|(pair, _)| pair).into_group_map();
     if !suspects.is_empty() {

@@ -44,12 +44,8 @@ impl<'a> Powers<'a> {
         let mut powers = &self.granted() - &other.granted();
         if self.functions.iter().any(|held| !held.suites.is_empty()) {
             let blocked = other.functions.iter().flat_map(|held| &held.block);
-            let lifted = blocked.filter(|alias| {
-                !self
-                    .functions
-                    .iter()
-                    .any(|held| held.block.contains(*alias))
-            });
+            let is_blocked = |alias: &Name| self.functions.iter().any(|f| f.block.contains(alias));
+            let lifted = blocked.filter(|alias| !is_blocked(alias));
             powers.extend(lifted.cloned().map(Power::Unblocked));
         }
         for &(datamart, tables) in &self.owns {
@@ -64,11 +60,8 @@ impl<'a> Powers<'a> {
     }
 
     fn granted(&self) -> BTreeSet<Power> {
-        let mut powers: BTreeSet<_> = self
-            .owns
-            .iter()
-            .map(|&(datamart, _)| Power::Owner(datamart.clone()))
-            .collect();
+        let owned = self.owns.iter().map(|&(datamart, _)| datamart.clone());
+        let mut powers: BTreeSet<_> = owned.map(Power::Owner).collect();
         for Functions {
             suites,
             allow,
@@ -77,11 +70,9 @@ impl<'a> Powers<'a> {
         {
             powers.extend(suites.iter().cloned().map(Power::Suite));
             for (alias, rights) in allow {
-                powers.extend(
-                    rights
-                        .iter()
-                        .map(|right| Power::Function(alias.clone(), *right)),
-                );
+                for right in rights {
+                    powers.insert(Power::Function(alias.clone(), *right));
+                }
             }
         }
         powers

@@ -12,7 +12,7 @@ use rust_decimal::Decimal;
 use smallvec::SmallVec;
 
 use super::truth::Truth;
-use crate::model::{ColumnKind, Filter, Table, Test, Values};
+use crate::model::{ColumnKind, Filter, Table, Test, Text, Values};
 
 /// Lists longer than this are indexed, and answers about them remembered.
 const LONG: usize = 16;
@@ -140,15 +140,7 @@ impl<'a> RowSolver<'a> {
             return Truth::Maybe;
         };
         let pass: Tests = pass.map(|filter| &filter.test).collect();
-        self.remembered(&pass, fail.as_ref(), column.kind)
-    }
-
-    fn remembered(
-        &mut self,
-        pass: &Tests<'a>,
-        fail: Option<&Tests<'a>>,
-        kind: ColumnKind,
-    ) -> Truth {
+        let (pass, fail, kind) = (&pass, fail.as_ref(), column.kind);
         let mut tests = pass.iter().chain(fail.into_iter().flatten());
         if tests.all(|test| size(test) <= LONG) {
             return self.decide(pass, fail, kind);
@@ -171,23 +163,21 @@ impl<'a> RowSolver<'a> {
         let tests = || pass.iter().chain(fail.into_iter().flatten());
         let values = || tests().flat_map(|test| test.values());
         let has_range = tests().any(|test| is_range(test));
-        let kinds: &[_] =
-            if values().all(|value| value.contains('-') && value.parse::<DateTime>().is_ok()) {
-                // Only dates are given ranges of dates.
-                if has_range {
-                    &[ColumnKind::Date]
-                } else {
-                    &[ColumnKind::Date, ColumnKind::Text]
-                }
-            } else if has_range || values().all(|value| Decimal::from_str_exact(value).is_ok()) {
-                &[ColumnKind::Number, ColumnKind::Text]
-            } else {
-                &[ColumnKind::Text]
-            };
+        let is_date = |value: &Text| value.contains('-') && value.parse::<DateTime>().is_ok();
+        let are_dates = values().all(is_date);
+        let kinds: &[_] = if are_dates && has_range {
+            // Only dates are given ranges of dates.
+            &[ColumnKind::Date]
+        } else if are_dates {
+            &[ColumnKind::Date, ColumnKind::Text]
+        } else if has_range || values().all(|value| Decimal::from_str_exact(value).is_ok()) {
+            &[ColumnKind::Number, ColumnKind::Text]
+        } else {
+            &[ColumnKind::Text]
+        };
         let answers = kinds.iter().map(|kind| self.search(pass, fail, *kind));
-        answers
-            .reduce(|a, b| if a == b { a } else { Truth::Maybe })
-            .unwrap_or(Truth::Maybe)
+        let agreed = answers.reduce(|a, b| if a == b { a } else { Truth::Maybe });
+        agreed.unwrap_or(Truth::Maybe)
     }
 
     fn search(&mut self, pass: &Tests<'a>, fail: Option<&Tests<'a>>, kind: ColumnKind) -> Truth {

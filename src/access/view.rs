@@ -194,11 +194,8 @@ impl<'a> Viewer<'a> {
         after: &View<'a>,
         tables: &[&Name],
     ) -> Option<&'a Name> {
-        let mut kept = after
-            .desks
-            .iter()
-            .copied()
-            .filter(|desk| before.desks.contains(desk));
+        let desks = after.desks.iter().copied();
+        let mut kept = desks.filter(|desk| before.desks.contains(desk));
         kept.find(|desk| tables.iter().any(|table| self.opens(desk, table)))
     }
 
@@ -261,30 +258,19 @@ impl<'a> Viewer<'a> {
             Swap::Grant(key, grant) => (Some(key), grant.map(|grant| (key, grant))),
             Swap::Nothing | Swap::Group(..) => (None, None),
         };
-        let held = side
-            .grants_of(login, user)
-            .filter(|(key, _)| Some(*key) != old_key);
-        let held = held
-            .chain(new_grant)
-            .filter(|(_, held)| held.grant.holds_on(day));
-        let in_datamarts: SmallVec<_, 4> = held.collect();
+        let held = side.grants_of(login, user);
+        let held = held.filter(|(key, _)| Some(*key) != old_key);
+        let mut in_datamarts: SmallVec<_, 4> = held.chain(new_grant).collect();
+        in_datamarts.retain(|(_, held)| held.grant.holds_on(day));
         let on_table = |(key, held): &(GrantKey<'a>, &'a DatamartGrant)| {
             (key.table, &*held.grant, held.allowed)
         };
-        let is_own = |(key, _): &&(GrantKey, _)| key.holder.group().is_none();
-        let own: SmallVec<_, 4> = in_datamarts
-            .iter()
-            .filter(is_own)
-            .map(|(key, _)| *key)
-            .collect();
+        let keys = in_datamarts.iter().map(|(key, _)| *key);
+        let own: SmallVec<_, 4> = keys.filter(|key| key.holder.group().is_none()).collect();
         let is_kept = |(key, _): &&(GrantKey, _)| !own.iter().any(|own| own.may_replace(key));
 
-        view.granted = self.by_table(
-            plain
-                .iter()
-                .copied()
-                .chain(in_datamarts.iter().map(on_table)),
-        );
+        let all = in_datamarts.iter().map(on_table);
+        view.granted = self.by_table(plain.iter().copied().chain(all));
         if !in_datamarts.iter().all(|held| is_kept(&held)) {
             let kept = in_datamarts.iter().filter(is_kept).map(on_table);
             let granted = self.by_table(plain.iter().copied().chain(kept));
@@ -338,11 +324,10 @@ impl<'a> Viewer<'a> {
     ) -> Option<Cow<'v, TableView<'a>>> {
         match view.granted_on(label) {
             Some(held) => (!held.blocked).then_some(Cow::Borrowed(&held.view)),
-            None => view
-                .desks
-                .iter()
-                .any(|desk| self.opens(desk, label))
-                .then(Cow::default),
+            None => {
+                let is_open = view.desks.iter().any(|desk| self.opens(desk, label));
+                is_open.then(Cow::default)
+            }
         }
     }
 

@@ -99,7 +99,7 @@ pub enum RowFit {
     Passes(Truth),
 }
 
-/// `spec` only lends its places. It is `None` if the state does not have the person.
+/// Returns `None` if the state does not have the person. `spec` is used only to find places.
 pub fn explain<'a>(
     state: &'a State,
     mut viewer: Viewer<'a>,
@@ -167,10 +167,8 @@ struct Inquiry<'a> {
 impl<'a> Inquiry<'a> {
     fn answer(&mut self) -> Truth {
         let (view, table) = (&self.view, &self.ticket.table);
-        let (most, least) = (
-            self.viewer.at_most(view, table),
-            self.viewer.at_least(view, table),
-        );
+        let most = self.viewer.at_most(view, table);
+        let least = self.viewer.at_least(view, table);
         let has_dashboard = self.viewer.has_dashboard(view, Some(table));
         if has_dashboard == Truth::No || self.shows(most) == Truth::No {
             Truth::No
@@ -256,7 +254,7 @@ impl<'a> Inquiry<'a> {
             self.add(Reason::Unreadable(group.cloned()), places.holder(group));
         }
         let is_replaceable = |path: &Path| matches!(path, Path::Replaceable { .. });
-        let paths = self.side.paths(login, self.user, table, today);
+        let paths = (self.viewer).paths(&self.side, login, self.user, table, today);
         if sees == Truth::Maybe && paths.iter().any(is_replaceable) {
             self.add(Reason::Disputed, places.user());
         } else if sees == Truth::Yes && seen.filters.is_empty() {
@@ -338,28 +336,18 @@ impl<'a> Places<'a> {
         let is_it = |spec: &&GrantSpec| self.catalogue.tables.find(&spec.table) == Ok(table);
         let (datamart, group) = match path {
             Path::Grant { group } => {
-                return self
-                    .rights(group.as_ref())?
-                    .tables
-                    .iter()
-                    .flatten()
-                    .find(is_it);
+                let grants = self.rights(group.as_ref())?.tables.as_ref()?;
+                return grants.iter().find(is_it);
             }
             Path::Datamart { datamart, group } => (datamart, group.as_ref()),
             Path::Replaceable { datamart, group } => (datamart, Some(group)),
             Path::Admin | Path::Desk { .. } | Path::Unreadable { .. } => return None,
         };
         let datamart = like(&self.spec?.datamarts, datamart)?;
+        let (groups, users) = (datamart.groups.as_ref(), datamart.users.as_ref());
         let grants = match group {
-            Some(group) => {
-                &(datamart
-                    .groups
-                    .iter()
-                    .flatten()
-                    .find(|g| g.0.is_like(group)))?
-                .1
-            }
-            None => &(datamart.users.iter().flatten().find(|u| *u.0 == *login))?.1,
+            Some(group) => &groups?.iter().find(|(name, _)| name.is_like(group))?.1,
+            None => &users?.iter().find(|(user, _)| **user == *login)?.1,
         };
         grants.iter().map(|held| &held.grant).find(is_it)
     }

@@ -64,12 +64,7 @@ impl Table {
             filters: self.canonical(&grant.filters),
             ..grant.clone()
         };
-        let is_typed = |filter: &Filter| {
-            matches!(
-                self.kind_of(&filter.column),
-                ColumnKind::Number | ColumnKind::Date
-            )
-        };
+        let is_typed = |filter: &Filter| self.kind_of(&filter.column).is_typed();
         one == other || (one.filters.iter().any(is_typed) && canonical(one) == canonical(other))
     }
 }
@@ -100,6 +95,11 @@ pub enum ColumnKind {
 
 impl ColumnKind {
     pub const ALL: [Self; 4] = [Self::Text, Self::Number, Self::Date, Self::Unknown];
+
+    /// Whether one value has several spellings, as numbers and dates do.
+    pub fn is_typed(self) -> bool {
+        matches!(self, Self::Number | Self::Date)
+    }
 
     /// As `catalogue.yaml` spells it.
     pub fn as_str(self) -> &'static str {
@@ -199,12 +199,20 @@ impl<T> Index<T> {
         Arc::make_mut(&mut self.items).insert(label, item);
     }
 
+    /// Adds a thing under `name`, unless that name finds one already.
+    pub fn ensure(&mut self, name: &Name)
+    where
+        T: Clone + Default,
+    {
+        if self.find(name).is_err() {
+            self.insert(name.clone(), [], T::default());
+        }
+    }
+
     /// Adds one more way to write `label`.
     pub fn alias(&mut self, label: &Name, spelling: &Name) {
-        let known = Arc::make_mut(&mut self.labels)
-            .spellings
-            .entry(fold(spelling.as_str()))
-            .or_default();
+        let spellings = &mut Arc::make_mut(&mut self.labels).spellings;
+        let known = spellings.entry(fold(spelling.as_str())).or_default();
         let pair = (spelling.clone(), label.clone());
         if !known.contains(&pair) {
             known.push(pair);
@@ -267,6 +275,11 @@ impl<T> Index<T> {
         alike.into_iter().flatten().map(|(_, label)| label).dedup()
     }
 
+    /// Whether anything can be written so, in any case.
+    pub fn has(&self, written: &Name) -> bool {
+        self.alike(written).next().is_some()
+    }
+
     /// The label of everything that `pattern` matches by any spelling, in no order and maybe twice.
     pub fn matching(&self, pattern: &Pattern) -> impl Iterator<Item = &Name> {
         let all = &self.labels.spellings;
@@ -304,24 +317,15 @@ impl<T> Index<T> {
         written: &Name,
         owner: impl Into<Message>,
     ) -> Result<&Name, Box<Diagnostic>> {
-        self.find(written).map_err(|miss| {
-            Box::new(match miss {
-                Miss::Nothing => Diagnostic::new(
-                    "unknown-name",
-                    (format!("no {kind} {written} in "), owner.into()),
-                )
-                .maybe_hint(self.suggest(written)),
-                Miss::Several(labels) => Diagnostic::new(
-                    "ambiguous-name",
-                    (
-                        format!("{kind} {written} in "),
-                        owner.into(),
-                        format!(" could be {}", labels.iter().format(" or ")),
-                    ),
-                )
-                .hint("write the one you mean as shown, or rename one in HorusBI"),
-            })
-        })
+        let problem = match self.find(written) {
+            Ok(label) => return Ok(label),
+            Err(Miss::Nothing) => {
+                let message = (format!("no {kind} {written} in "), owner);
+                Diagnostic::new("unknown-name", message).maybe_hint(self.suggest(written))
+            }
+            Err(Miss::Several(labels)) => ambiguous(kind, written, owner, labels.iter()),
+        };
+        Err(problem.into())
     }
 
     fn suggest(&self, written: &Name) -> Option<String> {
@@ -330,6 +334,19 @@ impl<T> Index<T> {
             few.then(|| format!("it has {}", self.labels().format(", ")))
         })
     }
+}
+
+/// The problem of a name that could mean any of `labels`.
+pub fn ambiguous<'a>(
+    kind: &str,
+    written: &Name,
+    owner: impl Into<Message>,
+    labels: impl Iterator<Item = &'a Name>,
+) -> Diagnostic {
+    let choice = format!(" could be {}", labels.format(" or "));
+    let message = (format!("{kind} {written} in "), owner, choice);
+    Diagnostic::new("ambiguous-name", message)
+        .hint("write the one you mean as shown, or rename one in HorusBI")
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -164,12 +164,9 @@ impl TenantSpec {
             Agent::Dedicated => None,
         });
         let fields = self.credentials.values().flat_map(|fields| fields.values());
+        let variables = self.variables.present().map(|(_, spec)| spec);
         agent
-            .chain(
-                self.variables
-                    .present()
-                    .flat_map(|(_, spec)| spec.secrets()),
-            )
+            .chain(variables.flat_map(VariableSpec::secrets))
             .chain(fields.filter_map(ValueSpec::secret))
             .chain(self.users.present().flat_map(|(_, user)| &user.password))
     }
@@ -187,12 +184,10 @@ impl fmt::Display for TemplateRef {
         match self {
             Self::Default => f.write_str("default"),
             Self::Id(id) => write!(f, "with id {id}"),
-            Self::Line { line, version } => {
-                write!(f, "{line}")?;
-                version
-                    .iter()
-                    .try_for_each(|version| write!(f, " version {version}"))
-            }
+            Self::Line { line, version } => match version {
+                Some(version) => write!(f, "{line} version {version}"),
+                None => write!(f, "{line}"),
+            },
         }
     }
 }
@@ -285,6 +280,14 @@ pub struct DatamartSpec {
     pub owners: Option<Vec<Located<Login>>>,
     pub groups: Option<Vec<(Located<Name>, Vec<DatamartGrantSpec>)>>,
     pub users: Option<Vec<(Located<Login>, Vec<DatamartGrantSpec>)>>,
+}
+
+impl DatamartSpec {
+    /// Everyone whom it names: those with a grant, and then its owners.
+    pub fn logins(&self) -> impl Iterator<Item = &Located<Login>> {
+        let holders = self.users.iter().flatten().map(|(login, _)| login);
+        holders.chain(self.owners.iter().flatten())
+    }
 }
 
 /// `show_unlinked` is always on here.

@@ -26,6 +26,9 @@ pub struct Place {
     pub row: Option<Arc<Place>>,
 }
 
+/// A line and a column. They identify a policy or a setting, since those are all in the root file.
+pub type Spot = (u32, u32);
+
 impl Place {
     /// The first line of a file whose text is never shown.
     pub fn start_of(path: String) -> Self {
@@ -40,6 +43,10 @@ impl Place {
             column: 1,
             row: None,
         }
+    }
+
+    pub fn spot(&self) -> Spot {
+        (self.line, self.column)
     }
 
     /// Whether what stands here was generated from a spreadsheet's row.

@@ -1,5 +1,6 @@
 //! Row filters: the fourteen operators, and when two lists of filters mean the same.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -169,7 +170,7 @@ impl Filter {
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.column, self.test.operator())?;
-        let operands = self.test.values().map(|value| Operand(value));
+        let operands = self.test.values().map(|value| operand(value));
         match &self.test {
             Test::IsNull | Test::IsNotNull => Ok(()),
             Test::In(values) | Test::NotIn(values) => {
@@ -186,16 +187,11 @@ impl fmt::Display for Filter {
 }
 
 /// A value, quoted where it could be read as more than one.
-struct Operand<'a>(&'a str);
-
-impl fmt::Display for Operand<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plain = |c: char| c.is_alphanumeric() || "-_./%@:+".contains(c);
-        if !self.0.is_empty() && self.0.chars().all(plain) {
-            f.write_str(self.0)
-        } else {
-            write!(f, "'{}'", self.0.replace('\'', "''"))
-        }
+fn operand(value: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_alphanumeric() || "-_./%@:+".contains(c);
+    match !value.is_empty() && value.chars().all(plain) {
+        true => value.into(),
+        false => format!("'{}'", value.replace('\'', "''")).into(),
     }
 }
 

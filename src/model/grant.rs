@@ -112,9 +112,17 @@ pub struct DatamartGrant {
 
 impl DatamartGrant {
     pub fn blocked() -> Self {
+        Self::block_with([])
+    }
+
+    fn block_with(filters: impl IntoIterator<Item = Filter>) -> Self {
+        let grant = Arc::new(Grant {
+            filters: filters.into_iter().collect(),
+            ..Grant::open()
+        });
         Self {
             allowed: false,
-            grant: Arc::new(Grant::open()),
+            grant,
         }
     }
 
@@ -122,28 +130,19 @@ impl DatamartGrant {
     /// `IS NULL`, so its filters ask for one value and refuse it.
     pub fn deny_all(table: &Table) -> Self {
         let is_doubtful = |column: &Column| (column.expression, column.kind == ColumnKind::Unknown);
-        let chosen = table
-            .columns
-            .iter()
-            .min_by_key(|(_, column)| is_doubtful(column));
+        let columns = table.columns.iter();
+        let chosen = columns.min_by_key(|(_, column)| is_doubtful(column));
         let filters = chosen.into_iter().flat_map(|(label, column)| {
-            let value = if column.kind == ColumnKind::Date {
-                "2000-01-01"
-            } else {
-                "0"
+            let value = match column.kind {
+                ColumnKind::Date => "2000-01-01",
+                _ => "0",
             };
             [Test::Eq(value.into()), Test::Ne(value.into())].map(|test| Filter {
                 column: label.clone(),
                 test,
             })
         });
-        Self {
-            allowed: false,
-            grant: Arc::new(Grant {
-                filters: filters.collect(),
-                ..Grant::open()
-            }),
-        }
+        Self::block_with(filters)
     }
 
     /// A block in the place of `grants`. It keeps their filters, since a filter also limits the
@@ -153,14 +152,7 @@ impl DatamartGrant {
         let stand_in = Self::deny_all(table).grant;
         let grants = grants.into_iter().filter(|grant| **grant != *stand_in);
         let filters = grants.flat_map(|grant| grant.filters.iter());
-        let filters = filters.filter(|filter| filter.can_be_sent(table));
-        Self {
-            allowed: false,
-            grant: Arc::new(Grant {
-                filters: filters.cloned().collect(),
-                ..Grant::open()
-            }),
-        }
+        Self::block_with(filters.filter(|filter| filter.can_be_sent(table)).cloned())
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::model::{LiveTenant, Name, TemplateId, TenantId, TenantKey};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct TenantHealth {
     pub tenant: TenantKey,
     pub id: Option<TenantId>,
@@ -26,7 +26,7 @@ pub struct TenantHealth {
     pub tables: Option<Vec<TableLoad>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TenantState {
     Ready,
@@ -36,6 +36,7 @@ pub enum TenantState {
     Loading,
     LoadFailed,
     Inactive,
+    #[default]
     Missing,
     /// A state that this program does not know, in the API's own word.
     #[serde(untagged)]
@@ -55,19 +56,9 @@ impl TenantHealth {
     pub fn missing(tenant: TenantKey, name: Option<Name>) -> Self {
         Self {
             tenant,
-            id: None,
             name,
             managed: true,
-            state: TenantState::Missing,
-            step: None,
-            error_code: None,
-            message: None,
-            execution: None,
-            template: None,
-            upgrading: None,
-            empty_credentials: Vec::new(),
-            empty_variables: Vec::new(),
-            tables: None,
+            ..Self::default()
         }
     }
 }
@@ -76,7 +67,6 @@ impl LiveTenant {
     /// A protected variable cannot be seen to be empty, and is not among them.
     pub fn empty_variables(&self) -> impl Iterator<Item = &Name> {
         let all = self.variables.iter().flatten();
-        all.filter(|(_, live)| live.value.as_ref().is_some_and(|v| v.expose().is_empty()))
-            .map(|(name, _)| name)
+        all.filter_map(|(name, live)| live.is_empty().then_some(name))
     }
 }

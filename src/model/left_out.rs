@@ -2,13 +2,16 @@
 
 use super::{DatamartSpec, GroupSpec, Name, RightsSpec, TenantSpec, UserSpec};
 
-fn keys<const N: usize>(all: [(&'static str, bool); N]) -> impl Iterator<Item = &'static str> {
-    let all = all.into_iter();
-    all.filter_map(|(key, is_left_out)| is_left_out.then_some(key))
+/// The keys of some parts of an entry, such as `desks`.
+pub type PartKeys = Vec<&'static str>;
+
+fn keys<const N: usize>(all: [(&'static str, bool); N]) -> PartKeys {
+    let left_out = all.into_iter().filter(|(_, is_left_out)| *is_left_out);
+    left_out.map(|(key, _)| key).collect()
 }
 
 impl RightsSpec {
-    pub fn ignored(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub fn ignored(&self) -> PartKeys {
         let Self {
             desks,
             hide_apps,
@@ -23,30 +26,30 @@ impl RightsSpec {
 }
 
 impl UserSpec {
-    pub fn ignored(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub fn ignored(&self) -> PartKeys {
         let Self {
             name: _,
             password: _,
             groups,
             rights,
         } = self;
-        keys([("groups", groups.is_none())]).chain(rights.ignored())
+        [keys([("groups", groups.is_none())]), rights.ignored()].concat()
     }
 }
 
 impl GroupSpec {
-    pub fn left_out(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub fn left_out(&self) -> PartKeys {
         let Self {
             previously: _,
             rights,
             functions,
         } = self;
-        keys([("functions", functions.is_none())]).chain(rights.ignored())
+        [keys([("functions", functions.is_none())]), rights.ignored()].concat()
     }
 }
 
 impl DatamartSpec {
-    pub fn left_out(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub fn left_out(&self) -> PartKeys {
         let Self {
             tables,
             owners,

@@ -124,13 +124,19 @@ pub struct Failure {
 }
 
 /// Live values are secrets: customers keep API keys in unprotected variables.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LiveVariable {
     /// `None` is protected.
     pub value: Option<Secret>,
     pub overrides: BTreeMap<AgentId, Option<Secret>>,
     /// The API may not show overrides, so the variable may have some that are not listed.
     pub overrides_hidden: bool,
+}
+
+impl LiveVariable {
+    pub fn is_empty(&self) -> bool {
+        self.value.as_ref().is_some_and(|v| v.expose().is_empty())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -155,9 +161,9 @@ pub struct Template {
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.name)?;
-        self.version
-            .iter()
-            .try_for_each(|version| write!(f, " version {version}"))?;
+        if let Some(version) = self.version {
+            write!(f, " version {version}")?;
+        }
         write!(f, " (id {})", self.id)
     }
 }

@@ -35,6 +35,7 @@ pub use filter::*;
 pub use grant::*;
 pub use health::*;
 pub use id::*;
+pub use left_out::*;
 pub use live::*;
 pub use load::*;
 pub use message::*;

@@ -79,6 +79,7 @@ text_type!(
 );
 text_type!(
     /// A tenant's key in the manifests: its `external_id`, or a local name beside `id:`.
+    #[derive(Default)]
     TenantKey,
     tidy
 );

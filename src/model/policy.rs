@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::chain;
 use jiff::civil::Date;
 
-use super::{Located, Login, Name, Pattern, Patterns, Test, Text, any_match};
+use super::{Located, Login, Name, Pattern, Patterns, Spot, Test, Text, any_match};
 
 /// Columns, each with one test of it. All of them hold together.
 pub type Conditions = Vec<(Located<Name>, Test)>;
-
-/// Policies stand in the root file alone, so a line and a column identify one, or a part of one.
-pub type Spot = (u32, u32);
 
 /// What all the copies of one policy share.
 #[derive(Debug)]
@@ -24,11 +22,11 @@ pub struct WrittenPolicy {
 
 impl WrittenPolicy {
     pub fn spot(&self) -> Spot {
-        (self.name.at.line, self.name.at.column)
+        self.name.at.spot()
     }
 }
 
-/// Each copy holds the waivers of its own tenant, so another tenant's do not tell two apart.
+/// Equality leaves `waive` out, so that a waiver for one tenant does not change the others' copies.
 impl PartialEq for WrittenPolicy {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
@@ -98,10 +96,7 @@ pub struct Require {
 impl Require {
     /// Every column that it names.
     pub fn columns(&self) -> impl Iterator<Item = &Located<Name>> {
-        let conditions = self
-            .rows_within
-            .iter()
-            .chain(self.sees_rows.iter().flatten());
+        let conditions = chain(&self.rows_within, self.sees_rows.iter().flatten());
         let listed = self.filter_on.iter().chain(&self.hidden);
         listed.chain(conditions.map(|(column, _)| column))
     }

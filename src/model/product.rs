@@ -97,16 +97,11 @@ impl Product {
             entry(desk, name, app)
         });
         let tables = on_desks(&self.tables).map(|(desk, name, columns)| {
-            let column = |(name, &kind)| {
-                entry(
-                    None,
-                    name,
-                    Column {
-                        kind,
-                        ..Column::default()
-                    },
-                )
+            let column = |kind| Column {
+                kind,
+                ..Column::default()
             };
+            let column = |(name, &kind)| entry(None, name, column(kind));
             let table = Table {
                 columns: columns.iter().map(column).collect(),
                 ..Table::default()
@@ -172,16 +167,12 @@ impl Product {
 }
 
 fn desk_and_name<T>(index: &Index<T>, label: &Name) -> (Name, Name) {
-    let Some(desk) = index
-        .desk_of(label)
-        .filter(|desk| !desk.as_str().is_empty())
-    else {
+    let desk = index.desk_of(label);
+    let Some(desk) = desk.filter(|desk| !desk.as_str().is_empty()) else {
         return (NO_DESK.into(), label.clone());
     };
-    let short = label
-        .as_str()
-        .strip_prefix(&format!("{desk}/"))
-        .map(Name::new);
+    let prefix = format!("{desk}/");
+    let short = label.as_str().strip_prefix(&prefix).map(Name::new);
     let short = short.filter(|short| index.alike(short).contains(label));
     (desk.clone(), short.unwrap_or_else(|| label.clone()))
 }
@@ -195,18 +186,12 @@ fn on_desks<T>(things: &ByDesk<T>) -> impl Iterator<Item = (Option<Name>, &Name,
     })
 }
 
-/// A name as the platform has it, and the id that tells it from others of that name, if any.
-fn without_id(name: &Name) -> (Name, u64) {
-    let parts = name
-        .as_str()
-        .strip_suffix(')')
-        .and_then(|rest| rest.rsplit_once(" (id "));
-    let parts = parts.and_then(|(name, id)| Some((name.into(), id.parse().ok()?)));
-    parts.unwrap_or_else(|| (name.clone(), 0))
-}
-
+/// `Name (id 7)` is taken apart into the name that the platform has, and the id.
 fn entry<T>(desk: Option<Name>, name: &Name, item: T) -> IndexEntry<T> {
-    let (name, id) = without_id(name);
+    let parts = name.as_str().strip_suffix(')');
+    let parts = parts.and_then(|rest| rest.rsplit_once(" (id "));
+    let parts = parts.and_then(|(name, id)| Some((name.into(), id.parse().ok()?)));
+    let (name, id) = parts.unwrap_or_else(|| (name.clone(), 0));
     IndexEntry {
         name,
         desk,
@@ -218,10 +203,8 @@ fn entry<T>(desk: Option<Name>, name: &Name, item: T) -> IndexEntry<T> {
 /// A name that each side has once is one thing, even if it has moved to another desk.
 fn unite<T: Default>(ours: &mut ByDesk<T>, theirs: &ByDesk<T>, merge: impl Fn(&mut T, &T)) {
     let only_desk = |things: &ByDesk<T>, name: &Name| {
-        let desks = things
-            .iter()
-            .filter(|(_, things)| things.contains_key(name));
-        desks.exactly_one().ok().map(|(desk, _)| desk.clone())
+        let has_it = |desk: &&Name| things[*desk].contains_key(name);
+        things.keys().filter(has_it).exactly_one().ok().cloned()
     };
     for (desk, things) in theirs {
         for (name, thing) in things {

@@ -53,12 +53,9 @@ impl Renames {
         }
         for (table, lineage) in &self.columns {
             for label in self.tables_called(table, catalogue) {
-                let columns = catalogue.tables.get(&label).map(|table| &table.columns);
-                all.extend(
-                    columns
-                        .iter()
-                        .flat_map(|c| clashes(c, lineage, Some(&label))),
-                );
+                if let Some(table) = catalogue.tables.get(&label) {
+                    all.extend(clashes(&table.columns, lineage, Some(&label)));
+                }
             }
         }
         all

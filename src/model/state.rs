@@ -51,6 +51,14 @@ pub struct Datamart {
     pub grants: BTreeMap<(Holder, Name), DatamartGrant>,
 }
 
+impl User {
+    /// The holders whose grants reach this person: their groups, and then they themselves.
+    pub fn holders(&self, login: &Login) -> impl Iterator<Item = Holder> {
+        let groups = self.groups.iter().cloned().map(Holder::Group);
+        groups.chain([Holder::User(login.clone())])
+    }
+}
+
 /// Who holds a grant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Holder {
@@ -129,11 +137,14 @@ impl State {
         }
     }
 
+    pub fn is_ordinary(&self, label: &Name) -> bool {
+        self.groups.get(label).map(|group| group.kind) == Some(GroupKind::Ordinary)
+    }
+
     /// The groups of `user` that a write can give or take away.
     pub fn ordinary_groups(&self, user: &User) -> Names {
-        let kind = |label: &Name| self.groups.get(label).map(|group| group.kind);
-        let is_ordinary = |label: &&Name| kind(label) == Some(GroupKind::Ordinary);
-        user.groups.iter().filter(is_ordinary).cloned().collect()
+        let ordinary = user.groups.iter().filter(|label| self.is_ordinary(label));
+        ordinary.cloned().collect()
     }
 
     /// The rights of every group, then of every user.

@@ -94,7 +94,7 @@ impl ColumnKind {
             Err(error) => Err((value.clone(), error)),
         };
         Ok(match test {
-            _ if matches!(self, Self::Text | Self::Unknown) => test.clone(),
+            _ if !self.is_typed() => test.clone(),
             Test::Eq(value) => Test::Eq(one(value)?),
             Test::Ne(value) => Test::Ne(one(value)?),
             Test::Gt(value) => Test::Gt(one(value)?),
@@ -175,15 +175,11 @@ fn without_padding(text: &str) -> Option<String> {
         return None;
     }
     let sign = sign.trim_start_matches('+');
-    Some(
-        match (
-            whole.trim_start_matches('0'),
-            fraction.trim_end_matches('0'),
-        ) {
-            ("", "") => "0".into(),
-            ("", fraction) => format!("{sign}0.{fraction}"),
-            (whole, "") => format!("{sign}{whole}"),
-            (whole, fraction) => format!("{sign}{whole}.{fraction}"),
-        },
-    )
+    let whole = whole.trim_start_matches('0');
+    Some(match (whole, fraction.trim_end_matches('0')) {
+        ("", "") => "0".into(),
+        ("", fraction) => format!("{sign}0.{fraction}"),
+        (whole, "") => format!("{sign}{whole}"),
+        (whole, fraction) => format!("{sign}{whole}.{fraction}"),
+    })
 }

@@ -104,7 +104,7 @@ pub struct ShutTables {
 }
 
 /// One tenant's upgrade, as it is reported.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Upgrade {
     pub tenant: TenantKey,
     pub status: UpgradeStatus,
@@ -121,12 +121,13 @@ pub struct Upgrade {
     pub loads: Vec<Load>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UpgradeStatus {
     Upgraded,
     /// Its template was sent, and its access or its reload is still to do.
     Unfinished,
+    #[default]
     NotStarted,
     /// Its receipt has this version.
     Current,
@@ -139,13 +140,7 @@ impl Upgrade {
         Self {
             tenant,
             status,
-            from: None,
-            to: None,
-            resumed: false,
-            expected: Vec::new(),
-            pruned: Vec::new(),
-            shut: Vec::new(),
-            loads: Vec::new(),
+            ..Self::default()
         }
     }
 }

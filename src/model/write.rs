@@ -246,16 +246,11 @@ impl Write {
 
 impl RightsWrite {
     fn apply_to(&self, rights: &mut Rights) {
-        let Self {
-            desks,
-            hide_apps,
-            tables,
-        } = self.clone();
-        let old = std::mem::take(rights);
+        let (sent, old) = (self.clone(), std::mem::take(rights));
         *rights = Rights {
-            desks: desks.unwrap_or(old.desks),
-            hide_apps: hide_apps.unwrap_or(old.hide_apps),
-            tables: tables.map_or(old.tables, Grants::Known),
+            desks: sent.desks.unwrap_or(old.desks),
+            hide_apps: sent.hide_apps.unwrap_or(old.hide_apps),
+            tables: sent.tables.map_or(old.tables, Grants::Known),
         };
     }
 }

@@ -7,15 +7,15 @@ use itertools::Itertools;
 use super::input::{Job, Stage};
 use crate::access::Question;
 use crate::model::{
-    App, Catalogue, Column, DeclaredTenant, DeskId, GrantSpec, Group, GroupKind, Holder, Index,
-    LiveCredential, Located, Name, Names, Protect, Renames, Rights, RightsSpec, State, Table,
-    TenantContents, TenantSpec, User, is_admin_group,
+    Catalogue, DeclaredTenant, GrantSpec, Group, GroupKind, Holder, Index, LiveCredential, Located,
+    Login, Name, Names, Protect, Renames, Rights, RightsSpec, State, TenantContents, TenantSpec,
+    User, is_admin_group,
 };
 
 /// Stands, offline, for the groups that a manifest leaves to `ignore`.
 pub(super) const UNDECLARED: &str = "(not in the manifests)";
 
-/// The inside of a tenant that is yet to be brought up.
+/// The contents of a tenant that is yet to be brought up.
 pub(super) fn preview(job: Job) -> TenantContents {
     let mut contents = TenantContents {
         catalogue: match job.observed.sibling {
@@ -51,32 +51,21 @@ pub(super) fn grant_specs(spec: &TenantSpec) -> impl Iterator<Item = &GrantSpec>
 
 /// Every group that a user or a datamart names.
 pub(super) fn group_names(spec: &TenantSpec) -> impl Iterator<Item = &Located<Name>> {
-    let of_users = spec
-        .users
-        .present()
-        .flat_map(|(_, user)| user.groups.iter().flatten());
-    let of_datamarts = spec
-        .datamarts
-        .values()
-        .flat_map(|d| d.groups.iter().flatten());
+    let (users, datamarts) = (spec.users.present(), spec.datamarts.values());
+    let of_users = users.flat_map(|(_, user)| user.groups.iter().flatten());
+    let of_datamarts = datamarts.flat_map(|datamart| datamart.groups.iter().flatten());
     of_users.chain(of_datamarts.map(|(group, _)| group))
 }
 
 /// Adds a name unless it is another spelling of one that is there. `Name` and `Desk/Name` are one
 /// thing: the short form is valid only where it is unique.
-fn add<'i, T: Clone>(
-    index: &'i mut Index<T>,
-    name: &Name,
-    item: impl FnOnce() -> T,
-) -> Option<&'i mut T> {
+fn add<'i, T: Clone + Default>(index: &'i mut Index<T>, name: &Name) -> Option<&'i mut T> {
     if index.find(name).is_err() {
-        let short = name
-            .as_str()
-            .split_once('/')
-            .map(|(_, short)| Name::new(short));
+        let parts = name.as_str().split_once('/');
+        let short = parts.map(|(_, short)| Name::new(short));
         match short.as_ref().filter(|short| index.get(short).is_some()) {
             Some(short) => index.alias(short, name),
-            None => index.insert(name.clone(), short, item()),
+            None => index.insert(name.clone(), short, T::default()),
         }
     }
     let label = index.find(name).ok()?.clone();
@@ -84,12 +73,8 @@ fn add<'i, T: Clone>(
 }
 
 fn add_table<'n>(catalogue: &mut Catalogue, name: &Name, columns: impl Iterator<Item = &'n Name>) {
-    if let Some(table) = add(&mut catalogue.tables, name, Table::default) {
-        for column in columns {
-            if table.columns.find(column).is_err() {
-                table.columns.insert(column.clone(), [], Column::default());
-            }
-        }
+    if let Some(table) = add(&mut catalogue.tables, name) {
+        columns.for_each(|column| table.columns.ensure(column));
     }
 }
 
@@ -109,29 +94,19 @@ fn with_mentioned<'s>(
     for spec in specs {
         for rights in rights_specs(spec) {
             for desk in rights.desks.iter().flatten() {
-                if catalogue.desks.find(desk).is_err() {
-                    catalogue
-                        .desks
-                        .insert(desk.value.clone(), [], DeskId::default());
-                }
+                catalogue.desks.ensure(desk);
             }
             for app in rights.hide_apps.iter().flatten() {
-                add(&mut catalogue.apps, app, App::default);
+                add(&mut catalogue.apps, app);
             }
         }
         for grant in grant_specs(spec) {
             let filtered = grant.filters.iter().map(|(column, _)| column);
-            add_table(
-                &mut catalogue,
-                &grant.table,
-                filtered.chain(&grant.hide_columns).map(Deref::deref),
-            );
+            let columns = filtered.chain(&grant.hide_columns).map(Deref::deref);
+            add_table(&mut catalogue, &grant.table, columns);
         }
-        for table in spec
-            .datamarts
-            .values()
-            .flat_map(|d| d.tables.iter().flatten())
-        {
+        let in_datamarts = spec.datamarts.values().flat_map(|d| &d.tables);
+        for table in in_datamarts.flatten() {
             add_table(&mut catalogue, table, [].iter());
         }
     }
@@ -143,10 +118,8 @@ fn with_mentioned<'s>(
 pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
     // Two names that one version uses side by side are two things, whatever `renamed` says.
     let is_credible = |renames: &&Renames| {
-        let mut others = versions
-            .iter()
-            .skip(1)
-            .filter(|other| *other.renames != **renames);
+        let others = versions.iter().skip(1);
+        let mut others = others.filter(|other| *other.renames != **renames);
         others.all(|other| renames.clashes(&mentioned([&other.spec.value])).is_empty())
     };
     let renames = versions.iter().map(|declared| &*declared.renames);
@@ -174,11 +147,8 @@ pub(super) fn catalogue(versions: &[&DeclaredTenant]) -> Catalogue {
                 false => vec![Name::new(table.as_str())],
             };
             for table in tables {
-                add_table(
-                    &mut catalogue,
-                    &table,
-                    policy.require.columns().map(Deref::deref),
-                );
+                let columns = policy.require.columns().map(Deref::deref);
+                add_table(&mut catalogue, &table, columns);
                 alias(&mut catalogue);
             }
         }
@@ -216,12 +186,10 @@ pub fn suppose(catalogue: &mut Catalogue, question: &Question, known: &Names) {
         _ if !known.is_empty() => known.iter().cloned().collect(),
         Some(table) => vec![table.clone()],
         None if question.column.is_none() => Vec::new(),
-        None => catalogue
-            .tables
-            .labels()
-            .cloned()
-            .chain(["any other table".into()])
-            .collect(),
+        None => {
+            let named = catalogue.tables.labels().cloned();
+            named.chain(["any other table".into()]).collect()
+        }
     };
     for table in &tables {
         add_table(catalogue, table, question.column.iter());
@@ -229,32 +197,33 @@ pub fn suppose(catalogue: &mut Catalogue, question: &Question, known: &Names) {
 }
 
 pub(super) fn credentials(index: &mut Index<LiveCredential>, spec: &TenantSpec) {
-    for name in spec.credentials.keys() {
-        if index.find(name).is_err() {
-            index.insert(name.clone(), [], LiveCredential::default());
-        }
-    }
+    spec.credentials.keys().for_each(|name| index.ensure(name));
 }
 
 fn unknown_group(name: &Name) -> Group {
-    let admin = is_admin_group(name);
     Group {
         name: name.clone(),
-        kind: if admin {
-            GroupKind::Admin
-        } else {
-            GroupKind::Ordinary
+        kind: match is_admin_group(name) {
+            true => GroupKind::Admin,
+            false => GroupKind::Ordinary,
         },
         rights: Rights::unknown(),
         functions: None,
     }
 }
 
-fn unknown_user() -> User {
-    User {
+/// Adds a group of which only the name is known, unless the state has it.
+fn add_group(state: &mut State, name: &Name) {
+    let group = state.groups.entry(name.clone());
+    group.or_insert_with(|| unknown_group(name));
+}
+
+/// Adds a user of whom only the login is known, unless the state has them.
+fn add_user(state: &mut State, login: &Login) {
+    state.users.entry(login.clone()).or_insert_with(|| User {
         rights: Rights::unknown(),
         ..User::default()
-    }
+    });
 }
 
 /// Adds the groups and users that `spec` names without declaring, where they can exist: a kind
@@ -276,15 +245,9 @@ pub(super) fn named(
         }
     }
     let open = !specs().any(|spec| spec.users.whole);
-    for datamart in spec.datamarts.values() {
-        let holders = datamart.users.iter().flatten().map(|(login, _)| login);
-        for login in holders.chain(datamart.owners.iter().flatten()) {
-            if !spec.users.entries.contains_key(&login.value) && (open || protect.user(login)) {
-                state
-                    .users
-                    .entry(login.value.clone())
-                    .or_insert_with(unknown_user);
-            }
+    for login in spec.datamarts.values().flat_map(|d| d.logins()) {
+        if !spec.users.entries.contains_key(&login.value) && (open || protect.user(login)) {
+            add_user(state, login);
         }
     }
 }
@@ -293,17 +256,11 @@ pub(super) fn named(
 /// only groups: a login that the base never had counts as no removal.
 pub(super) fn deleted(state: &mut State, spec: &TenantSpec, base: Option<&TenantSpec>) {
     for login in spec.users.deleted().filter(|_| base.is_none()) {
-        state
-            .users
-            .entry(login.clone())
-            .or_insert_with(unknown_user);
+        add_user(state, login);
     }
     for name in spec.groups.deleted() {
         if base.is_none_or(|base| !base.groups.whole && !base.groups.entries.contains_key(name)) {
-            state
-                .groups
-                .entry(name.clone())
-                .or_insert_with(|| unknown_group(name));
+            add_group(state, name);
         }
     }
 }
@@ -325,31 +282,21 @@ pub(super) fn ignored(state: &mut State, spec: &TenantSpec) {
             ..Rights::unknown()
         }
     };
-    let ignores = |spec: &RightsSpec| {
-        spec.desks.is_none() || spec.hide_apps.is_none() || spec.tables.is_none()
-    };
-    for (name, group) in spec
-        .groups
-        .present()
-        .filter(|(_, group)| ignores(&group.rights))
-    {
-        let rights = unknown(&group.rights, Holder::Group(name.clone()));
-        state.groups.insert(
-            name.clone(),
-            Group {
+    for (name, group) in spec.groups.present() {
+        if !group.rights.ignored().is_empty() {
+            let rights = unknown(&group.rights, Holder::Group(name.clone()));
+            let group = Group {
                 rights,
                 ..unknown_group(name)
-            },
-        );
+            };
+            state.groups.insert(name.clone(), group);
+        }
     }
     for (login, user) in spec.users.present() {
         let groups = user.groups.is_none().then(|| stand_in.clone());
         if groups.is_some() {
-            state
-                .groups
-                .entry(stand_in.clone())
-                .or_insert_with(|| unknown_group(&stand_in));
-        } else if !ignores(&user.rights) {
+            add_group(state, &stand_in);
+        } else if user.rights.ignored().is_empty() {
             continue;
         }
         let user = User {

@@ -216,6 +216,11 @@ impl Change {
         }
     }
 
+    /// What it changes, as in "group Vendas".
+    pub(super) fn object(&self) -> String {
+        format!("{} {}", self.kind.as_str(), self.name)
+    }
+
     pub(super) fn at<'a>(mut self, place: impl Into<Option<&'a Place>>) -> Self {
         self.at = place.into().cloned();
         self
@@ -231,6 +236,10 @@ impl Field {
             old,
             new,
         }
+    }
+
+    pub(super) fn text(field: FieldName, old: Option<&Name>, new: Option<&Name>) -> Self {
+        Self::new(field, Value::text(old), Value::text(new))
     }
 }
 

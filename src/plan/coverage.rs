@@ -93,7 +93,7 @@ impl<'a> Part<'a> {
 
     fn spot(self) -> Spot {
         let (.., at) = self.describe();
-        (at.line, at.column)
+        at.spot()
     }
 }
 
@@ -117,12 +117,8 @@ impl TenantCoverage {
             None => assume::mentioned([spec]),
         };
         declared.renames.alias(&mut catalogue);
-        self.look(
-            &declared.policies,
-            groups.collect(),
-            logins.collect(),
-            &catalogue,
-        );
+        let (groups, logins) = (groups.collect(), logins.collect());
+        self.look(&declared.policies, groups, logins, &catalogue);
     }
 
     fn look(
@@ -138,9 +134,9 @@ impl TenantCoverage {
             Part::Group(glob) => groups.has(glob),
             Part::User(glob) => logins.has(glob),
             Part::Table(glob) => tables.matching(glob).next().is_some(),
-            Part::Column(name) => columns(policy, tables).any(|c| c.alike(name).next().is_some()),
-            Part::Desk(name) => desks.alike(name).next().is_some(),
-            Part::App(name) => apps.alike(name).next().is_some(),
+            Part::Column(name) => columns(policy, tables).any(|c| c.has(name)),
+            Part::Desk(name) => desks.has(name),
+            Part::App(name) => apps.has(name),
         };
         // Looking for close names is slow, so of all the copies of a part only the first does it.
         let mut missed = BTreeMap::new();
@@ -198,10 +194,8 @@ pub(super) fn check(
             people,
             tenants,
         });
-        let waivers = all
-            .waivers
-            .iter()
-            .filter(|(of, _)| *of == written.spot() && typos.is_empty());
+        let waivers = all.waivers.iter();
+        let waivers = waivers.filter(|(of, _)| *of == written.spot() && typos.is_empty());
         let waivers = waivers.map(|(_, entry)| entry).unique().collect_vec();
         warnings.extend(all_waivers(written, &waivers));
     }
@@ -252,10 +246,8 @@ fn unmatched(desired: &Desired, all: &mut TenantCoverage) -> (Vec<Diagnostic>, V
         } else {
             "the manifests"
         };
-        let message = format!(
-            "policy \"{}\": no {kind} in {scope} matches {written}",
-            *policy.written.name
-        );
+        let name = &policy.written.name.value;
+        let message = format!("policy \"{name}\": no {kind} in {scope} matches {written}");
         let complaint = Diagnostic::new("policy-unmatched", message)
             .at(at)
             .hint("a policy that matches nothing checks nothing: correct it or remove it")

@@ -29,14 +29,18 @@ const DATABASE_WORDS: [&str; 9] = [
     "base", "db", "banco", "schema", "catalog", "servi", "instanc", "sid", "path",
 ];
 
-fn has_word(field: &FieldName, words: &[&str]) -> bool {
-    matches!(field, FieldName::Credential(name)
-        if words.iter().any(|word| fold(name.as_str()).contains(word)))
+fn has_word(name: &Name, words: &[&str]) -> bool {
+    words.iter().any(|word| fold(name.as_str()).contains(word))
+}
+
+fn is_address(field: &FieldName) -> bool {
+    matches!(field, FieldName::Credential(name) if has_word(name, &ADDRESS_WORDS))
 }
 
 /// Whether this field of a credential says whose data is loaded.
 pub(super) fn names_the_source(field: &FieldName) -> bool {
-    has_word(field, &ADDRESS_WORDS) || has_word(field, &DATABASE_WORDS)
+    is_address(field)
+        || matches!(field, FieldName::Credential(name) if has_word(name, &DATABASE_WORDS))
 }
 
 /// The reason for `data-source`, if there is any such field.
@@ -53,19 +57,16 @@ pub(super) fn repointed<'a>(
 pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
     let no_token = Secret::new("");
     let token = job.observed.live.map_or(&no_token, |live| &live.token);
-    let mut reasons = Vec::new();
+    let (credentials, mut reasons) = (&contents.credentials, Vec::new());
     for (name, spec) in &job.spec.credentials {
-        let label = match contents
-            .credentials
-            .resolve("credential", name, job.owner())
-        {
+        let label = match credentials.resolve("credential", name, job.owner()) {
             Ok(label) => label,
             Err(problem) => {
                 plan.problems.push(problem.at(&spec.at));
                 continue;
             }
         };
-        let Some(live) = contents.credentials.get(label) else {
+        let Some(live) = credentials.get(label) else {
             continue;
         };
         let write = CredentialWrite {
@@ -130,11 +131,8 @@ fn compare(
         let empty = old.as_ref().is_some_and(|old| old.expose().is_empty());
         if !empty && name.as_str() != PASSWORD && !spec.contains_key(name) {
             let old = Value::live(old.as_ref(), token);
-            differing.push(Field::new(
-                FieldName::Credential(name.clone()),
-                old,
-                Value::Absent,
-            ));
+            let field = FieldName::Credential(name.clone());
+            differing.push(Field::new(field, old, Value::Absent));
         }
     }
     (differing, unreadable)
@@ -147,34 +145,21 @@ fn check_password(
     spec: &Located<CredentialSpec>,
     differing: &[Field],
 ) -> Option<Diagnostic> {
-    let is_address = |field: &&Field| has_word(&field.field, &ADDRESS_WORDS);
-    let had_address = |field: &Field| matches!(field.old, Value::Hidden(_) | Value::Unknown);
-    let moved = differing
-        .iter()
-        .filter(is_address)
-        .find(|field| had_address(field));
+    let had_value = |field: &Field| matches!(field.old, Value::Hidden(_) | Value::Unknown);
+    let is_moved = |field: &&Field| is_address(&field.field) && had_value(field);
+    let moved = differing.iter().find(is_moved);
     // A plan has no secrets at hand, so it cannot tell whether such a host moves.
-    let is_host = |field: &Name| {
-        ["host", "server"]
-            .iter()
-            .any(|word| fold(field.as_str()).contains(word))
-    };
-    let unseen = spec
-        .iter()
-        .find(|(field, value)| is_host(field) && value.secret().is_some());
+    let mut secrets = spec.iter().filter(|(_, value)| value.secret().is_some());
+    let unseen = secrets.find(|(field, _)| has_word(field, &["host", "server"]));
     let what = match (moved, unseen) {
         (Some(moved), _) => format!("changes its {}", moved.field),
         (None, unseen) => format!("takes its {} from a secret", unseen?.0),
     };
     (!spec.contains_key(PASSWORD)).then(|| {
-        let key = &job.declared.key;
-        let message = (
-            format!("credential {name} of "),
-            key,
-            format!(
-                " {what} and declares no password, so the stored one could go to a new address"
-            ),
+        let words = format!(
+            " {what} and declares no password, so the stored one could go to a new address"
         );
+        let message = (format!("credential {name} of "), &job.declared.key, words);
         Diagnostic::new("host-without-password", message)
             .at(&spec.at)
             .hint("add `password: { secret: NAME }`")

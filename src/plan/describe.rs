@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::TenantPlan;
 use super::change::{Action, Change, Field, FieldName, Kind, Value};
-use super::diff::{Pair, Touched, is_written, pairs};
+use super::diff::{Pair, Touched, pairs};
 use super::input::Job;
 use super::order::Order;
 use super::resolve::Resolved;
@@ -24,11 +24,8 @@ pub(super) fn describe(
     order: &Order,
     plan: &mut TenantPlan,
 ) {
-    let mut orphans = touched
-        .grants
-        .iter()
-        .filter(|pair| pair.new.is_none())
-        .into_group_map_by(|pair| pair.key.holder);
+    let orphans = touched.grants.iter().filter(|pair| pair.new.is_none());
+    let mut orphans = orphans.into_group_map_by(|pair| pair.key.holder);
     let mut add = |holder: Holder, action, fields: Vec<Field>| {
         let blind = |field: &Field| field.old == Value::Unknown;
         let resend = action == Action::Update && fields.iter().all(blind) && !job.is_offline();
@@ -60,40 +57,27 @@ pub(super) fn describe(
         list.push(change.at(resolved.place(&holder)));
     };
     for pair in &touched.groups {
-        add(
-            Holder::Group(pair.key.clone()),
-            pair.action(),
-            group(pair.old, pair.new),
-        );
+        let fields = group(pair.old, pair.new);
+        add(Holder::Group(pair.key.clone()), pair.action(), fields);
     }
-    for pair in touched
-        .users
-        .iter()
-        .filter(|pair| is_written(resolved, pair))
-    {
+    for pair in touched.written_users(resolved) {
         let mut fields = user(pair.old, pair.new);
         let spec = job.spec.users.get(pair.key).filter(|_| pair.old.is_none());
         if let Some(password) = spec.and_then(|spec| spec.password.clone()) {
-            fields.push(Field::new(
-                FieldName::Password,
-                Value::Absent,
-                Value::Secret(password),
-            ));
+            let password = Value::Secret(password);
+            fields.push(Field::new(FieldName::Password, Value::Absent, password));
         }
         add(Holder::User(pair.key.clone()), pair.action(), fields);
     }
     for holder in &order.resent {
         let mut fields = Fields::default();
-        fields.tables(
-            &Grants::Unknown,
-            resolved.before.rights(holder).map(|r| &r.tables),
-        );
+        if let Some(rights) = resolved.before.rights(holder) {
+            fields.tables(&Grants::Unknown, &rights.tables);
+        }
         add(holder.clone(), Action::Update, fields.0);
     }
-    let mut grants = touched
-        .grants
-        .iter()
-        .into_group_map_by(|pair| pair.key.datamart);
+    let grants = touched.grants.iter();
+    let mut grants = grants.into_group_map_by(|pair| pair.key.datamart);
     for pair in &touched.datamarts {
         let fields = datamart(pair, grants.remove(pair.key).unwrap_or_default());
         if pair.old.is_none() || !fields.is_empty() {
@@ -111,10 +95,7 @@ pub(super) fn held_by(state: &State, holder: &Holder) -> Vec<Field> {
         Holder::Group(label) => group(None, state.groups.get(label)),
         Holder::User(login) => user(None, state.users.get(login)),
     };
-    if state
-        .rights(holder)
-        .is_some_and(|rights| rights.tables == Grants::Unknown)
-    {
+    if state.rights(holder).map(|rights| &rights.tables) == Some(&Grants::Unknown) {
         fields.push(Field::new(FieldName::Tables, Value::Absent, Value::Unknown));
     }
     for field in &mut fields {
@@ -153,11 +134,8 @@ fn user(old: Option<&User>, new: Option<&User>) -> Vec<Field> {
         rights,
     }) = new
     {
-        fields.text(
-            FieldName::Name,
-            old.and_then(|old| old.name.as_ref()),
-            name.as_ref(),
-        );
+        let old_name = old.and_then(|old| old.name.as_ref());
+        fields.text(FieldName::Name, old_name, name.as_ref());
         fields.names(FieldName::Groups, old.map(|old| &old.groups), groups);
         fields.rights(old.map(|old| &old.rights), rights);
     }
@@ -177,11 +155,8 @@ fn datamart(
     {
         let names = |logins: &BTreeSet<Login>| logins.iter().map(|l| l.as_str().into()).collect();
         fields.names(FieldName::Tables, pair.old.map(|old| &old.tables), tables);
-        fields.names(
-            FieldName::Owners,
-            pair.old.map(|old| names(&old.owners)).as_ref(),
-            &names(owners),
-        );
+        let old_owners = pair.old.map(|old| names(&old.owners));
+        fields.names(FieldName::Owners, old_owners.as_ref(), &names(owners));
     }
     // A grant with no new side goes with its group, in that group's change.
     for Pair { key, old, new } in grants.into_iter().filter(|pair| pair.new.is_some()) {
@@ -217,18 +192,14 @@ struct Fields(Vec<Field>);
 impl Fields {
     fn text(&mut self, field: FieldName, old: Option<&Name>, new: Option<&Name>) {
         if old != new {
-            self.0
-                .push(Field::new(field, Value::text(old), Value::text(new)));
+            self.0.push(Field::text(field, old, new));
         }
     }
 
     fn names(&mut self, field: FieldName, old: Option<&Names>, new: &Names) {
         if old.map_or(!new.is_empty(), |old| old != new) {
-            self.0.push(Field::new(
-                field,
-                old.map_or(Value::Absent, list),
-                list(new),
-            ));
+            let old = old.map_or(Value::Absent, list);
+            self.0.push(Field::new(field, old, list(new)));
         }
     }
 
@@ -244,31 +215,20 @@ impl Fields {
             tables,
         } = new;
         self.names(FieldName::Desks, old.map(|old| &old.desks), desks);
-        self.names(
-            FieldName::HideApps,
-            old.map(|old| &old.hide_apps),
-            hide_apps,
-        );
-        self.tables(
-            old.map_or(&Grants::default(), |old| &old.tables),
-            Some(tables),
-        );
+        let old_apps = old.map(|old| &old.hide_apps);
+        self.names(FieldName::HideApps, old_apps, hide_apps);
+        self.tables(old.map_or(&Grants::default(), |old| &old.tables), tables);
     }
 
-    fn tables(&mut self, old: &Grants, new: Option<&Grants>) {
-        let Some(new) = new.and_then(Grants::known) else {
-            return;
-        };
+    fn tables(&mut self, old: &Grants, new: &Grants) {
+        let Some(new) = new.known() else { return };
         let (old, missing) = match old {
             Grants::Known(old) => (old, Value::Absent),
             Grants::Unknown => (&BTreeMap::new(), Value::Unknown),
         };
         if missing == Value::Unknown && new.is_empty() {
-            self.0.push(Field::new(
-                FieldName::Tables,
-                Value::Unknown,
-                Value::Names(Vec::new()),
-            ));
+            let field = Field::new(FieldName::Tables, Value::Unknown, Value::Names(Vec::new()));
+            self.0.push(field);
         }
         for Pair { key, old, new } in pairs(old, new).filter(Pair::differs) {
             let value =

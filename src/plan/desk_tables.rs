@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::assume;
 use super::tenant_plan::TenantPlan;
 use crate::model::{
-    Catalogue, Desired, DeskTables, Diagnostic, Index, Located, Miss, Name, did_you_mean,
+    Catalogue, Desired, DeskTables, Diagnostic, Index, Located, Miss, Name, Place, did_you_mean,
 };
 
 /// The names that do not find exactly one thing in a tenant's catalogue.
@@ -14,15 +14,14 @@ pub(super) fn misses(written: &DeskTables, catalogue: &Catalogue) -> Vec<Diagnos
         let problem = index.resolve(kind, name, "any tenant").err()?;
         Some(problem.at(&name.at))
     }
-    let each = written.iter().flat_map(|(desk, tables)| {
-        let tables = tables
-            .iter()
-            .filter_map(|table| miss("table", &catalogue.tables, table));
-        miss("desk", &catalogue.desks, desk)
-            .into_iter()
-            .chain(tables)
-    });
-    each.collect()
+    let mut found = Vec::new();
+    for (desk, tables) in written.iter() {
+        found.extend(miss("desk", &catalogue.desks, desk));
+        for table in tables {
+            found.extend(miss("table", &catalogue.tables, table));
+        }
+    }
+    found
 }
 
 /// Returns the names that are surely wrong, and then those that may be. Tenants can be on different
@@ -31,11 +30,8 @@ pub(super) fn check(
     desired: &Desired,
     tenants: &[TenantPlan],
 ) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
-    // All these names stand in the root file.
-    let spot = |miss: &Diagnostic| miss.at.as_ref().map(|at| (at.line, at.column));
-    let mut known = tenants
-        .iter()
-        .filter_map(|tenant| tenant.desk_table_misses.as_ref());
+    let spot = |miss: &Diagnostic| miss.at.as_ref().map(Place::spot);
+    let mut known = tenants.iter().flat_map(|tenant| &tenant.desk_table_misses);
     let first = known.next();
     let mut everywhere = first.cloned().unwrap_or_default();
     for misses in known {
@@ -50,10 +46,8 @@ pub(super) fn check(
         return (Vec::new(), near_misses(&desired.desk_tables, &named));
     }
     // What a manifest names is checked there, and may come with an upgrade or a new tenant.
-    let unnamed: HashSet<_> = misses(&desired.desk_tables, &named)
-        .iter()
-        .map(spot)
-        .collect();
+    let unnamed = misses(&desired.desk_tables, &named);
+    let unnamed: HashSet<_> = unnamed.iter().map(spot).collect();
     everywhere.retain(|miss| miss.code == "ambiguous-name" || unnamed.contains(&spot(miss)));
     match tenants.len() < desired.tenants.len() {
         true => (Vec::new(), everywhere),
@@ -66,28 +60,20 @@ pub(super) fn check(
 fn near_misses(written: &DeskTables, named: &Catalogue) -> Vec<Diagnostic> {
     fn doubts<T>(kind: &str, index: &Index<T>, list: Vec<&Located<Name>>) -> Vec<Diagnostic> {
         let listed: HashSet<_> = list.iter().flat_map(|name| index.alike(name)).collect();
-        let unknown = list
-            .iter()
-            .filter(|name| index.find(name) == Err(Miss::Nothing));
-        let each = unknown.filter_map(|name| {
+        let is_unknown = |name: &&&Located<Name>| index.find(name) == Err(Miss::Nothing);
+        let each = list.iter().filter(is_unknown).filter_map(|name| {
             let others = index.labels().filter(|label| !listed.contains(label));
             let hint = did_you_mean(name.as_str(), others)?;
             let message = format!("no {kind} {} in the manifests", name.value);
-            Some(
-                Diagnostic::new("unknown-name", message)
-                    .at(&name.at)
-                    .hint(hint),
-            )
+            let doubt = Diagnostic::new("unknown-name", message);
+            Some(doubt.at(&name.at).hint(hint))
         });
         each.collect()
     }
-    let desks = doubts(
-        "desk",
-        &named.desks,
-        written.iter().map(|(desk, _)| desk).collect(),
-    );
-    let tables = written
-        .iter()
-        .flat_map(|(_, tables)| doubts("table", &named.tables, tables.iter().collect()));
-    desks.into_iter().chain(tables).collect()
+    let desks = written.iter().map(|(desk, _)| desk);
+    let mut found = doubts("desk", &named.desks, desks.collect());
+    for (_, tables) in written.iter() {
+        found.extend(doubts("table", &named.tables, tables.iter().collect()));
+    }
+    found
 }

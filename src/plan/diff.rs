@@ -30,6 +30,13 @@ pub(super) fn pairs<'a, K: Ord, T: 'a>(
     })
 }
 
+fn differing<'a, K: Ord, T: PartialEq + 'a, I: IntoIterator<Item = (K, &'a T)>>(
+    old: I,
+    new: I,
+) -> Vec<Pair<'a, K, T>> {
+    pairs(old, new).filter(Pair::differs).collect()
+}
+
 impl<K, T: PartialEq> Pair<'_, K, T> {
     pub fn differs(&self) -> bool {
         self.old != self.new
@@ -54,18 +61,11 @@ pub(super) struct Touched<'a> {
 
 impl<'a> Touched<'a> {
     pub fn between(before: &'a State, after: &'a State) -> Self {
-        let grants = pairs(Side::datamart_grants(before), Side::datamart_grants(after));
         Self {
-            groups: pairs(&before.groups, &after.groups)
-                .filter(Pair::differs)
-                .collect(),
-            users: pairs(&before.users, &after.users)
-                .filter(Pair::differs)
-                .collect(),
-            datamarts: pairs(&before.datamarts, &after.datamarts)
-                .filter(Pair::differs)
-                .collect(),
-            grants: grants.filter(Pair::differs).collect(),
+            groups: differing(&before.groups, &after.groups),
+            users: differing(&before.users, &after.users),
+            datamarts: differing(&before.datamarts, &after.datamarts),
+            grants: differing(Side::datamart_grants(before), Side::datamart_grants(after)),
         }
     }
 
@@ -75,6 +75,14 @@ impl<'a> Touched<'a> {
             pair.old
                 .is_some_and(|old| pair.new.is_none_or(|new| new.rights != old.rights))
         })
+    }
+
+    /// The users who need a write.
+    pub fn written_users(
+        &self,
+        resolved: &Resolved,
+    ) -> impl Iterator<Item = &Pair<'a, &'a Login, User>> {
+        self.users.iter().filter(|pair| is_written(resolved, pair))
     }
 
     pub fn changes_access(&self) -> bool {
@@ -87,7 +95,7 @@ pub(super) fn changes_access<K>(pair: &Pair<K, User>) -> bool {
 }
 
 /// Whether the user needs a write. Losing a group that is deleted needs none unless it is declared.
-pub(super) fn is_written(resolved: &Resolved, pair: &Pair<&Login, User>) -> bool {
+fn is_written(resolved: &Resolved, pair: &Pair<&Login, User>) -> bool {
     let (Some(old), Some(new)) = (pair.old, pair.new) else {
         return true;
     };

@@ -4,9 +4,9 @@ use jiff::civil::Date;
 
 use crate::access::Viewer;
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, LiveTenant, Message, Miss, Name, OverriddenDomain, Protect,
-    SentSlots, Template, TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus,
-    UpgradeStep, Upgrading,
+    Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Message, Miss,
+    Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef, TenantContents, TenantKey,
+    TenantSpec, TenantStatus, UpgradeStep, Upgrading,
 };
 
 /// What holds for every tenant of a run.
@@ -76,15 +76,19 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// A diagnostic that starts with "tenant KEY" and points at the tenant's entry.
+    pub fn diagnostic(&self, code: &'static str, words: impl Into<Message>) -> Diagnostic {
+        Diagnostic::new(code, (&self.declared.key, words)).at(&self.declared.spec.at)
+    }
+
     /// Whose names these are, for "no desk X in …".
     pub fn owner(&self) -> Message {
         let key = &self.declared.key;
         match self.observed.sibling {
-            Some((sibling, _)) if self.observed.contents.is_none() => (
-                key,
-                format!(", judging by tenant {sibling} of the same template"),
-            )
-                .into(),
+            Some((sibling, _)) if self.observed.contents.is_none() => {
+                let words = format!(", judging by tenant {sibling} of the same template");
+                (key, words).into()
+            }
             _ => key.into(),
         }
     }
@@ -112,6 +116,12 @@ impl<'a> Job<'a> {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// The entry of `catalogue.yaml` that stands in for the tenant, which it does only offline.
+    pub fn catalogue_entry(&self) -> Option<&'a CatalogueEntry> {
+        let entry = self.declared.catalogue.as_deref();
+        entry.filter(|_| self.is_offline())
     }
 
     pub fn is_offline(&self) -> bool {

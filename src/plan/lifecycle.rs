@@ -19,16 +19,12 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         (Stage::Deleting, Some(live)) => {
             plan.name = Some(live.name.clone());
             plan.steps.finish = Some(Finish::Delete);
-            let message = format!(
-                "tenant {} is deleted, and the API cannot undo that",
-                plan.key
-            );
+            let key = &job.declared.key;
+            let message = format!("tenant {key} is deleted, and the API cannot undo that");
             plan.risk(RiskKind::DeleteTenant, None, message);
             let id = Value::text((!job.is_offline()).then_some(live.id));
-            (
-                Action::Delete,
-                vec![Field::new(FieldName::Id, id, Value::Absent)],
-            )
+            let field = Field::new(FieldName::Id, id, Value::Absent);
+            (Action::Delete, vec![field])
         }
         (_, Some(live)) => (Action::Update, update(job, live, plan)),
     };
@@ -37,7 +33,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
     }
     let mut change = Change::new(action, Kind::Tenant, &plan.key, fields);
     if let Some(live) = job.observed.live.filter(|_| action == Action::Delete) {
-        let field = |name, old| Field::new(name, Value::text(old), Value::Absent);
+        let field = |name, old| Field::text(name, old, None);
         let domain = field(FieldName::Domain, live.domain.as_ref());
         change.removed = vec![field(FieldName::Name, Some(&live.name)), domain];
     }
@@ -49,10 +45,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
 }
 
 pub(super) fn needs_client_token(job: Job, what: &str) -> Diagnostic {
-    let key = &job.declared.key;
-    let message = (key, format!(": a tenant token cannot change {what}"));
-    Diagnostic::new("needs-client-token", message)
-        .at(&job.declared.spec.at)
+    let words = format!(": a tenant token cannot change {what}");
+    job.diagnostic("needs-client-token", words)
         .hint("use HORUS_CLIENT_TOKEN, or leave that out of the manifest")
 }
 
@@ -91,13 +85,14 @@ fn create(job: Job, plan: &mut TenantPlan) -> Vec<Field> {
 }
 
 fn check_creatable(job: Job, plan: &mut TenantPlan) {
-    let (spec, key) = (job.spec, &job.declared.key);
+    let spec = job.spec;
     if let Some(id) = &spec.id {
-        let message = (key, format!(": no live tenant has id {}", **id));
-        let problem = Diagnostic::new("unknown-tenant", message).at(&id.at);
-        return plan
-            .problems
-            .push(problem.hint("a tenant with `id:` is adopted, never created"));
+        let problem = job.diagnostic(
+            "unknown-tenant",
+            format!(": no live tenant has id {}", **id),
+        );
+        let hint = "a tenant with `id:` is adopted, never created";
+        return plan.problems.push(problem.at(&id.at).hint(hint));
     }
     let missing = [
         ("name", spec.name.is_none()),
@@ -107,14 +102,10 @@ fn check_creatable(job: Job, plan: &mut TenantPlan) {
     let missing = missing.iter().filter(|(_, missing)| *missing);
     let missing = missing.map(|(key, _)| format!("`{key}`")).join(", ");
     if !check_name(job, plan) && !missing.is_empty() {
-        let message = (
-            key,
-            format!(" does not exist, and creating it needs {missing}"),
-        );
-        let problem = Diagnostic::new("cannot-create", message).at(&job.declared.spec.at);
-        plan.problems.push(
-            problem.hint("add that; or, if it does exist, check the key against its external_id"),
-        );
+        let words = format!(" does not exist, and creating it needs {missing}");
+        let hint = "add that; or, if it does exist, check the key against its external_id";
+        plan.problems
+            .push(job.diagnostic("cannot-create", words).hint(hint));
     }
 }
 
@@ -127,10 +118,7 @@ fn check_name(job: Job, plan: &mut TenantPlan) -> bool {
         Some(key) => format!("live tenant {key} (id {})", other.id),
         None => format!("the live tenant with id {}", other.id),
     };
-    let message = (
-        &job.declared.key,
-        format!(": the name {} belongs to {whose}", **name),
-    );
+    let words = format!(": the name {} belongs to {whose}", **name);
     // A tenant with a key is another customer's, and `id` must never lead to it.
     let hint = match (&other.external_id, job.observed.live) {
         (None, None) => format!(
@@ -139,11 +127,8 @@ fn check_name(job: Job, plan: &mut TenantPlan) -> bool {
         ),
         _ => "choose another name, or rename that tenant too and select both".to_owned(),
     };
-    plan.problems.push(
-        Diagnostic::new("name-taken", message)
-            .at(&name.at)
-            .hint(hint),
-    );
+    let problem = job.diagnostic("name-taken", words);
+    plan.problems.push(problem.at(&name.at).hint(hint));
     true
 }
 
@@ -152,15 +137,11 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
     plan.name.get_or_insert_with(|| live.name.clone());
     let same_domain =
         |domain: &&Name| (live.domain.as_ref()).is_some_and(|live| live.is_like(domain));
+    let name = spec.name.as_deref().filter(|name| **name != live.name);
     let mut update = TenantUpdate {
-        name: spec
-            .name
-            .as_deref()
-            .filter(|name| **name != live.name)
-            .cloned(),
+        name: name.cloned(),
         domain: spec.domain.as_ref().filter(|d| !same_domain(d)).cloned(),
-        active: None,
-        variables: None,
+        ..TenantUpdate::default()
     };
     if let Some(OverriddenDomain { sent, shown }) = job.observed.overridden_domain
         && *shown == live.domain
@@ -175,11 +156,7 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
         (FieldName::Domain, live.domain.as_ref(), &update.domain),
     ];
     for (field, old, new) in settings.into_iter().filter(|(.., new)| new.is_some()) {
-        fields.push(Field::new(
-            field,
-            Value::text(old),
-            Value::text(new.as_ref()),
-        ));
+        fields.push(Field::text(field, old, new.as_ref()));
     }
     if update.name.is_some() {
         check_name(job, plan);
@@ -197,18 +174,14 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
             plan.warnings.push(reactivation(job));
         }
         (false, None) => plan.warnings.push(
-            Diagnostic::new("inactive", (key, " is inactive, so its groups, users and credentials are left alone"))
-                .at(&job.declared.spec.at)
+            job.diagnostic("inactive", " is inactive, so its groups, users and credentials are left alone")
                 .hint("write `active: true` to reactivate it, or `active: false` to say that this is meant"),
         ),
         (true, None | Some(true)) | (false, Some(false)) => {}
     }
     if spec.active == Some(!live.active) {
-        fields.push(Field::new(
-            FieldName::Active,
-            Value::Flag(live.active),
-            Value::Flag(!live.active),
-        ));
+        let [old, new] = [live.active, !live.active].map(Value::Flag);
+        fields.push(Field::new(FieldName::Active, old, new));
     }
     match &live.status {
         _ if job.stage == Stage::Inactive => {}
@@ -224,40 +197,26 @@ fn update(job: Job, live: &LiveTenant, plan: &mut TenantPlan) -> Vec<Field> {
 }
 
 fn reactivation(job: Job) -> Diagnostic {
-    let key = &job.declared.key;
-    let message = (
-        key,
-        " is reactivated, so its people can sign in again. Its tables are empty until `load` or `apply --load` fills them",
-    );
+    let words = " is reactivated, so its people can sign in again. Its tables are empty until `load` or `apply --load` fills them";
     let hint = match job.observed.contents {
         Some(_) => "`horus-sync access` says what each of them sees",
         None => {
             "it cannot be read while inactive: whoever is in it and undeclared stays until the next apply"
         }
     };
-    Diagnostic::new("reactivated", message)
-        .at(&job.declared.spec.at)
-        .hint(hint)
+    job.diagnostic("reactivated", words).hint(hint)
 }
 
 fn repair(job: Job, failure: &Failure, plan: &mut TenantPlan) -> Field {
     let key = &job.declared.key;
-    let failed = format!(
-        "failed at step {}",
-        failure.step.as_deref().unwrap_or("unknown")
-    );
+    let step = failure.step.as_deref().unwrap_or("unknown");
+    let failed = format!("failed at step {step}");
     let (template, shown) = template(job, plan);
     if let Some(template) = template {
         plan.steps.bring_up.push(BringUp::Repair(template.id));
-    } else if matches!(
-        job.spec.template.as_deref(),
-        None | Some(TemplateRef::Default)
-    ) {
-        let message = (
-            "the template of ",
-            key,
-            format!(" {failed}, and the manifest names none to repair it with"),
-        );
+    } else if let None | Some(TemplateRef::Default) = job.spec.template.as_deref() {
+        let words = format!(" {failed}, and the manifest names none to repair it with");
+        let message = ("the template of ", key, words);
         let problem = Diagnostic::new("cannot-repair", message).at(&job.declared.spec.at);
         plan.problems
             .push(problem.hint("write `template: { line: … }` or `template: { id: … }`"));
@@ -295,14 +254,11 @@ impl TenantPlan {
         self.add_to_own_change(field, at);
     }
 
-    /// The same, for a plan that takes the place of `shown`.
+    /// Keeps the move to another template that `shown` has, for a plan that takes its place.
     pub fn keep_upgrade_of(&mut self, shown: &Self) {
         for change in shown.changes.iter().filter(|c| c.kind == Kind::Tenant) {
-            for field in change
-                .fields
-                .iter()
-                .filter(|f| f.field == FieldName::Template)
-            {
+            let is_template = |field: &&Field| field.field == FieldName::Template;
+            for field in change.fields.iter().filter(is_template) {
                 self.add_to_own_change(field.clone(), change.at.as_ref());
             }
         }

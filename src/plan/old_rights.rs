@@ -13,8 +13,8 @@ use jiff::civil::Date;
 use super::{NeedsDatamarts, Repair, TenantPlan};
 use crate::access::{Side, Viewer, some_of};
 use crate::model::{
-    Catalogue, DatamartGrant, Diagnostic, Grant, Grants, GroupKind, Holder, Login, Name, Rights,
-    RightsWrite, State, Tables, TenantContents, TenantSpec, User, UserWrite, Write,
+    Catalogue, DatamartGrant, Diagnostic, Grant, Grants, Holder, Login, Name, RightsWrite, State,
+    Tables, TenantContents, TenantSpec, UserWrite, Write,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,14 +64,8 @@ impl OldRights {
             } else if sent.rights.tables.is_none() && user.rights.tables == Grants::Unknown {
                 old.unknown.push(login.clone());
             } else if sent.rights.tables.is_none() && user.rights.tables != Grants::default() {
-                let tables = user.rights.tables.clone();
-                let with_old = User {
-                    rights: Rights {
-                        tables,
-                        ..planned.rights.clone()
-                    },
-                    ..planned.clone()
-                };
+                let mut with_old = planned.clone();
+                with_old.rights.tables = user.rights.tables.clone();
                 let mut viewer = Viewer::new(catalogue, today);
                 let [seen, most] = [&with_old, planned].map(|user| viewer.view(&side, login, user));
                 if !viewer.within(&seen, &most) {
@@ -122,16 +116,13 @@ impl TenantPlan {
         contents: &TenantContents,
     ) -> Result<(), NeedsDatamarts> {
         let state = &contents.state;
-        let is_ordinary = |label: &&Name| {
-            (state.groups.get(*label)).is_some_and(|group| group.kind == GroupKind::Ordinary)
-        };
         let creation = |login: &Login| {
             let (declared, live) = spec.users.get(login).zip(state.users.get(login))?;
             Some(UserWrite {
                 login: login.clone(),
                 name: None,
                 password: None,
-                groups: Some(live.groups.iter().filter(is_ordinary).cloned().collect()),
+                groups: Some(state.ordinary_groups(live)),
                 rights: RightsWrite {
                     tables: declared.rights.tables.as_ref().map(|_| Tables::new()),
                     ..RightsWrite::default()

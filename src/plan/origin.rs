@@ -12,10 +12,8 @@ impl Plan {
     pub fn mark_origins(&mut self, base: &Desired, head: &Desired, today: Date) {
         let reprotected = base.protect != head.protect;
         for tenant in &mut self.tenants {
-            let old = base
-                .tenants
-                .get(&tenant.key)
-                .filter(|old| old.problems.is_empty());
+            let old = base.tenants.get(&tenant.key);
+            let old = old.filter(|old| old.problems.is_empty());
             let specs = old.zip(head.tenants.get(&tenant.key));
             for change in &mut tenant.changes {
                 let edited = specs.is_none_or(|(old, new)| {
@@ -33,9 +31,13 @@ impl Plan {
                 && tenant.changes.iter().any(is_edited_holder)
             {
                 let meant = offline::tenant(base, head, new, today).changes;
-                tenant
-                    .warnings
-                    .extend(drift_within(&tenant.changes, meant.iter()));
+                let drift = (tenant.changes.iter()).filter(|change| is_edited_holder(change));
+                let meant = meant
+                    .iter()
+                    .filter(|change| change.action == Action::Update);
+                let meant: HashMap<_, _> = meant.map(|c| ((c.kind, &c.name), &c.fields)).collect();
+                let drift = drift.filter_map(|c| drift_within(c, meant.get(&(c.kind, &c.name))?));
+                tenant.warnings.extend(drift);
             }
         }
     }
@@ -46,56 +48,28 @@ fn is_edited_holder(change: &Change) -> bool {
         && (change.action, change.origin) == (Action::Update, Some(Origin::Change))
 }
 
-/// The fields of edited groups and users that the revision itself does not change.
-fn drift_within<'a>(
-    changes: &[Change],
-    meant: impl Iterator<Item = &'a Change>,
-) -> Vec<Diagnostic> {
-    let meant = meant.filter(|change| change.action == Action::Update);
-    let meant: HashMap<_, _> = meant
-        .map(|change| ((change.kind, &change.name), &change.fields))
-        .collect();
+/// Warns of the fields of an edited group or user that are not `meant` by the revision itself.
+fn drift_within(change: &Change, meant: &[Field]) -> Option<Diagnostic> {
     // A table may be written with or without its desk.
-    let table = |field: &Field| {
-        field
-            .table
-            .as_ref()
-            .and_then(|t| t.as_str().rsplit('/').next().map(fold))
+    let table = |field: &Field| field.table.as_ref()?.as_str().rsplit('/').next().map(fold);
+    let is_meant = |field: &Field| {
+        meant.iter().any(|own| {
+            own.old == Value::Unknown
+                || (table(own) == table(field)
+                    && (own.field == field.field || own.field == FieldName::Grant))
+        })
     };
-    let warnings = changes
-        .iter()
-        .filter(|change| is_edited_holder(change))
-        .filter_map(|change| {
-            let meant = meant.get(&(change.kind, &change.name))?;
-            let is_meant = |field: &Field| {
-                meant.iter().any(|own| {
-                    own.old == Value::Unknown
-                        || (table(own) == table(field)
-                            && (own.field == field.field || own.field == FieldName::Grant))
-                })
-            };
-            let drifted = change
-                .fields
-                .iter()
-                .filter(|field| field.old != Value::Unknown && !is_meant(field));
-            let drifted = drifted
-                .map(|field| {
-                    field
-                        .table
-                        .iter()
-                        .map(Name::to_string)
-                        .chain([field.field.to_string()])
-                        .join(" ")
-                })
-                .join(", ");
-            (!drifted.is_empty()).then(|| {
-                let (kind, name) = (change.kind.as_str(), &change.name);
-                let message =
-                    format!("{kind} {name} also has drift, which apply undoes: {drifted}");
-                Diagnostic::new("drift", message).at(change.at.as_ref())
-            })
-        });
-    warnings.collect()
+    let is_drift = |field: &&Field| field.old != Value::Unknown && !is_meant(field);
+    let label = |field: &Field| match &field.table {
+        Some(table) => format!("{table} {}", field.field),
+        None => field.field.to_string(),
+    };
+    let drifted = change.fields.iter().filter(is_drift).map(label).join(", ");
+    (!drifted.is_empty()).then(|| {
+        let object = change.object();
+        let message = format!("{object} also has drift, which apply undoes: {drifted}");
+        Diagnostic::new("drift", message).at(change.at.as_ref())
+    })
 }
 
 fn is_edited(change: &Change, old: &TenantSpec, new: &TenantSpec) -> bool {
@@ -128,6 +102,6 @@ fn named_differs<T: PartialEq>(
 ) -> bool {
     let exact = new.entries.contains_key(name) || old.entries.contains_key(name);
     let mut declared = new.entries.keys().chain(old.entries.keys());
-    let spelled = declared.find(|declared| exact || declared.is_like(name));
-    differs(old, new, spelled.filter(|_| !exact).unwrap_or(name))
+    let spelled = (!exact).then(|| declared.find(|declared| declared.is_like(name)));
+    differs(old, new, spelled.flatten().unwrap_or(name))
 }

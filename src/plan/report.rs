@@ -51,15 +51,13 @@ impl<'a> Sources<'a> {
         let groups = touched.regranted_groups().chain(empowered);
         let grants = touched.grants.iter();
         let holders = grants.map(|Pair { key, .. }| (key.holder.clone(), key.datamart));
-        let owners = touched
-            .datamarts
-            .iter()
-            .flat_map(|&Pair { key, old, new }| {
-                let sides = [old, new].map(|side| side.map(|d| (&d.owners, &d.tables)));
-                let changed = sides.into_iter().filter(move |_| sides[0] != sides[1]);
-                let owners = changed.flatten().flat_map(|(owners, _)| owners);
-                owners.map(move |owner| (Holder::User(owner.clone()), key))
-            });
+        let datamarts = touched.datamarts.iter();
+        let owners = datamarts.flat_map(|&Pair { key, old, new }| {
+            let sides = [old, new].map(|side| side.map(|d| (&d.owners, &d.tables)));
+            let changed = sides.into_iter().filter(move |_| sides[0] != sides[1]);
+            let owners = changed.flatten().flat_map(|(owners, _)| owners);
+            owners.map(move |owner| (Holder::User(owner.clone()), key))
+        });
         Self {
             groups: groups.map(|pair| pair.key).collect(),
             datamarts: holders.chain(owners).into_group_map(),
@@ -70,8 +68,7 @@ impl<'a> Sources<'a> {
         if self.datamarts.is_empty() {
             return Vec::new();
         }
-        let groups = user.groups.iter().cloned().map(Holder::Group);
-        let holders = groups.chain([Holder::User(login.clone())]);
+        let holders = user.holders(login);
         let changed = holders.filter_map(|holder| self.datamarts.get(&holder));
         changed.flatten().copied().unique().collect()
     }

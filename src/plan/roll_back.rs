@@ -138,8 +138,7 @@ impl RollBack<'_> {
         let mut viewer = Viewer::new(self.catalogue, self.today);
         let mut exposing = BTreeSet::new();
         for (login, user) in &state.users {
-            let groups = user.groups.iter().cloned().map(Holder::Group);
-            let holders = groups.chain([Holder::User(login.clone())]);
+            let holders = user.holders(login);
             let through = holders.filter(|h| failed.contains(h)).collect_vec();
             if through.is_empty() {
                 continue;

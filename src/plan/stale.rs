@@ -22,8 +22,7 @@ pub(super) fn warning(job: Job) -> Option<Diagnostic> {
         .collect();
     (!sides.is_empty()).then(|| {
         let words = format!(" differs from {CATALOGUE_FILE}: {}", sides.join("; "));
-        let warning = Diagnostic::new("catalogue-stale", (&job.declared.key, words));
-        warning
+        job.diagnostic("catalogue-stale", words)
             .at(&entry.at)
             .hint("run `horus-sync catalogue`, and commit the file")
     })

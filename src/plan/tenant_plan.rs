@@ -15,7 +15,7 @@ use crate::model::{
     Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, fold,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TenantPlan {
     pub key: TenantKey,
     pub name: Option<Name>,
@@ -112,21 +112,7 @@ impl TenantPlan {
     pub fn new(key: TenantKey) -> Self {
         Self {
             key,
-            name: None,
-            preview: false,
-            changes: Vec::new(),
-            resends: Vec::new(),
-            access: Vec::new(),
-            risks: Vec::new(),
-            problems: Vec::new(),
-            live_breaches: Vec::new(),
-            warnings: Vec::new(),
-            steps: Steps::default(),
-            is_blocked: false,
-            outcome: None,
-            coverage: TenantCoverage::default(),
-            outlook: None,
-            desk_table_misses: None,
+            ..Self::default()
         }
     }
 
@@ -147,14 +133,12 @@ impl TenantPlan {
 
     /// How many people have each verdict. Someone with lines for several days counts once, under the
     /// verdict that a reviewer should read first.
-    pub fn headcounts(&self) -> Vec<(Verdict, usize)> {
+    pub fn headcounts<'a>(&'a self) -> Vec<(Verdict, usize)> {
         let is_dated = self.access.iter().any(|line| line.from.is_some());
         let mut counted = HashSet::default();
         let lines = self.access.iter().map(|line| {
-            let people = line
-                .people
-                .iter()
-                .filter(|person| !is_dated || counted.insert(&person.login));
+            let is_new = |person: &&'a Person| !is_dated || counted.insert(&person.login);
+            let people = line.people.iter().filter(is_new);
             (line.comparison.verdict, people.count())
         });
         lines.filter(|(_, people)| *people > 0).collect()

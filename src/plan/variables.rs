@@ -25,11 +25,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         None => (&none, &no_token),
         Some((Some(variables), token)) => (variables, token),
         Some((None, _)) => {
-            let message = (
-                "the API did not list the variables of ",
-                key,
-                ", so they cannot be replaced safely",
-            );
+            let words = ", so they cannot be replaced safely";
+            let message = ("the API did not list the variables of ", key, words);
             let problem = Diagnostic::new("variables-unreadable", message);
             return plan.problems.push(problem.at(&job.declared.spec.at));
         }
@@ -82,15 +79,14 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         let entry = written
             .get(label)
             .and_then(|name| section.entries.get(*name));
-        let omitted = entry.is_none() && section.whole && !is_still_empty(old);
+        // A variable that the template made, and that is still waiting for a value, stays.
+        let is_waiting = old.is_empty() && old.overrides.is_empty();
+        let omitted = entry.is_none() && section.whole && !is_waiting;
         if entry.is_some_and(|entry| entry.present().is_some()) {
             continue;
         } else if entry.is_some() || (omitted && !spares) {
-            let fields = vec![Field::new(
-                FieldName::Value,
-                Value::live(old.value.as_ref(), token),
-                Value::Absent,
-            )];
+            let value = Value::live(old.value.as_ref(), token);
+            let fields = vec![Field::new(FieldName::Value, value, Value::Absent)];
             let change = Change::new(Action::Delete, Kind::Variable, label, fields);
             changes.push(change.at(entry.map(|entry| &entry.at)));
             if old.value.is_none() {
@@ -143,25 +139,12 @@ fn send(job: Job, list: Vec<VariableWrite>, plan: &mut TenantPlan) {
 }
 
 fn cannot_keep(job: Job, names: &[&Name]) -> Diagnostic {
-    let (key, names) = (&job.declared.key, names.iter().format(", "));
-    let message = (
-        key,
-        format!(
-            " keeps the protected variable {names}, which cannot be read and so would be lost when the list is replaced"
-        ),
+    let names = names.iter().format(", ");
+    let words = format!(
+        " keeps the protected variable {names}, which cannot be read and so would be lost when the list is replaced"
     );
-    Diagnostic::new("kept-secret", message)
-        .at(&job.declared.spec.at)
+    job.diagnostic("kept-secret", words)
         .hint("declare it with `{ secret: NAME }`, or with `deleted: true`")
-}
-
-/// As the template made it, waiting for a value.
-fn is_still_empty(variable: &LiveVariable) -> bool {
-    variable.overrides.is_empty()
-        && variable
-            .value
-            .as_ref()
-            .is_some_and(|v| v.expose().is_empty())
 }
 
 pub(super) fn sent(job: Job, slot: Slot) -> Sent {
@@ -227,11 +210,8 @@ fn fields(old: Option<&LiveVariable>, new: &VariableSpec, token: &Secret) -> Vec
         let old = old.and_then(|old| old.overrides.get(agent));
         field(FieldName::Override(*agent), old, new.overrides.get(agent))
     });
-    let value = field(
-        FieldName::Value,
-        old.map(|old| &old.value),
-        Some(&new.value),
-    );
+    let old_value = old.map(|old| &old.value);
+    let value = field(FieldName::Value, old_value, Some(&new.value));
     value.into_iter().chain(overrides).collect()
 }
 

@@ -14,7 +14,6 @@ pub fn explain<'a>(
     shortfalls: &[Shortfall<'a>],
 ) -> String {
     let is_one_clause = |a: &Shortfall, b: &Shortfall| matches!((a, b), (Shortfall::Excess(a, _), Shortfall::Excess(b, _)) if a == b);
-    let on = |label| rule.tables.iter().find(|table| table.label == label);
     let require = &rule.policy.require;
     let clauses = shortfalls.chunk_by(is_one_clause).filter_map(|alike| {
         Some(match *alike.first()? {
@@ -33,8 +32,8 @@ pub fn explain<'a>(
                 let desk = &require.no_desks.first()?.value;
                 format!("may have desk {desk} through {group}, which cannot be read")
             }
-            Shortfall::Excess(label, _) => too_much(judge, on(label)?, case, alike)?,
-            Shortfall::MissingRows(label) => too_little(judge, on(label)?, case),
+            Shortfall::Excess(label, _) => too_much(judge, rule.on(label)?, case, alike)?,
+            Shortfall::MissingRows(label) => too_little(judge, rule.on(label)?, case),
             Shortfall::MissingApp(app) => missing_app(judge, app, case),
             Shortfall::NotInTenant(kind, name) => {
                 format!("must see {kind} {name}, which the tenant does not have")
@@ -57,9 +56,9 @@ fn too_much<'a>(
         on.filter(|f| is_named(columns, name, &f.column))
             .collect_vec()
     };
-    let unfiltered = |name: &Name| match columns.alike(name).next() {
-        Some(_) => format!("no filter on {name}"),
-        None => format!("no filter on {name} (the table has no such column)"),
+    let unfiltered = |name: &Name| match columns.has(name) {
+        true => format!("no filter on {name}"),
+        false => format!("no filter on {name} (the table has no such column)"),
     };
     let faults = shortfalls.iter().filter_map(|shortfall| {
         let Shortfall::Excess(_, excess) = *shortfall else {
@@ -101,18 +100,15 @@ fn too_little<'a>(judge: &Judge<'a>, rule: &TableRule, case: &PersonOnDay<'a, '_
     };
     let through = || paths(judge, case, label);
     let instead = match judge.viewer.at_least(view, label) {
-        Some(least) if least.any_row == Truth::No => {
-            format!(
-                "no row passes {}, through {}",
-                all_of(&least.filters),
-                through()
-            )
+        Some(least) => {
+            let is_empty = least.any_row == Truth::No;
+            let words = if is_empty {
+                "no row passes"
+            } else {
+                "is limited to"
+            };
+            format!("{words} {}, through {}", all_of(&least.filters), through())
         }
-        Some(least) => format!(
-            "is limited to {}, through {}",
-            all_of(&least.filters),
-            through()
-        ),
         None if !view.is_certain() => format!("whether they do is unknown, with {}", through()),
         None if view.granted_on(label).is_some_and(|held| held.blocked) => {
             format!("a datamart blocks it, with {}", through())
@@ -123,12 +119,8 @@ fn too_little<'a>(judge: &Judge<'a>, rule: &TableRule, case: &PersonOnDay<'a, '_
 }
 
 fn missing_app<'a>(judge: &Judge<'a>, app: &Name, case: &PersonOnDay<'a, '_>) -> String {
-    let desk = judge
-        .viewer
-        .catalogue
-        .apps
-        .get(app)
-        .and_then(|app| app.desk.as_ref());
+    let apps = &judge.viewer.catalogue.apps;
+    let desk = apps.get(app).and_then(|app| app.desk.as_ref());
     let hides = |(_, rights): &(_, &Rights)| rights.hide_apps.contains(app);
     let why = match (case.side.rights_of(case.user).find(hides), desk) {
         (Some((Some(group), _)), _) => format!("group {group} hides it"),
@@ -143,18 +135,13 @@ fn missing_app<'a>(judge: &Judge<'a>, app: &Name, case: &PersonOnDay<'a, '_>) ->
 }
 
 fn all_of(filters: &[&Filter]) -> String {
-    filters
-        .iter()
-        .map(|filter| format!("{filter:.8}"))
-        .join(" AND ")
+    format!("{:.8}", filters.iter().format(" AND "))
 }
 
 fn paths(judge: &Judge, case: &PersonOnDay, table: &Name) -> String {
     if case.view.admin {
         return Path::Admin.to_string();
     }
-    let is_idle =
-        |path: &Path| matches!(path, Path::Desk { desk, .. } if !judge.viewer.opens(desk, table));
-    let paths = case.side.paths(case.login, case.user, table, case.day);
-    paths.iter().filter(|path| !is_idle(path)).join(", ")
+    let paths = (judge.viewer).paths(case.side, case.login, case.user, table, case.day);
+    paths.iter().join(", ")
 }

@@ -7,8 +7,8 @@ use super::Unknowns;
 use super::rule::{Rule, TableRule};
 use crate::access::{Side, TableView, Truth, View, Viewer};
 use crate::model::{
-    Catalogue, ColumnKind, Filter, Filters, GroupKind, Index, Login, Misfit, Name, Require, Table,
-    Test, User, any_match,
+    Catalogue, ColumnKind, Filter, GroupKind, Index, Login, Misfit, Name, Require, Table, Test,
+    User, any_match,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,10 +47,6 @@ pub struct PersonOnDay<'a, 's> {
 pub struct Judge<'a> {
     pub viewer: Viewer<'a>,
     pub unknowns: Unknowns,
-}
-
-pub fn references(filters: &Filters) -> SmallVec<&Filter, 2> {
-    filters.iter().collect()
 }
 
 pub fn is_named<T>(index: &Index<T>, written: &Name, label: &Name) -> bool {
@@ -140,7 +136,7 @@ impl<'a> Judge<'a> {
                 add(Excess::Unfiltered(name));
             }
         }
-        let allowed = references(&rule.rows_within);
+        let allowed: SmallVec<_, 2> = rule.rows_within.iter().collect();
         if !allowed.is_empty()
             && self.viewer.rows_within(rule.label, &most.filters, &allowed) != Truth::Yes
         {
@@ -173,18 +169,15 @@ impl<'a> Judge<'a> {
             found.extend(missing.map(|name| Shortfall::NotInTenant("table", name.as_str())));
         }
         for table in &rule.tables {
-            let Some(needed) = table.sees_rows.as_ref().map(references) else {
+            let Some(needed) = &table.sees_rows else {
                 continue;
             };
-            let sees_all = self
-                .viewer
-                .at_least(view, table.label)
-                .is_some_and(|least| {
-                    self.viewer
-                        .rows_within(table.label, &needed, &least.filters)
-                        == Truth::Yes
-                });
-            found.extend((!sees_all).then_some(Shortfall::MissingRows(table.label)));
+            let (label, needed) = (table.label, SmallVec::<_, 2>::from_iter(needed.iter()));
+            let least = self.viewer.at_least(view, label);
+            let within = least.map(|least| self.viewer.rows_within(label, &needed, &least.filters));
+            if within != Some(Truth::Yes) {
+                found.push(Shortfall::MissingRows(label));
+            }
         }
     }
 

@@ -19,7 +19,7 @@ use self::judge::Judge;
 use self::roster::Roster;
 use self::rule::Rule;
 use super::{Side, Viewer};
-use crate::model::{Diagnostic, Login, Policy, Spot, State, User};
+use crate::model::{Diagnostic, Login, Place, Policy, Spot, State, User};
 
 /// What becomes of grants that cannot be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,7 @@ impl<'a> PolicyCheck<'a> {
         let rules = self.policies.iter().map(|p| Rule::new(p, catalogue));
         let (rules, problems): (Vec<_>, Vec<_>) = rules.partition_result();
         let problems = problems.into_iter().map(|problem| *problem);
-        let place = |p: &Diagnostic| p.at.as_ref().map(|at| (at.line, at.column));
+        let place = |p: &Diagnostic| p.at.as_ref().map(Place::spot);
         results.problems = problems.unique_by(place).collect();
 
         let roster = Roster::new(state, is_exempt);

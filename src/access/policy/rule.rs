@@ -49,6 +49,10 @@ impl<'a> Rule<'a> {
             missing,
         })
     }
+
+    pub fn on(&self, label: &Name) -> Option<&TableRule<'a>> {
+        self.tables.iter().find(|table| table.label == label)
+    }
 }
 
 /// A column that the table lacks keeps its written name, and nothing can be proved about it.

@@ -18,7 +18,6 @@ pub fn is_no_worse<'a>(
     // Where other grants are unreadable than before, nothing shows that the rows are alike.
     let is_comparable = before.view.admin || before.view.unknown == after.view.unknown;
     let old = judge.shortfalls(rule, before);
-    let on = |label| rule.tables.iter().find(|table| table.label == label);
     new.into_iter().all(|shortfall| {
         old.contains(&shortfall)
             && match shortfall {
@@ -26,7 +25,7 @@ pub fn is_no_worse<'a>(
                 Shortfall::Excess(label, excess) => {
                     let was = judge.most(&before.view, label);
                     let is = judge.most(&after.view, label);
-                    (on(label).zip(was.zip(is))).is_some_and(|(table, (was, is))| {
+                    (rule.on(label).zip(was.zip(is))).is_some_and(|(table, (was, is))| {
                         let hides_as_much =
                             was.hidden.iter().all(|column| is.hidden.contains(column));
                         (hides_as_much || matches!(excess, Excess::Shown(_)))
@@ -37,7 +36,7 @@ pub fn is_no_worse<'a>(
                 Shortfall::MissingRows(label) => {
                     let was = judge.viewer.at_least(&before.view, label);
                     let is = judge.viewer.at_least(&after.view, label);
-                    match (on(label), was, is) {
+                    match (rule.on(label), was, is) {
                         (_, None, _) => true,
                         (Some(table), Some(was), Some(is)) => {
                             let needed = table.sees_rows.iter().flat_map(Filters::iter);

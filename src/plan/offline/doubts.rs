@@ -9,7 +9,8 @@ use itertools::Itertools;
 
 use crate::access::{Comparison, Difference, Verdict, some_of};
 use crate::model::{
-    DeclaredTenant, Diagnostic, Located, Login, Name, Place, RightsSpec, TenantSpec, fold, like,
+    DatamartSpec, DeclaredTenant, Diagnostic, Login, Name, PartKeys, Place, RightsSpec, TenantSpec,
+    fold, like,
 };
 use crate::plan::{AccessChange, Action, Cause, Change, FieldName, Kind, Person, TenantPlan};
 
@@ -43,10 +44,8 @@ pub(super) fn add(old: Option<&TenantSpec>, head: &DeclaredTenant, plan: &mut Te
     if *old == new.value {
         return;
     }
-    if let Some(template) = new
-        .template
-        .as_ref()
-        .filter(|_| old.template != new.template)
+    if let Some(template) = &new.template
+        && old.template != new.template
     {
         let message = ("the template of ", key, format!(" is now {}", **template));
         let warning = Diagnostic::new("template-changed", message).at(&template.at);
@@ -58,10 +57,7 @@ pub(super) fn add(old: Option<&TenantSpec>, head: &DeclaredTenant, plan: &mut Te
         ("groups", old.groups.whole, new.groups.whole),
         ("variables", old.variables.whole, new.variables.whole),
     ];
-    for (kind, ..) in kinds
-        .iter()
-        .filter(|(_, was_whole, is_whole)| !was_whole && *is_whole)
-    {
+    for (kind, ..) in kinds.iter().filter(|(_, was, is)| !was && *is) {
         let effect = " are now declared whole, so undeclared live ones will be removed";
         let warning = Diagnostic::new(NOW_WHOLE, (format!("the {kind} of "), key, effect));
         plan.warnings
@@ -88,19 +84,12 @@ fn undeclared_members(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic
     if new.users.whole && new.users.present().all(|(_, user)| user.groups.is_some()) {
         return None;
     }
-    let names = some_of(
-        reaching
-            .iter()
-            .map(|c| format!("{} {}", c.kind.as_str(), c.name)),
-    );
+    let names = some_of(reaching.iter().map(|change| change.object()));
     let message =
         format!("the change to {names} may also reach people whose groups no manifest declares");
     let hint = "only `plan` can show what they will see, and whether that needs consent";
-    Some(
-        Diagnostic::new(UNDECLARED_MEMBERS, message)
-            .at(place)
-            .hint(hint),
-    )
+    let warning = Diagnostic::new(UNDECLARED_MEMBERS, message);
+    Some(warning.at(place).hint(hint))
 }
 
 /// A datamart's owners can grant each of its tables, to themselves too.
@@ -117,31 +106,21 @@ fn undeclared_owners(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
 
 /// The logins that are marked `deleted` though the base does not have them.
 fn deleted_strangers(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
-    let strangers = new
-        .users
-        .deleted()
-        .filter(|login| !old.users.entries.contains_key(*login));
-    let strangers = strangers.collect_vec();
+    let is_stranger = |login: &&Login| !old.users.entries.contains_key(*login);
+    let strangers = new.users.deleted().filter(is_stranger).collect_vec();
     let place = new.users.place(strangers.first()?);
     let logins = some_of(strangers.iter());
     let message =
         format!("the base does not have {logins}, so `deleted: true` counts as no change here");
     let hint = "check the spelling; `apply` removes the login if HorusBI has it";
-    Some(
-        Diagnostic::new("deleted-unknown", message)
-            .at(place)
-            .hint(hint),
-    )
+    let warning = Diagnostic::new("deleted-unknown", message);
+    Some(warning.at(place).hint(hint))
 }
 
-type KeyNames = Vec<&'static str>;
-
-fn taken_over(
-    before: impl Iterator<Item = &'static str>,
-    after: impl Iterator<Item = &'static str>,
-) -> KeyNames {
-    let still_left_out = after.collect_vec();
-    before.filter(|key| !still_left_out.contains(key)).collect()
+/// The parts that were left to the console `before`, and are not `after`.
+fn taken_over(mut before: PartKeys, after: PartKeys) -> PartKeys {
+    before.retain(|key| !after.contains(key));
+    before
 }
 
 /// The entries that come to declare what the base left to the console.
@@ -152,28 +131,21 @@ fn now_declared(old: &TenantSpec, new: &TenantSpec) -> Vec<Diagnostic> {
         Some((Kind::Group, keys, name.as_str(), new.groups.place(name)?))
     });
     let users = old.users.present().filter_map(|(login, before)| {
-        before.ignored().next()?;
         let keys = taken_over(before.ignored(), new.users.get(login)?.ignored());
         Some((Kind::User, keys, login.as_str(), new.users.place(login)?))
     });
     // The manifests never list all datamarts, so one that is new to them may be live.
     let datamarts = new.datamarts.iter().map(|(name, after)| {
         let before = like(&old.datamarts, name).map(|before| before.left_out());
-        let before = before.unwrap_or_else(|| crate::model::DatamartSpec::default().left_out());
-        (
-            Kind::Datamart,
-            taken_over(before, after.left_out()),
-            name.as_str(),
-            &after.at,
-        )
+        let before = before.unwrap_or_else(|| DatamartSpec::default().left_out());
+        let keys = taken_over(before, after.left_out());
+        (Kind::Datamart, keys, name.as_str(), &after.at)
     });
-    let mut all = BTreeMap::<(Kind, KeyNames), (Vec<&str>, &Place)>::new();
+    let mut all = BTreeMap::<(Kind, PartKeys), (Vec<&str>, &Place)>::new();
     for (kind, keys, name, at) in groups.chain(users).chain(datamarts) {
         if !keys.is_empty() {
-            all.entry((kind, keys))
-                .or_insert((Vec::new(), at))
-                .0
-                .push(name);
+            let (names, _) = all.entry((kind, keys)).or_insert((Vec::new(), at));
+            names.push(name);
         }
     }
     let warnings = all.into_iter().map(|((kind, keys), (names, at))| {
@@ -213,10 +185,10 @@ fn blindness(
         Some(Blind::Always)
     } else if sides().any(|rights| rights.desks.is_none()) {
         Some(Blind::OnAnyChange)
+    } else if sides().any(|rights| rights.hide_apps.is_none()) {
+        Some(Blind::OnMoving)
     } else {
-        sides()
-            .any(|rights| rights.hide_apps.is_none())
-            .then_some(Blind::OnMoving)
+        None
     }
 }
 
@@ -231,11 +203,8 @@ fn unsure_people<'a>(
         let after = new.successor(name);
         let gains_functions =
             before.functions.is_none() && after.is_some_and(|(_, g)| g.functions.is_some());
-        if let Some(blind) = blindness(
-            &before.rights,
-            after.map(|(_, g)| &g.rights),
-            gains_functions,
-        ) {
+        let rights = after.map(|(_, group)| &group.rights);
+        if let Some(blind) = blindness(&before.rights, rights, gains_functions) {
             let names = [name].into_iter().chain(after.map(|(name, _)| name));
             groups.extend(names.map(|name| (fold(name.as_str()), (blind, name))));
         }
@@ -246,75 +215,50 @@ fn unsure_people<'a>(
         let Some(before) = like(&old.datamarts, name) else {
             continue;
         };
-        has_unseen_grants |= before.groups.is_none();
-        for (group, _) in after
-            .groups
-            .iter()
-            .flatten()
-            .filter(|_| before.groups.is_none())
-        {
-            groups.insert(fold(group.as_str()), (Blind::Always, group));
+        if before.groups.is_none() {
+            has_unseen_grants = true;
+            for (group, _) in after.groups.iter().flatten() {
+                groups.insert(fold(group.as_str()), (Blind::Always, group));
+            }
         }
-        let holders = after
-            .users
-            .iter()
-            .flatten()
-            .filter(|_| before.users.is_none());
-        own.extend(holders.map(|(login, _)| &login.value));
+        if before.users.is_none() {
+            own.extend(after.users.iter().flatten().map(|(login, _)| &login.value));
+        }
     }
 
     let changes = plan.changes.iter().filter(|change| changes_access(change));
-    let changed: HashSet<_> = changes
-        .clone()
-        .map(|c| (c.kind, fold(c.name.as_str())))
-        .collect();
-    let moves = changes
-        .filter(|c| c.kind == Kind::User && c.fields.iter().any(|f| f.field == FieldName::Groups));
-    let moved: HashSet<_> = moves
-        .map(|change| Login::new(change.name.as_str()))
-        .collect();
+    let object = |change: &Change| (change.kind, fold(change.name.as_str()));
+    let changed: HashSet<_> = changes.clone().map(object).collect();
+    let moves = changes.filter(|c| c.fields.iter().any(|f| f.field == FieldName::Groups));
+    let moved: HashSet<_> = moves.map(object).collect();
     let any_datamart = changed.iter().any(|(kind, _)| *kind == Kind::Datamart);
 
     let unsure = new.users.present().filter_map(|(login, after)| {
         // A newcomer may be live already, unless the base lists every user.
-        let before = old
-            .users
-            .get(login)
-            .or((!old.users.whole).then_some(after))?;
-        let member_of = || -> Vec<String> {
-            let names = before.groups.iter().chain(&after.groups).flatten();
-            names
-                .map(|name: &Located<Name>| fold(name.as_str()))
-                .collect()
-        };
+        let newcomer = (!old.users.whole).then_some(after);
+        let before = old.users.get(login).or(newcomer)?;
+        let member_of = before.groups.iter().chain(&after.groups).flatten();
+        let member_of = member_of.map(|name| fold(name.as_str()));
         let blind = blindness(&before.rights, Some(&after.rights), own.contains(login));
         let blind = blind.or(has_unseen_grants.then_some(Blind::OnMoving));
         if blind.is_none() && groups.is_empty() {
             return None;
         }
-        let is_changed = |kind, name| changed.contains(&(kind, name));
-        let least = if moved.contains(login) {
+        let user = (Kind::User, fold(login.as_str()));
+        let is_changed = |group| changed.contains(&(Kind::Group, group));
+        let least = if moved.contains(&user) {
             Blind::OnMoving
-        } else if any_datamart
-            || is_changed(Kind::User, fold(login.as_str()))
-            || member_of()
-                .into_iter()
-                .any(|group| is_changed(Kind::Group, group))
-        {
+        } else if any_datamart || changed.contains(&user) || member_of.clone().any(is_changed) {
             Blind::OnAnyChange
         } else {
             Blind::Always
         };
-        let through_groups = member_of()
-            .into_iter()
-            .filter_map(|name| groups.get(&name).copied());
-        let through_groups = through_groups.map(|(blind, name)| (blind, Some(name)));
-        let mut all = blind
-            .map(|blind| (blind, None))
-            .into_iter()
-            .chain(through_groups);
-        all.find(|(blind, _)| *blind >= least)
-            .map(|(_, group)| (login, group))
+        if blind >= Some(least) {
+            return Some((login, None));
+        }
+        let mut theirs = member_of.filter_map(|name| groups.get(&name));
+        let (_, group) = theirs.find(|(blind, _)| *blind >= least)?;
+        Some((login, Some(*group)))
     });
     unsure.collect()
 }
@@ -328,43 +272,31 @@ fn mark_unknown(unsure: &BTreeMap<&Login, Option<&Name>>, new: &TenantSpec, plan
     let mut lines = Vec::new();
     let unknown = |mut line: AccessChange, group: Option<&Name>, people| {
         line.comparison.verdict = Verdict::Unknown;
-        line.comparison.differences.push(Difference::Unreadable {
-            group: group.cloned(),
-        });
+        let group = group.cloned();
+        line.comparison
+            .differences
+            .push(Difference::Unreadable { group });
         AccessChange { people, ..line }
     };
     for line in &mut plan.access {
-        let listed = line
-            .people
-            .iter()
-            .filter_map(|p| unsure.get_key_value(&p.login));
-        told.extend(listed.map(|(login, _)| *login));
+        told.extend(line.people.iter().map(|person| person.login.clone()));
         if line.comparison.verdict == Verdict::Narrower {
-            let people = line
-                .people
-                .extract_if(.., |p| unsure.contains_key(&p.login));
+            let is_unsure = |person: &mut Person| unsure.contains_key(&person.login);
+            let people = line.people.extract_if(.., is_unsure);
             let by_group = people.into_group_map_by(|p| unsure.get(&p.login).copied().flatten());
             let bare = AccessChange {
                 people: Vec::new(),
                 ..line.clone()
             };
-            lines.extend(
-                by_group
-                    .into_iter()
-                    .map(|(group, people)| unknown(bare.clone(), group, people)),
-            );
+            for (group, people) in by_group {
+                lines.push(unknown(bare.clone(), group, people));
+            }
         }
     }
     let silent = unsure.iter().filter(|(login, _)| !told.contains(**login));
     let silent = silent.map(|(login, group)| {
-        let at = new.users.place(login).cloned();
-        (
-            *group,
-            Person {
-                login: (*login).clone(),
-                at,
-            },
-        )
+        let (login, at) = ((*login).clone(), new.users.place(login).cloned());
+        (*group, Person { login, at })
     });
     for (group, people) in silent.into_group_map() {
         let bare = AccessChange {

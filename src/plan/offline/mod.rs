@@ -85,11 +85,8 @@ pub(super) fn tenant(
     today: Date,
 ) -> TenantPlan {
     let old = base.tenants.get(&new.key);
-    let mut plan = between(
-        old.map(|old| (old, &base.protect)),
-        new,
-        &rules(&head.protect, today),
-    );
+    let rules = rules(&head.protect, today);
+    let mut plan = between(old.map(|old| (old, &base.protect)), new, &rules);
     // The rest of the fleet's standing warnings would bury those of this change.
     if !is_changed(base, head, new) {
         let said_before = |warning: &Diagnostic| {
@@ -131,11 +128,8 @@ pub fn state(
     protect: &Protect,
     today: Date,
 ) -> (State, Catalogue, Vec<Diagnostic>) {
-    let (contents, problems) = contents(
-        declared,
-        assume::offline_catalogue(&[declared]),
-        &rules(protect, today),
-    );
+    let catalogue = assume::offline_catalogue(&[declared]);
+    let (contents, problems) = contents(declared, catalogue, &rules(protect, today));
     (contents.state, contents.catalogue, problems)
 }
 
@@ -237,29 +231,22 @@ fn as_read(value: &ValueSpec) -> Option<Secret> {
 fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
     let variables = old.variables.present().map(|(name, spec)| {
         let readable = |value| as_read(value).filter(|_| spec.secrets().next().is_none());
+        let overrides = spec.overrides.iter();
         let variable = LiveVariable {
-            overrides_hidden: false,
             value: readable(&spec.value),
-            overrides: spec
-                .overrides
-                .iter()
-                .map(|(agent, value)| (*agent, readable(value)))
-                .collect(),
+            overrides: overrides.map(|(agent, v)| (*agent, readable(v))).collect(),
+            overrides_hidden: false,
         };
         (name.clone(), variable)
     });
     let mut variables: BTreeMap<Name, LiveVariable> = variables.collect();
     for name in head.spec.variables.deleted() {
         if !old.variables.whole && !old.variables.entries.contains_key(name) {
-            let (value, overrides) = (Some(Secret::new(assume::UNDECLARED)), BTreeMap::new());
-            variables.insert(
-                name.clone(),
-                LiveVariable {
-                    value,
-                    overrides,
-                    overrides_hidden: false,
-                },
-            );
+            let variable = LiveVariable {
+                value: Some(Secret::new(assume::UNDECLARED)),
+                ..LiveVariable::default()
+            };
+            variables.insert(name.clone(), variable);
         }
     }
     let name = old.name.as_deref().or(head.spec.name.as_deref());

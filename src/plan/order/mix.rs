@@ -7,8 +7,7 @@ use jiff::civil::Date;
 
 use crate::access::GrantKey;
 use crate::model::{
-    Catalogue, DatamartGrant, Filter, Functions, Grant, Grants, HolderKind, Name, Rights, Table,
-    Tables, Test,
+    Catalogue, DatamartGrant, Functions, Grant, Grants, HolderKind, Name, Rights, Tables,
 };
 use crate::plan::diff::pairs;
 use crate::plan::safeguards::with_no_rows;
@@ -99,10 +98,8 @@ impl Mixer<'_> {
                     !one.allowed && filters.all(|f| one.grant.filters.iter().contains(f))
                 })
             };
-            return (
-                block,
-                Shape::of(is_stricter(new, old), is_stricter(old, new)),
-            );
+            let shape = Shape::of(is_stricter(new, old), is_stricter(old, new));
+            return (block, shape);
         }
         let [old, new] = [old, new].map(|side| side.map(|held| &held.grant));
         match self.grant(key.table, old, new) {
@@ -131,34 +128,26 @@ impl Mixer<'_> {
         match [old, new].map(|side| side.filter(|grant| grant.holds_on(self.today))) {
             [None, None] => Mix::Absent,
             [Some(old), Some(new)] if old == new => Mix::Grant(new.clone()),
-            [Some(old), Some(_)] if !can_filter(table, old) => Mix::DenyAll,
+            [Some(old), Some(_)] if !old.filters.iter().all(|f| f.can_be_sent(table)) => {
+                Mix::DenyAll
+            }
             [Some(old), Some(new)] => {
                 let hidden = old.hide_columns.union(&new.hide_columns);
+                let hidden = hidden.filter(|column| table.columns.get(column).is_some());
+                let filters = old.filters.iter().chain(new.filters.iter());
                 Mix::Grant(Arc::new(Grant {
-                    filters: old
-                        .filters
-                        .iter()
-                        .chain(new.filters.iter())
-                        .cloned()
-                        .collect(),
-                    hide_columns: hidden
-                        .filter(|c| table.columns.get(c).is_some())
-                        .cloned()
-                        .collect(),
+                    filters: filters.cloned().collect(),
+                    hide_columns: hidden.cloned().collect(),
                     export: old.export && new.export,
                     show_unlinked: old.show_unlinked && new.show_unlinked,
                     expires: new.expires,
                 }))
             }
-            [Some(one), None] | [None, Some(one)] => {
-                let only_permits =
-                    one.filters.is_empty() && one.hide_columns.is_empty() && one.show_unlinked;
-                if only_permits {
-                    Mix::Absent
-                } else {
-                    Mix::DenyAll
-                }
-            }
+            // A grant that only permits can be left out. Any other also limits what desks show.
+            [Some(one), None] | [None, Some(one)] => match !one.restricts() && one.show_unlinked {
+                true => Mix::Absent,
+                false => Mix::DenyAll,
+            },
         }
     }
 
@@ -175,12 +164,6 @@ impl Mixer<'_> {
         };
         same_tables && a.desks == b.desks && a.hide_apps == b.hide_apps
     }
-}
-
-fn can_filter(table: &Table, grant: &Grant) -> bool {
-    let writable =
-        |f: &Filter| !matches!(f.test, Test::Other(_)) && table.columns.get(&f.column).is_some();
-    grant.filters.iter().all(writable)
 }
 
 fn same_today(a: &Grant, b: &Grant) -> bool {

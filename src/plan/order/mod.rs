@@ -22,7 +22,7 @@ use self::mix::Mixer;
 use self::newcomers::Newcomers;
 use self::timing::{Scheduler, Timing};
 use self::writes::Writes;
-use super::diff::{Pair, Touched, is_written};
+use super::diff::{Pair, Touched};
 use super::input::{Job, Stage};
 use super::resolve::Resolved;
 use super::safeguards::{Repair, Safeguards};
@@ -80,18 +80,16 @@ pub(super) fn arrange<'a>(
     };
     arranger.resends(touched, gainers);
     touched.groups.iter().for_each(|pair| arranger.group(pair));
-    touched
-        .datamarts
-        .iter()
-        .for_each(|pair| arranger.datamart(pair));
+    for pair in &touched.datamarts {
+        arranger.datamart(pair);
+    }
     let mut newcomers = Newcomers::new(resolved, today);
     for pair in &touched.grants {
         if !newcomers.take(pair) {
             arranger.grant(pair);
         }
     }
-    let users = touched.users.iter();
-    for pair in users.filter(|pair| is_written(resolved, pair)) {
+    for pair in touched.written_users(resolved) {
         let grants = newcomers.grants_of(pair.key);
         let is_newcomer = !grants.is_empty() || arranger.first_owners.contains_key(pair.key);
         match pair.new.filter(|_| is_newcomer) {

@@ -69,23 +69,21 @@ impl<'a> Newcomers<'a> {
                 .filter(|(_, held)| !held.allowed && held.grant.holds_on(self.today));
             blocks.map(|(key, _)| (key.holder, key.table)).collect()
         });
-        let groups = after.users.get(login).into_iter().flat_map(|u| &u.groups);
-        let holders = groups.cloned().map(Holder::Group);
-        let mut holders = holders.chain([Holder::User(login.clone())]);
+        let user = after.users.get(login).into_iter();
+        let mut holders = user.flat_map(|user| user.holders(login));
         holders.any(|holder| blocks.contains(&(&holder, table)))
     }
 }
 
 impl Arranger<'_> {
-    /// Waves 3, 4 and 5; or, to leave wave 5 for grants that must follow the opening, 2, 3 and 4.
+    /// The user is created in wave 3, gets their datamart grants in wave 4, and is opened in wave 5.
+    /// If a grant must follow the opening, it takes wave 5 and those three steps are a wave earlier.
     /// A first owner is created in wave 1, and with no datamart grant is opened in wave 3.
     pub(super) fn newcomer(&mut self, login: &Login, user: &User, grants: &[OwnGrant]) {
         let holder = Holder::User(login.clone());
         let owned = self.first_owners.get(login);
-        let tables = grants
-            .iter()
-            .map(|grant| grant.key.table)
-            .chain(owned.into_iter().flatten());
+        let tables = grants.iter().map(|grant| grant.key.table);
+        let tables = tables.chain(owned.into_iter().flatten());
         // Under `ignore`, a shut grant that an interrupted run leaves would stay for good.
         let shut_on = tables.filter(|_| self.resolved.owns_tables(&holder));
         let shut = with_no_rows(shut_on, self.mixer.catalogue);
@@ -102,16 +100,12 @@ impl Arranger<'_> {
             ..User::default()
         };
         first.rights.tables = Grants::Known(shut.clone());
-        self.push(
-            if owned.is_some() { 1 } else { created },
-            self.writes.create_user(login, &first),
-        );
+        let wave = if owned.is_some() { 1 } else { created };
+        self.push(wave, self.writes.create_user(login, &first));
         for grant in grants {
             if goes_last(grant) {
-                let block = self
-                    .writes
-                    .grant(grant.key, self.mixer.block(grant.key.table));
-                self.push(created + 1, block);
+                let block = self.mixer.block(grant.key.table);
+                self.push(created + 1, self.writes.grant(grant.key, block));
                 let datamart = grant.key.datamart.clone();
                 self.order.split_datamarts.insert(datamart);
             }

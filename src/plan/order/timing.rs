@@ -91,25 +91,18 @@ impl<'a> Scheduler<'a> {
     /// undone" (late) is safe for everyone whom it reaches. If so, they are taken for that phase.
     fn fits(&mut self, phase: Phase, holder: &Holder, swap: Swap<'a>) -> bool {
         let members = self.members(phase, holder);
-        let Self {
-            before,
-            after,
-            viewer,
-            taken,
-            ..
-        } = self;
-        let taken = &mut taken[phase as usize];
+        let (before, after, viewer) = (&self.before, &self.after, &mut self.viewer);
+        let taken = &mut self.taken[phase as usize];
         let is_safe = |&Member { login, old, new }: &Member<'a>| {
             let between = match (phase, old) {
                 (Phase::Early, Some(old)) => viewer.view_with(before, login, old, swap),
                 _ => viewer.view_with(after, login, new, swap),
             };
-            [(&*after, Some(new)), (&*before, old)]
-                .into_iter()
-                .any(|(side, user)| {
-                    let limit = user.map(|user| viewer.view(side, login, user));
-                    viewer.within(&between, &limit.unwrap_or_default())
-                })
+            let sides = [(after, Some(new)), (before, old)];
+            sides.into_iter().any(|(side, user)| {
+                let limit = user.map(|user| viewer.view(side, login, user));
+                viewer.within(&between, &limit.unwrap_or_default())
+            })
         };
         let fits = !members.iter().any(|member| taken.contains(member.login))
             && members.iter().all(is_safe);
@@ -124,17 +117,12 @@ impl<'a> Scheduler<'a> {
         match holder {
             Holder::Group(label) => {
                 let roster = self.rosters.get_or_init(|| self.rosters()).get(label);
-                roster
-                    .map(|roster| roster[phase as usize].clone())
-                    .unwrap_or_default()
+                roster.map_or_default(|roster| roster[phase as usize].clone())
             }
             Holder::User(login) => {
                 let found = after.users.get_key_value(login);
                 let old = before.users.get(login);
-                found
-                    .map(|(login, new)| Member { login, old, new })
-                    .into_iter()
-                    .collect()
+                Vec::from_iter(found.map(|(login, new)| Member { login, old, new }))
             }
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::access::GrantKey;
 use crate::model::{
-    DatamartGrant, Functions, Group, GroupKind, GroupWrite, Holder, Login, Name, Names, Rights,
-    RightsWrite, User, UserWrite, Write,
+    DatamartGrant, Functions, Group, GroupWrite, Holder, Login, Name, Names, Rights, RightsWrite,
+    User, UserWrite, Write,
 };
 use crate::plan::input::Job;
 use crate::plan::resolve::Resolved;
@@ -69,11 +69,9 @@ impl Writes<'_> {
     pub fn create_user(&self, login: &Login, user: &User) -> Write {
         let spec = self.job.spec.users.get(login);
         let mut rights = every_list(&user.rights);
-        if let Some(spec) = spec {
-            rights
-                .hide_apps
-                .take_if(|_| spec.rights.hide_apps.is_none());
-            rights.tables.take_if(|_| spec.rights.tables.is_none());
+        if let Some(spec) = spec.map(|spec| &spec.rights) {
+            rights.hide_apps.take_if(|_| spec.hide_apps.is_none());
+            rights.tables.take_if(|_| spec.tables.is_none());
         }
         Write::CreateUser(UserWrite {
             login: login.clone(),
@@ -85,17 +83,14 @@ impl Writes<'_> {
     }
 
     pub fn update_user(&self, login: &Login, old: &User, new: &User) -> Write {
-        let (holder, changes) = (
-            Holder::User(login.clone()),
-            self.changes_lists(login, old, new),
-        );
+        let holder = Holder::User(login.clone());
+        let changes = self.changes_lists(login, old, new);
+        let moves = self.changes_groups(login, old, new);
         Write::UpdateUser(UserWrite {
             login: login.clone(),
             name: new.name.clone().filter(|_| old.name != new.name),
             password: None,
-            groups: self
-                .changes_groups(login, old, new)
-                .then(|| self.membership(new)),
+            groups: moves.then(|| self.membership(new)),
             rights: self.changed_lists(&holder, &old.rights, &new.rights, changes),
         })
     }
@@ -120,10 +115,8 @@ impl Writes<'_> {
         changes_access: bool,
     ) -> RightsWrite {
         let all = every_list(new);
-        let owns_tables = self
-            .resolved
-            .owned(holder)
-            .is_none_or(|s| s.tables.is_some());
+        let spec = self.resolved.owned(holder);
+        let owns_tables = spec.is_none_or(|spec| spec.tables.is_some());
         let is_relied_on = changes_access && self.resolved.trust(holder).is_some();
         let sends_tables = owns_tables && (old.tables != new.tables || is_relied_on);
         RightsWrite {
@@ -135,16 +128,9 @@ impl Writes<'_> {
 
     /// The API keeps the admin group and the provider's by itself, and refuses to be sent them.
     fn membership(&self, user: &User) -> Names {
-        let groups = &self.resolved.after.groups;
-        let sendable = |label: &&Name| {
-            groups
-                .get(*label)
-                .is_some_and(|g| g.kind == GroupKind::Ordinary)
-        };
-        let labels = user.groups.iter().filter(sendable);
-        labels
-            .map(|label| self.resolved.live_label(label))
-            .collect()
+        let labels = self.resolved.after.ordinary_groups(user);
+        let labels = labels.iter().map(|label| self.resolved.live_label(label));
+        labels.collect()
     }
 }
 

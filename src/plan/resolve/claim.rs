@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Diagnostic, Index, Miss, Name, Section};
+use crate::model::{Diagnostic, Index, Miss, Name, Section, ambiguous};
 use crate::plan::TenantPlan;
 use crate::plan::input::Job;
 
@@ -21,18 +21,14 @@ pub(in crate::plan) fn claim<'s, 'i, T, I>(
             Ok(label) if label != name && section.entries.contains_key(label) => {}
             Ok(label) if taken.insert(label) => drop(labels.insert(name, label)),
             Ok(label) => {
-                let message = (
-                    format!("{kind} {name} and another entry both mean {label} in "),
-                    job.owner(),
-                );
-                plan.problems
-                    .push(Diagnostic::new("duplicate", message).at(&entry.at));
+                let words = format!("{kind} {name} and another entry both mean {label} in ");
+                let problem = Diagnostic::new("duplicate", (words, job.owner()));
+                plan.problems.push(problem.at(&entry.at));
             }
             Err(Miss::Nothing) => {}
-            Err(Miss::Several(_)) => {
-                let problem = live.resolve(kind, name, job.owner()).err();
-                plan.problems
-                    .extend(problem.map(|problem| problem.at(&entry.at)));
+            Err(Miss::Several(labels)) => {
+                let problem = ambiguous(kind, name, job.owner(), labels.iter());
+                plan.problems.push(problem.at(&entry.at));
             }
         }
     }
@@ -42,11 +38,9 @@ pub(in crate::plan) fn claim<'s, 'i, T, I>(
 /// The warning for what `only_declared` spares.
 pub(in crate::plan) fn left_for_next_run(job: Job, count: usize, kind: &str) -> Option<Diagnostic> {
     (count > 0).then(|| {
-        let key = &job.declared.key;
-        let message = (
-            key,
-            format!(" has {count} undeclared {kind} that the plan could not show, so they stay"),
-        );
-        Diagnostic::new("left-for-next-run", message).hint("run apply again to see and remove them")
+        let words =
+            format!(" has {count} undeclared {kind} that the plan could not show, so they stay");
+        Diagnostic::new("left-for-next-run", (&job.declared.key, words))
+            .hint("run apply again to see and remove them")
     })
 }

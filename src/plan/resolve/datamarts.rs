@@ -24,11 +24,8 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
             .grants
             .retain(|(holder, _), _| !holder.group().is_some_and(is_gone));
     }
-    let live: Index<()> = before
-        .datamarts
-        .keys()
-        .map(|label| (label.clone(), ()))
-        .collect();
+    let labels = before.datamarts.keys();
+    let live: Index<()> = labels.map(|label| (label.clone(), ())).collect();
     for (name, spec) in &names.job.spec.datamarts {
         let written = Located {
             value: name.clone(),
@@ -41,35 +38,33 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
         let Some(label) = label else { continue };
         let is_new = !datamarts.contains_key(&label);
         let datamart = datamarts.entry(label).or_default();
-        let mut one = One {
+        let mut resolver = DatamartResolver {
             names,
             groups,
             after,
             name: &written,
         };
-        one.declare(spec, datamart);
+        resolver.declare(spec, datamart);
         if is_new && datamart.owners.is_empty() {
             let message = format!(
                 "the new datamart {name} has no owner, and HorusBI may refuse to create it"
             );
             let warning = Diagnostic::new("datamart-no-owner", message).at(&spec.at);
-            names
-                .plan
-                .warnings
-                .push(warning.hint("list someone under `owners`"));
+            names.warn(warning.hint("list someone under `owners`"));
         }
     }
     resolved.after.datamarts = datamarts;
 }
 
-struct One<'r, 'a, 'p> {
+/// Lays one declared datamart over the live one.
+struct DatamartResolver<'r, 'a, 'p> {
     names: &'r mut Resolver<'a, 'p>,
     groups: &'r Groups,
     after: &'r State,
     name: &'r Located<Name>,
 }
 
-impl One<'_, '_, '_> {
+impl DatamartResolver<'_, '_, '_> {
     fn declare(&mut self, spec: &DatamartSpec, datamart: &mut Datamart) {
         let DatamartSpec {
             tables,
@@ -147,15 +142,11 @@ impl One<'_, '_, '_> {
                 true => grant,
                 false => self.block(grant, datamart.grants.get(&key), &table),
             };
-            let same = datamart
-                .grants
-                .get(&key)
-                .is_some_and(|live| match live.allowed {
-                    true => *allowed && *live.grant == wanted,
-                    false => {
-                        !allowed && self.block(Grant::clone(&live.grant), None, &table) == wanted
-                    }
-                });
+            let is_same = |live: &DatamartGrant| match live.allowed {
+                true => *allowed && *live.grant == wanted,
+                false => !allowed && self.block(Grant::clone(&live.grant), None, &table) == wanted,
+            };
+            let same = datamart.grants.get(&key).is_some_and(is_same);
             if !declared.insert(key.clone()) {
                 self.names.granted_twice(&table, spec);
             }
@@ -163,16 +154,13 @@ impl One<'_, '_, '_> {
             let refusal = if same {
                 continue;
             } else if self.is_protected(&holder) {
-                Diagnostic::new(
-                    "protected",
-                    format!("{holder} is protected, so no manifest may change its grants"),
-                )
+                let message =
+                    format!("{holder} is protected, so no manifest may change its grants");
+                Diagnostic::new("protected", message)
             } else if !datamart.tables.contains(&table) && !self.tables_are_unknown() {
-                Diagnostic::new(
-                    "not-in-datamart",
-                    format!("datamart {name} does not hold table {table}"),
-                )
-                .hint("add it to the datamart's `tables`")
+                let message = format!("datamart {name} does not hold table {table}");
+                Diagnostic::new("not-in-datamart", message)
+                    .hint("add it to the datamart's `tables`")
             } else {
                 let (allowed, grant) = (*allowed, Arc::new(wanted));
                 datamart
@@ -210,16 +198,10 @@ impl One<'_, '_, '_> {
         if self.after.users.contains_key(&login.value) {
             return Some(login.value.clone());
         }
-        let message = (
-            format!("no user {} in ", login.value),
-            self.names.job.owner(),
-        );
+        let start = format!("no user {} in ", login.value);
+        let problem = Diagnostic::new("unknown-name", (start, self.names.job.owner()));
         let hint = did_you_mean(login.as_str(), self.after.users.keys());
-        self.names.problem(
-            Diagnostic::new("unknown-name", message)
-                .at(&login.at)
-                .maybe_hint(hint),
-        );
+        self.names.problem(problem.at(&login.at).maybe_hint(hint));
         None
     }
 
@@ -232,9 +214,8 @@ impl One<'_, '_, '_> {
                 "datamart {name} drops table {table}, which has grants there; the plan assumes that they stay in force"
             );
             let warning = Diagnostic::new("datamart-table-dropped", message).at(&self.name.at);
-            self.names.plan.warnings.push(warning.hint(format!(
-                "afterwards, check with `horus-sync access --live --table {table}`"
-            )));
+            let hint = format!("afterwards, check with `horus-sync access --live --table {table}`");
+            self.names.warn(warning.hint(hint));
         }
     }
 }

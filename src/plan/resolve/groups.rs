@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::names::Resolver;
 use super::{Resolved, claim, left_for_next_run};
@@ -27,16 +27,11 @@ impl Groups {
             return names.find("group", &self.staying, written);
         }
         if names.is_first(written) {
-            let (group, owner) = (&written.value, names.job.owner());
-            let message = (
-                format!("group {group} is named here, but "),
-                owner,
-                " will no longer have it",
-            );
+            let start = format!("group {} is named here, but ", written.value);
+            let message = (start, names.job.owner(), " will no longer have it");
             let problem = Diagnostic::new("group-not-declared", message).at(&written.at);
-            names.problem(
-                problem.hint("declare it under `groups`, write `keep: [groups]`, or drop it here"),
-            );
+            let hint = "declare it under `groups`, write `keep: [groups]`, or drop it here";
+            names.problem(problem.hint(hint));
         }
         None
     }
@@ -116,10 +111,8 @@ pub(super) fn resolve<'a>(
             let words = format!(
                 " has no group {ADMIN_GROUP}, so its oldest group, {label}, is taken as its admin group"
             );
-            let warning = Diagnostic::new("admin-group-renamed", (&job.declared.key, words));
-            names.plan.warnings.push(warning.at(&job.declared.spec.at).hint(
-                "if that is right, add it to settings.protect.groups; if not, give the admin group its usual name in HorusBI",
-            ));
+            let hint = "if that is right, add it to settings.protect.groups; if not, give the admin group its usual name in HorusBI";
+            names.warn(job.diagnostic("admin-group-renamed", words).hint(hint));
         }
         if is_protected(protect, group) {
             protected.insert(label.clone());
@@ -131,10 +124,8 @@ pub(super) fn resolve<'a>(
         }
         resolved.after.groups.insert(label.clone(), group.clone());
     }
-    names
-        .plan
-        .warnings
-        .extend(left_for_next_run(job, spared, "groups"));
+    let left = left_for_next_run(job, spared, "groups");
+    names.plan.warnings.extend(left);
 
     let before = resolved.before.groups.iter();
     Groups {
@@ -156,21 +147,14 @@ fn previous<'i>(
         let exact = |label: &&Name| spec.previously.iter().any(|old| **old == **label);
         return found.filter(exact);
     }
-    let mut exist = spec
-        .previously
-        .iter()
-        .filter(|old| live.alike(old).next().is_some());
+    let mut exist = spec.previously.iter().filter(|old| live.has(old));
     let first = exist.next()?;
     let label = live.find(first).ok();
     if label.is_none() {
         names.find("group", live, first);
     } else if let Some(second) = exist.next() {
-        let (a, b, owner) = (&first.value, &second.value, names.job.owner());
-        let message = (
-            format!("both {a} and {b} exist in "),
-            owner,
-            ", and only one can be renamed",
-        );
+        let start = format!("both {} and {} exist in ", first.value, second.value);
+        let message = (start, names.job.owner(), ", and only one can be renamed");
         let problem = Diagnostic::new("ambiguous-name", message).at(&second.at);
         names.problem(problem.hint("keep one of them under `previously`"));
     }
@@ -203,9 +187,9 @@ pub(super) fn suggest_renames(names: &mut Resolver, groups: &Groups, resolved: &
         let hint = format!(
             "if they are one group, write `previously: [{old}]` under {new}, or call it {old} in the manifest"
         );
-        let warning = Diagnostic::new("group-renamed", (&names.job.declared.key, words));
+        let warning = names.job.diagnostic("group-renamed", words);
         let at = resolved.place(&Holder::Group(new.clone()));
-        names.plan.warnings.push(warning.at(at).hint(hint));
+        names.warn(warning.at(at).hint(hint));
     }
 }
 
@@ -226,10 +210,7 @@ fn traits(state: &State, is_chosen: impl Fn(&Name) -> bool) -> BTreeMap<Trait<'_
     let mut all = BTreeMap::<_, Vec<_>>::new();
     for (label, group) in state.groups.iter().filter(|(label, _)| is_chosen(label)) {
         let members = members.remove(label).map(Trait::Members);
-        for each in members
-            .into_iter()
-            .chain([Trait::Rights(of_rights(&group.rights))])
-        {
+        for each in chain(members, [Trait::Rights(of_rights(&group.rights))]) {
             all.entry(each).or_default().push(label);
         }
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::model::{
     Catalogue, ColumnKind, Diagnostic, Filter, Functions, FunctionsSpec, Grant, GrantSpec, Grants,
-    Index, Located, Name, Names, Place, Rights, RightsSpec, Tables, Test,
+    Index, Located, Name, Names, Rights, RightsSpec, Spot, Tables, Test,
 };
 use crate::plan::TenantPlan;
 use crate::plan::input::Job;
@@ -17,7 +17,7 @@ pub(super) struct Resolver<'a, 'p> {
     pub catalogue: &'a Catalogue,
     pub plan: &'p mut TenantPlan,
     /// A generator repeats one mistake for every row; it is told once.
-    told: HashSet<(Name, u32, u32)>,
+    told: HashSet<(Name, Spot)>,
     /// Each test of a number or date, as it is sent. Many people may share one long list.
     typed: HashMap<(ColumnKind, Test), Test>,
     /// Pairs of labels: the tables that a tenant has under both an old and a new name.
@@ -40,10 +40,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
     /// columns, so two that stand side by side were never one.
     pub fn check_renames(&mut self) {
         let (declared, key) = (self.job.declared, &self.job.declared.key);
-        let entry = declared
-            .catalogue
-            .as_ref()
-            .filter(|_| self.job.is_offline());
+        let entry = self.job.catalogue_entry();
         // Such names come from several versions of the template, and need not stand side by side.
         let is_gathered =
             self.catalogue.assumed || entry.is_some_and(|entry| !entry.tenants.contains(key));
@@ -55,33 +52,29 @@ impl<'a, 'p> Resolver<'a, 'p> {
             if is_gathered {
                 continue;
             } else if let Some(table) = clash.table {
-                let message = (
-                    format!("table {table} of "),
-                    key,
-                    format!(" has both {old} and {new}"),
-                );
+                let words = format!(" has both {old} and {new}");
+                let message = (format!("table {table} of "), key, words);
                 let hint = "one column cannot be the other: remove this entry, and edit the filters instead";
                 self.problem(Diagnostic::new("renamed-clash", message).at(at).hint(hint));
             } else {
-                let message = (
-                    key,
-                    format!(" still has table {old} beside {new}, so grants go to both"),
-                );
-                let warning = Diagnostic::new("renamed-leftover", message).at(at);
-                (self.plan.warnings)
-                    .push(warning.hint("`horus-sync upgrade --mirror` removes the old one"));
+                let words = format!(" still has table {old} beside {new}, so grants go to both");
+                let warning = self.job.diagnostic("renamed-leftover", words).at(at);
+                self.warn(warning.hint("`horus-sync upgrade --mirror` removes the old one"));
             }
         }
     }
 
     /// Whether this is the first complaint about `written`.
     pub fn is_first(&mut self, written: &Located<Name>) -> bool {
-        let Place { line, column, .. } = written.at;
-        self.told.insert((written.value.clone(), line, column))
+        self.told.insert((written.value.clone(), written.at.spot()))
     }
 
     pub fn problem(&mut self, problem: Diagnostic) {
         self.plan.problems.push(problem);
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.plan.warnings.push(warning);
     }
 
     pub fn find<T>(
@@ -107,19 +100,10 @@ impl<'a, 'p> Resolver<'a, 'p> {
                 None => self.job.owner(),
             };
             let mut problem = *index.resolve(kind, written, owner).err()?;
-            let is_catalogued =
-                self.job.is_offline() && ["desk", "app", "table", "column"].contains(&kind);
-            if let Some(entry) = self
-                .job
-                .declared
-                .catalogue
-                .as_ref()
-                .filter(|_| is_catalogued)
-            {
-                problem = problem.also(
-                    "if this is out of date, run `horus-sync catalogue`",
-                    &entry.at,
-                );
+            let is_catalogued = ["desk", "app", "table", "column"].contains(&kind);
+            if is_catalogued && let Some(entry) = self.job.catalogue_entry() {
+                let label = "if this is out of date, run `horus-sync catalogue`";
+                problem = problem.also(label, &entry.at);
             }
             self.problem(problem.at(&written.at));
         }
@@ -166,13 +150,9 @@ impl<'a, 'p> Resolver<'a, 'p> {
             let live = live.and_then(|live| live.get(&label));
             // Sharing the live grant makes "unchanged" a pointer comparison from here on.
             let table = self.catalogue.tables.get(&label);
-            let same = live
-                .filter(|live| table.is_some_and(|table| table.same_grant(live, &grant)))
-                .cloned();
-            if tables
-                .insert(label.clone(), same.unwrap_or_else(|| Arc::new(grant)))
-                .is_some()
-            {
+            let same = live.filter(|live| table.is_some_and(|t| t.same_grant(live, &grant)));
+            let grant = same.cloned().unwrap_or_else(|| Arc::new(grant));
+            if tables.insert(label.clone(), grant).is_some() {
                 self.granted_twice(&label, spec);
             }
         }
@@ -230,7 +210,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
 
     /// The test as it is sent. One with a value that does not fit is reported, and left as written.
     fn typed(&mut self, kind: ColumnKind, column: &Located<Name>, test: &Test) -> Test {
-        if matches!(kind, ColumnKind::Text | ColumnKind::Unknown) {
+        if !kind.is_typed() {
             return test.clone();
         }
         let read = self.typed.entry((kind, test.clone())).or_insert_with(|| {
@@ -265,11 +245,7 @@ impl<'a, 'p> Resolver<'a, 'p> {
     /// The API ignores an unknown alias without a word. One that no listing can vouch for yet is
     /// sent as written, and the read-back catches it.
     fn alias(&mut self, written: &Located<Name>, suites: &[Name]) -> Option<Name> {
-        let Catalogue {
-            functions,
-            listed_suites,
-            ..
-        } = self.catalogue;
+        let (functions, listed_suites) = (&self.catalogue.functions, &self.catalogue.listed_suites);
         let all_listed = suites.iter().all(|suite| listed_suites.contains(suite));
         if functions.find(written).is_err() && (!all_listed || listed_suites.is_empty()) {
             return Some(written.value.clone());

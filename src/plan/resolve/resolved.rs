@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::model::{GroupSpec, Holder, Login, Name, Place, RightsSpec, State, TenantSpec, Trust};
+use crate::model::{Holder, Login, Name, Place, RightsSpec, State, TenantSpec, Trust};
 
 pub(in crate::plan) struct Resolved<'a> {
     /// The live state, with renamed groups already under their new labels.
@@ -18,14 +18,12 @@ pub(in crate::plan) struct Resolved<'a> {
 }
 
 impl<'a> Resolved<'a> {
-    pub fn group_spec(&self, label: &Name) -> Option<&'a GroupSpec> {
-        self.spec.groups.get(self.declared_as.get(label)?)
-    }
-
     /// What the manifests own of a holder; `None` if it is not declared.
     pub fn owned(&self, holder: &Holder) -> Option<&'a RightsSpec> {
         match holder {
-            Holder::Group(label) => Some(&self.group_spec(label)?.rights),
+            Holder::Group(label) => {
+                Some(&self.spec.groups.get(self.declared_as.get(label)?)?.rights)
+            }
             Holder::User(login) => Some(&self.spec.users.get(login)?.rights),
         }
     }

@@ -4,9 +4,7 @@ use super::Resolved;
 use super::groups::Groups;
 use super::names::Resolver;
 use crate::access::some_of;
-use crate::model::{
-    Diagnostic, GroupKind, Located, Login, Name, Names, State, Twins, User, UserSpec,
-};
+use crate::model::{Diagnostic, GroupKind, Located, Name, Names, State, Twins, User, UserSpec};
 
 /// The code of the warning that `only_declared` has spared someone.
 pub const USERS_LEFT: &str = "users-left";
@@ -18,7 +16,7 @@ pub(super) fn resolve(
     resolved: &mut Resolved,
 ) {
     let job = names.job;
-    let (section, protect, key) = (&job.spec.users, job.rules.protect, &job.declared.key);
+    let (section, protect) = (&job.spec.users, job.rules.protect);
     let (before, after) = (&*resolved.before, &resolved.after);
     let mut users = Vec::with_capacity(section.entries.len());
     let (mut renamed, mut named) = (Vec::new(), Vec::new());
@@ -65,66 +63,45 @@ pub(super) fn resolve(
         users.push((login.clone(), user));
     }
 
-    let here = &job.declared.spec.at;
     let warnings = &mut names.plan.warnings;
-    warnings.extend(
-        rename_warning(&renamed).map(|w| w.at(renamed.first().and_then(|l| section.place(l)))),
-    );
-    warnings.extend(named.first().map(|first| {
+    if let Some(first) = renamed.first() {
+        let people = some_of(renamed.iter());
+        let message = format!("the name of {people} changes in every tenant of the platform");
+        let warning = Diagnostic::new("platform-rename", message).at(section.place(first));
+        warnings.push(warning.hint("leave `name` out to keep it as it is"));
+    }
+    if let Some(first) = named.first() {
         let words = " gets new users with a `name`: an account that already has the login takes that name, in every tenant of the platform";
-        Diagnostic::new("platform-rename", (key, words))
-            .at(section.place(first))
-            .hint("leave `name` out for whoever also uses HorusBI through another company")
-    }));
+        let hint = "leave `name` out for whoever also uses HorusBI through another company";
+        let warning = job.diagnostic("platform-rename", words);
+        warnings.push(warning.at(section.place(first)).hint(hint));
+    }
     if !sheltered.is_empty() {
         let people = some_of(sheltered.iter());
-        let message = (
-            key,
-            format!(" keeps {people}: undeclared, but in a protected or provider's group"),
-        );
-        warnings.push(Diagnostic::new("protected-member", message).at(here).hint(
-            "to remove them, write `deleted: true`; if they are your staff, list them in settings.protect.users",
-        ));
+        let words = format!(" keeps {people}: undeclared, but in a protected or provider's group");
+        let hint = "to remove them, write `deleted: true`; if they are your staff, list them in settings.protect.users";
+        warnings.push(job.diagnostic("protected-member", words).hint(hint));
     }
-    if job.rules.only_declared {
-        warnings.extend((!removed.is_empty()).then(|| {
-            let people = some_of(removed.iter());
-            let message = (
-                key,
-                format!(" still has {people}: undeclared, and not in the plan that was shown"),
-            );
-            Diagnostic::new(USERS_LEFT, message).hint("apply again to remove them")
-        }));
+    let people = some_of(removed.iter());
+    if !removed.is_empty() && job.rules.only_declared {
+        let words = format!(" still has {people}: undeclared, and not in the plan that was shown");
+        let warning = Diagnostic::new(USERS_LEFT, (&job.declared.key, words));
+        warnings.push(warning.hint("apply again to remove them"));
     } else if !removed.is_empty() && protect.users.is_none() {
-        let people = some_of(removed.iter());
-        let message = (
-            key,
-            format!(
-                " would lose {people}, but settings.protect.users is not written, and the API lists your own staff among a tenant's users"
-            ),
+        let words = format!(
+            " would lose {people}, but settings.protect.users is not written, and the API lists your own staff among a tenant's users"
         );
-        names.problem(Diagnostic::new("protect-unset", message).at(here).hint(
-            "list your staff's logins under settings.protect.users in horus.yaml; `[]` will do",
-        ));
+        let hint =
+            "list your staff's logins under settings.protect.users in horus.yaml; `[]` will do";
+        names.problem(job.diagnostic("protect-unset", words).hint(hint));
     }
     resolved.after.users = users.into_iter().collect();
 }
 
-fn rename_warning(logins: &[&Login]) -> Option<Diagnostic> {
-    (!logins.is_empty()).then(|| {
-        let people = some_of(logins.iter());
-        let message = format!("the name of {people} changes in every tenant of the platform");
-        Diagnostic::new("platform-rename", message).hint("leave `name` out to keep it as it is")
-    })
-}
-
 /// Membership that is not managed still ends with the group.
 fn still_there(old: &User, after: &State) -> Names {
-    let groups = old.groups.iter();
-    groups
-        .filter(|label| after.groups.contains_key(*label))
-        .cloned()
-        .collect()
+    let stays = |label: &&Name| after.groups.contains_key(*label);
+    old.groups.iter().filter(stays).cloned().collect()
 }
 
 fn declared(
@@ -143,10 +120,7 @@ fn declared(
     let member_of = match written {
         None => old.map(|old| still_there(old, after)).unwrap_or_default(),
         Some(written) => {
-            let held = old
-                .iter()
-                .flat_map(|old| old.groups.intersection(&groups.protected));
-            let mut member_of: Names = held.cloned().collect();
+            let mut member_of = old.map_or_default(|old| &old.groups & &groups.protected);
             for name in written {
                 match groups.find(names, name) {
                     Some(label) if !groups.protected.contains(&label) => {
@@ -162,10 +136,7 @@ fn declared(
         }
     };
     User {
-        name: name
-            .as_ref()
-            .or(old.and_then(|old| old.name.as_ref()))
-            .cloned(),
+        name: name.clone().or_else(|| old?.name.clone()),
         groups: member_of,
         rights: names.rights(rights, old.map(|old| &old.rights)),
     }

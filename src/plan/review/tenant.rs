@@ -8,7 +8,8 @@ use super::guard::{Guard, GuardChange};
 use super::policies;
 use super::settings::Compared;
 use crate::model::{
-    DeclaredTenant, Desired, Located, Name, Place, Protect, Section, TenantSpec, UserSpec, like,
+    DeclaredTenant, Desired, Located, Name, PartKeys, Place, Protect, Section, TenantSpec,
+    UserSpec, like,
 };
 use crate::plan::Kind;
 
@@ -17,13 +18,7 @@ pub(super) fn guards(old: &DeclaredTenant, head: &Desired, root: &Compared) -> V
     let mut changes = match head.tenants.get(&old.key) {
         // A file that cannot be read may still hold the tenant, and is reported as an error.
         None if !head.problems.is_empty() => Vec::new(),
-        None => vec![dropped(
-            Kind::Tenant,
-            None,
-            old.key.as_str(),
-            &old.spec.at,
-            true,
-        )],
+        None => vec![dropped(Kind::Tenant, None, &old.key, &old.spec.at)],
         Some(new) if new.spec.deleted || !new.problems.is_empty() => Vec::new(),
         Some(new) => {
             let mut changes = keys(&old.spec, &new.spec);
@@ -79,141 +74,107 @@ fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
     };
     let logins = [&old.admins, admins]
         .map(|all| Some(all.as_ref()?.iter().map(ToString::to_string).collect()));
-    compare(
-        "admins",
-        logins,
-        expects_more,
-        admins.as_ref().map_or(&new.at, |admins| &admins.at),
-    );
+    let at = admins.as_ref().map_or(&new.at, |admins| &admins.at);
+    compare("admins", logins, expects_more, at);
 
     // A kind that stops being written is kept as surely as one under `keep`.
+    fn kind<K: Ord, T>(old: &Section<K, T>, new: &Section<K, T>) -> (bool, [bool; 2]) {
+        (old.is_written(), [old.whole, new.whole])
+    }
     let kinds = [
-        (
-            "groups",
-            old.groups.is_written(),
-            [old.groups.whole, groups.whole],
-        ),
-        (
-            "users",
-            old.users.is_written(),
-            [old.users.whole, users.whole],
-        ),
-        (
-            "variables",
-            old.variables.is_written(),
-            [old.variables.whole, variables.whole],
-        ),
+        ("groups", kind(&old.groups, groups)),
+        ("users", kind(&old.users, users)),
+        ("variables", kind(&old.variables, variables)),
     ];
     let kept = [0, 1].map(|side| {
         let kept = kinds
             .iter()
-            .filter(|(_, was_written, whole)| *was_written && !whole[side]);
+            .filter(|(_, (was_written, whole))| *was_written && !whole[side]);
         Some(kept.map(|(kind, ..)| (*kind).to_owned()).collect_vec())
             .filter(|kept| !kept.is_empty())
     });
-    let keeps_more = kinds.iter().any(|(.., whole)| *whole == [true, false]);
+    let keeps_more = kinds.iter().any(|(_, (_, whole))| *whole == [true, false]);
     compare("keep", kept, keeps_more, &new.at);
     changes
 }
 
+/// The changes to the `ignore` of groups and users.
 fn ignored(old: &TenantSpec, new: &TenantSpec) -> Vec<GuardChange> {
     let mut changes = Vec::new();
-    let former = old
-        .groups
-        .present()
-        .map(|(name, group)| (name, group.rights.ignored().collect_vec()));
-    let former = former.collect_vec();
-    let by_new_name = former
-        .iter()
-        .filter_map(|(name, ignored)| Some((new.successor(name)?.0, ignored)));
-    let by_new_name: BTreeMap<_, _> = by_new_name.collect();
-    let usual = former.iter().map(|(_, ignored)| ignored.clone()).collect();
-    let groups = new.groups.present().map(|(name, group)| {
-        let before = by_new_name.get(name).map(|ignored| (*ignored).clone());
-        (
-            name.as_str(),
-            new.groups.place(name),
-            before,
-            group.rights.ignored().collect(),
-        )
-    });
-    changes.extend(ignored_by(Kind::Group, groups, old.groups.whole, usual));
+    let (mut by_new_name, mut usual) = (BTreeMap::new(), BTreeSet::new());
+    for (name, group) in old.groups.present() {
+        usual.insert(group.rights.ignored());
+        by_new_name.extend(new.successor(name).map(|(name, _)| (name, group)));
+    }
+    for (name, group, at) in placed(&new.groups) {
+        let before = by_new_name.get(name).map(|group| group.rights.ignored());
+        let (after, usual) = (group.rights.ignored(), old.groups.whole.then_some(&usual));
+        changes.extend(ignore_change(Kind::Group, name, at, before, after, usual));
+    }
 
-    let ignored = |user: &UserSpec| user.ignored().collect_vec();
-    let usual = old.users.present().map(|(_, user)| ignored(user)).collect();
-    let users = new.users.present().map(|(login, user)| {
-        (
-            login.as_str(),
-            new.users.place(login),
-            old.users.get(login).map(ignored),
-            ignored(user),
-        )
-    });
-    changes.extend(ignored_by(Kind::User, users, old.users.whole, usual));
+    let usual = old.users.present().map(|(_, u)| u.ignored()).collect();
+    for (login, user, at) in placed(&new.users) {
+        let before = old.users.get(login).map(UserSpec::ignored);
+        let (after, usual) = (user.ignored(), old.users.whole.then_some(&usual));
+        changes.extend(ignore_change(Kind::User, login, at, before, after, usual));
+    }
     changes
 }
 
-type FieldNames = Vec<&'static str>;
-
-/// Each entry comes with what it ignored, if the base has it, and what it ignores.
-fn ignored_by<'a>(
+/// `before` is `None` for a newcomer. `usual` holds each `ignore` that the base has for this kind,
+/// if it declares the kind whole.
+fn ignore_change(
     kind: Kind,
-    entries: impl Iterator<Item = (&'a str, Option<&'a Place>, Option<FieldNames>, FieldNames)>,
-    was_whole: bool,
-    usual: BTreeSet<FieldNames>,
-) -> impl Iterator<Item = GuardChange> {
-    entries.filter_map(move |(name, at, before, after)| {
-        let at = at?;
-        // A newcomer who is written like the others, or by a generator, weakens nothing.
-        let is_routine = || !was_whole || at.row.is_some() || usual.contains(&after);
-        let before = before.or_else(|| (!is_routine()).then(Vec::new))?;
-        let weaker = after.iter().any(|field| !before.contains(field));
-        let differs = before != after;
-        let [old, new] = [before, after].map(|fields| {
-            (!fields.is_empty()).then(|| fields.into_iter().map(String::from).collect())
-        });
-        differs.then(|| GuardChange {
-            entries: vec![name.into()],
-            ..GuardChange::new(Guard::Ignore(kind), weaker, at).values(old, new)
-        })
+    name: impl AsRef<str>,
+    at: &Place,
+    before: Option<PartKeys>,
+    after: PartKeys,
+    usual: Option<&BTreeSet<PartKeys>>,
+) -> Option<GuardChange> {
+    // A newcomer who is written like the others, or by a generator, weakens nothing.
+    let is_routine = || at.row.is_some() || usual.is_none_or(|usual| usual.contains(&after));
+    let before = before.or_else(|| (!is_routine()).then(Vec::new))?;
+    let weaker = after.iter().any(|field| !before.contains(field));
+    let [old, new] = [before, after]
+        .map(|fields| (!fields.is_empty()).then(|| fields.into_iter().map(String::from).collect()));
+    (old != new).then(|| GuardChange {
+        entries: vec![name.as_ref().into()],
+        ..GuardChange::new(Guard::Ignore(kind), weaker, at).values(old, new)
     })
 }
 
+/// With no `part`, the whole entry is dropped, and so its place is in the base.
 fn dropped(
     kind: Kind,
     part: Option<&'static str>,
-    name: &str,
+    name: impl AsRef<str>,
     at: &Place,
-    at_base: bool,
 ) -> GuardChange {
     GuardChange {
-        entries: vec![name.into()],
-        ..GuardChange::new(Guard::Dropped(kind, part), true, at).placed_at_base(at_base)
+        entries: vec![name.as_ref().into()],
+        ..GuardChange::new(Guard::Dropped(kind, part), true, at).placed_at_base(part.is_none())
     }
+}
+
+/// The entries that are not deleted, each with its place.
+fn placed<K, T>(section: &Section<K, T>) -> impl Iterator<Item = (&K, &T, &Place)> {
+    let entries = section.entries.iter();
+    entries.filter_map(|(name, entry)| Some((name, entry.present()?, &entry.at)))
 }
 
 /// What the base declares, the head does not, and `apply` would leave in HorusBI.
 fn left_live(old: &TenantSpec, new: &TenantSpec, protect: &Protect) -> Vec<GuardChange> {
-    fn present<K, T>(section: &Section<K, T>) -> impl Iterator<Item = (&K, &T, &Place)> {
-        let entries = section.entries.iter();
-        entries.filter_map(|(name, entry)| Some((name, entry.present()?, &entry.at)))
-    }
     let mut changes = Vec::new();
-    let mut gone = |kind, name: &str, at| changes.push(dropped(kind, None, name, at, true));
-    for (login, user, at) in present(&old.users) {
-        let is_sheltered = || {
-            user.groups
-                .iter()
-                .flatten()
-                .any(|group| protect.group(group))
-        };
+    let mut gone = |kind, name: &str, at| changes.push(dropped(kind, None, name, at));
+    for (login, user, at) in placed(&old.users) {
+        let is_sheltered = || user.groups.iter().flatten().any(|g| protect.group(g));
         if !new.users.entries.contains_key(login)
             && (!new.users.whole || protect.user(login) || is_sheltered())
         {
             gone(Kind::User, login.as_str(), at);
         }
     }
-    for (name, _, at) in present(&old.groups) {
+    for (name, _, at) in placed(&old.groups) {
         if (!new.groups.whole || protect.group(name))
             && like(&new.groups.entries, name).is_none()
             && new.successor(name).is_none()
@@ -221,7 +182,7 @@ fn left_live(old: &TenantSpec, new: &TenantSpec, protect: &Protect) -> Vec<Guard
             gone(Kind::Group, name.as_str(), at);
         }
     }
-    for (name, _, at) in present(&old.variables) {
+    for (name, _, at) in placed(&old.variables) {
         if !new.variables.whole && like(&new.variables.entries, name).is_none() {
             gone(Kind::Variable, name.as_str(), at);
         }
@@ -237,28 +198,24 @@ fn left_live(old: &TenantSpec, new: &TenantSpec, protect: &Protect) -> Vec<Guard
         }
     }
 
-    for (name, _) in old
-        .groups
-        .present()
-        .filter(|(_, group)| group.functions.is_some())
-    {
-        let after = new
-            .successor(name)
-            .filter(|(_, group)| group.functions.is_none());
-        let at = after.and_then(|(name, _)| new.groups.place(name));
-        changes
-            .extend(at.map(|at| dropped(Kind::Group, Some("functions"), name.as_str(), at, false)));
+    for (name, before) in old.groups.present() {
+        if before.functions.is_some()
+            && let Some((successor, after)) = new.successor(name)
+            && after.functions.is_none()
+            && let Some(at) = new.groups.place(successor)
+        {
+            changes.push(dropped(Kind::Group, Some("functions"), name, at));
+        }
     }
     for (name, before) in &old.datamarts {
         let Some(after) = like(&new.datamarts, name) else {
             continue;
         };
-        let parts = after
-            .left_out()
-            .filter(|part| !before.left_out().contains(part));
-        changes.extend(
-            parts.map(|part| dropped(Kind::Datamart, Some(part), name.as_str(), &after.at, false)),
-        );
+        for part in after.left_out() {
+            if !before.left_out().contains(&part) {
+                changes.push(dropped(Kind::Datamart, Some(part), name, &after.at));
+            }
+        }
     }
     changes
 }
