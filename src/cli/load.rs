@@ -17,7 +17,7 @@ use crate::render;
 Examples:
   horus-sync load --tenant 1234
   horus-sync load --schedule 'Carga Histórica' --deadline 7200
-  horus-sync load --flow 'Carga Vendas' --context Temporal:Days:30")]
+  horus-sync load --flow 'Carga Resumo Financeiro' --context Temporal:Days:30")]
 pub struct Args {
     #[command(flatten)]
     manifests: Manifests,

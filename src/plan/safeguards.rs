@@ -10,8 +10,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::model::{
-    Catalogue, Grant, GrantForm, Holder, HolderKind, Name, Names, State, Tables, TenantContents,
-    Trust, UserWrite, Write,
+    Catalogue, Grant, GrantForm, Holder, HolderKind, Name, Names, RightsWrite, State, Tables,
+    TenantContents, Trust, UserWrite, Write,
 };
 
 /// `apply` sends no trial and no repair that is not named here.
@@ -171,9 +171,12 @@ fn has_stored_filter(kind: HolderKind, contents: &TenantContents) -> bool {
     })
 }
 
-/// A form of `write` that gives nobody a group or a desk.
+/// A form of `write` that gives nobody a group, a desk or an app.
 fn safe_form(write: &Write, now: &State, catalogue: &Catalogue) -> Write {
-    let Some((holder, _)) = write.rights().filter(|_| write.moves(now)) else {
+    let may_give = |(_, sent): &(_, &RightsWrite)| {
+        write.moves(now) || (!write.creates() && sent.hide_apps.is_some())
+    };
+    let Some((holder, _)) = write.rights().filter(may_give) else {
         return write.clone();
     };
     let no_rows = with_no_rows(restricted(write), catalogue);

@@ -142,8 +142,11 @@ impl DatamartResolver<'_, '_, '_> {
                 true => grant,
                 false => self.block(grant, datamart.grants.get(&key), &table),
             };
+            let columns = self.names.catalogue.tables.get(&table);
             let is_same = |live: &DatamartGrant| match live.allowed {
                 true => *allowed && *live.grant == wanted,
+                // An interrupted apply left this block, which also closes the linked tables.
+                false if columns.is_some_and(|t| *live == DatamartGrant::deny_all(t)) => false,
                 false => !allowed && self.block(Grant::clone(&live.grant), None, &table) == wanted,
             };
             let same = datamart.grants.get(&key).is_some_and(is_same);

@@ -188,3 +188,31 @@ fn what_the_datamart_api_cannot_express_is_a_validation_error() {
         world.run(&["validate"]).code(1).says(words);
     }
 }
+
+#[test]
+fn a_block_that_an_interrupted_apply_left_half_written_is_finished() {
+    let world = World::having(
+        "groups: { Sul: { tables: { Vendas: { filters: { REGIAO: Sul } } } } }
+users: { ana@x.com: { groups: [Sul] } }",
+    );
+    world.declare(
+        "groups: { Sul: { hide_apps: [Margens] } }
+users: { ana@x.com: { desks: [Comercial] } }
+datamarts: { Comercial: { tables: [Vendas], users: { ana@x.com: { Vendas: { allowed: false } } } } }",
+    );
+    let filters = || {
+        let tenant = world.snapshot("1234");
+        let block = &tenant.datamart("Comercial").unwrap().users["ana@x.com"]["Vendas"];
+        assert!(!block.allowed);
+        block.filters.len()
+    };
+    let refusal = || Fault::before(Failure::Status(400));
+    (world.sandbox).set_faults(move |r| (r.to_string() == "PUT /tenant/users").then(refusal));
+    let allow = ["--allow", "unfilter:*"];
+    world.run(&["apply", "--yes", allow[0], allow[1]]).code(1);
+    assert_eq!(filters(), 2, "the block in between shows no linked row");
+
+    world.sandbox.clear_faults();
+    world.apply(&allow);
+    assert_eq!(filters(), 0);
+}

@@ -15,6 +15,7 @@ use super::cases::{Counter, check, runner};
 use super::manifest::Change;
 use super::simulate::{Bench, after, holdings, make_admin, read_back};
 use super::strategies::{Density, Operators, any_change, change, changing, edit, tenant};
+use crate::support::judge::Gain;
 
 pub struct Case {
     pub before: State,
@@ -105,12 +106,15 @@ fn judge_verdicts(usual: u32, operators: Operators) -> (usize, usize) {
                     .flat_map(|(to, from)| to.gains_over(from))
                     .collect_vec()
             });
-            let truth = match (gains.is_empty(), losses.is_empty()) {
-                (true, true) => None,
-                (false, true) => Some(Verdict::Wider),
-                (true, false) => Some(Verdict::Narrower),
-                (false, false) => Some(Verdict::Mixed),
+            let verdict = |loses: bool| match (gains.is_empty(), loses) {
+                (true, false) => None,
+                (false, false) => Some(Verdict::Wider),
+                (true, true) => Some(Verdict::Narrower),
+                (false, true) => Some(Verdict::Mixed),
             };
+            let truth = verdict(!losses.is_empty());
+            // The model never counts on a link, so it may leave out a loss that only a link brings.
+            let with_no_links = verdict(losses.iter().any(|l| !matches!(l, Gain::LinkedRows(_))));
             let said = verdicts.get(login).copied();
             // On sets, only the two readings and the tables linked to a blocked one leave doubt.
             let has_a_block = |state| {
@@ -124,7 +128,9 @@ fn judge_verdicts(usual: u32, operators: Operators) -> (usize, usize) {
                 || new[0] != new[1]
                 || has_a_block(&case.after);
             prop_assert!(
-                said == truth || (said == Some(Verdict::Unknown) && may_be_unknown),
+                said == truth
+                    || (said == with_no_links && has_a_block(&case.after))
+                    || (said == Some(Verdict::Unknown) && may_be_unknown),
                 "{login} is said to be {said:?}, but gains {gains:?} and loses {losses:?}"
             );
         }

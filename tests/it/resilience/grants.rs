@@ -225,6 +225,23 @@ fn a_resend_does_not_cost_a_group_its_trial() {
 }
 
 #[test]
+fn a_trial_does_not_unhide_the_app_that_its_grant_is_to_limit() {
+    let ana = |rest| format!("users: {{ ana@x.com: {{ desks: [Comercial], {rest} }} }}");
+    let world = applied(GrantForm::Sql, &ana("hide_apps: [Margens]"));
+    let dropping = Forms::from(GrantForm::Sql).with(Quirk::DroppedTables);
+    world.sandbox.set_forms(dropping);
+    world.sandbox.set_history(true);
+    world.declare(&ana("tables: { Vendas: { filters: { LOJA: 1 } } }"));
+    apply(&world, &[]).code(1).says("filters-dropped");
+    let history = world.sandbox.history();
+    let states = history.iter().flat_map(|step| &step.tenant);
+    let hidden = states.map(|state| state.users["ana@x.com"].rights.hidden_apps.len());
+    assert_eq!(hidden.min(), Some(1));
+    world.sandbox.set_forms(GrantForm::Sql);
+    world.apply(&[]);
+}
+
+#[test]
 fn someone_who_is_only_declared_is_not_suggested_in_their_own_place() {
     let world = World::having("");
     world.declare(BOTH);
