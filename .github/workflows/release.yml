@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 publishes the binaries that examples/pipelines/pipeline.sh downloads.
+# A tag such as v0.2.0 publishes the binaries that examples/pipelines/pipeline.sh downloads.
 name: Release
 
 on:

@@ -6,7 +6,7 @@ set -eu
 # Where horus-sync's releases are: the binary is at $HORUS_SYNC_RELEASES_URL/vVERSION/ASSET.
 # On GitHub that is https://github.com/OWNER/REPOSITORY/releases/download.
 HORUS_SYNC_RELEASES_URL=
-HORUS_SYNC_VERSION=0.1.0
+HORUS_SYNC_VERSION=0.2.0
 HORUS_SYNC_ASSET=horus-sync-x86_64-unknown-linux-musl
 # The asset's line in the release's SHA256SUMS. Kept here, it also catches a replaced release.
 HORUS_SYNC_SHA256=
