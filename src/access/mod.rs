@@ -7,7 +7,6 @@ mod bounds;
 mod compare;
 mod desks;
 mod difference;
-mod limits;
 mod lint;
 mod policy;
 mod powers;
@@ -20,14 +19,13 @@ mod why;
 
 pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
 pub use difference::{Comparison, Difference, Power, Rows, Verdict};
-pub use limits::Limits;
 pub use lint::warnings;
 pub use policy::{Breach, PolicyCheck, Unknowns};
 pub use powers::Powers;
 pub use side::{GrantKey, Side, Swap};
 pub use truth::Truth;
 pub use unfilter::{LostLimit, Peers};
-pub use view::{Reading, TableView, View, Viewer};
+pub use view::{Limits, Reading, TableView, View, Viewer};
 pub use why::{Explanation, Reason, RowFit, Ticket, explain};
 
 use itertools::Itertools;

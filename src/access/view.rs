@@ -77,6 +77,13 @@ impl TableView<'_> {
     }
 }
 
+/// What the grants that reach a person take away from one table, whichever desks they have.
+#[derive(Default)]
+pub struct Limits<'v> {
+    pub filters: &'v [&'v Filter],
+    pub hidden: &'v [&'v Name],
+}
+
 impl Granted<'_> {
     pub fn is_limited(&self) -> bool {
         self.blocked || self.view.is_limited()
@@ -146,6 +153,25 @@ impl<'a> View<'a> {
     pub(super) fn granted_on(&self, label: &Name) -> Option<&Granted<'a>> {
         let index = self.granted.binary_search_by_key(&label, |held| held.table);
         self.granted.get(index.ok()?)
+    }
+
+    /// The fewest limits that any reading leaves. It is `None` where a grant surely blocks the
+    /// table, or its filters let no row through.
+    pub fn limits(&self, table: &Name) -> Option<Limits<'_>> {
+        let Some(most) = self.under(Reading::OwnReplaces).granted_on(table) else {
+            return Some(Limits::default());
+        };
+        let combined = self.granted_on(table).filter(|held| !held.blocked);
+        (!most.blocked && most.view.any_row != Truth::No).then(|| Limits {
+            filters: &most.view.filters,
+            hidden: &combined.unwrap_or(most).view.hidden,
+        })
+    }
+
+    /// Their filters on every table that is not blocked, each with its table.
+    pub fn filters(&self) -> impl Iterator<Item = (&Name, &Filter)> {
+        let open = self.granted.iter().filter(|held| !held.blocked);
+        open.flat_map(|held| held.view.filters.iter().map(|filter| (held.table, *filter)))
     }
 
     pub fn granted_tables(&self) -> impl Iterator<Item = &'a Name> {

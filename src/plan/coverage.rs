@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::assume;
-use super::policies::all_waivers;
+use super::waivers::all_waivers;
 use crate::model::{
     ADMIN_GROUP, Catalogue, Column, DeclaredTenant, Desired, Diagnostic, Directory, Index, Located,
     Login, Name, Pattern, Place, Policy, Spot, State, Table, WrittenPolicy, did_you_mean,

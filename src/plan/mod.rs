@@ -32,6 +32,7 @@ mod steps;
 mod template;
 mod tenant_plan;
 mod variables;
+mod waivers;
 
 pub use change::{Action, Change, Field, FieldName, Kind, Origin, Value};
 pub use coverage::PolicyReach;

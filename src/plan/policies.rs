@@ -9,14 +9,12 @@ use jiff::civil::Date;
 use super::TenantPlan;
 use super::input::{Job, NeedsDatamarts};
 use super::resolve::Resolved;
+use super::waivers::{in_yaml, waiver_entry};
 use crate::access::{Breach, PolicyCheck, Unknowns};
-use crate::model::{Diagnostic, Login, TenantContents, WrittenPolicy, fold};
+use crate::model::{Diagnostic, Login, TenantContents};
 
 /// People named for one policy in one tenant; the rest are counted.
 const MOST_NAMED: usize = 20;
-
-/// The entries of `waive` that one message offers.
-const MOST_WAIVERS: usize = 200;
 
 /// How long the waiver that a message offers lasts.
 const SUGGESTED_DAYS: i64 = 90;
@@ -95,21 +93,13 @@ pub(super) fn check(
 /// The first breaches of one written policy, and a count of the rest.
 fn diagnostics(job: Job, all: &[&Breach], hint: impl Fn(&Breach) -> String) -> Vec<Diagnostic> {
     let problem = |breach: &Breach, text: String| {
-        Diagnostic::new(
-            "policy",
-            format!("policy \"{}\": {text}", breach.policy.name),
-        )
+        let name = &breach.policy.name;
+        Diagnostic::new("policy", format!("policy \"{name}\": {text}"))
     };
     let (named, rest) = all.split_at(all.len().min(MOST_NAMED));
     let named = named.iter().map(|breach| {
-        let Breach {
-            policy,
-            login,
-            how,
-            from,
-            is_standing: _,
-        } = breach;
-        let text = match from {
+        let (policy, login, how) = (breach.policy, breach.login, &breach.how);
+        let text = match breach.from {
             Some(day) => format!("{login}, from {day} when a grant has expired, {how}"),
             None => format!("{login} {how}"),
         };
@@ -122,11 +112,8 @@ fn diagnostics(job: Job, all: &[&Breach], hint: impl Fn(&Breach) -> String) -> V
         }
     });
     let counted = rest.first().map(|breach| {
-        problem(breach, format!("{} more people break it", rest.len())).at(&breach
-            .policy
-            .written
-            .name
-            .at)
+        let text = format!("{} more people break it", rest.len());
+        problem(breach, text).at(&breach.policy.written.name.at)
     });
     named.chain(counted).collect()
 }
@@ -158,49 +145,4 @@ fn waiver_hint(job: Job, breach: &Breach) -> String {
 fn waiver(job: Job, login: &Login) -> (String, Date) {
     let until = job.rules.today.saturating_add(SUGGESTED_DAYS.days());
     (format!("{}:{login}", job.declared.key), until)
-}
-
-fn waiver_entry((key, until): &(String, Date)) -> String {
-    format!("{}: {until}", in_yaml(key))
-}
-
-/// Where several people break a policy, one line to paste that waives it for them all.
-pub(super) fn all_waivers(
-    policy: &WrittenPolicy,
-    needed: &[&(String, Date)],
-) -> Option<Diagnostic> {
-    let count = Some(needed.len()).filter(|count| *count > 1)?;
-    let whom = match count > MOST_WAIVERS {
-        true => format!("the first {MOST_WAIVERS} (\"TENANT:*\" stands for a whole tenant)"),
-        false => "them all".to_owned(),
-    };
-    let new = needed.iter().copied().take(MOST_WAIVERS);
-    let entries = new
-        .chain(policy.waive.iter().flatten())
-        .unique_by(|(key, _)| fold(key));
-    let entries = entries.map(waiver_entry).format(", ");
-    let how = if policy.waive.is_some() {
-        "replace the policy's waive with"
-    } else {
-        "write in the policy"
-    };
-    let message = format!("{count} people break policy \"{}\"", *policy.name);
-    let hint = format!("to accept {whom} for now, {how} `waive: {{ {entries} }}`");
-    Some(
-        Diagnostic::new("policy-waivers", message)
-            .at(&policy.name.at)
-            .hint(hint),
-    )
-}
-
-/// The text as it can be pasted into a manifest.
-fn in_yaml(text: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "@._-+".contains(c);
-    match text.starts_with(char::is_alphanumeric)
-        && text.contains('@')
-        && text.chars().all(is_plain)
-    {
-        true => text.to_owned(),
-        false => serde_json::Value::from(text.replace("${", "$${")).to_string(),
-    }
 }

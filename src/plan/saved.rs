@@ -152,7 +152,7 @@ impl SavedField {
 /// How a change departs from the one that was saved for the same object, if one was.
 fn departure(change: &Change, saved: Option<&SavedChange>) -> String {
     let action = change.action.as_str();
-    let object = format!("{} {}", change.kind.as_str(), change.name);
+    let object = change.object();
     let Some(saved) = saved else {
         return format!("it would also {action} {object}");
     };

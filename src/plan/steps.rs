@@ -1,6 +1,6 @@
 //! One tenant's writes, in the order in which they are safe to send.
 
-use super::{Safeguards, Step, TenantPlan};
+use super::Safeguards;
 use crate::model::{
     Agent, CredentialWrite, Login, NewTenant, Outgoing, SecretRef, TemplateId, TenantKey,
     TenantUpdate, ValueSpec, VariableWrite, Write,
@@ -51,37 +51,6 @@ pub enum BringUp {
 pub enum Finish {
     Deactivate,
     Delete,
-}
-
-impl TenantPlan {
-    /// Everything that `apply` would send, in order.
-    pub fn planned_steps(&self) -> Vec<Step> {
-        let Steps {
-            bring_up,
-            update,
-            credentials,
-            waves,
-            resend_variables,
-            resend_credentials,
-            finish,
-            offboard,
-            name_from: _,
-            safeguards: _,
-            target: _,
-        } = self.steps.clone();
-        if self.is_stopped() {
-            let removals = offboard.into_iter().map(Write::RemoveUser);
-            return removals.map(Step::Write).collect();
-        }
-        (bring_up.into_iter().map(Step::BringUp))
-            .chain(update.map(Step::Update))
-            .chain(credentials.into_iter().map(Step::Credential))
-            .chain(waves.into_iter().flatten().map(Step::Write))
-            .chain(resend_variables.map(|_| Step::ResendVariables))
-            .chain(resend_credentials.into_iter().map(Step::Credential))
-            .chain(finish.map(Step::Finish))
-            .collect()
-    }
 }
 
 impl Steps {

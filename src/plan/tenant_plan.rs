@@ -7,12 +7,12 @@ use jiff::civil::Date;
 
 use super::change::Change;
 use super::coverage::TenantCoverage;
-use super::outcome::{Outcome, WriteResult};
+use super::outcome::{Outcome, Step, WriteResult};
 use super::outlook::Outlook;
 use super::steps::Steps;
 use crate::access::{Comparison, Difference, Verdict};
 use crate::model::{
-    Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, fold,
+    Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, Write, fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -163,6 +163,35 @@ impl TenantPlan {
             true => !self.steps.offboard.is_empty(),
             false => !self.steps.is_empty(),
         }
+    }
+
+    /// Everything that `apply` would send, in order.
+    pub fn planned_steps(&self) -> Vec<Step> {
+        let Steps {
+            bring_up,
+            update,
+            credentials,
+            waves,
+            resend_variables,
+            resend_credentials,
+            finish,
+            offboard,
+            name_from: _,
+            safeguards: _,
+            target: _,
+        } = self.steps.clone();
+        if self.is_stopped() {
+            let removals = offboard.into_iter().map(Write::RemoveUser);
+            return removals.map(Step::Write).collect();
+        }
+        (bring_up.into_iter().map(Step::BringUp))
+            .chain(update.map(Step::Update))
+            .chain(credentials.into_iter().map(Step::Credential))
+            .chain(waves.into_iter().flatten().map(Step::Write))
+            .chain(resend_variables.map(|_| Step::ResendVariables))
+            .chain(resend_credentials.into_iter().map(Step::Credential))
+            .chain(finish.map(Step::Finish))
+            .collect()
     }
 
     /// Adds a risk that nobody has accepted yet.

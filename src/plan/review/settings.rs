@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::guard::{Guard, GuardChange};
 use crate::model::{Consent, Desired, Located, Pattern, RiskKind, Setting, dates};
 use crate::plan::Plan;
+use crate::plan::diff::{Pair, pairs};
 
 /// Whether going from `old` to `new` makes the part of a policy under `key` weaker. A key that is not
 /// listed here is weaker whenever it changes.
@@ -200,7 +201,7 @@ impl<'a> Compared<'a> {
     }
 
     /// Whether the root file makes this part of a policy weaker; `None` if it leaves it as it was.
-    /// Other rows may change every part.
+    /// An edit of `for_each` or `where` gives the policy other rows, so it counts for every part.
     pub fn weakens(&self, policy: &str, part: &[String]) -> Option<bool> {
         let edits = self
             .edits(policy)
@@ -240,8 +241,8 @@ pub(super) fn compare(
     new: &SettingsByPath,
     policy: Option<&str>,
 ) -> Vec<GuardChange> {
-    let one = |key: &&[String]| {
-        let (before, after) = (old.get(key), new.get(key));
+    let one = |pair: Pair<&&[String], &Setting>| {
+        let (key, before, after) = (pair.key, pair.old, pair.new);
         let setting = after.or(before)?;
         let [before, after] = [before, after].map(|setting| setting.map(|s| &s.values[..]));
         // The patterns of a `.horusignore` are the one list whose order matters.
@@ -268,11 +269,7 @@ pub(super) fn compare(
         let change = GuardChange::new(guard, weaker, &setting.at).placed_at_base(after.is_none());
         Some(change.values(before.map(Vec::from), after.map(Vec::from)))
     };
-    old.keys()
-        .merge(new.keys())
-        .dedup()
-        .filter_map(one)
-        .collect()
+    pairs(old, new).filter_map(one).collect()
 }
 
 /// The entries of `allow` that come, go or get another date.
@@ -287,8 +284,8 @@ pub(super) fn consents(base: &Desired, head: &Desired, plan: &Plan) -> Vec<Guard
     let (old, new) = (by_token(base), by_token(head));
     let risks = plan.tenants.iter().flat_map(|tenant| &tenant.risks);
     let accepted = risks.filter_map(|risk| risk.allowed_by.as_deref()).counts();
-    let one = |key: &(RiskKind, &str)| {
-        let (before, after) = (old.get(key), new.get(key));
+    let one = |pair: Pair<_, &Located<Consent>>| {
+        let (before, after) = (pair.old, pair.new);
         let entry = after.or(before)?;
         let [before, after] = [before, after].map(|entry| entry.and_then(|entry| entry.until));
         let token = entry.to_string();
@@ -297,9 +294,5 @@ pub(super) fn consents(base: &Desired, head: &Desired, plan: &Plan) -> Vec<Guard
         let [old, new] = [before, after].map(|day| day.map(|day| vec![day.to_string()]));
         (before != after).then(|| change.values(old, new).placed_at_base(after.is_none()))
     };
-    old.keys()
-        .merge(new.keys())
-        .dedup()
-        .filter_map(one)
-        .collect()
+    pairs(&old, &new).filter_map(one).collect()
 }
