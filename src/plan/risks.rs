@@ -148,17 +148,19 @@ fn open_tables<'a>(
     opened
 }
 
-/// A digest of what limits whom in `state`. It leaves out the values that a filter lists.
+/// A digest of what limits whom in `state`. It leaves out the values of filters, because a
+/// live filter that means the same as the declared one keeps its own spelling.
 pub(super) fn target(state: &State) -> String {
     fn grant<'a>(table: &'a Name, grant: &'a Grant) -> impl Iterator<Item = Cow<'a, str>> {
         let columns = grant.filters.iter().map(|filter| &filter.column).dedup();
         let names = [table].into_iter().chain(columns);
         let expires = grant.expires.map(|day| day.to_string()).unwrap_or_default();
-        let loose = grant.filters.iter().filter(|filter| !filter.lists_values());
+        let limits = grant.filters.iter().filter(|filter| filter.lists_values());
+        let limits = limits.map(|filter| filter.column.as_str()).dedup();
         names
             .map(|name| name.as_str().into())
             .chain([expires.into()])
-            .chain(loose.map(|filter| filter.to_string().into()))
+            .chain(limits.map(Cow::from))
     }
     let groups = state.groups.values();
     let groups = groups.map(|group| (group.name.as_str(), None, &group.rights));

@@ -175,6 +175,12 @@ impl ReadAfterBatch<'_> {
     fn patience(&self, sent: &PreparedWrite, finding: &WriteCheck) -> Duration {
         let (write, moves) = (&sent.write, sent.write.moves(&self.tenant.state));
         match (finding, sent.error.as_ref().map(|error| &error.fault)) {
+            // Some servers leave a grant with no filter out of the text, so only time can tell.
+            (WriteCheck::Stored { text, .. }, _)
+                if text.is_some() && *text == sent.text_before && self.adds_a_grant(write) =>
+            {
+                Rereads::LAG
+            }
             (WriteCheck::Unchecked | WriteCheck::Stored { .. }, _) => Duration::ZERO,
             // The server checks its seats first, and a new user with no desk can expose nobody.
             (WriteCheck::Missing, Some(Fault::NoSeat(_))) => Duration::ZERO,
@@ -184,6 +190,15 @@ impl ReadAfterBatch<'_> {
             }
             (WriteCheck::Missing | WriteCheck::Partial, _) => Rereads::LAG,
         }
+    }
+
+    fn adds_a_grant(&self, write: &Write) -> bool {
+        write.rights().is_some_and(|(holder, sent)| {
+            let old = self.tenant.state.rights(&holder);
+            let old = old.and_then(|old| old.tables.known());
+            let mut tables = sent.tables.iter().flat_map(Tables::keys);
+            old.is_some_and(|old| tables.any(|table| !old.contains_key(table)))
+        })
     }
 
     fn has_lists(&self, write: &Write) -> bool {

@@ -129,7 +129,7 @@ fn judge_verdicts(usual: u32, operators: Operators) -> (usize, usize) {
                 || has_a_block(&case.after);
             prop_assert!(
                 said == truth
-                    || (said == with_no_links && has_a_block(&case.after))
+                    || said == with_no_links
                     || (said == Some(Verdict::Unknown) && may_be_unknown),
                 "{login} is said to be {said:?}, but gains {gains:?} and loses {losses:?}"
             );

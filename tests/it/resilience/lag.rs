@@ -48,6 +48,17 @@ fn about_to_move(form: GrantForm) -> World {
 }
 
 #[test]
+fn a_grant_with_no_filter_that_sql_text_shows_late_keeps_its_receipt() {
+    let ana = "users: { ana@x.com: { tables: { Metas: {} } } }";
+    let world = applied(GrantForm::Sql, ana);
+    world.edit("horus.yaml", "Metas: {}", "Metas: {}, Vendas: {}");
+    lag(&world, 1, |_| None);
+    apply(&world, &[]).code(0);
+    end_lag(&world);
+    world.assert_converged();
+}
+
+#[test]
 fn a_move_that_reads_show_late_is_not_rolled_back() {
     for &form in GrantForm::value_variants() {
         let world = about_to_move(form);
