@@ -14,7 +14,7 @@ use super::expand::{Blueprints, FleetInputs, Layer, Policies, Sheets, UnbuiltTen
 use super::files::Folder;
 use super::limits::SizeBudget;
 use super::read::{TreeReader, read_allow, read_settings};
-use super::{conflicts, settings};
+use super::{conflicts, decisions, settings};
 use crate::model::{CATALOGUE_FILE, CatalogueFile, Desired, Diagnostic, Name};
 
 /// A base revision may have no manifests yet, and its consent is not judged by today's date.
@@ -109,6 +109,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         .map(|tenant| (tenant.key.clone(), tenant))
         .collect();
     conflicts::check(&mut desired.tenants);
+    decisions::load(folder, &mut desired, today);
     // The tenant that a selector names may be in a file that could not be read.
     let keys = desired.tenants.keys().collect_vec();
     let unmatched = policies.unmatched(&keys);

@@ -7,6 +7,7 @@ mod base;
 mod catalogue;
 mod conflicts;
 mod damage;
+mod decisions;
 mod document;
 mod expand;
 mod export;
@@ -26,6 +27,7 @@ use jiff::civil::Date;
 
 pub use self::base::{commit_of, load_base};
 pub use self::catalogue::{catalogue_text, check_catalogue_is_replaceable};
+pub use self::decisions::{keep_decisions, read_decisions};
 pub use self::export::export;
 use self::files::Folder;
 pub use self::files::ROOT_FILE;

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use jiff::civil::Date;
 
 use super::{
-    ADMIN_GROUP, AgentId, CatalogueEntry, CatalogueFile, Consent, Diagnostic, FunctionRight,
-    Located, Login, Name, Pattern, Place, Policy, Renames, Revision, SecretRef, TemplateId,
-    TenantId, TenantKey, Test, Text, WrittenPolicy, fold,
+    ADMIN_GROUP, AgentId, CatalogueEntry, CatalogueFile, Consent, Decisions, Diagnostic,
+    FunctionRight, Located, Login, Name, Pattern, Place, Policy, Renames, Revision, SecretRef,
+    TemplateId, TenantId, TenantKey, Test, Text, WrittenPolicy, fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ pub struct Desired {
     pub tenants: BTreeMap<TenantKey, DeclaredTenant>,
     /// `catalogue.yaml`, if there is one and it is sound.
     pub catalogue: Option<CatalogueFile>,
+    /// What the files under `reviews/` say.
+    pub decisions: Decisions,
     /// Problems of the root file or of the folder itself. They stop every tenant.
     pub fatal: Vec<Diagnostic>,
     /// Problems that belong to no known tenant, such as a file that is not YAML. They stop no other.

@@ -2,6 +2,7 @@
 
 mod by_id;
 mod catalogue;
+mod decision;
 mod desired;
 mod diagnostic;
 mod digest;
@@ -28,6 +29,7 @@ mod write;
 
 pub use by_id::*;
 pub use catalogue::*;
+pub use decision::*;
 pub use desired::*;
 pub use diagnostic::*;
 pub use digest::*;

@@ -3,7 +3,7 @@
 //! It takes two steps, so that the size of the whole fleet is known before any of it is built.
 
 mod cell;
-mod csv;
+pub mod csv;
 mod fill;
 mod generate;
 mod layer;

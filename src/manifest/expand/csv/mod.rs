@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use self::header::find_header;
-use self::records::{END, clean, each_record, open_quote};
+pub use self::header::find_header;
+pub use self::records::{END, clean, each_record, open_quote};
 use super::rows::{Row, RowSet};
 use crate::manifest::damage::{has_zero_decimals, is_mangled, unguarded, visible};
 use crate::manifest::files::{Encoding, FileText, SAY_THE_ENCODING, redact};
