@@ -64,7 +64,8 @@ impl Grant {
 pub type Tables = BTreeMap<Name, Arc<Grant>>;
 
 /// Grants that the API does not show are unknown, never empty.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Option<Tables>", into = "Option<Tables>")]
 pub enum Grants {
     Known(Tables),
     Unknown,
@@ -79,6 +80,21 @@ impl Grants {
     }
 }
 
+impl From<Option<Tables>> for Grants {
+    fn from(tables: Option<Tables>) -> Self {
+        tables.map_or(Self::Unknown, Self::Known)
+    }
+}
+
+impl From<Grants> for Option<Tables> {
+    fn from(grants: Grants) -> Self {
+        match grants {
+            Grants::Known(tables) => Some(tables),
+            Grants::Unknown => None,
+        }
+    }
+}
+
 impl Default for Grants {
     fn default() -> Self {
         Self::Known(Tables::new())
@@ -86,7 +102,7 @@ impl Default for Grants {
 }
 
 /// The three lists that users and groups have in common.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rights {
     pub desks: Names,
     pub hide_apps: Names,
@@ -103,7 +119,7 @@ impl Rights {
 }
 
 /// A grant in a datamart. The API has no `show_unlinked` there, so it counts as on: the worst case.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DatamartGrant {
     /// `false` blocks the table for the holder, whatever else they hold.
     pub allowed: bool,
@@ -156,7 +172,8 @@ impl DatamartGrant {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FunctionRight {
     Read,
     Create,
@@ -192,7 +209,7 @@ impl fmt::Display for FunctionRight {
 }
 
 /// What a group may do in the platform's suites. A function with no right is not in `allow`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Functions {
     pub suites: Names,
     pub allow: BTreeMap<Name, BTreeSet<FunctionRight>>,

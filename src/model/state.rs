@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::mem::take;
 
+use serde::{Deserialize, Serialize};
+
 use super::{DatamartGrant, Functions, Login, Name, Names, Rights};
 
 /// The API marks the admin group in no way, so it is known by name.
@@ -18,7 +20,7 @@ pub struct State {
     pub datamarts: BTreeMap<Name, Datamart>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub name: Name,
     pub kind: GroupKind,
@@ -27,7 +29,8 @@ pub struct Group {
     pub functions: Option<Functions>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum GroupKind {
     Ordinary,
     Admin,
@@ -35,7 +38,7 @@ pub enum GroupKind {
     Provider,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct User {
     pub name: Option<Name>,
     /// Labels of [`State::groups`], the admin and provider groups included.
@@ -60,7 +63,8 @@ impl User {
 }
 
 /// Who holds a grant.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Holder {
     Group(Name),
     User(Login),

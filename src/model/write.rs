@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Agent, AgentId, CredentialSpec, DatamartGrant, Functions, Grants, Group, GroupKind, Holder,
     Login, Name, Names, Rights, Secret, SecretRef, State, Tables, TemplateId, ValueSpec,
 };
 
 /// One write of a wave.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Write {
     RemoveUser(Login),
     /// A list that is `None` comes back as it was, for someone who was in the tenant before.
@@ -38,24 +41,25 @@ pub enum Write {
 }
 
 /// A field that is `None` is not sent, and stays as it is.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RightsWrite {
     pub desks: Option<Names>,
     pub hide_apps: Option<Names>,
     pub tables: Option<Tables>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UserWrite {
     pub login: Login,
     pub name: Option<Name>,
+    #[serde(skip)]
     pub password: Option<SecretRef>,
     /// Never holds the admin group or a provider's, which the API keeps by itself.
     pub groups: Option<Names>,
     pub rights: RightsWrite,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GroupWrite {
     /// The key in [`Ids::groups`](super::Ids::groups): for a renamed group, its live label.
     pub label: Name,
