@@ -1,5 +1,6 @@
 //! The words that every other module shares. No I/O, and no knowledge of the API's wire format.
 
+mod agreed;
 mod by_id;
 mod catalogue;
 mod decision;
@@ -27,6 +28,7 @@ mod typed;
 mod upgrade;
 mod write;
 
+pub use agreed::*;
 pub use by_id::*;
 pub use catalogue::*;
 pub use decision::*;

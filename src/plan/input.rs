@@ -4,9 +4,9 @@ use jiff::civil::Date;
 
 use crate::access::Viewer;
 use crate::model::{
-    Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Message, Miss,
-    Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef, TenantContents, TenantKey,
-    TenantSpec, TenantStatus, UpgradeStep, Upgrading,
+    Agreed, Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Message,
+    Miss, Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef, TenantContents,
+    TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading, Write,
 };
 
 /// What holds for every tenant of a run.
@@ -53,6 +53,12 @@ pub struct Observed<'a> {
     pub upgrading: Option<&'a Upgrading>,
     /// In a diff, what the base's `catalogue.yaml` lists for the tenant.
     pub base_catalogue: Option<&'a Catalogue>,
+    /// From the tenant's history, if it has one.
+    pub agreed: Option<&'a Agreed>,
+    /// What was sent, or was about to be, since the last `apply` that was read back whole.
+    pub sent_writes: &'a [Write],
+    /// Whether the plan is to have [`TenantPlan::agreed`](super::TenantPlan::agreed).
+    pub remembers: bool,
 }
 
 /// Everything that planning one tenant reads.

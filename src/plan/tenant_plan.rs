@@ -12,7 +12,8 @@ use super::outlook::Outlook;
 use super::steps::Steps;
 use crate::access::{Comparison, Difference, Verdict};
 use crate::model::{
-    Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, Write, fold,
+    Agreed, Consent, Diagnostic, Login, Name, Place, Risk, RiskKind, RiskObject, TenantKey, Write,
+    fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +38,9 @@ pub struct TenantPlan {
     pub is_blocked: bool,
     /// Set by `apply` on each tenant that it had writes for.
     pub outcome: Option<Outcome>,
+    /// The agreed values to store, given the live state that this plan saw. With `None`, those that
+    /// are stored still hold.
+    pub agreed: Option<Agreed>,
     pub(super) coverage: TenantCoverage,
     /// What people will hold afterwards, if a change may bear on it.
     pub(super) outlook: Option<Arc<Outlook>>,

@@ -522,7 +522,7 @@ impl Surveyor {
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
             upgrading: (more.upgrading.as_ref())
                 .or_else(|| evidence.as_ref()?.receipts.upgrading.as_ref()),
-            base_catalogue: None,
+            ..Observed::default()
         };
         let mut plan = plan::tenant(declared, &observed, &self.rules(more.only_declared))?;
         if let Some((evidence, contents)) = evidence.as_ref().zip(observed.contents) {
