@@ -10,7 +10,7 @@ use super::side::Side;
 use super::some_of;
 use super::truth::Truth;
 use super::view::{Granted, Viewer};
-use crate::model::{Diagnostic, Login, Name, Place, State};
+use crate::model::{Diagnostic, Login, Name, State, TenantSpec};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Finding<'a> {
@@ -20,10 +20,10 @@ enum Finding<'a> {
 }
 
 /// One warning per finding, however many people it is about.
-pub fn warnings<'a, 'p>(
+pub fn warnings<'a>(
     state: &'a State,
     mut viewer: Viewer<'a>,
-    place_of: impl Fn(&Login) -> Option<&'p Place>,
+    spec: &TenantSpec,
 ) -> Vec<Diagnostic> {
     let side = Side::new(state);
     let mut findings = BTreeMap::<Finding, Vec<&Login>>::new();
@@ -43,8 +43,9 @@ pub fn warnings<'a, 'p>(
             }
         }
         if !side.later_days(login, user, Date::MIN).is_empty() {
+            let last = spec.until(login).unwrap_or(Date::MAX);
             let [with, without] =
-                [Date::MIN, Date::MAX].map(|day| viewer.view_on(&side, login, user, day));
+                [Date::MIN, last].map(|day| viewer.view_on(&side, login, user, day));
             for table in viewer.unfiltered(&with, &without) {
                 // A block that is over is how an old datamart grant is cancelled.
                 let [was_blocked, is_blocked] =
@@ -79,7 +80,7 @@ pub fn warnings<'a, 'p>(
     }
 
     let explain = |(finding, logins): (Finding, Vec<&Login>)| {
-        let place = logins.iter().find_map(|login| place_of(login));
+        let place = logins.iter().find_map(|login| spec.users.place(login));
         finding.explain(&some_of(logins.iter())).at(place)
     };
     findings.into_iter().map(explain).collect()

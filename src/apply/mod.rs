@@ -60,7 +60,7 @@ impl Applier {
     }
 
     /// Returns the plan with each tenant's outcome, problems and warnings. A tenant that is held or
-    /// has a problem gets only its offboarding.
+    /// has a problem gets only its removals and rotated secrets.
     pub async fn apply(&self, survey: Survey, progress: OnProgress<'_>) -> Plan {
         let (mut plan, mut observations) = (survey.plan, survey.observations);
         names::free(self, &mut plan, &observations).await;
@@ -94,11 +94,10 @@ impl Applier {
 
     async fn run(&self, plan: &mut TenantPlan, read: Option<Observation>, progress: &Progress<'_>) {
         secrets::check_tenant(plan, self.surveyor.reader().secrets());
-        let declared = self.surveyor.desired().tenants.get(&plan.key);
-        if let Some(declared) = declared.filter(|_| plan.has_writes()) {
+        if plan.has_writes() {
             let run = TenantRun {
                 applier: self,
-                declared,
+                declared: self.surveyor.desired().tenants.get(&plan.key),
                 plan,
                 progress,
             };

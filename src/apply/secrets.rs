@@ -14,7 +14,9 @@ pub fn check_secrets(plan: &mut Plan, secrets: &Secrets) {
 }
 
 pub(crate) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
-    if !plan.problems.is_empty() {
+    // A tenant that has failed already sends no secret but the rotated ones.
+    let has_failed = !plan.problems.is_empty();
+    if has_failed && plan.rotations().is_empty() {
         return;
     }
     let (key, steps) = (&plan.key, &mut plan.steps);
@@ -24,7 +26,7 @@ pub(crate) fn check_tenant(plan: &mut TenantPlan, secrets: &Secrets) {
         let explained = lacking.map(|(how, secret)| (how, how.explain(secret).in_tenant(key)));
         explained.collect_vec()
     };
-    let problems = lacking(steps.secrets()).into_iter();
+    let problems = lacking(steps.secrets()).into_iter().filter(|_| !has_failed);
     plan.problems.extend(problems.map(|(_, problem)| problem));
 
     let mut is_skipped = |what: &str, needed: Vec<&SecretRef>| {

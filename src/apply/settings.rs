@@ -9,7 +9,7 @@ use super::reread::read_until;
 use crate::api::Fault;
 use crate::model::{CredentialWrite, DeclaredTenant, Diagnostic, LiveTenant, Slot, TenantUpdate};
 use crate::observe;
-use crate::plan::{Finish, Step};
+use crate::plan::{Finish, Step, Steps};
 use crate::receipts::{Edit, Signer};
 
 pub(super) struct Settings<'a> {
@@ -33,6 +33,21 @@ impl Settings<'_> {
         to.count(step, answer)?;
         to.recorder.record(signed(&self.signer(to), slots()));
         Ok(())
+    }
+
+    pub async fn resend_variables(
+        &self,
+        to: &mut Destination<'_>,
+        steps: &Steps,
+    ) -> Result<(), Stop> {
+        if steps.resend_variables.is_none() {
+            return Ok(());
+        }
+        let update = TenantUpdate {
+            variables: steps.resend_variables.clone(),
+            ..TenantUpdate::default()
+        };
+        self.update(to, Step::ResendVariables, &update).await
     }
 
     /// Sends credentials, all at once.

@@ -9,7 +9,7 @@ use super::read_back::{read_back, warn_of_empty};
 use super::recorder::Recorder;
 use super::secrets::check_tenant;
 use super::settings::Settings;
-use crate::model::{DeclaredTenant, Diagnostic, TenantUpdate, Write};
+use crate::model::{DeclaredTenant, Diagnostic, Write};
 use crate::observe::Observation;
 use crate::plan::{Step, Steps, TenantPlan, USERS_LEFT};
 
@@ -18,7 +18,8 @@ const ROUNDS: usize = 4;
 
 pub(super) struct TenantRun<'a> {
     pub applier: &'a Applier,
-    pub declared: &'a DeclaredTenant,
+    /// `None` for an unmanaged tenant, which only has people removed.
+    pub declared: Option<&'a DeclaredTenant>,
     pub plan: &'a mut TenantPlan,
     pub progress: &'a Progress<'a>,
 }
@@ -41,7 +42,7 @@ impl TenantRun<'_> {
             return Err(Stop);
         }
         let (receipts, is_new) = (self.applier.surveyor.receipts(), read.is_none());
-        let (steps, mut observation) = match self.plan.is_stopped() {
+        let (steps, mut observation) = match self.plan.is_urgent_only() {
             true => (self.plan.steps.clone(), read.ok_or(Stop)?),
             false => self.bring_up(read, log).await?,
         };
@@ -51,15 +52,39 @@ impl TenantRun<'_> {
             progress: self.progress,
             log,
         };
-        if !self.plan.is_stopped() && self.send(to, &steps).await.is_ok() {
+        let is_urgent_only = self.plan.is_urgent_only();
+        if !is_urgent_only && self.send(to, &steps).await.is_ok() {
             return Ok(());
         }
-        // Those who are `deleted: true` are removed whatever else has failed.
-        let leaving: HashSet<_> = steps.offboard.iter().collect();
+        // People are removed whatever else has failed.
+        let leaving: HashSet<_> = steps
+            .urgent
+            .asked
+            .iter()
+            .chain(self.plan.leavers())
+            .collect();
         let is_due = |write: &&Write| matches!(write, Write::RemoveUser(l) if leaving.contains(l));
         let untried = to.log.not_tried().filter_map(Step::write);
         let removals = untried.filter(is_due).cloned().collect();
-        self.applier.waves.remove(to, removals).await
+        let removed = self.applier.waves.remove(to, removals).await;
+        if is_urgent_only && !self.plan.preview {
+            self.rotate(to).await?;
+        }
+        removed
+    }
+
+    /// Sends the rotated secrets of a tenant that gets nothing else.
+    async fn rotate(&self, to: &mut Destination<'_>) -> Result<(), Stop> {
+        let (applier, declared) = (self.applier, self.declared.ok_or(Stop)?);
+        let settings = Settings { applier, declared };
+        let (mut credentials, mut variables) = (Vec::new(), Ok(()));
+        for step in self.plan.rotations() {
+            match step {
+                Step::Credential(write) => credentials.push(write),
+                _ => variables = settings.resend_variables(to, &self.plan.steps).await,
+            }
+        }
+        settings.fill(to, &credentials).await.and(variables)
     }
 
     /// Returns the steps to send once the tenant is up: the plan's own, if it was up already.
@@ -68,7 +93,7 @@ impl TenantRun<'_> {
         read: Option<Observation>,
         log: &mut WriteLog,
     ) -> Result<(Steps, Observation), Stop> {
-        let (applier, declared) = (self.applier, self.declared);
+        let (applier, declared) = (self.applier, self.declared.ok_or(Stop)?);
         let starter = Starter { applier, declared };
         let (mut steps, mut read) = (self.plan.steps.clone(), read);
         for _ in 0..ROUNDS {
@@ -123,7 +148,7 @@ impl TenantRun<'_> {
     }
 
     async fn send(&mut self, to: &mut Destination<'_>, steps: &Steps) -> Result<(), Stop> {
-        let (applier, declared) = (self.applier, self.declared);
+        let (applier, declared) = (self.applier, self.declared.ok_or(Stop)?);
         let settings = Settings { applier, declared };
         if let Some(update) = &steps.update {
             settings
@@ -132,13 +157,7 @@ impl TenantRun<'_> {
         }
         settings.fill(to, &steps.credentials).await?;
         let stale = applier.waves.send_steps(to, steps).await?;
-        if steps.resend_variables.is_some() {
-            let update = TenantUpdate {
-                variables: steps.resend_variables.clone(),
-                ..TenantUpdate::default()
-            };
-            settings.update(to, Step::ResendVariables, &update).await?;
-        }
+        settings.resend_variables(to, steps).await?;
         settings.fill(to, &steps.resend_credentials).await?;
 
         // Before the tenant is deactivated, since its token may then be refused.

@@ -23,6 +23,7 @@ use crate::render::{self, Verb, count};
 Examples:
   horus-sync apply examples/retail --sandbox --yes
   horus-sync apply --plan plan.json
+  horus-sync apply --removals-only --yes
   horus-sync apply --tenant 1234 --load")]
 #[command(mut_arg("deadline", |deadline| deadline.requires("load")))]
 pub struct Args {
@@ -32,6 +33,9 @@ pub struct Args {
     /// Without asking, apply what `plan --out` saved; a tenant that has other changes is refused
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// Send only the removals of people that `deleted`, `until` and `offboard` ask for
+    #[arg(long, conflicts_with_all = ["load", "resend", "base"])]
+    removals_only: bool,
     /// Keep each new dedicated agent's token in this folder
     #[arg(long, value_name = "DIR")]
     agent_tokens: Option<PathBuf>,
@@ -54,7 +58,10 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let saved = args.plan.as_ref().map(|file| read_saved(file, &args.scope));
     let saved = saved.transpose()?;
-    let (mut session, mut survey) = args.scope.survey(saved.as_ref(), Verb::Apply).await?;
+    let (mut session, mut survey) = args
+        .scope
+        .survey(saved.as_ref(), Verb::Apply, args.removals_only)
+        .await?;
     let surveyor = session.surveyor.clone();
     check_secrets(&mut survey.plan, surveyor.reader().secrets());
 

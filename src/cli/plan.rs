@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    let planned = args.scope.survey(None, Verb::Plan).await;
+    let planned = args.scope.survey(None, Verb::Plan, false).await;
     let planned = planned.and_then(|(session, survey)| session.close().map(|()| survey.plan));
     let (mut plan, got_a_plan) = match planned {
         Ok(plan) => (plan, true),

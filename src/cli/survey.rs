@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::flags::{Consents, Manifests, today};
 use super::progress::bar;
 use super::session::{Connection, Planning, Session};
-use crate::model::Desired;
+use crate::model::{Desired, Pattern};
 use crate::plan::{self, SavedPlan};
 use crate::render::{self, Verb};
-use crate::survey::{Selection, Survey};
+use crate::survey::{Leavers, Selection, Survey, Unmanaged};
 
 #[derive(Debug, clap::Args)]
 pub struct Scope {
@@ -35,12 +35,17 @@ impl Scope {
         &self,
         saved: Option<&SavedPlan>,
         verb: Verb,
+        removals_only: bool,
     ) -> anyhow::Result<(Session, Survey)> {
         let manifests = &self.manifests;
         let load_base = || self.base.as_ref().map(|rev| manifests.load_base(rev));
         let (desired, base) = rayon::join(|| manifests.load(), load_base);
         let base = base.transpose()?;
-        let selection = self.selection(&desired, base.as_ref(), saved)?;
+        let leavers = Leavers {
+            unmanaged: self.unmanaged(&desired, base.as_ref(), saved),
+            removals_only,
+        };
+        let selection = self.selection(&desired, base.as_ref(), saved, &leavers)?;
 
         let how = Planning {
             consents: self.consents.with(&desired),
@@ -50,7 +55,10 @@ impl Scope {
         let session = self.connection.open(manifests.folder(), desired, how)?;
         let desired = session.surveyor.desired();
         let progress = bar("Reading", "tenants");
-        let mut survey = session.surveyor.survey(&selection, &progress).await?;
+        let mut survey = session
+            .surveyor
+            .survey(&selection, &leavers, &progress)
+            .await?;
         let plan = &mut survey.plan;
         plan.warnings.extend(session.warnings.clone());
         if let Some(base) = &base {
@@ -59,7 +67,9 @@ impl Scope {
             plan.add_dropped(base, desired, |key| patterns.takes(key));
         }
         let consents = self.consents.with(desired);
-        plan.compare(base.as_ref(), desired, &consents, today());
+        if !removals_only {
+            plan.compare(base.as_ref(), desired, &consents, today());
+        }
         if let Some(saved) = saved {
             plan.problems.extend(saved.undeclared(desired));
             saved.hold(plan, render::difference);
@@ -67,13 +77,38 @@ impl Scope {
         Ok((session, survey))
     }
 
+    /// The unmanaged tenants that `settings.offboard` reaches in this run, if it may reach any.
+    fn unmanaged(
+        &self,
+        desired: &Desired,
+        base: Option<&Desired>,
+        saved: Option<&SavedPlan>,
+    ) -> Option<Unmanaged> {
+        let (offboard, patterns) = (&desired.protect.offboard, self.manifests.tenants.patterns());
+        let is_as_before = self.changed && base.is_some_and(|b| b.protect.offboard == *offboard);
+        let names_only_declared = patterns.is_explicit()
+            && !patterns.0.iter().any(Pattern::is_glob)
+            && patterns.unmatched(desired.tenants.keys()).is_empty();
+        let is_needless = offboard.is_empty() || is_as_before || names_only_declared;
+        let saved = saved.map(|saved| saved.keys().cloned().collect());
+        (desired.fatal.is_empty() && !is_needless).then_some(Unmanaged { patterns, saved })
+    }
+
     fn selection(
         &self,
         desired: &Desired,
         base: Option<&Desired>,
         saved: Option<&SavedPlan>,
+        leavers: &Leavers,
     ) -> anyhow::Result<Selection> {
-        let selected = self.manifests.select(desired)?;
+        let selected = match &leavers.unmanaged {
+            // Only the list of live tenants can tell whether a pattern matches nothing.
+            Some(Unmanaged { patterns, .. }) => {
+                let declared = desired.tenants.values();
+                declared.filter(|t| patterns.takes(&t.key)).collect()
+            }
+            None => self.manifests.select(desired)?,
+        };
         let base = base.filter(|_| self.changed);
         let saved: Option<BTreeSet<_>> = saved.map(|saved| saved.keys().collect());
         if base.is_none() && saved.is_none() && !self.manifests.tenants.patterns().is_explicit() {

@@ -15,7 +15,7 @@ use super::files::Folder;
 use super::limits::SizeBudget;
 use super::read::{TreeReader, read_allow, read_settings};
 use super::{conflicts, decisions, settings};
-use crate::model::{CATALOGUE_FILE, CatalogueFile, Desired, Diagnostic, Name};
+use crate::model::{CATALOGUE_FILE, CatalogueFile, Declared, Desired, Diagnostic, Located, Name};
 
 /// A base revision may have no manifests yet, and its consent is not judged by today's date.
 pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
@@ -95,6 +95,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         renames: desired.renames.clone(),
         sheets: Sheets::new(folder, &files),
         budget: SizeBudget::default(),
+        today,
     };
     let pending: Vec<_> = tenants
         .into_par_iter()
@@ -109,6 +110,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         .map(|tenant| (tenant.key.clone(), tenant))
         .collect();
     conflicts::check(&mut desired.tenants);
+    offboard(&mut desired);
     decisions::load(folder, &mut desired, today);
     // The tenant that a selector names may be in a file that could not be read.
     let keys = desired.tenants.keys().collect_vec();
@@ -127,6 +129,17 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         });
     }
     desired
+}
+
+/// Marks the people of `settings.offboard` as deleted in every tenant, whatever its files say.
+fn offboard(desired: &mut Desired) {
+    for tenant in desired.tenants.values_mut() {
+        for Located { value: login, at } in desired.protect.offboard.iter().cloned() {
+            let value = Declared::Deleted;
+            let users = &mut tenant.spec.value.users.entries;
+            users.insert(login, Located { value, at });
+        }
+    }
 }
 
 /// Reads the catalogue, if there is one, and takes it off the list of manifests.

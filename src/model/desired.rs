@@ -42,12 +42,19 @@ pub struct Protect {
     /// `None` until it is written, and until then nobody is removed by omission.
     pub users: Option<Vec<Pattern>>,
     pub groups: Vec<Pattern>,
+    /// `settings.offboard`, sorted. Nothing protects them, and every tenant has them as deleted.
+    pub offboard: Vec<Located<Login>>,
 }
 
 impl Protect {
     pub fn user(&self, login: &Login) -> bool {
         let mut patterns = self.users.iter().flatten();
-        patterns.any(|pattern| pattern.matches(login.as_str()))
+        patterns.any(|pattern| pattern.matches(login.as_str())) && self.offboarded(login).is_none()
+    }
+
+    pub fn offboarded(&self, login: &Login) -> Option<&Located<Login>> {
+        let found = self.offboard.binary_search_by(|each| each.value.cmp(login));
+        self.offboard.get(found.ok()?)
     }
 
     pub fn group(&self, name: &Name) -> bool {
@@ -157,6 +164,11 @@ impl TenantSpec {
         self.groups.present().find(|(name, group)| {
             name.is_like(live) || group.previously.iter().any(|old| old.is_like(live))
         })
+    }
+
+    /// The last day of this person's access, if they have one.
+    pub fn until(&self, login: &Login) -> Option<Date> {
+        self.users.get(login)?.until
     }
 
     /// Every secret that it names.
@@ -270,6 +282,8 @@ pub struct FunctionsSpec {
 pub struct UserSpec {
     pub name: Option<Name>,
     pub password: Option<SecretRef>,
+    /// The last day of their access. It is never past: from then on the entry is `Deleted`.
+    pub until: Option<Date>,
     /// `None` is under `ignore`.
     pub groups: Option<Vec<Located<Name>>>,
     pub rights: RightsSpec,

@@ -30,6 +30,7 @@ impl UserSpec {
         let Self {
             name: _,
             password: _,
+            until: _,
             groups,
             rights,
         } = self;

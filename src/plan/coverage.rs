@@ -111,7 +111,8 @@ impl TenantCoverage {
         let named = assume::group_names(spec).map(|name| &name.value);
         let groups = spec.groups.present().map(|(name, _)| name).chain(named);
         let groups = groups.map(Name::as_str).chain([ADMIN_GROUP]).unique();
-        let logins = spec.users.present().map(|(login, _)| login.as_str());
+        // A policy that names someone who has left is no typo.
+        let logins = spec.users.entries.keys().map(Login::as_str);
         let mut catalogue = match &declared.catalogue {
             Some(entry) => entry.catalogue.clone(),
             None => assume::mentioned([spec]),

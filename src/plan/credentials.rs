@@ -96,6 +96,9 @@ pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
         } else if !unreadable.is_empty() && !sent.is_fresh {
             plan.resends.push(change(Action::Resend, unreadable));
             plan.steps.resend_credentials.push(write);
+            if sent.renamed_secrets.is_empty() {
+                plan.steps.urgent.credentials.insert(name.clone());
+            }
         }
     }
     if !reasons.is_empty() {

@@ -4,9 +4,9 @@ use jiff::civil::Date;
 
 use crate::access::Viewer;
 use crate::model::{
-    Agreed, Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Message,
-    Miss, Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef, TenantContents,
-    TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading, Write,
+    Agreed, Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Login,
+    Message, Miss, Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef,
+    TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading, Write,
 };
 
 /// What holds for every tenant of a run.
@@ -53,6 +53,8 @@ pub struct Observed<'a> {
     pub upgrading: Option<&'a Upgrading>,
     /// In a diff, what the base's `catalogue.yaml` lists for the tenant.
     pub base_catalogue: Option<&'a Catalogue>,
+    /// The tenant as the base declares it. HorusBI knows no `until`, so only this shows one move.
+    pub base_spec: Option<&'a TenantSpec>,
     /// From the tenant's history, if it has one.
     pub agreed: Option<&'a Agreed>,
     /// What was sent, or was about to be, since the last `apply` that was read back whole.
@@ -128,6 +130,13 @@ impl<'a> Job<'a> {
     pub fn catalogue_entry(&self) -> Option<&'a CatalogueEntry> {
         let entry = self.declared.catalogue.as_deref();
         entry.filter(|_| self.is_offline())
+    }
+
+    /// The last day of this person's access, before the change and after it.
+    pub fn until(&self, login: &Login) -> [Option<Date>; 2] {
+        let new = self.spec.until(login);
+        let base = self.observed.base_spec;
+        [base.map_or(new, |base| base.until(login)), new]
     }
 
     pub fn is_offline(&self) -> bool {

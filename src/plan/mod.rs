@@ -31,6 +31,7 @@ mod stale;
 mod steps;
 mod template;
 mod tenant_plan;
+mod urgent;
 mod variables;
 mod waivers;
 
@@ -41,7 +42,7 @@ pub use offline::is_changed;
 pub use old_rights::{OldRight, OldRights};
 pub use outcome::{Deleted, LoggedWrite, Outcome, Step, WriteResult};
 pub use outlook::Fingerprints;
-pub use planner::{failed, tenant};
+pub use planner::{failed, removals, tenant};
 pub use resolve::USERS_LEFT;
 pub use review::{Guard, GuardChange, Review};
 pub use roll_back::{PartialWrite, Repairs, RollBack};
@@ -50,6 +51,7 @@ pub use saved::{FORMAT, SavedPlan};
 pub use steps::{BringUp, Finish, Steps, Waves};
 pub use template::resolve_template;
 pub use tenant_plan::{AccessChange, Cause, Person, Status, TenantPlan};
+pub use urgent::Urgent;
 
 use crate::model::{Desired, Diagnostic};
 

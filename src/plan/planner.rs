@@ -1,20 +1,19 @@
 //! Plans one tenant: its life cycle, its settings, then who sees what and in which order.
 
 use std::borrow::Cow;
+use std::mem::take;
 
-use super::change::{Action, Change, Kind};
-use super::describe::{describe, held_by};
+use super::change::Action;
+use super::describe::describe;
 use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
 use super::outlook::Outlook;
-use super::resolve::{Resolved, resolve};
+use super::resolve::{Resolved, protected, resolve};
 use super::{
     TenantPlan, assume, credentials, desk_tables, diff, lifecycle, lost_zeros, order, policies,
-    report, risks, stale, variables,
+    report, risks, stale, urgent, variables,
 };
 use crate::access;
-use crate::model::{
-    DeclaredTenant, Diagnostic, Holder, Login, State, TenantContents, TenantSpec, Write,
-};
+use crate::model::{DeclaredTenant, Diagnostic, Login, Protect, TenantContents, TenantSpec};
 
 pub fn tenant(
     declared: &DeclaredTenant,
@@ -22,23 +21,25 @@ pub fn tenant(
     rules: &Rules,
 ) -> Result<TenantPlan, NeedsDatamarts> {
     let job = Job::new(declared, observed, rules);
-    let state = observed.contents.map(|contents| &contents.state);
+    let read = observed.contents;
     let stale = stale::warning(job);
-    let stop = |problems| {
-        let mut plan = failed(declared, problems, state, rules);
+    let stop = |mut cut: TenantPlan| {
+        let mut plan = failed(declared, take(&mut cut.problems), read, rules.protect);
+        plan.keep_urgent_of(cut, read);
+        plan.accept(rules.consents, rules.today);
         plan.name = plan.name.or(observed.live.map(|live| live.name.clone()));
         plan.warnings.extend(stale.clone());
         Ok(plan)
     };
+    let mut plan = start(declared, read, rules.protect);
     if !declared.problems.is_empty() {
-        return stop(Vec::new());
+        return stop(plan);
     }
-    let mut plan = start(declared, state, rules);
     plan.warnings.extend(stale.clone());
     lifecycle::plan(job, &mut plan);
     match job.stage {
         Stage::Gone => {}
-        Stage::Deleting => offboard_only(job.spec, state, &mut plan),
+        Stage::Deleting => show_asked(job.spec, read, &mut plan),
         Stage::Inactive => variables::plan(job, &mut plan),
         Stage::New | Stage::Unready | Stage::Ready => {
             variables::plan(job, &mut plan);
@@ -46,6 +47,7 @@ pub fn tenant(
                 plan.preview = observed.contents.is_none();
                 credentials::plan(job, &contents, &mut plan);
                 let resolved = resolve(job, &contents, &mut plan);
+                plan.steps.urgent.omitted = urgent::omitted(job, &contents, &resolved);
                 if plan.problems.is_empty() {
                     people(job, &contents, &resolved, &mut plan)?;
                     // Datamarts are read whenever someone's access changes.
@@ -57,48 +59,62 @@ pub fn tenant(
                     plan.accept(rules.consents, rules.today);
                     return Ok(plan);
                 }
+                let omitted = plan.steps.urgent.omitted.len();
+                risks::mass_removal(job, &resolved.before, omitted, &mut plan);
             }
         }
     }
     if !plan.problems.is_empty() {
-        return stop(plan.problems);
+        return stop(plan);
     }
     plan.accept(rules.consents, rules.today);
     Ok(plan)
 }
 
-/// A tenant that cannot be planned. With its live `users` at hand, offboarding still goes ahead.
+/// A tenant that cannot be planned. With its users `read`, the removals by name still go ahead.
 pub fn failed(
     declared: &DeclaredTenant,
     problems: Vec<Diagnostic>,
-    users: Option<&State>,
-    rules: &Rules,
+    read: Option<&TenantContents>,
+    protect: &Protect,
 ) -> TenantPlan {
-    let mut plan = start(declared, users, rules);
+    let mut plan = start(declared, read, protect);
     plan.problems = [declared.problems.clone(), problems].concat();
-    offboard_only(&declared.spec, users, &mut plan);
+    show_asked(&declared.spec, read, &mut plan);
     plan
 }
 
-fn start(declared: &DeclaredTenant, users: Option<&State>, rules: &Rules) -> TenantPlan {
+/// A plan of the removals that `deleted`, `until` and `offboard` ask for, and of nothing else.
+pub fn removals(
+    declared: &DeclaredTenant,
+    mut problems: Vec<Diagnostic>,
+    read: Option<&TenantContents>,
+    protect: &Protect,
+) -> TenantPlan {
+    let users = &declared.spec.users;
+    let refused = users.deleted().filter(|login| protect.user(login));
+    problems.extend(refused.filter_map(|login| Some(protected(login, users.place(login)?))));
+    let mut plan = failed(declared, problems, read, protect);
+    plan.steps.urgent.is_all = true;
+    plan
+}
+
+fn start(
+    declared: &DeclaredTenant,
+    read: Option<&TenantContents>,
+    protect: &Protect,
+) -> TenantPlan {
     let mut plan = TenantPlan::new(declared.key.clone());
     plan.name = declared.spec.name.as_deref().cloned();
     plan.warnings = declared.warnings.clone();
-    let leaves = |login: &&Login| {
-        users.is_some_and(|state| state.users.contains_key(*login)) && !rules.protect.user(login)
-    };
-    let deleted = declared.spec.users.deleted();
-    plan.steps.offboard = deleted.filter(leaves).cloned().collect();
+    plan.steps.urgent.asked =
+        read.map_or_default(|read| urgent::asked(&declared.spec, read, protect));
     plan
 }
 
-fn offboard_only(spec: &TenantSpec, users: Option<&State>, plan: &mut TenantPlan) {
-    let Some(state) = users else { return };
-    for login in &plan.steps.offboard {
-        let mut change = Change::new(Action::Delete, Kind::User, login, Vec::new());
-        change.removed = held_by(state, &Holder::User(login.clone()));
-        plan.changes.push(change.at(spec.users.place(login)));
-        plan.steps.waves[0].push(Write::RemoveUser(login.clone()));
+fn show_asked(spec: &TenantSpec, read: Option<&TenantContents>, plan: &mut TenantPlan) {
+    for login in plan.steps.urgent.asked.clone() {
+        plan.show_removal(&login, read, spec.users.place(&login));
     }
 }
 
@@ -125,7 +141,6 @@ fn people(
         return Err(NeedsDatamarts);
     }
     let after = &resolved.after;
-    let place_of = |login: &Login| job.spec.users.place(login);
     policies::check(job, contents, resolved, plan)?;
     if !catalogue.assumed {
         plan.desk_table_misses = Some(desk_tables::misses(&job.declared.desk_tables, catalogue));
@@ -142,7 +157,7 @@ fn people(
     };
     let has_target = order.is_staged || report.has_unlimited || job.observed.unfinished.is_some();
     let (warnings, (target, ())) = rayon::join(
-        || access::warnings(after, job.viewer(catalogue), place_of),
+        || access::warnings(after, job.viewer(catalogue), job.spec),
         || {
             rayon::join(
                 || has_target.then(|| risks::target(after)),

@@ -32,6 +32,7 @@ pub(super) fn check(
     };
     let check = PolicyCheck {
         policies: &job.declared.policies,
+        spec: job.spec,
         after,
         before: (!plan.preview && !job.is_mid_upgrade()).then_some(&*resolved.before),
         unknowns: match job.is_offline() || plan.preview {

@@ -83,7 +83,10 @@ pub(super) fn build<'a>(
     let sources = Sources::new(touched);
     let coming = job.coming_tables(catalogue);
     let is_still = sources.groups.is_empty() && sources.datamarts.is_empty() && coming.is_empty();
-    if is_still && !touched.changes_access() {
+    let moves_until = |login| !job.until(login).iter().all_equal();
+    let any_moves =
+        || job.observed.base_spec.is_some() && resolved.after.users.keys().any(moves_until);
+    if is_still && !any_moves() && !touched.changes_access() {
         return AccessReport::default();
     }
     let mut reporter = Reporter {
@@ -100,6 +103,11 @@ pub(super) fn build<'a>(
         let mut causes = causes(&pair, &sources, resolved);
         if causes.is_empty() && !reporter.coming.is_empty() {
             causes.push(Cause::NewTable);
+        }
+        let [_, until] = job.until(pair.key);
+        let is_dated_arrival = pair.old.is_none() && until.is_some();
+        if is_dated_arrival || (pair.old.and(pair.new).is_some() && moves_until(pair.key)) {
+            causes.push(Cause::Until(until));
         }
         if !causes.is_empty() {
             reporter.person(&pair, causes);
@@ -120,12 +128,14 @@ struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    /// Compares one person today, and on the day after each of their grants expires.
+    /// Compares one person today, and on the day after each of their grants expires or their
+    /// access ends.
     fn person(&mut self, pair: &Pair<'a, &'a Login, User>, causes: Vec<Cause>) {
         let (login, today) = (pair.key, self.job.rules.today);
         let sides = [(&self.before, pair.old), (&self.after, pair.new)];
         let [old_powers, new_powers] =
             sides.map(|(side, user)| user.map_or_default(|user| Powers::of(side, login, user)));
+        let untils = self.job.until(login);
         // Someone who is removed loses everything today, and a later day has nothing to add.
         let [old_days, new_days] = sides.map(|(side, user)| {
             let user = user.filter(|_| pair.new.is_some());
@@ -134,17 +144,30 @@ impl<'a> Reporter<'a> {
 
         let now = self.views(pair, today);
         let [old, new] = &now;
-        let powers = match new.is_admin() {
-            true => Vec::new(),
-            false => old_powers.differences(&new_powers),
-        };
+        let no_powers = Powers::default();
         let is_emptied = pair.new.is_some() && new.sees_nothing() && !old.sees_nothing();
         self.report.emptied += usize::from(is_emptied && !self.job.rules.protect.user(login));
 
         let (mut earlier, mut risks) = (Vec::new(), Vec::new());
-        let days = old_days.into_iter().merge(new_days).dedup().collect_vec();
+        let ends = untils.iter().flatten().filter(|_| pair.new.is_some());
+        let ends = ends.filter_map(|last| last.tomorrow().ok());
+        let days = chain!(old_days, new_days, ends)
+            .sorted()
+            .dedup()
+            .collect_vec();
         for from in chain([None], days.iter().copied().map(Some)) {
-            let later = from.map(|day| self.views(pair, day));
+            let [had_left, has_left] = untils.map(|last| last.is_some() && last < from);
+            let stayer = Pair {
+                key: login,
+                old: pair.old.filter(|_| !had_left),
+                new: pair.new.filter(|_| !has_left),
+            };
+            let powers = match new.is_admin() {
+                true => Vec::new(),
+                false => (if had_left { &no_powers } else { &old_powers })
+                    .differences(if has_left { &no_powers } else { &new_powers }),
+            };
+            let later = from.map(|day| self.views(&stayer, day));
             let [before, after] = later.as_ref().unwrap_or(&now);
             let mut found = self.viewer.compare(before, after);
             let mut kept_desk = None;
@@ -152,6 +175,10 @@ impl<'a> Reporter<'a> {
                 if from.is_none() && found.verdict != Verdict::Narrower {
                     self.report.gainers.push(login);
                 }
+                // More time with the limits that they had on their last day is no risk.
+                let last_day = untils[0].filter(|_| had_left);
+                let at_end = last_day.map(|day| self.views(pair, day));
+                let before = at_end.as_ref().map_or(before, |[before, _]| before);
                 let how = self.viewer.lost_limit(new, before, after);
                 if let Some(LostLimit::Filter(tables)) = &how {
                     kept_desk = self.viewer.kept_desk(before, after, tables);

@@ -36,20 +36,7 @@ pub(super) fn of_people(
 
     let gone = pairs(&before.users, &after.users).filter(|pair| pair.new.is_none());
     let omitted = gone.filter(|pair| !job.spec.users.entries.contains_key(pair.key));
-    let count = omitted.count() + report.emptied;
-    // Staff are left out of the total, as they are from any manifest, so that `diff` agrees.
-    let total = before
-        .users
-        .keys()
-        .filter(|login| !job.rules.protect.user(login))
-        .count();
-    if count > MASS_COUNT || (count > 1 && count * 100 > total * MASS_PERCENT) {
-        let message = format!(
-            "{count} of {total} people are removed by omission or left with nothing to see \
-             (the limit is {MASS_COUNT} people, or {MASS_PERCENT}%)"
-        );
-        plan.risk(RiskKind::MassRemoval, None, message);
-    }
+    mass_removal(job, before, omitted.count() + report.emptied, plan);
 
     let blind: Vec<Holder> = match job.is_offline() || plan.preview {
         true => Vec::new(),
@@ -103,6 +90,20 @@ pub(super) fn of_people(
         if let Some(risk) = plan.risks.last_mut() {
             risk.allowed = resumes;
         }
+    }
+}
+
+/// `count` people are removed by omission, or are left with nothing to see.
+pub(super) fn mass_removal(job: Job, before: &State, count: usize, plan: &mut TenantPlan) {
+    // Staff are left out of the total, as they are from any manifest, so that `diff` agrees.
+    let people = before.users.keys();
+    let total = people.filter(|l| !job.rules.protect.user(l)).count();
+    if count > MASS_COUNT || (count > 1 && count * 100 > total * MASS_PERCENT) {
+        let message = format!(
+            "{count} of {total} people are removed by omission or left with nothing to see \
+             (the limit is {MASS_COUNT} people, or {MASS_PERCENT}%)"
+        );
+        plan.risk(RiskKind::MassRemoval, None, message);
     }
 }
 

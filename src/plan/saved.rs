@@ -229,12 +229,15 @@ impl SavedPlan {
         self.tenants.iter().map(|saved| &saved.tenant)
     }
 
-    /// A problem for each tenant that has saved changes and is no longer declared.
+    /// A problem for each tenant that is not declared, and has saved changes other than offboarding.
     pub fn undeclared(&self, desired: &Desired) -> Vec<Diagnostic> {
-        let changed = self
-            .tenants
-            .iter()
-            .filter(|saved| !saved.changes.is_empty());
+        let offboards = |change: &SavedChange| {
+            let login = Login::new(change.name.as_str());
+            (change.action, change.kind) == (Action::Delete, Kind::User)
+                && desired.protect.offboarded(&login).is_some()
+        };
+        let tenants = self.tenants.iter();
+        let changed = tenants.filter(|saved| !saved.changes.iter().all(offboards));
         let gone = changed.filter(|saved| !desired.tenants.contains_key(&saved.tenant));
         let problems = gone.map(|SavedTenant { tenant, .. }| {
             let message = format!(
@@ -299,7 +302,8 @@ impl SavedTenant {
             },
             moved => some_of(moved.iter()),
         };
-        tenant.steps.offboard.retain(|login| {
+        tenant.steps.urgent.keep_only_asked();
+        tenant.steps.urgent.asked.retain(|login| {
             let saved = objects.get(&(Kind::User, login.as_str()));
             saved.is_some_and(|change| change.action == Action::Delete)
         });

@@ -1,9 +1,9 @@
 //! One tenant's writes, in the order in which they are safe to send.
 
-use super::Safeguards;
+use super::{Safeguards, Urgent};
 use crate::model::{
-    Agent, CredentialWrite, Login, NewTenant, Outgoing, SecretRef, TemplateId, TenantKey,
-    TenantUpdate, ValueSpec, VariableWrite, Write,
+    Agent, CredentialWrite, NewTenant, Outgoing, SecretRef, TemplateId, TenantKey, TenantUpdate,
+    ValueSpec, VariableWrite, Write,
 };
 
 /// The writes of one wave may go in any order, and any subset of them is safe. A wave starts only
@@ -27,8 +27,8 @@ pub struct Steps {
     pub resend_variables: Option<Vec<VariableWrite>>,
     pub resend_credentials: Vec<CredentialWrite>,
     pub finish: Option<Finish>,
-    /// The `deleted: true` users: all that a stopped tenant is sent. They are in wave 1 as well.
-    pub offboard: Vec<Login>,
+    /// All that a stopped tenant is sent. Each of these writes is among the others as well.
+    pub urgent: Urgent,
     /// Names the filters that the waves lead to. Half-way there a person can hold their old and
     /// their new filters at once, and dropping the old ones would look like a new `unfilter`. So
     /// `apply` keeps this with the receipts from before wave 1 until after wave 5, and a plan that

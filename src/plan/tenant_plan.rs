@@ -107,6 +107,8 @@ pub enum Cause {
     GroupDeleted(Name),
     DatamartChanges(Name),
     NewTable,
+    /// They get this last day, or stop having one.
+    Until(Option<Date>),
     /// Why losing a filter shows more rather than less.
     KeepsDesk(Name),
 }
@@ -156,21 +158,25 @@ impl TenantPlan {
         self.risks.iter().filter(|risk| !risk.allowed)
     }
 
-    /// A stopped tenant gets no write but those of [`Steps::offboard`].
+    /// A stopped tenant gets no write but those of [`Steps::urgent`].
     pub fn is_stopped(&self) -> bool {
         matches!(self.status(), Status::Failed | Status::Held)
     }
 
     /// Whether `apply` would send anything.
     pub fn has_writes(&self) -> bool {
-        match self.is_stopped() {
-            true => !self.steps.offboard.is_empty(),
+        match self.is_urgent_only() {
+            true => !self.planned_steps().is_empty(),
             false => !self.steps.is_empty(),
         }
     }
 
     /// Everything that `apply` would send, in order.
     pub fn planned_steps(&self) -> Vec<Step> {
+        if self.is_urgent_only() {
+            let removals = self.leavers().into_iter().cloned().map(Write::RemoveUser);
+            return removals.map(Step::Write).chain(self.rotations()).collect();
+        }
         let Steps {
             bring_up,
             update,
@@ -179,15 +185,11 @@ impl TenantPlan {
             resend_variables,
             resend_credentials,
             finish,
-            offboard,
+            urgent: _,
             name_from: _,
             safeguards: _,
             target: _,
         } = self.steps.clone();
-        if self.is_stopped() {
-            let removals = offboard.into_iter().map(Write::RemoveUser);
-            return removals.map(Step::Write).collect();
-        }
         (bring_up.into_iter().map(Step::BringUp))
             .chain(update.map(Step::Update))
             .chain(credentials.into_iter().map(Step::Credential))

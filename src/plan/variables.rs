@@ -35,7 +35,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
     let labels = claim(job, "variable", section, &index, plan);
     let mut list = Vec::new();
     let (mut changes, mut resends) = (Vec::new(), Vec::new());
-    let mut due = false;
+    let (mut due, mut is_rotation) = (false, true);
     for (name, spec) in section.present() {
         let label = labels.get(name).copied().unwrap_or(name);
         let sent = sent(job, Slot::Variable(name.clone()));
@@ -54,6 +54,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             Some(_) if fields.is_empty() => {}
             Some(old) if is_resend(&old, spec, &sent) => {
                 due |= !sent.is_fresh;
+                // An unreadable literal beside the secret may have been edited.
+                is_rotation &= sent.same_literals || spec.secrets().count() > spec.overrides.len();
                 resends.push(change(Action::Resend, fields));
             }
             Some(old) => {
@@ -117,7 +119,10 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             return plan.warnings.push(warning);
         }
         _ if !changes.is_empty() => send(job, list, plan),
-        _ if due => plan.steps.resend_variables = Some(list),
+        _ if due => {
+            plan.steps.resend_variables = Some(list);
+            plan.steps.urgent.variables = is_rotation;
+        }
         _ => return,
     }
     plan.changes.extend(changes);

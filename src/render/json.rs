@@ -55,6 +55,9 @@ struct Tenant<'a> {
     risks: Vec<RiskJson>,
     problems: Vec<Note<'a>>,
     warnings: Vec<Note<'a>>,
+    /// The writes that a stopped tenant gets all the same.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sent_anyway: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     writes: Option<WritesJson>,
 }
@@ -260,6 +263,14 @@ impl<'a> Tenant<'a> {
             risks: risks.collect(),
             problems: notes(plan.errors()),
             warnings: notes(&plan.warnings),
+            sent_anyway: match plan.is_stopped() {
+                true => plan
+                    .planned_steps()
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect(),
+                false => Vec::new(),
+            },
             writes: plan.outcome.as_ref().map(|outcome| {
                 let [done, failed, not_tried] = words::writes(outcome).map(|(_, list)| list);
                 WritesJson {

@@ -140,13 +140,8 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
             "{YELLOW}Not stopped:{YELLOW:#} {errors} about what is live already.\n"
         )?;
     }
-    if tenant.is_stopped() && !tenant.steps.offboard.is_empty() {
-        let people = some_of(tenant.steps.offboard.iter());
-        writeln!(
-            out,
-            "Offboarding does not wait: apply still removes {}.",
-            clean(&people)
-        )?;
+    if let Some(sent) = words::despite_stop(tenant, |names| clean(names).to_string()) {
+        writeln!(out, "The tenant is stopped, but apply still {sent}.")?;
     }
     if failed || !tenant.risks.is_empty() {
         writeln!(out)?;

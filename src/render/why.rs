@@ -33,7 +33,10 @@ fn sentences(reason: &Reason) -> (String, String) {
             },
             "add them under `users`".to_owned(),
         ),
-        Reason::DeletedUser => pair("The user is deleted", "remove `deleted: true`"),
+        Reason::DeletedUser => pair(
+            "The user is deleted, or has left",
+            "remove `deleted: true`, move `until`, or take them off settings.offboard",
+        ),
         Reason::UnmanagedUser => pair(
             "The manifests do not manage this login, which may exist on the platform",
             "ask with --live",

@@ -1,6 +1,6 @@
 //! Matches the manifests' tenants to live ones: by `id:`, or else by `external_id`.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::model::{
@@ -183,6 +183,24 @@ impl<'a> Matches<'a> {
             .filter(move |declared| declared.spec.template.as_deref() == Some(template))
             .filter_map(|declared| Some((&declared.key, self.find(declared).ok()??)))
             .filter(|(_, live)| live.active && live.status.is_built())
+    }
+
+    /// The live tenants that no manifest leads to, or that one leads to in vain. Each has a key that
+    /// no other tenant has.
+    pub fn strays(&self) -> Vec<(TenantKey, &LiveTenant)> {
+        let declared = &self.desired.tenants;
+        let found = declared.values().filter_map(|d| self.find(d).ok()?);
+        let found: HashSet<_> = found.map(|live| live.id).collect();
+        let strays = self.live.values().filter(|live| !found.contains(&live.id));
+        let keyed = strays.map(|live| {
+            let key = live.key();
+            let is_shared = self.by_key.get(&key).is_some_and(|ids| ids.len() > 1);
+            match is_shared || declared.contains_key(&key) || key.as_str().is_empty() {
+                true => (format!("id-{}", live.id).into(), live),
+                false => (key, live),
+            }
+        });
+        keyed.collect()
     }
 
     pub fn unmanaged(&self) -> Option<usize> {

@@ -3,10 +3,12 @@
 pub mod audit;
 mod fleet;
 pub mod import;
+mod leavers;
 mod matching;
 pub mod products;
 mod surveyor;
 pub mod why;
 
 pub use fleet::{LiveFleet, TenantPatterns};
+pub use leavers::{Leavers, Unmanaged};
 pub use surveyor::{Found, NO_PROGRESS, OnProgress, Selection, Survey, SurveyOptions, Surveyor};

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use futures_util::{StreamExt, stream};
+use itertools::Either;
 use jiff::civil::Date;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::matching::{Extent, Matches};
-use super::{LiveFleet, TenantPatterns};
+use super::{Leavers, LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant,
@@ -222,17 +223,26 @@ impl Surveyor {
     pub async fn survey(
         &self,
         selection: &Selection,
+        leavers: &Leavers,
         progress: OnProgress<'_>,
     ) -> Result<Survey, Box<Diagnostic>> {
         let selected = self.selected(selection);
-        let matches = self.matches(selection, &selected).await?;
+        let listed = (leavers.unmanaged.as_ref()).map_or(selection, |_| &Selection::All);
+        let matches = self.matches(listed, &selected).await?;
+        let unmanaged = match &leavers.unmanaged {
+            Some(chosen) => chosen.choose(&matches, self.desired())?,
+            None => Vec::new(),
+        };
         let keys: BTreeSet<_> = selected.iter().map(|declared| &declared.key).collect();
         let may_read_ahead = self.options().will_write && keys.len() <= FEW;
-        let survey = async |declared| {
+        let survey = async |declared: &DeclaredTenant| {
             let live = match matches.find(declared) {
                 Ok(live) => live,
                 Err(problem) => return (self.failed(declared, *problem, None), None),
             };
+            if leavers.removals_only {
+                return self.plan_removals(declared, live).await;
+            }
             let namesake = matches.namesake(declared, live);
             let giver = namesake.and_then(|other| matches.gives_up_name(other));
             let giver = giver.filter(|key| keys.contains(key));
@@ -253,11 +263,25 @@ impl Surveyor {
             if let Some((giver, live)) = giver.zip(namesake) {
                 plan.take_name_from(giver, live);
             }
-            let kept = observation.filter(|_| !plan.steps.is_empty());
-            (plan, kept.map(|read| (declared.key.clone(), read)))
+            (plan, observation)
         };
-        let surveyed = self.each(selected, progress, survey).await;
-        let (tenants, observations): (_, Vec<_>) = surveyed.into_iter().unzip();
+        let job = async |tenant: Either<&DeclaredTenant, (TenantKey, &LiveTenant)>| {
+            let is_declared = tenant.is_left();
+            let (mut plan, mut observation) = match tenant {
+                Either::Left(declared) => survey(declared).await,
+                Either::Right((key, live)) => self.plan_unmanaged(key, live).await?,
+            };
+            if let Some(observation) = observation.as_mut().filter(|_| is_declared) {
+                self.offboard(&mut plan, observation).await;
+            }
+            let kept = observation.filter(|_| !plan.steps.is_empty());
+            let kept = kept.map(|read| (plan.key.clone(), read));
+            Some((plan, kept))
+        };
+        let declared = selected.into_iter().map(Either::Left);
+        let all = declared.chain(unmanaged.into_iter().map(Either::Right));
+        let surveyed = self.each(all, progress, job).await;
+        let (tenants, observations): (_, Vec<_>) = surveyed.into_iter().flatten().unzip();
         let mut plan = Plan::new(self.desired(), tenants, &self.options().address);
         plan.unmanaged = matches.unmanaged();
         let observations = observations.into_iter().flatten().collect();
@@ -271,13 +295,15 @@ impl Surveyor {
         survey: &mut Survey,
         progress: OnProgress<'_>,
     ) -> Result<(), Box<Diagnostic>> {
-        let due = (survey.plan.tenants.iter()).filter(|t| t.has_writes() && !t.is_stopped());
+        let due = (survey.plan.tenants.iter()).filter(|t| t.has_writes() && !t.is_urgent_only());
         let keys: Vec<TenantKey> = due.map(|tenant| tenant.key.clone()).collect();
         for key in &keys {
             survey.observations.remove(key);
         }
         if !keys.is_empty() {
-            let fresh = self.survey(&Selection::Only(keys), progress).await?;
+            let fresh = self
+                .survey(&Selection::Only(keys), &Leavers::default(), progress)
+                .await?;
             survey.plan.refresh(fresh.plan);
             survey.observations.extend(fresh.observations);
         }
@@ -543,8 +569,7 @@ impl Surveyor {
         observation: Option<&Observation>,
     ) -> TenantPlan {
         let contents = observation.and_then(Observation::contents_if_read);
-        let users = contents.map(|contents| &contents.state);
-        plan::failed(declared, vec![problem], users, &self.rules(false))
+        plan::failed(declared, vec![problem], contents, &self.desired().protect)
     }
 
     fn rules(&self, only_declared: bool) -> Rules<'_> {

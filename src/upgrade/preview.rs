@@ -16,7 +16,7 @@ use crate::model::{
     TemplateId, TemplateRef, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
 };
 use crate::observe::{Observation, ReadOptions, TenantRecords};
-use crate::plan::{self, Plan, TenantPlan, offline};
+use crate::plan::{self, Plan, TenantPlan, Urgent, offline};
 use crate::survey::{Found, OnProgress, Surveyor};
 
 /// It reads and plans, and writes nothing.
@@ -256,7 +256,7 @@ impl Previewer {
         check_tenant(&mut plan, surveyor.reader().secrets());
         if coming.is_some() {
             // Nothing at all is sent to a tenant that is stopped before its template.
-            plan.steps.offboard.clear();
+            plan.steps.urgent = Urgent::default();
         }
         Ok(Assessed {
             plan,

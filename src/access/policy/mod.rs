@@ -19,7 +19,7 @@ use self::judge::Judge;
 use self::roster::Roster;
 use self::rule::Rule;
 use super::{Side, Viewer};
-use crate::model::{Diagnostic, Login, Place, Policy, Spot, State, User};
+use crate::model::{Diagnostic, Login, Place, Policy, Spot, State, TenantSpec, User};
 
 /// What becomes of grants that cannot be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,8 @@ pub enum Unknowns {
 /// One tenant to hold to its policies.
 pub struct PolicyCheck<'a> {
     pub policies: &'a [Arc<Policy>],
+    /// For each person's `until`, past which they see nothing.
+    pub spec: &'a TenantSpec,
     pub after: &'a State,
     /// What is live, where a breach that it has too need not stop the plan.
     pub before: Option<&'a State>,
@@ -129,7 +131,8 @@ impl<'a> PolicyCheck<'a> {
         login: &Login,
         user: &'a User,
     ) -> impl Iterator<Item = Date> + use<> {
-        let later = side.later_days(login, user, self.today);
+        let mut later = side.later_days(login, user, self.today);
+        later.retain(|day| self.spec.until(login).is_none_or(|last| *day <= last));
         [self.today].into_iter().chain(later)
     }
 

@@ -7,7 +7,7 @@ use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
 
 /// What database exports write for no value.
-const NULLS: [&str; 4] = ["NULL", "null", "[NULL]", "\\N"];
+pub const NULLS: [&str; 4] = ["NULL", "null", "[NULL]", "\\N"];
 
 /// Where a value is put. An empty value in a key or a filter would change who sees what.
 #[derive(Clone, Copy, PartialEq)]

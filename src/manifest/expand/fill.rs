@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::cell::{Cell, Use};
+use super::cell::{Cell, NULLS, Use};
 use super::params::{Param, Params};
 use super::placeholder::{Piece, pieces};
 use super::rows::{Row, RowSet, texts};
@@ -11,7 +11,7 @@ use crate::manifest::read::{TreeReader, is_deleted};
 use crate::model::Place;
 
 /// Keys that an empty cell leaves out.
-const OPTIONAL: [&str; 3] = ["name", "expires", "deleted"];
+const OPTIONAL: [&str; 4] = ["name", "expires", "until", "deleted"];
 
 pub struct Filler<'a> {
     params: &'a Params,
@@ -41,16 +41,26 @@ impl<'a> Filler<'a> {
         let (key, template) = entry;
         // The other cells of someone who has left are often cleared.
         let entries = template.entries().iter();
-        let deletion = entries.filter(|(key, _)| key.as_str() == "deleted");
-        let deletion = deletion.filter_map(|entry| self.entry(entry, Use::Other));
-        let deletion = deletion.collect_vec();
-        let deletion = (!deletion.is_empty()).then(|| template.with_entries(deletion));
-        let (mut key, value) = match deletion.filter(is_deleted) {
-            Some(deletion) => self.entry(&(key.clone(), deletion), Use::Other)?,
+        let ending = entries.filter(|(key, _)| ["deleted", "until"].contains(&key.as_str()));
+        let ending = ending.filter_map(|entry| self.entry(entry, Use::Other));
+        let ending = ending.collect_vec();
+        let ending = (!ending.is_empty()).then(|| template.with_entries(ending));
+        let ending = ending.filter(|ending| {
+            is_deleted(ending) || (self.reader.has_left(ending) && !self.can_fill(entry))
+        });
+        let (mut key, value) = match ending {
+            Some(ending) => self.entry(&(key.clone(), ending), Use::Other)?,
             None => self.entry(entry, Use::Other)?,
         };
         key.at = self.place(&key);
         Some((key, value))
+    }
+
+    /// A row that is whole keeps its cells, since a layer above may give the person more time.
+    fn can_fill(&self, entry: &Entry) -> bool {
+        let mut unheard = TreeReader::default();
+        Filler::new(self.params, self.row, &mut unheard).entry(entry, Use::Other);
+        unheard.failures == 0
     }
 
     fn place(&self, node: &Node) -> Place {
@@ -93,7 +103,9 @@ impl<'a> Filler<'a> {
         let filled = self.node(value, used);
         if self.row.is_some() && value.dynamic {
             key.at = self.place(&key);
-            let empty = filled.text().is_some_and(|text| text.trim().is_empty());
+            let empty = filled
+                .text()
+                .is_some_and(|text| text.trim().is_empty() || NULLS.contains(&&**text));
             if empty && used == Use::Other && OPTIONAL.contains(&key.as_str()) {
                 return None;
             }

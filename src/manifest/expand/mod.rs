@@ -20,6 +20,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use jiff::civil::Date;
 
 use self::fill::Filler;
 use self::generate::TakenRows;
@@ -47,6 +48,7 @@ pub struct FleetInputs<'a> {
     pub catalogue: Option<&'a CatalogueFile>,
     pub sheets: Sheets<'a>,
     pub budget: SizeBudget,
+    pub today: Date,
 }
 
 /// A tenant whose params and rows are known, and whose entries are yet to be built.
@@ -69,7 +71,7 @@ enum Readiness {
 
 impl<'a> UnbuiltTenant<'a> {
     pub fn new(own: Layer, fleet: &FleetInputs<'a>) -> Self {
-        let mut reader = TreeReader::default();
+        let mut reader = TreeReader::on(fleet.today);
         let ancestry = ancestry(&own, fleet.blueprints, &mut reader);
         let mut inherited = ancestry.layers;
         for layer in inherited.iter().copied().chain([&own]) {
@@ -129,7 +131,7 @@ impl<'a> UnbuiltTenant<'a> {
                 let mut alone = TreeReader::partial();
                 read_tenant(&mut alone, &self.own.written);
                 reader.report_all(alone.problems);
-                (self.spec(&mut TreeReader::default()), Vec::new())
+                (self.spec(&mut TreeReader::on(fleet.today)), Vec::new())
             }
             Readiness::Whole => match self.spec(&mut reader) {
                 spec if spec.deleted => (spec, Vec::new()),
@@ -162,7 +164,7 @@ impl<'a> UnbuiltTenant<'a> {
             spec.users.entries.clear();
         } else if !rows_are_sound && spec.users.deleted().next().is_some() {
             // The rows have a mistake, so only the removals that were written by hand are kept.
-            let mut unheard = TreeReader::default();
+            let mut unheard = TreeReader::on(reader.today);
             let written = self.tree(false, &mut unheard);
             let written = read_tenant(&mut unheard, &written);
             let stands: BTreeSet<_> = written.users.deleted().collect();

@@ -58,10 +58,11 @@ fn value(versions: &Versions, role: NodeRole, reader: &mut TreeReader) -> Node {
         return first.with_items(nodes().flat_map(Node::items).cloned().collect());
     }
     // One row that deletes a person and one that gives them a store cannot both be meant. Nor can
-    // a row's date end another row's filter.
+    // a row's date end another row's filter or access.
     let end = |node| {
-        let expires = role == NodeRole::Grant && Node::get(node, "expires").is_some();
-        (is_deleted(node), expires)
+        let has = |of, key| role == of && Node::get(node, key).is_some();
+        let is_dated = has(NodeRole::Grant, "expires") || has(NodeRole::Holder, "until");
+        (is_deleted(node), is_dated)
     };
     let undecided = versions.iter().find(|(_, node)| end(node) != end(first));
     if role != NodeRole::Value && nodes().all(Node::is_map) && undecided.is_none() {

@@ -212,6 +212,7 @@ impl Draft<'_> {
         UserSpec {
             name: written(user.name.as_ref()).filter(|name| fold(name.as_str()) != login),
             password: None,
+            until: None,
             groups: self.or_leave(groups, IN_SUCH_GROUP, login),
             rights: self.rights(&user.rights, &contents.catalogue, login),
         }

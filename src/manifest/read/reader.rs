@@ -27,6 +27,8 @@ pub struct TreeReader {
     pub failures: usize,
     /// Reading a blueprint, generator or policy alone: placeholders and gaps are not yet wrong.
     pub(super) partial: bool,
+    /// The day by which an `until` is judged. With none, no `until` is past.
+    pub today: Option<Date>,
     reported: HashSet<ProblemKey>,
     warned: HashSet<ProblemKey>,
     names: HashMap<Text, Name>,
@@ -40,6 +42,20 @@ impl TreeReader {
             partial: true,
             ..Self::default()
         }
+    }
+
+    pub fn on(today: impl Into<Option<Date>>) -> Self {
+        Self {
+            today: today.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether a user's entry has one `until`, which is past beyond doubt.
+    pub fn has_left(&self, entry: &Node) -> bool {
+        let until = entry.all("until").exactly_one().ok();
+        let days = until.map_or_default(|node| dates(node.as_str()));
+        matches!(days[..], [last] if Some(last) < self.today)
     }
 
     pub fn is_full(&self) -> bool {

@@ -8,10 +8,12 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::TreeReader;
+use crate::manifest::damage::{LoginForm, login_form, plain_login};
 use crate::manifest::node::{Case, Node};
 use crate::manifest::schema;
 use crate::model::{
-    CONSENT_MAX_DAYS, Consent, DeskTables, Diagnostic, Lineage, Located, Protect, Renames, fold,
+    CONSENT_MAX_DAYS, Consent, DeskTables, Diagnostic, Lineage, Located, Login, Protect, Renames,
+    fold,
 };
 
 pub fn read_settings(
@@ -24,11 +26,30 @@ pub fn read_settings(
     let protect = Protect {
         users: protect.users.map(|node| globs(Some(node))),
         groups: globs(protect.groups),
+        offboard: read_offboard(reader, given.offboard),
     };
     let desks = reader.entries(given.desk_tables, Case::Ignored).into_iter();
     let desks = desks.map(|(desk, tables)| (reader.key(desk), reader.names(tables)));
     let desks = desks.collect();
     (protect, desks, read_renames(reader, given.renamed).into())
+}
+
+fn read_offboard(reader: &mut TreeReader, list: Option<&Node>) -> Vec<Located<Login>> {
+    let mut logins = reader.each(list, |reader, node| {
+        let text = plain_login(reader.filled(node)?);
+        if text.contains(['*', '?', '{', '[']) || login_form(&text) == LoginForm::Broken {
+            let message = format!(
+                "offboard takes exact logins, and {} is not one",
+                node.quoted()
+            );
+            let hint = "write a list with no globs, such as [a@x.com, b@x.com]";
+            return reader.fail(node, "invalid-value", message, hint);
+        }
+        Some(node.locate(Login::new(&text)))
+    });
+    logins.sort_by(|a, b| a.value.cmp(&b.value));
+    logins.dedup();
+    logins
 }
 
 fn read_renames(reader: &mut TreeReader, node: Option<&Node>) -> Renames {

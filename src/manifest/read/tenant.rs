@@ -125,7 +125,7 @@ fn read_section<K: Ord, T>(
     let declare = |(key, entry): &(Node, Node)| {
         reader.boolean(entry.get("deleted"));
         let (name, spec) = (name(reader, key), read(reader, entry));
-        let declared = match is_deleted(entry) {
+        let declared = match is_deleted(entry) || reader.has_left(entry) {
             true if repeated.contains(&case.key(key)) => return None,
             true => Declared::Deleted,
             false => Declared::Present(spec?),

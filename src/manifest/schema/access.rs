@@ -31,6 +31,8 @@ map! {
         name: Text,
         /// Sent only when the account is created. Never literal.
         password: Secret,
+        /// The last day of their access, in UTC. After it they count as `deleted: true`.
+        until: String,
         /// The filters of all their groups are ANDed: two store groups show no rows.
         groups: List<Text>,
         /// Desks (Mesas) of their own, beside their groups'.

@@ -30,6 +30,9 @@ map! {
     /// Root file only.
     struct Settings as "settings" {
         protect: Protect,
+        /// Exact logins to remove from every tenant that the token lists, unmanaged ones too, even
+        /// if they are protected or declared.
+        offboard: List<Text>,
         /// By desk, the tables that its apps read. A desk that is not listed opens every table, and
         /// a table that no desk lists is opened by every desk.
         desk_tables: Map<List<Text>>,

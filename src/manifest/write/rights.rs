@@ -31,6 +31,7 @@ pub fn user(spec: &UserSpec) -> Yaml {
     let UserSpec {
         name,
         password,
+        until,
         groups,
         rights,
     } = spec;
@@ -38,6 +39,7 @@ pub fn user(spec: &UserSpec) -> Yaml {
     Yaml::fields([
         ("name", name.as_ref().map(text)),
         ("password", password.as_ref().map(secret)),
+        ("until", until.as_ref().map(text)),
         ("groups", filled_names(groups)),
         desks,
         hide_apps,

@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use crate::access::{Comparison, Difference, Verdict, some_of};
 use crate::model::{
-    DatamartSpec, DeclaredTenant, Diagnostic, Login, Name, PartKeys, Place, RightsSpec, TenantSpec,
-    fold, like,
+    DatamartSpec, DeclaredTenant, Diagnostic, Login, Name, PartKeys, Place, Protect, RightsSpec,
+    TenantSpec, fold, like,
 };
 use crate::plan::{AccessChange, Action, Cause, Change, FieldName, Kind, Person, TenantPlan};
 
@@ -28,7 +28,12 @@ pub(super) fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
 }
 
 /// `old` is `None` for a tenant that the base does not show, and that may still be live.
-pub(super) fn add(old: Option<&TenantSpec>, head: &DeclaredTenant, plan: &mut TenantPlan) {
+pub(super) fn add(
+    old: Option<&TenantSpec>,
+    head: &DeclaredTenant,
+    protect: &Protect,
+    plan: &mut TenantPlan,
+) {
     let (key, new) = (&head.key, &head.spec);
     if new.deleted || !head.problems.is_empty() {
         return;
@@ -63,7 +68,7 @@ pub(super) fn add(old: Option<&TenantSpec>, head: &DeclaredTenant, plan: &mut Te
         plan.warnings
             .push(warning.at(&new.at).hint("only `plan` can list them"));
     }
-    plan.warnings.extend(deleted_strangers(old, new));
+    plan.warnings.extend(deleted_strangers(old, new, protect));
     plan.warnings.extend(now_declared(old, new));
     plan.warnings.extend(undeclared_owners(old, new));
     let unsure = unsure_people(old, new, plan);
@@ -105,13 +110,15 @@ fn undeclared_owners(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
 }
 
 /// The logins that are marked `deleted` though the base does not have them.
-fn deleted_strangers(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
-    let is_stranger = |login: &&Login| !old.users.entries.contains_key(*login);
+fn deleted_strangers(old: &TenantSpec, new: &TenantSpec, protect: &Protect) -> Option<Diagnostic> {
+    let is_stranger = |login: &&Login| {
+        !old.users.entries.contains_key(*login) && protect.offboarded(login).is_none()
+    };
     let strangers = new.users.deleted().filter(is_stranger).collect_vec();
     let place = new.users.place(strangers.first()?);
     let logins = some_of(strangers.iter());
     let message =
-        format!("the base does not have {logins}, so `deleted: true` counts as no change here");
+        format!("the base does not have {logins}, so their removal counts as no change here");
     let hint = "check the spelling; `apply` removes the login if HorusBI has it";
     let warning = Diagnostic::new("deleted-unknown", message);
     Some(warning.at(place).hint(hint))

@@ -172,11 +172,12 @@ fn between(
             .and_then(|(base, _)| base.catalogue.as_ref().zip(head.catalogue.as_ref()))
             .filter(|(_, new)| new.tenants.contains(&head.key))
             .map(|(old, _)| &old.catalogue),
+        base_spec: old,
         ..Observed::default()
     };
     let mut plan = super::tenant(head, &observed, rules)
-        .unwrap_or_else(|_| failed(head, Vec::new(), None, rules));
-    doubts::add(old, head, &mut plan);
+        .unwrap_or_else(|_| failed(head, Vec::new(), None, rules.protect));
+    doubts::add(old, head, rules.protect, &mut plan);
     if head.problems.is_empty() {
         let as_new = broken.map(|problem| broken_base("this tenant shows as new", problem));
         let in_part = unresolved.first().filter(|_| plan.problems.is_empty());
@@ -184,7 +185,7 @@ fn between(
         plan.warnings.extend(as_new.or(in_part));
     }
     plan.steps = Steps {
-        offboard: std::mem::take(&mut plan.steps.offboard),
+        urgent: std::mem::take(&mut plan.steps.urgent),
         ..Steps::default()
     };
     plan

@@ -201,6 +201,10 @@ impl DatamartResolver<'_, '_, '_> {
         if self.after.users.contains_key(&login.value) {
             return Some(login.value.clone());
         }
+        // Someone who has left loses their part in a datamart with the rest of their access.
+        if self.names.job.spec.users.entries.contains_key(&login.value) {
+            return None;
+        }
         let start = format!("no user {} in ", login.value);
         let problem = Diagnostic::new("unknown-name", (start, self.names.job.owner()));
         let hint = did_you_mean(login.as_str(), self.after.users.keys());

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 pub(super) use self::claim::{claim, left_for_next_run};
 pub(super) use self::resolved::Resolved;
 pub use self::users::USERS_LEFT;
+pub(super) use self::users::protected;
 use super::TenantPlan;
 use super::input::Job;
 use crate::model::{State, TenantContents};

@@ -4,7 +4,9 @@ use super::Resolved;
 use super::groups::Groups;
 use super::names::Resolver;
 use crate::access::some_of;
-use crate::model::{Diagnostic, GroupKind, Located, Name, Names, State, Twins, User, UserSpec};
+use crate::model::{
+    Diagnostic, GroupKind, Located, Login, Name, Names, Place, State, Twins, User, UserSpec,
+};
 
 /// The code of the warning that `only_declared` has spared someone.
 pub const USERS_LEFT: &str = "users-left";
@@ -23,10 +25,7 @@ pub(super) fn resolve(
     for (login, entry) in &section.entries {
         let old = before.users.get(login);
         if protect.user(login) {
-            let message =
-                format!("user {login} is protected, so no manifest may change or remove them");
-            let problem = Diagnostic::new("protected", message).at(&entry.at);
-            names.problem(problem.hint("drop this entry, or narrow settings.protect.users"));
+            names.problem(protected(login, &entry.at));
         } else if let Some(spec) = entry.present() {
             let user = declared(names, groups, after, spec, old);
             if old.is_some_and(|old| old.name.is_some() && old.name != user.name) {
@@ -98,6 +97,12 @@ pub(super) fn resolve(
     resolved.after.users = users.into_iter().collect();
 }
 
+pub(in crate::plan) fn protected(login: &Login, at: &Place) -> Diagnostic {
+    let message = format!("user {login} is protected, so no manifest may change or remove them");
+    let hint = "drop this entry; to remove them from every tenant, list them in settings.offboard";
+    Diagnostic::new("protected", message).at(at).hint(hint)
+}
+
 /// Membership that is not managed still ends with the group.
 fn still_there(old: &User, after: &State) -> Names {
     let stays = |label: &&Name| after.groups.contains_key(*label);
@@ -114,6 +119,7 @@ fn declared(
     let UserSpec {
         name,
         password: _,
+        until: _,
         groups: written,
         rights,
     } = spec;

@@ -87,6 +87,9 @@ impl Plan {
         let one = |plan: &mut TenantPlan| {
             let old = base.and_then(|base| base.tenants.get(&plan.key));
             let old = old.filter(|old| old.problems.is_empty() && !old.spec.deleted);
+            if let Some(new) = base.and(head.tenants.get(&plan.key)) {
+                plan.doubt_urgent(old, new);
+            }
             let sources = old.zip(head.tenants.get(&plan.key));
             let sources = sources.map(|(old, new)| sources::with_old_values(old, new, plan));
             sources::raise_risk(plan, old, sources.as_deref(), head, &owners);

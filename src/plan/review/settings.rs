@@ -258,7 +258,14 @@ pub(super) fn compare(
         // A listed desk opens only its tables, and a listed table is opened only by its desks, so
         // any edit of `desk_tables` may hide something. Any edit of `protect` either exempts more
         // people from policies, or lets more of them be removed.
-        let weaker = policy.is_none() || weakens_policy(key, old, new);
+        let weaker = match policy {
+            Some(_) => weakens_policy(key, old, new),
+            // Whoever comes off the list stays in any tenant that has them, now or later.
+            None if **key == ["settings", "offboard"] => {
+                !is_subset(before.unwrap_or_default(), after.unwrap_or_default())
+            }
+            None => true,
+        };
         let guard = match policy {
             Some(name) => Guard::Policy {
                 name: name.to_owned(),

@@ -85,8 +85,10 @@ impl Completion {
             Status::Pending | Status::Held | Status::Failed => {
                 let writes = tenant.outcome.iter().flat_map(|outcome| &outcome.0);
                 let tried = writes.filter(|write| write.result != WriteResult::NotTried);
-                let leaving: HashSet<_> = tenant.steps.offboard.iter().collect();
-                match tried.count() > removed(tenant).intersection(&leaving).count() {
+                let leaving: HashSet<_> = tenant.leavers().into_iter().collect();
+                let rotations = tenant.rotations();
+                let others = tried.filter(|write| !rotations.contains(&write.step));
+                match others.count() > removed(tenant).intersection(&leaving).count() {
                     true => Self::Unsure,
                     false => Self::NotApplied,
                 }
@@ -127,19 +129,19 @@ fn removed(tenant: &TenantPlan) -> HashSet<&Login> {
 }
 
 pub fn offboarding(plan: &Plan, budget: &mut Budget) -> String {
-    let stopped = plan.tenants.iter();
-    let stopped = stopped.filter(|tenant| tenant.is_stopped() && tenant.has_writes());
-    let bullets = stopped.map(|tenant| {
-        let (name, logins) = (code(&label(tenant)), &tenant.steps.offboard);
-        let people = code(&some_of(logins.iter()));
-        let text = format!("- {name} is stopped, but apply still removes {people}.\n");
-        Bullet::new(text, logins.len())
+    let bullets = plan.tenants.iter().filter_map(|tenant| {
+        let (name, sent) = (code(&label(tenant)), words::despite_stop(tenant, code)?);
+        let text = format!("- {name} is stopped, but apply still {sent}.\n");
+        Some(Bullet::new(text, tenant.leavers().len()))
     });
     let noun = (
         "person who is removed anyway",
         "people who are removed anyway",
     );
-    list("Offboarding does not wait", &budget.fit(bullets, noun))
+    list(
+        "Removals and rotated secrets do not wait",
+        &budget.fit(bullets, noun),
+    )
 }
 
 /// The trials and repairs that `apply` may add to what a plan lists.

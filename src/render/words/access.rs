@@ -140,6 +140,8 @@ pub fn causes(causes: &[Cause]) -> String {
         Cause::OwnRights => "own access changes".into(),
         Cause::GroupChanges(group) => format!("group {group} changes"),
         Cause::GroupDeleted(group) => format!("group {group} is deleted"),
+        Cause::Until(Some(day)) => format!("has access until {day}"),
+        Cause::Until(None) => "no longer has a last day".into(),
         Cause::NewTable => "the tenant gets a new table".into(),
         Cause::DatamartChanges(datamart) => format!("datamart {datamart} changes"),
         Cause::KeepsDesk(desk) => format!("keeps desk {desk}"),

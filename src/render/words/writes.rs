@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::plan::{Outcome, Plan, Repair, WriteResult};
+use crate::access::some_of;
+use crate::plan::{Outcome, Plan, Repair, Step, TenantPlan, WriteResult};
 
 /// `to` names the holders.
 pub fn trials(to: &str) -> String {
@@ -17,6 +18,22 @@ pub fn repair(repair: Repair) -> &'static str {
         Repair::RemoveAgain => "remove a new user who comes back with other old rights",
         Repair::DeleteDuplicate => "delete a second copy of a new group",
     }
+}
+
+/// What a stopped tenant is sent all the same, as in "removes ana@x.com".
+pub fn despite_stop(tenant: &TenantPlan, quote: impl Fn(&str) -> String) -> Option<String> {
+    let (people, rotations) = (tenant.leavers(), tenant.rotations());
+    let secrets = rotations.iter().map(|step| match step {
+        Step::Credential(write) => format!("credential {}", write.name),
+        _ => "the variables".into(),
+    });
+    let parts = [
+        ("removes", some_of(people.iter())),
+        ("sends the secrets of", some_of(secrets)),
+    ];
+    let parts = parts.iter().filter(|(_, names)| !names.is_empty());
+    let mut parts = parts.map(|(verb, names)| format!("{verb} {}", quote(names)));
+    Some(parts.join(", and ")).filter(|sent| tenant.is_stopped() && !sent.is_empty())
 }
 
 pub const RESENDS: &str = "Sent again, since they cannot be read back";

@@ -39,6 +39,7 @@ fn choices() -> Value {
         "/format": [1, null],
         "/settings/protect/users": [["*@suaempresa.com.br", "u5@*"], [], null],
         "/settings/protect/groups": [["G4"], null],
+        "/settings/offboard": [["u0@x.com"], ["u1@x.com", "g1@x.com"], null],
         "/settings/desk_tables": [
             { "Comercial": ["Vendas", "Metas"], "RH": ["Funcionarios"] },
             { "Comercial": ["Vendas"], "Financeiro": ["Metas"], "RH": ["Funcionarios"] },
@@ -123,6 +124,7 @@ fn choices() -> Value {
     });
     let access = json!({
         "USER/name": ["Ana", null],
+        "USER/until": expiries,
         "USER/password": [{ "secret": "OTHER" }],
         "USER/groups": [["Loja 01"], ["Loja 01", "Loja 02"], ["Loja 12", "G0"]],
         "USER/ignore": [["groups"], ["hide_apps"], null],
