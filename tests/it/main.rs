@@ -7,6 +7,7 @@ mod access;
 mod catalogue;
 mod import;
 mod init;
+mod leavers;
 mod manifest;
 mod operations;
 mod project;
