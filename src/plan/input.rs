@@ -55,6 +55,8 @@ pub struct Observed<'a> {
     pub base_catalogue: Option<&'a Catalogue>,
     /// The tenant as the base declares it. HorusBI knows no `until`, so only this shows one move.
     pub base_spec: Option<&'a TenantSpec>,
+    /// Why a read failed. The contents then have the users and groups, and maybe nothing else.
+    pub unread: Option<&'a Diagnostic>,
     /// From the tenant's history, if it has one.
     pub agreed: Option<&'a Agreed>,
     /// What was sent, or was about to be, since the last `apply` that was read back whole.

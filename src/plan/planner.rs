@@ -48,6 +48,9 @@ pub fn tenant(
                 credentials::plan(job, &contents, &mut plan);
                 let resolved = resolve(job, &contents, &mut plan);
                 plan.steps.urgent.omitted = urgent::omitted(job, &contents, &resolved);
+                if let Some(problem) = observed.unread {
+                    plan.problems = vec![problem.clone()];
+                }
                 if plan.problems.is_empty() {
                     people(job, &contents, &resolved, &mut plan)?;
                     // Datamarts are read whenever someone's access changes.

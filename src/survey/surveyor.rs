@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, join, stream};
 use itertools::Either;
 use jiff::civil::Date;
 use tokio::sync::{Mutex, OnceCell};
@@ -17,7 +17,7 @@ use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant,
     RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
 };
-use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords};
+use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords, only_if};
 use crate::plan::{
     self, Action, Change, Kind, Mode, NeedsDatamarts, Observed, Plan, Rules, Stage, TenantPlan,
 };
@@ -88,6 +88,7 @@ struct Background {
     sibling: Option<Sibling>,
     templates: Arc<[Template]>,
     never_loaded: bool,
+    unread: Option<Diagnostic>,
     only_declared: bool,
     /// The datamarts are then read with the people, which saves a round trip if access changes.
     expects_changes: bool,
@@ -421,13 +422,38 @@ impl Surveyor {
                 }
             };
         };
-        // Offboarding does not wait for the rest of the tenant to be readable.
-        if !observation.has_records && declared.spec.users.deleted().next().is_some() {
-            let users = TenantRecords::of_users(self.reader(), &observation.live).await;
-            observation.set_records(users.ok());
+        self.plan_unreadable(declared, observation, more, problem)
+            .await
+    }
+
+    /// Removals do not wait for the rest of a tenant to be readable. Those by name need its users,
+    /// and those by omission its groups too, since a protected group shelters its members.
+    async fn plan_unreadable(
+        &self,
+        declared: &DeclaredTenant,
+        mut observation: Observation,
+        mut more: Background,
+        problem: Diagnostic,
+    ) -> (TenantPlan, Observation) {
+        let (live, users) = (&observation.live.clone(), &declared.spec.users);
+        let may_omit = users.whole
+            && declared.problems.is_empty()
+            && Stage::of(declared, Some(live)) == Stage::Ready;
+        let mut has_groups = observation.has_records;
+        if !has_groups && (may_omit || users.deleted().next().is_some()) {
+            let groups = only_if(may_omit, self.reader().groups(live));
+            let (records, groups) = join!(TenantRecords::of_users(self.reader(), live), groups);
+            observation.set_records(records.ok());
+            if let Ok(Some(groups)) = groups {
+                (observation.records.groups, has_groups) = (groups, observation.has_records);
+            }
         }
-        observation.update_contents(&self.evidence(&observation.live));
-        let plan = self.failed(declared, problem, Some(&observation));
+        observation.update_contents(&self.evidence(live));
+        more.unread = Some(problem.clone());
+        let plan =
+            (may_omit && has_groups).then(|| self.plan(&declared.key, Some(&observation), &more));
+        let plan = plan.and_then(Result::ok);
+        let plan = plan.unwrap_or_else(|| self.failed(declared, problem, Some(&observation)));
         (plan, observation)
     }
 
@@ -541,6 +567,7 @@ impl Surveyor {
             sibling: more.sibling.as_deref().map(|(key, names)| (key, names)),
             namesake: more.namesake.as_ref(),
             never_loaded: more.never_loaded,
+            unread: more.unread.as_ref(),
             overridden_domain: evidence
                 .as_ref()
                 .and_then(|e| e.receipts.domain.as_ref().filter(|_| !e.resend)),

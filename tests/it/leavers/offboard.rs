@@ -17,7 +17,10 @@ fn fleet() -> World {
     world.sandbox.add_to_admin_group("c", STAFF).unwrap();
     world.declare_each(["a", "b"], USERS);
     world.commit();
-    offboard(&world, "Consultor@SuaEmpresa.com.br, ana@x.com, nobody@x.com");
+    offboard(
+        &world,
+        "Consultor@SuaEmpresa.com.br, ana@x.com, nobody@x.com",
+    );
     world.sandbox.clear_log();
     world
 }
@@ -33,8 +36,9 @@ fn left_in(world: &World) -> Vec<&'static str> {
 
 fn deactivate(world: &World, key: &str) {
     let tenant = world.snapshot(key);
-    let body = json!({ "id": tenant.id, "name": tenant.name, "active": false });
-    let (status, reply) = (world.sandbox).call(world.sandbox.client_token(), "PUT", "/tenants", body);
+    let body = json!({ "id": tenant.id, "ativo": false });
+    let (status, reply) =
+        (world.sandbox).call(world.sandbox.client_token(), "PUT", "/tenants", body);
     assert_eq!(status, 200, "{reply}");
 }
 
@@ -44,7 +48,11 @@ fn they_leave_every_tenant_even_if_protected_declared_or_unmanaged() {
     let plan = world.plan(&[]).code(0);
     assert_eq!(plan.statuses(), ["a pending", "b pending", "c pending"]);
     assert_eq!(plan.changes().len(), 6);
-    let lists = world.sandbox.log().into_iter().filter(|r| r.path == "/tenants");
+    let lists = world
+        .sandbox
+        .log()
+        .into_iter()
+        .filter(|r| r.path == "/tenants");
     assert_eq!(lists.count(), 1);
 
     world.apply(&[]);
@@ -56,7 +64,13 @@ fn they_leave_every_tenant_even_if_protected_declared_or_unmanaged() {
 
 #[test]
 fn a_tenant_whose_files_are_broken_loses_them_too() {
-    for broken in ["nome: X", "id: x", "id: 999", "users: {}\nusers: {}", "users: ["] {
+    for broken in [
+        "nome: X",
+        "id: x",
+        "id: 999",
+        "users: {}\nusers: {}",
+        "users: [",
+    ] {
         let world = fleet();
         let entry = crate::support::tenant("c", broken);
         world.write("c.yaml", format!("tenants:\n{entry}"));
@@ -73,16 +87,23 @@ fn tenant_limits_it() {
     assert_eq!(left_in(&world), ["b", "c"]);
     apply(&world, &["--tenant", "c"]).code(0);
     assert_eq!(left_in(&world), ["b"]);
-    apply(&world, &["--tenant", "d"]).code(1).says("matches no tenant");
+    apply(&world, &["--tenant", "d"])
+        .code(1)
+        .says("matches no tenant");
     world.apply(&["--tenant", "*"]);
 }
 
 #[test]
 fn a_saved_plan_limits_it() {
     let world = fleet();
-    world.run(&["plan", "--tenant", "[ac]", "--out", "plan.json"]).code(0);
+    world
+        .run(&["plan", "--tenant", "[ac]", "--out", "plan.json"])
+        .code(0);
     world.edit("horus.yaml", "nobody@x.com", "bia@x.com");
-    world.run(&["apply", "--plan", "plan.json"]).code(1).says("stale-plan");
+    world
+        .run(&["apply", "--plan", "plan.json"])
+        .code(1)
+        .says("stale-plan");
     assert_eq!(left_in(&world), ["b"]);
     assert_eq!(people(&world, "c"), ["bia"]);
 
@@ -99,11 +120,17 @@ fn an_inactive_tenant_that_cannot_be_read_is_a_warning_and_an_active_one_an_erro
         let is_refused = request.path == "/tenant/users" && request.tenant.as_deref() != Some("a");
         is_refused.then(|| Fault::before(Failure::Status(403)))
     });
-    assert_eq!(world.plan(&[]).code(1).statuses(), ["a pending", "b failed", "c failed"]);
+    assert_eq!(
+        world.plan(&[]).code(1).statuses(),
+        ["a pending", "b failed", "c failed"]
+    );
     deactivate(&world, "b");
     deactivate(&world, "c");
     let codes = apply(&world, &[]).code(0).listed("warnings", &["code"]);
-    assert_eq!(codes, ["inactive", "offboard-unchecked", "offboard-unchecked"]);
+    assert_eq!(
+        codes,
+        ["inactive", "offboard-unchecked", "offboard-unchecked"]
+    );
     assert_eq!(left_in(&world), ["b", "c"]);
 
     world.sandbox.clear_faults();
@@ -124,7 +151,10 @@ fn it_takes_only_exact_logins() {
 #[test]
 fn a_review_is_green_for_a_new_login_and_not_for_one_that_is_taken_off() {
     let world = fleet();
-    diff(&world, "markdown").code(0).says("## ✅").says("settings.offboard");
+    diff(&world, "markdown")
+        .code(0)
+        .says("## ✅")
+        .says("settings.offboard");
     world.commit();
     let listed = world.read("horus.yaml");
     for (login, gains) in [(", nobody@x.com", 0), (", ana@x.com", 2)] {

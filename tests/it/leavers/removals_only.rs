@@ -33,8 +33,15 @@ fn it_sends_what_is_asked_for_by_name_and_nothing_else() {
 fn it_creates_and_deletes_no_tenant() {
     let world = World::having("users: { a@x.com: {} }");
     world.declare("deleted: true");
-    world.write("new.yaml", format!("tenants:\n{}", crate::support::tenant("new", "")));
-    apply(&world, &["--removals-only", "--allow", "delete-tenant:1234"]).code(0);
+    world.write(
+        "new.yaml",
+        format!("tenants:\n{}", crate::support::tenant("new", "")),
+    );
+    apply(
+        &world,
+        &["--removals-only", "--allow", "delete-tenant:1234"],
+    )
+    .code(0);
     assert_eq!(world.sandbox.counts(), (1, 0));
 }
 
@@ -42,6 +49,8 @@ fn it_creates_and_deletes_no_tenant() {
 fn a_removal_that_it_cannot_send_fails_the_run() {
     let world = World::having("users: {}");
     world.declare("users: { suporte@suaempresa.com.br: { deleted: true } }");
-    apply(&world, &["--removals-only"]).code(1).says("settings.offboard");
+    apply(&world, &["--removals-only"])
+        .code(1)
+        .says("settings.offboard");
     assert_eq!(world.writes(), [""; 0]);
 }

@@ -20,7 +20,11 @@ const STOPS: [(&str, &str, i32); 5] = [
     ("{ G: {} }", "{}", 3),
     ("[Comercial]", "[Comercal]", 1),
     ("desks: [Comercial]", "groups: [H]", 1),
-    ("  d@x.com: {}\n", "  d@x.com: {}\n      e@x.com: { password: { secret: UNSET } }\n", 1),
+    (
+        "  d@x.com: {}\n",
+        "  d@x.com: {}\n      e@x.com: { password: { secret: UNSET } }\n",
+        1,
+    ),
     (
         "d@x.com: {}\n",
         "d@x.com: { desks: [RH] }\npolicies: [{ name: P, require: { no_desks: [RH] } }]\n",
@@ -48,7 +52,10 @@ fn rotated() -> World {
 /// Whether the variable, and the credential, no longer have the old secret.
 fn sent_secrets(world: &World) -> [bool; 2] {
     let tenant = world.snapshot("1234");
-    let values = [&tenant.variables["API_KEY"].value, &tenant.credentials["ERP"]["password"]];
+    let values = [
+        &tenant.variables["API_KEY"].value,
+        &tenant.credentials["ERP"]["password"],
+    ];
     values.map(|value| value != "the-old-secret")
 }
 
@@ -62,7 +69,8 @@ fn it_gets_its_removals_and_rotated_secrets_as_the_plan_says() {
         let world = rotated();
         omit(&world, "b");
         world.edit("horus.yaml", old, new);
-        let shown = "apply still removes b@x.com, and sends the secrets of the variables, credential ERP";
+        let shown =
+            "apply still removes b@x.com, and sends the secrets of the variables, credential ERP";
         let run = world.run(&["apply", "--yes"]).code(code).says(shown);
         assert_eq!(people(&world, "1234"), ["a", "c", "d"], "{run}");
         assert_eq!(sent_secrets(&world), [true; 2], "{run}");
@@ -86,9 +94,15 @@ fn a_plan_lists_those_writes_in_each_format() {
     assert_eq!(plan.changes(), ["delete user b@x.com"]);
     assert_eq!(
         plan.json()["tenants"][0]["sent_anyway"],
-        serde_json::json!(["remove user b@x.com", "resend the variables", "fill credential ERP"])
+        serde_json::json!([
+            "remove user b@x.com",
+            "resend the variables",
+            "fill credential ERP"
+        ])
     );
-    world.run(&["plan", "--format", "markdown"]).says("apply still removes `b@x.com`");
+    world
+        .run(&["plan", "--format", "markdown"])
+        .says("apply still removes `b@x.com`");
 }
 
 #[test]
@@ -98,7 +112,11 @@ fn a_removal_by_omission_waits_when_it_is_in_doubt() {
     world.run(&["plan", "--out", "plan.json"]).code(0);
     let cases: [(&str, &str, &[&str]); 5] = [
         ("      c@x.com: {}\n", "", &[]),
-        ("  protect:\n    users: ['*@suaempresa.com.br']", "  protect: {}", &[]),
+        (
+            "  protect:\n    users: ['*@suaempresa.com.br']",
+            "  protect: {}",
+            &[],
+        ),
         ("groups:", &id, &["--base", "HEAD"]),
         ("CNPJ", "CNPJ", &["--plan", "plan.json"]),
         ("groups:", "grupos:", &[]),
@@ -129,8 +147,18 @@ fn a_secret_waits_where_its_write_would_change_something_else() {
         ("hostname: db", "hostname: other", &[], [true, false]),
         ("secret: ERP", "secret: OTHER", &[], [true, false]),
         ("CNPJ: '1'", "CNPJ: '2'", &[], [false, true]),
-        ("secret: API_KEY", "secret: OTHER", &["--base", "HEAD"], [false, true]),
-        ("users:\n      a", "nome: X\n    users:\n      a", &[], [false, false]),
+        (
+            "secret: API_KEY",
+            "secret: OTHER",
+            &["--base", "HEAD"],
+            [false, true],
+        ),
+        (
+            "users:\n      a",
+            "nome: X\n    users:\n      a",
+            &[],
+            [false, false],
+        ),
     ];
     for (old, new, arguments, sent) in cases {
         let world = rotated();
@@ -143,7 +171,12 @@ fn a_secret_waits_where_its_write_would_change_something_else() {
 
 #[test]
 fn a_write_or_a_read_that_fails_stops_no_removal_by_omission() {
-    for (method, path) in [("PUT", "/tenants"), ("GET", "/credentials"), ("GET", "/tables"), ("GET", "/datamarts")] {
+    for (method, path) in [
+        ("PUT", "/tenants"),
+        ("GET", "/credentials"),
+        ("GET", "/tables"),
+        ("GET", "/datamart"),
+    ] {
         let world = rotated();
         omit(&world, "b");
         world.edit("horus.yaml", "CNPJ: '1'", "CNPJ: '2'");

@@ -48,12 +48,25 @@ fn a_cell_gives_the_day_in_any_spelling_and_an_empty_one_gives_none() {
     let world = World::new();
     world.declare(SHEET);
     let rows = |ends: [&str; 6]| {
-        let rows = ends.iter().zip('a'..).map(|(end, name)| format!("{name}@x.com;12;{end}\n"));
-        world.write("people.csv", format!("email;loja;fim\n{}", String::from_iter(rows)));
+        let rows = ends
+            .iter()
+            .zip('a'..)
+            .map(|(end, name)| format!("{name}@x.com;12;{end}\n"));
+        world.write(
+            "people.csv",
+            format!("email;loja;fim\n{}", String::from_iter(rows)),
+        );
     };
     rows([""; 6]);
     world.apply(&[]);
-    rows(["", "NULL", "31/12/2999", "31/12/2020", "2020-12-31 00:00:00", "12/31/2020"]);
+    rows([
+        "",
+        "NULL",
+        "31/12/2999",
+        "31/12/2020",
+        "2020-12-31 00:00:00",
+        "12/31/2020",
+    ]);
     // The other cells of someone who has left are often cleared.
     world.edit("people.csv", "d@x.com;12", "d@x.com;");
     world.apply(&[]);
@@ -70,7 +83,10 @@ fn a_day_in_doubt_is_an_error_and_removes_nobody() {
         ("a@x.com;12;05/03/2020", "could be read two ways"),
         ("a@x.com;12;ontem", "is not a date"),
         ("a@x.com;12;2020-12-31\na@x.com;02;", "generated twice"),
-        ("a@x.com;12;2020-12-31\na@x.com;12;2999-12-31", "generated twice"),
+        (
+            "a@x.com;12;2020-12-31\na@x.com;12;2999-12-31",
+            "generated twice",
+        ),
     ] {
         world.write("people.csv", format!("email;loja;fim\n{rows}\n"));
         apply(&world, &[]).code(1).says(error);
@@ -111,10 +127,15 @@ fn more_time_is_more_access_on_a_later_day() {
         (until(7), "narrower", 8, "## ✅"),
     ] {
         world.declare(&auditor(&new, ""));
-        let lines = diff(&world, "json").code(0).listed("access", &["user", "verdict", "from"]);
+        let lines = diff(&world, "json")
+            .code(0)
+            .listed("access", &["user", "verdict", "from"]);
         assert_eq!(lines, [format!("aud@x.com {verdict} {}", day(from))]);
         let comment = diff(&world, "markdown").stdout;
-        assert!(comment.starts_with(heading) && comment.contains(&day(from)), "{comment}");
+        assert!(
+            comment.starts_with(heading) && comment.contains(&day(from)),
+            "{comment}"
+        );
     }
 }
 
@@ -124,19 +145,24 @@ fn dropping_the_day_that_covered_an_expiry_is_held() {
     world.declare(&auditor(&until(14), &expires));
     world.commit();
     world.declare(&auditor("", &expires));
-    assert_eq!(diff(&world, "json").code(3).risks(), ["unfilter:1234:aud@x.com"]);
+    assert_eq!(
+        diff(&world, "json").code(3).risks(),
+        ["unfilter:1234:aud@x.com"]
+    );
 }
 
 #[test]
 fn a_datamart_or_a_policy_that_names_them_stops_nothing() {
     let body = |last| {
-        let datamart = "{ tables: [Vendas], owners: [a@x.com, b@x.com], users: { a@x.com: { Vendas: {} } } }";
+        let datamart =
+            "{ tables: [Vendas], owners: [a@x.com, b@x.com], users: { a@x.com: { Vendas: {} } } }";
         let users = format!("users: {{ a@x.com: {{ {} }}, b@x.com: {{}} }}", until(last));
         format!("{users}\ndatamarts: {{ D: {datamart} }}")
     };
     let world = World::having(&body(0));
     world.declare(&body(-1));
-    let policy = "policies:\n  - { name: P, who: { users: [a@x.com] }, require: { no_desks: [RH] } }\n";
+    let policy =
+        "policies:\n  - { name: P, who: { users: [a@x.com] }, require: { no_desks: [RH] } }\n";
     world.write("horus.yaml", world.read("horus.yaml") + policy);
     world.apply(&[]);
     assert_eq!(people(&world, "1234"), ["b"]);
