@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use jiff::civil::Date;
 
-use super::files::{Folder, IGNORE_FILE, ROOT_FILE, is_manifest, is_sheet};
+use super::files::{Folder, IGNORE_FILE, ROOT_FILE, is_csv, is_json, is_manifest, is_workbook};
 use super::fleet;
 use super::git::{Repository, Tree};
 use crate::model::{Commit, Desired, Diagnostic};
@@ -57,6 +57,10 @@ pub fn commit_of(path: &Path) -> Option<Commit> {
         file.iter()
             .any(|part| part.to_string_lossy().starts_with('.'))
     };
+    // A pipeline leaves JSON files of its own in the work tree, such as a saved plan.
+    let edited = edited
+        .into_iter()
+        .filter(|(file, is_tracked)| *is_tracked || !is_json(file));
     // An edited submodule is listed as a folder.
     let counts = |file: &PathBuf| {
         file.ends_with(IGNORE_FILE)
@@ -64,7 +68,7 @@ pub fn commit_of(path: &Path) -> Option<Commit> {
     };
     Some(Commit {
         id: repository.commit("HEAD")?,
-        is_edited: edited.iter().any(counts),
+        is_edited: edited.into_iter().any(|(file, _)| counts(&file)),
     })
 }
 
@@ -77,7 +81,11 @@ fn split(path: &Path) -> (PathBuf, Option<&Path>) {
 
 /// Whether loading manifests may read such a file.
 fn is_read(file: &Path) -> bool {
-    is_manifest(file) || is_sheet(file) || file.ends_with(IGNORE_FILE)
+    is_manifest(file)
+        || is_csv(file)
+        || is_workbook(file)
+        || is_json(file)
+        || file.ends_with(IGNORE_FILE)
 }
 
 /// The repositories around `folder`, outermost first. Where it is in a submodule, a revision is

@@ -21,7 +21,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn is_digits(text: &str) -> bool {
+/// An empty cell, or what database exports write for one.
+pub fn is_null(text: &str) -> bool {
+    ["", "NULL", "null", "[NULL]", "\\N"].contains(&text)
+}
+
+pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
@@ -29,7 +34,10 @@ fn is_digits(text: &str) -> bool {
 pub fn is_mangled(text: &str) -> bool {
     if let Some(error) = text.strip_prefix('#') {
         let is_shouted = error.ends_with(['!', '?']) && !error.contains(char::is_lowercase);
-        return is_shouted || error.starts_with("N/") || error.starts_with("###");
+        return is_shouted
+            || error == "GETTING_DATA"
+            || error.starts_with("N/")
+            || error.starts_with("###");
     }
     if let Some(("Err" | "Erro", code)) = text.split_once(':') {
         return is_digits(code);

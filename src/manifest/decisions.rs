@@ -14,10 +14,11 @@ use rayon::prelude::*;
 
 use super::damage::{is_mangled, plain_login, unguarded, visible};
 use super::expand::csv::{END, clean, each_record, find_header, open_quote};
-use super::files::{Folder, is_sheet, read_text};
+use super::files::{Folder, is_csv, read_bytes, text_of};
 use super::read::TreeReader;
 use crate::model::{
-    Choice, Decision, Decisions, Desired, Diagnostic, Login, Place, Source, TenantKey, dates, fold,
+    Choice, Decision, Decisions, Desired, Diagnostic, Layout, Login, Place, Source, TenantKey,
+    dates, fold,
 };
 
 const FOLDER: &str = "reviews";
@@ -32,11 +33,12 @@ pub fn read_decisions(
     today: Date,
 ) -> Result<Vec<Decision>, Vec<Diagnostic>> {
     let label = file.display().to_string();
-    if !is_sheet(file) && file.extension().is_some() {
+    if !is_csv(file) && file.extension().is_some() {
         let problem = Diagnostic::new("unreadable-file", format!("{label} is not a CSV file"));
         return Err(vec![problem.hint("save it as CSV")]);
     }
-    let text = read_text(file, &label, None).map_err(|problem| vec![*problem])?;
+    let text = read_bytes(file, &label).and_then(|bytes| text_of(&bytes, &label, None));
+    let text = text.map_err(|problem| vec![*problem])?;
     match parse(&text.text, label, &Keys::of(desired), today) {
         (rows, problems) if problems.is_empty() => Ok(rows),
         (_, problems) => Err(problems),
@@ -139,11 +141,13 @@ fn parse(text: &str, label: String, keys: &Keys, today: Date) -> (Vec<Decision>,
     let required = &columns[..REQUIRED];
     let header = find_header(text, required);
     // Another file, given by mistake, could hold passwords.
-    let is_known = header.as_ref().is_some_and(|h| h.found == REQUIRED);
+    let is_known = header
+        .as_ref()
+        .is_some_and(|(_, header)| header.found == REQUIRED);
     let source = Arc::new(Source {
         path: label,
         shown: if is_known { text.into() } else { String::new() },
-        is_sheet: true,
+        layout: Layout::Csv,
     });
     let place = |line| Place {
         source: source.clone(),
@@ -156,7 +160,7 @@ fn parse(text: &str, label: String, keys: &Keys, today: Date) -> (Vec<Decision>,
             .at(&place(1))
             .hint("save it again from the review's page")
     };
-    let Some(mut header) = header else {
+    let Some((delimiter, mut header)) = header else {
         return (Vec::new(), vec![empty()]);
     };
     if let Err(problem) = header.positions(required) {
@@ -166,7 +170,7 @@ fn parse(text: &str, label: String, keys: &Keys, today: Date) -> (Vec<Decision>,
     let mut positions = find(&header.names);
     let (mut rows, mut reader) = (Rows::default(), TreeReader::default());
     let mut last = (header.line, false);
-    each_record(text, header.delimiter, |line, record| {
+    each_record(text, delimiter, |line, record| {
         last = (line, record.iter().eq([&END[1..]]));
         if last.1 || line == header.line || record.iter().all(|cell| clean(cell).is_empty()) {
             return true;

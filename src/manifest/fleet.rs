@@ -97,7 +97,7 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         budget: SizeBudget::default(),
         today,
     };
-    let pending: Vec<_> = tenants
+    let mut pending: Vec<_> = tenants
         .into_par_iter()
         .map(|(_, layer)| UnbuiltTenant::new(layer, &fleet))
         .collect();
@@ -105,6 +105,11 @@ pub fn load(folder: &Folder, today: Date, at_base: bool) -> Desired {
         desired.fatal.push(problem);
         return desired;
     }
+    let strays = fleet.sheets.stray_rows();
+    for tenant in &mut pending {
+        tenant.check_stray_rows(&strays);
+    }
+    desired.warnings.extend(strays.warnings);
     let finished = pending.into_par_iter().map(|tenant| tenant.finish(&fleet));
     desired.tenants = finished
         .map(|tenant| (tenant.key.clone(), tenant))

@@ -125,14 +125,19 @@ impl Repository {
         self.ask(&["--verify", "--quiet", &format!(":0:{}", path.display())])
     }
 
-    /// The files under `path` that differ from the last commit, or that it lacks.
-    pub fn edited(&self, path: &Path) -> Result<Vec<PathBuf>, String> {
+    /// The files under `path` that differ from the last commit, or that it lacks, each with whether
+    /// Git tracks it.
+    pub fn edited(&self, path: &Path) -> Result<Vec<(PathBuf, bool)>, String> {
         let mut status = self.git();
         status.args(["--literal-pathspecs", "status", "--porcelain", "-z"]);
         status.args(["--no-renames", "--untracked-files=all", "--"]);
         let listing = output(status.arg(path))?;
-        let paths = listing.split('\0').filter_map(|entry| entry.get(3..));
-        Ok(paths.map(PathBuf::from).collect())
+        let entries = listing
+            .split('\0')
+            .filter_map(|entry| entry.split_at_checked(3));
+        Ok(entries
+            .map(|(state, file)| (file.into(), state != "?? "))
+            .collect())
     }
 
     /// `others` are further places in which to look for a submodule's commit.
@@ -233,8 +238,10 @@ impl Tree {
         let mut links = Vec::new();
         let mut total = 0;
         for (repository, blobs) in &self.parts {
-            let blobs = blobs.iter().filter(|blob| blob.path.starts_with(folder));
-            let blobs = blobs.filter(|blob| blob.is_link || wanted(&blob.path));
+            let blobs = blobs.iter().filter(|blob| {
+                let inside = blob.path.strip_prefix(folder);
+                inside.is_ok_and(|inside| blob.is_link || wanted(inside))
+            });
             repository.read(&blobs.collect_vec(), |blob, size, content| {
                 let inside = blob.path.strip_prefix(folder).map_err(io::Error::other)?;
                 let file = to.join(inside);

@@ -13,9 +13,12 @@ pub const FILE_MARKS: usize = 20_000_000;
 pub const NESTING: usize = 32;
 /// Values that the aliases of one file stand for.
 pub const ALIASED_VALUES: u64 = 12_000_000;
-pub const CSV_LINES: usize = 2_000_000;
+/// The rows of one CSV file, JSON file or sheet.
+pub const FILE_ROWS: usize = 2_000_000;
 pub const CSV_LINE_BYTES: usize = 4 << 20;
-pub const CSV_CELLS: usize = 40_000_000;
+pub const FILE_CELLS: usize = 40_000_000;
+/// What one workbook may unpack to.
+pub const UNPACKED_BYTES: u64 = 512 * MIB;
 pub const TENANT_VALUES: u64 = 30_000_000;
 pub const FLEET_VALUES: u64 = 60_000_000;
 /// Problems listed for one tenant or file.

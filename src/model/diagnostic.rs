@@ -12,17 +12,43 @@ pub struct Source {
     pub path: String,
     /// The text that may be shown. Its loader blanks every line that could hold a literal secret.
     pub shown: String,
-    /// A spreadsheet may have saved it, and respelled its values.
-    pub is_sheet: bool,
+    pub layout: Layout,
 }
 
-/// A position in a manifest or CSV file; lines and columns count from 1.
+/// What kind of file a [`Source`] is, and so what the line and the column of a place mean.
+pub enum Layout {
+    Yaml,
+    Csv,
+    /// A workbook's sheet of this name. A place is a row and a column of it.
+    Sheet(String),
+    /// A place is an item of the `list` and one of the `keys`. With no list, each line is an item.
+    Json {
+        list: Option<String>,
+        keys: Vec<String>,
+    },
+}
+
+impl Source {
+    /// Whether it is a file of rows. A spreadsheet may have saved it, and respelled its values.
+    pub fn is_sheet(&self) -> bool {
+        !matches!(self.layout, Layout::Yaml)
+    }
+}
+
+impl Layout {
+    /// Whether a place names a cell, and not a character. Column 0 then stands for the whole row.
+    pub fn names_cells(&self) -> bool {
+        matches!(self, Self::Sheet(_) | Self::Json { .. })
+    }
+}
+
+/// A position in a manifest or a file of rows; lines and columns count from 1.
 #[derive(Clone)]
 pub struct Place {
     pub source: Arc<Source>,
     pub line: u32,
     pub column: u32,
-    /// For generated content, the CSV row or list item that it was generated from.
+    /// For generated content, the row or list item that it was generated from.
     pub row: Option<Arc<Place>>,
 }
 
@@ -35,7 +61,7 @@ impl Place {
         let source = Source {
             path,
             shown: String::new(),
-            is_sheet: false,
+            layout: Layout::Yaml,
         };
         Self {
             source: source.into(),
@@ -45,13 +71,41 @@ impl Place {
         }
     }
 
+    /// The cell at this position of the row, counted from 0, where places name cells.
+    pub fn cell(&self, position: usize) -> Self {
+        Self {
+            column: u32::try_from(position + 1).unwrap_or(u32::MAX),
+            ..self.clone()
+        }
+    }
+
+    /// Where it is in a workbook or a JSON file, such as `Ativos!C6` or `data.lojas[3].codigo`.
+    pub fn cell_name(&self) -> Option<String> {
+        let (line, column) = (self.line, self.column.checked_sub(1));
+        match &self.source.layout {
+            Layout::Yaml | Layout::Csv => None,
+            Layout::Sheet(name) => Some(match column {
+                Some(column) => format!("{name}!{}{line}", column_letters(column)),
+                None => format!("{name}, row {line}"),
+            }),
+            Layout::Json { list, keys } => {
+                let key = column.and_then(|column| keys.get(column as usize));
+                let (row, before_key) = match list {
+                    Some(list) => (format!("{list}[{}]", line.saturating_sub(1)), "."),
+                    None => (format!("line {line}"), ", "),
+                };
+                Some(key.into_iter().fold(row, |row, key| row + before_key + key))
+            }
+        }
+    }
+
     pub fn spot(&self) -> Spot {
         (self.line, self.column)
     }
 
     /// Whether what stands here was generated from a spreadsheet's row.
     pub fn is_from_sheet(&self) -> bool {
-        self.row.as_ref().is_some_and(|row| row.source.is_sheet)
+        self.row.as_ref().is_some_and(|row| row.source.is_sheet())
     }
 
     /// The line itself, unless it is withheld.
@@ -64,8 +118,20 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.source.path, self.line)
+        match self.cell_name() {
+            Some(cell) => write!(f, "{} ({cell})", self.source.path),
+            None => write!(f, "{}:{}", self.source.path, self.line),
+        }
     }
+}
+
+/// `A` for column 0, and `AA` for column 26.
+fn column_letters(column: u32) -> String {
+    let mut letters = (column / 26)
+        .checked_sub(1)
+        .map_or(String::new(), column_letters);
+    letters.push(char::from(b'A' + (column % 26) as u8));
+    letters
 }
 
 impl fmt::Debug for Place {

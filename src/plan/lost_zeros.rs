@@ -54,16 +54,16 @@ pub(super) fn check(
             .find(|written| written.is_like(column))?;
         let row = written.at.row.as_ref()?;
         Some((
-            &row.source.path,
-            row.line,
+            (&row.source.path, row.line),
+            row.to_string(),
             format!("{column} {old} → {new}"),
         ))
     });
     let found = found.sorted().dedup().collect_vec();
-    if let Some((file, line, _)) = found.first() {
+    if let Some((_, row, _)) = found.first() {
         let values = some_of(found.iter().map(|(.., change)| change));
         let reason = format!(
-            "filter values from {file}:{line} lose their leading zeros ({values}). If a spreadsheet dropped them, format the column as text and type them again"
+            "filter values from {row} lose their leading zeros ({values}). If a spreadsheet dropped them, format the column as text and type them again, or give the param a pad"
         );
         plan.risk(RiskKind::LostZeros, None, reason);
     }

@@ -120,6 +120,9 @@ pub fn text(out: &mut impl Write, all: &[GroupedDiagnostic]) -> Result<()> {
 }
 
 fn excerpt<'a>(place: &'a Place, label: Option<&'a str>, with_line: bool) -> Element<'a> {
+    if place.source.layout.names_cells() {
+        return Origin::path(clean(&place.to_string()).into_owned()).into();
+    }
     let path = clean(&place.source.path);
     let (line_number, column) = (place.line as usize, place.column as usize);
     let Some(line) = with_line.then(|| place.excerpt()).flatten() else {
@@ -159,9 +162,15 @@ pub fn github(
         }
         if let Some(at) = at {
             let file = property(&locate(&at.source.path));
-            write!(out, "file={file},line={},col={},", at.line, at.column)?;
+            write!(out, "file={file},")?;
+            if !at.source.layout.names_cells() {
+                write!(out, "line={},col={},", at.line, at.column)?;
+            }
         }
         write!(out, "title=horus-sync {code}::{}", data(&told.message()))?;
+        if let Some(cell) = at.as_ref().and_then(Place::cell_name) {
+            write!(out, "%0AAt {}", data(&cell))?;
+        }
         if let Some(row) = at.as_ref().and_then(|at| at.row.as_ref()) {
             write!(out, "%0AGenerated from {}", data(&row.to_string()))?;
         }

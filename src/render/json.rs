@@ -184,6 +184,8 @@ struct Position<'a> {
     file: &'a str,
     line: u32,
     column: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell: Option<String>,
 }
 
 impl<'a> From<&'a Place> for Position<'a> {
@@ -191,7 +193,8 @@ impl<'a> From<&'a Place> for Position<'a> {
         Self {
             file: &place.source.path,
             line: place.line,
-            column: place.column,
+            column: place.column.max(1),
+            cell: place.cell_name(),
         }
     }
 }

@@ -1,13 +1,11 @@
 //! Whether a cell is fit for the place that it fills. Spreadsheets lose values and respell numbers.
 
-use super::rows::{Row, RowSet, texts};
-use crate::manifest::damage::{is_garbled, is_mangled};
+use super::rows::{RowSet, texts};
+use crate::manifest::damage::{is_garbled, is_mangled, is_null};
 use crate::manifest::files::SAY_THE_ENCODING;
 use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
-
-/// What database exports write for no value.
-pub const NULLS: [&str; 4] = ["NULL", "null", "[NULL]", "\\N"];
+use crate::model::Place;
 
 /// Where a value is put. An empty value in a key or a filter would change who sees what.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,19 +33,19 @@ pub struct Cell<'a> {
     pub value: &'a Content,
     /// Empty for a plain item of a list.
     pub column: &'a str,
-    pub row: &'a Row,
+    pub at: &'a Place,
     pub rows: &'a RowSet,
 }
 
 impl Cell<'_> {
     /// Reports a cell that is unfit for `site`, the placeholder that it fills.
     pub fn check(&self, site: &Node, used: Use, reader: &mut TreeReader) -> Option<()> {
-        let from_csv = self.row.at.source.is_sheet;
-        let is_blank = |text: &str| text.trim().is_empty() || (from_csv && NULLS.contains(&text));
+        let from_file = self.at.source.is_sheet();
+        let is_blank = |text: &str| text.trim().is_empty() || (from_file && is_null(text));
         let need = match used {
             Use::Key => Some("a login or name needs it"),
             Use::Filter => Some("a filter needs it"),
-            Use::Limits if from_csv => Some("without it the person may see more"),
+            Use::Limits if from_file => Some("without it the person may see more"),
             Use::Limits | Use::Other => None,
         };
         if let Some(need) = need.filter(|_| texts(self.value).all(is_blank)) {
@@ -56,7 +54,7 @@ impl Cell<'_> {
                 "fill it in; or use where to skip the row, or to give it to another generator";
             return reader.fail(site, "empty-cell", message, hint);
         }
-        for text in texts(self.value).filter(|_| from_csv) {
+        for text in texts(self.value).filter(|_| from_file) {
             let (code, cause, hint) = if is_mangled(text) {
                 let hint = "format the column as text, type the value again and save";
                 ("mangled-cell", "a spreadsheet has mangled", hint)
@@ -82,8 +80,8 @@ impl Cell<'_> {
 
     fn called(&self) -> String {
         match self.column {
-            "" => format!("the item at {}", self.row.at),
-            column => format!("the cell under {column} at {}", self.row.at),
+            "" => format!("the item at {}", self.at),
+            column => format!("the cell under {column} at {}", self.at),
         }
     }
 }

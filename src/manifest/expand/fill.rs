@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use super::cell::{Cell, NULLS, Use};
+use super::cell::{Cell, Use};
 use super::params::{Param, Params};
 use super::placeholder::{Piece, pieces};
 use super::rows::{Row, RowSet, texts};
+use crate::manifest::damage::is_null;
 use crate::manifest::node::{Content, Entry, Flaw, Node};
 use crate::manifest::read::{TreeReader, is_deleted};
 use crate::model::Place;
@@ -66,7 +67,7 @@ impl<'a> Filler<'a> {
     fn place(&self, node: &Node) -> Place {
         Place {
             source: node.at.source.clone(),
-            row: self.row.map(|(_, row)| row.at.clone()),
+            row: (node.at.row.clone()).or_else(|| self.row.map(|(_, row)| row.at.clone())),
             ..node.at
         }
     }
@@ -103,9 +104,7 @@ impl<'a> Filler<'a> {
         let filled = self.node(value, used);
         if self.row.is_some() && value.dynamic {
             key.at = self.place(&key);
-            let empty = filled
-                .text()
-                .is_some_and(|text| text.trim().is_empty() || NULLS.contains(&&**text));
+            let empty = filled.text().is_some_and(|text| is_null(text.trim()));
             if empty && used == Use::Other && OPTIONAL.contains(&key.as_str()) {
                 return None;
             }
@@ -167,7 +166,7 @@ impl<'a> Filler<'a> {
 
     fn param(&mut self, name: &str, site: &mut Node, used: Use) -> Option<&'a Content> {
         let Param::Value(node) = self.params.get(name, site, self.reader)? else {
-            let message = format!("{name} is a CSV file, not a value");
+            let message = format!("{name} is a file, not a value");
             let hint = "go through it with for_each";
             return self.reader.fail(site, "placeholder", message, hint);
         };
@@ -184,13 +183,15 @@ impl<'a> Filler<'a> {
 
     fn cell(&mut self, column: &str, site: &mut Node, used: Use) -> Option<&'a Content> {
         let (rows, row) = self.row?;
-        let value = rows.cell(row, column)?;
+        let index = rows.index(column)?;
+        let (value, at) = (row.cells.get(index)?, row.place_of(index));
+        site.at.row = Some(at.clone());
         site.withheld |= rows.secret;
         site.guessed |= rows.guessed && !texts(value).all(str::is_ascii);
         let cell = Cell {
             value,
             column,
-            row,
+            at: &at,
             rows,
         };
         cell.check(site, used, self.reader).map(|()| value)

@@ -7,7 +7,6 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::FleetInputs;
-use super::csv::CsvRequest;
 use super::fill::Filler;
 use super::layer::{Generator, Layer};
 use super::params::{Param, Params};
@@ -108,7 +107,7 @@ impl TakenRows {
                 let hint = did_you_mean(name, by_source.keys());
                 let hint = hint.unwrap_or_else(|| format!("add a generator with for_each: {name}"));
                 let message = format!("no generator takes the rows of {name}");
-                reader.reject(&sheet.csv, "unused-row", message, hint);
+                reader.reject(&sheet.path, "unused-row", message, hint);
             }
         }
         let mut taken_rows = Self::default();
@@ -216,18 +215,13 @@ fn rows(
         Param::Value(list) => Some(Arc::new(RowSet::of_list(list, &columns, reader))),
         Param::Sheet(_) if columns.is_empty() || columns.contains_key("") => {
             let site = columns.get("").unwrap_or(&first.for_each);
-            let message = format!("{} is a CSV file, whose cells go by column", first.source());
+            let message = format!("{} is a file, whose cells go by column", first.source());
             reader.fail(site, "placeholder", message, "write ${each.column}")
         }
         Param::Sheet(sheet) => {
-            let names = columns.keys().chain(sheet.split.keys());
-            let with_separator = |name: &String| (name.clone(), sheet.split.get(name).cloned());
-            let wanted = CsvRequest {
-                columns: names.map(with_separator).collect(),
-                encoding: sheet.encoding,
-                secret: generators.iter().any(|each| each.uses.secret_cell),
-            };
-            fleet.sheets.rows(&sheet.csv, wanted, &fleet.budget, reader)
+            let secret = generators.iter().any(|each| each.uses.secret_cell);
+            let wanted = sheet.request(columns.keys(), secret);
+            (fleet.sheets).rows(params.tenant(), sheet, wanted, &fleet.budget, reader)
         }
     }
 }

@@ -86,7 +86,7 @@ impl Generator {
         }
         read_tenant(reader, &sections);
         if for_each.is_none() && node.is_map() {
-            let hint = "name a param that is a list or a CSV file";
+            let hint = "name a param that is a list or a file";
             reader.reject(node, "missing-key", "the generator has no for_each", hint);
         }
         Self::over(for_each, conditions, sections, reader)

@@ -6,6 +6,8 @@ mod cell;
 pub mod csv;
 mod fill;
 mod generate;
+mod header;
+mod json;
 mod layer;
 mod overlay;
 mod params;
@@ -14,7 +16,9 @@ mod policies;
 mod role;
 mod rows;
 mod sheets;
+mod table;
 mod unite;
+mod workbook;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -32,6 +36,7 @@ pub use self::policies::Policies;
 use self::policies::TenantPolicies;
 use self::role::NodeRole;
 pub use self::sheets::Sheets;
+use self::sheets::StrayRows;
 use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
 use super::read::{TreeReader, read_tenant};
@@ -120,6 +125,13 @@ impl<'a> UnbuiltTenant<'a> {
             state,
             reader,
         }
+    }
+
+    /// Stops the tenant for rows of a shared file that may be meant for it.
+    pub fn check_stray_rows(&mut self, strays: &StrayRows) {
+        let problems = strays.problems.get(self.params.tenant());
+        self.reader
+            .report_all(problems.into_iter().flatten().cloned());
     }
 
     pub fn finish(mut self, fleet: &FleetInputs) -> DeclaredTenant {

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::params::FILE_KEYS;
 use super::role::NodeRole;
 use crate::manifest::node::{Case, Entry, Node};
 use crate::manifest::read::{TreeReader, is_deleted};
@@ -16,6 +17,13 @@ pub fn overlay(lower: &Node, upper: &Node, role: NodeRole, reader: &mut TreeRead
         NodeRole::Variable if has(upper, "value") => &lower.without(&["secret"]),
         NodeRole::Variable if !lower.is_map() => {
             &lower.with_entries(vec![(lower.with_text("value"), lower.clone())])
+        }
+        // A tenant that sends another kind of file keeps the rules for its columns.
+        NodeRole::Sheet
+            if FILE_KEYS.iter().any(|k| has(upper, k) && !has(lower, k))
+                && FILE_KEYS.iter().any(|key| has(lower, key)) =>
+        {
+            &lower.without(&[FILE_KEYS, ["sheet", "at", "encoding"]].concat())
         }
         NodeRole::Holder if has(upper, "ignore") => {
             let ignored = upper.all("ignore").flat_map(Node::items).map(Node::as_str);

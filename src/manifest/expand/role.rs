@@ -43,9 +43,9 @@ impl NodeRole {
             (Self::Tenant, "users") => Self::Users,
             (Self::Tenant, "datamarts") => Self::Datamarts,
             (Self::Variables, _) => Self::Variable,
-            (Self::Variable, "overrides") | (Self::Credentials, _) | (Self::Sheet, "split") => {
-                Self::Fields
-            }
+            (Self::Variable, "overrides")
+            | (Self::Credentials, _)
+            | (Self::Sheet, "columns" | "split" | "pad" | "where") => Self::Fields,
             (Self::Groups | Self::Users, _) => Self::Holder,
             (Self::Holder, "tables") | (Self::DatamartGroups | Self::DatamartUsers, _) => {
                 Self::Tables

@@ -1,4 +1,4 @@
-//! What a generator goes through: the rows of a CSV file or the items of a list.
+//! What a generator goes through: the rows of a file or the items of a list.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::model::{Place, fold};
 
 #[derive(Default)]
 pub struct RowSet {
-    /// The columns in use, folded. A plain item is one cell under the empty column.
+    /// The columns in use, folded and sorted. A plain item is one cell under the empty column.
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
 
@@ -22,13 +22,24 @@ pub struct RowSet {
     pub guessed: bool,
 }
 
+#[derive(Clone)]
 pub struct Row {
     pub at: Arc<Place>,
     /// One for each column in use: text, or a list where the column is split.
-    pub cells: Box<[Content]>,
+    pub cells: Arc<[Content]>,
+    /// Where each of those columns stands in the file. The item of a list has none.
+    pub positions: Arc<[usize]>,
 }
 
 impl Row {
+    /// The place of a cell, by its index in `cells`. It is the row's, unless cells have names.
+    pub fn place_of(&self, index: usize) -> Arc<Place> {
+        match self.positions.get(index) {
+            Some(position) if self.at.source.layout.names_cells() => self.at.cell(*position).into(),
+            _ => self.at.clone(),
+        }
+    }
+
     /// The most values that one of its cells stands for.
     pub fn weight(&self) -> u64 {
         let weigh = |cell| {
@@ -50,9 +61,18 @@ pub fn texts(cell: &Content) -> impl Iterator<Item = &str> {
 }
 
 impl RowSet {
+    /// Where a column is among the cells of a row.
+    pub fn index(&self, column: &str) -> Option<usize> {
+        let find = |column: &str| {
+            self.columns
+                .binary_search_by(|known| (**known).cmp(column))
+                .ok()
+        };
+        find(column).or_else(|| find(&fold(column)))
+    }
+
     pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a Content> {
-        let find = |column: &str| self.columns.iter().position(|known| known == column);
-        row.cells.get(find(column).or_else(|| find(&fold(column)))?)
+        row.cells.get(self.index(column)?)
     }
 
     /// The items of a list param: values, or maps that stand for rows.
@@ -89,7 +109,12 @@ impl RowSet {
             };
             if let Some(cells) = columns.iter().map(cell).collect() {
                 let at = Arc::new(item.at.clone());
-                rows.rows.push(Row { at, cells });
+                let positions = Arc::default();
+                rows.rows.push(Row {
+                    at,
+                    cells,
+                    positions,
+                });
             }
         }
         rows

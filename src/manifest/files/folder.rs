@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use ignore::WalkBuilder;
 use ignore::gitignore::Gitignore;
 
-use super::{FileText, read_text};
+use super::{FileText, read_bytes, text_of};
 use crate::manifest::limits::{self, FOLDER_BYTES, MIB};
 use crate::model::Diagnostic;
 
@@ -30,8 +30,20 @@ pub fn is_manifest(path: &Path) -> bool {
     has_extension(path, &["yaml", "yml"])
 }
 
-pub fn is_sheet(path: &Path) -> bool {
+pub fn is_csv(path: &Path) -> bool {
     has_extension(path, &["csv", "tsv", "txt"])
+}
+
+pub fn is_workbook(path: &Path) -> bool {
+    has_extension(path, &["xlsx", "xlsm"])
+}
+
+/// Programs keep their keys and records as JSON in hidden folders, so those files do not count.
+pub fn is_json(inside: &Path) -> bool {
+    let is_hidden = inside
+        .iter()
+        .any(|part| part.as_encoded_bytes().starts_with(b"."));
+    has_extension(inside, &["json", "jsonl", "ndjson"]) && !is_hidden
 }
 
 fn has_extension(path: &Path, known: &[&str]) -> bool {
@@ -155,7 +167,11 @@ impl Folder {
     }
 
     pub fn read(&self, file: &Path) -> Result<FileText, Box<Diagnostic>> {
-        read_text(&self.locate(file)?.0, &self.label(file), None)
+        text_of(&self.read_bytes(file)?, &self.label(file), None)
+    }
+
+    pub fn read_bytes(&self, file: &Path) -> Result<Vec<u8>, Box<Diagnostic>> {
+        read_bytes(&self.locate(file)?.0, &self.label(file))
     }
 
     /// Where a file really is, and its path inside the folder, provided that it is inside.

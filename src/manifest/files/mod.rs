@@ -5,6 +5,6 @@ pub mod redact;
 mod text;
 mod yaml;
 
-pub use folder::{Folder, IGNORE_FILE, ROOT_FILE, is_manifest, is_sheet};
-pub use text::{Encoding, FileText, SAY_THE_ENCODING, read_text};
+pub use folder::{Folder, IGNORE_FILE, ROOT_FILE, is_csv, is_json, is_manifest, is_workbook};
+pub use text::{Encoding, FileText, SAY_THE_ENCODING, read_bytes, text_of};
 pub use yaml::parse;

@@ -1,7 +1,7 @@
-//! A file's bytes as text, for YAML and CSV alike. Whoever reads the text checks its values.
+//! A file's bytes as text, for YAML, CSV and JSON alike. Whoever reads the text checks its values.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::UTF_8;
@@ -37,26 +37,32 @@ pub struct FileText {
     pub is_guess: bool,
 }
 
+fn unreadable(label: &str, why: &str) -> Diagnostic {
+    Diagnostic::new("unreadable-file", format!("cannot read {label}: {why}"))
+}
+
 /// Reads the file that messages call `label`.
-pub fn read_text(
-    path: &Path,
-    label: &str,
-    encoding: Option<Encoding>,
-) -> Result<FileText, Box<Diagnostic>> {
-    let unreadable =
-        |why: String| Diagnostic::new("unreadable-file", format!("cannot read {label}: {why}"));
-    let metadata = fs::metadata(path).map_err(|error| unreadable(error.to_string()))?;
+pub fn read_bytes(path: &Path, label: &str) -> Result<Vec<u8>, Box<Diagnostic>> {
+    let failed = |error: io::Error| unreadable(label, &error.to_string());
+    let metadata = fs::metadata(path).map_err(failed)?;
     if !metadata.is_file() {
-        return Err(unreadable("it is not a file".into()).into());
+        return Err(unreadable(label, "it is not a file").into());
     }
     if metadata.len() > FILE_BYTES {
         let most = FILE_BYTES / MIB;
         return Err(limits::exceeded(format!("{label} is larger than {most} MiB")).into());
     }
-    let bytes = fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-    let mut file = decode(&bytes, encoding);
+    Ok(fs::read(path).map_err(failed)?)
+}
+
+pub fn text_of(
+    bytes: &[u8],
+    label: &str,
+    encoding: Option<Encoding>,
+) -> Result<FileText, Box<Diagnostic>> {
+    let mut file = decode(bytes, encoding);
     if file.text.contains('\0') {
-        let problem = unreadable("it has NUL bytes, so it is not plain text".into());
+        let problem = unreadable(label, "it has NUL bytes, so it is not plain text");
         return Err(problem.hint(SAY_THE_ENCODING).into());
     }
     if file.text.contains('\r') {

@@ -10,7 +10,7 @@ use super::{FileText, redact};
 use crate::manifest::damage::{is_garbled, visible};
 use crate::manifest::limits::{self, ALIASED_VALUES, FILE_MARKS, NESTING};
 use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
-use crate::model::{Diagnostic, Place, Source, Text};
+use crate::model::{Diagnostic, Layout, Place, Source, Text};
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 
@@ -31,7 +31,7 @@ pub fn parse(file: &FileText, label: String) -> Parsed<Option<Node>> {
         source: Arc::new(Source {
             path: label,
             shown,
-            is_sheet: false,
+            layout: Layout::Yaml,
         }),
         is_guess: file.is_guess,
         open: Vec::new(),

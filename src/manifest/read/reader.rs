@@ -12,12 +12,12 @@ use crate::manifest::limits::{self, PROBLEMS};
 use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
 use crate::manifest::schema::FixedMap;
 use crate::model::{
-    Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Text, Values, dates,
+    Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Spot, Text, Values, dates,
     did_you_mean, fold,
 };
 
 /// A problem's code, file, line, column and row.
-type ProblemKey = (&'static str, String, u32, u32, Option<u32>);
+type ProblemKey = (&'static str, String, u32, u32, Option<Spot>);
 
 #[derive(Default)]
 pub struct TreeReader {
@@ -392,7 +392,7 @@ impl TreeReader {
 
 fn problem_key(problem: &Diagnostic) -> Option<ProblemKey> {
     let at = problem.at.as_ref()?;
-    let row = at.row.as_ref().map(|row| row.line);
+    let row = at.row.as_ref().map(|row| row.spot());
     let file = at.source.path.clone();
     Some((problem.code, file, at.line, at.column, row))
 }

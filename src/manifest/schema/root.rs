@@ -67,7 +67,7 @@ map! {
     struct Policy as "a policy" {
         /// What reports call it.
         name: Text,
-        /// A param that is a list or a CSV file. The rule then holds once for each of its items or
+        /// A param that is a list or a file. The rule then holds once for each of its items or
         /// rows, and may use `${each}` or `${each.column}`.
         for_each: Text,
         /// Takes only the rows whose cell, under each of these columns, is one of these values.

@@ -40,9 +40,9 @@ map! {
         datamarts: Map<Datamart>,
         /// Blueprints, lowest first. Maps merge; lists, values and one column's filter replace.
         extends: List<Text>,
-        /// Values for `${name}`, and lists or CSV files for `for_each`. A blueprint's are defaults.
+        /// Values for `${name}`, and lists or files for `for_each`. A blueprint's are defaults.
         params: Map<Or<Sheet, Or<Text, Vec<Item>>>>,
-        /// Entries written once for each item of a list or row of a CSV file.
+        /// Entries written once for each item of a list or row of a file.
         generate: List<Generator>,
     }
 }
@@ -115,12 +115,27 @@ struct Credential {
 }
 
 map! {
-    /// A CSV file, as a spreadsheet or a SQL export saves it.
-    struct Sheet as "a CSV param" {
-        /// Its path, relative to this manifest.
+    /// A file of rows. Its path is relative to this manifest.
+    struct Sheet as "a file param" {
+        /// The path of a CSV file, as a spreadsheet or a SQL export saves it.
         csv: String,
+        /// The path of an Excel workbook.
+        xlsx: String,
+        /// The path of a JSON file: a list of objects, or one object on each line.
+        json: String,
+        /// The workbook's sheet. It may be left out when only one sheet has the columns.
+        sheet: Text,
+        /// Where the list is in the JSON file, such as `data.lojas`.
+        at: Text,
+        /// For a name that the generators use, the heading that the file has.
+        columns: Map<Text>,
         /// Columns whose cells hold several values, each with its separator.
         split: Map<String>,
+        /// Columns of codes that have lost their leading zeros, each with its number of digits.
+        pad: Map<Number>,
+        /// Reads only the rows whose cell is this value, or one of these, in any case. With
+        /// `${tenant}`, one file can serve every tenant.
+        r#where: Map<List<Text>>,
         /// How the file is saved if it is not UTF-8, such as windows-1252, macintosh, or cp850 for
         /// "CSV (MS-DOS)". Left out, it is guessed.
         encoding: Text,
@@ -130,7 +145,7 @@ map! {
 map! {
     /// Writes its entries for each row, with `${each}` or `${each.column}` filled in.
     struct Generator as "a generator" {
-        /// The param that holds the list or the CSV file.
+        /// The param that holds the list or the file.
         for_each: Text,
         /// Takes only rows whose cell is this value, or one of these, in any case. A generator
         /// with nothing else skips such rows on purpose.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{CatalogueEdit, Desired, Name, Place, Source, TenantKey};
+use crate::model::{CatalogueEdit, Desired, Layout, Name, Place, Source, TenantKey};
 use crate::plan::Kind;
 
 #[derive(Clone, Debug)]
@@ -93,7 +93,7 @@ impl GuardChange {
             self.at.source = Arc::new(Source {
                 path: path.to_owned(),
                 shown: String::new(),
-                is_sheet: false,
+                layout: Layout::Yaml,
             });
         }
         self

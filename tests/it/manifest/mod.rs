@@ -6,10 +6,13 @@ mod csv;
 mod damage;
 mod examples;
 mod isolation;
+mod json;
 mod limits;
 mod root;
 mod secrets;
+mod shared_files;
 mod tenant;
+mod workbooks;
 
 use std::fs;
 use std::path::Path;
@@ -84,6 +87,43 @@ fn assert_means(actual: &DeclaredTenant, body: &str) {
         manifest::show(actual),
         manifest::show(&expected)
     );
+}
+
+/// Asserts that the tenant has one problem, and where in a file of rows it is.
+#[track_caller]
+fn assert_stopped(tenant: &DeclaredTenant, code: &str, place: &str) {
+    assert_eq!(codes(&tenant.problems), [code], "{:#?}", tenant.problems);
+    let at = tenant.problems[0].at.as_ref().unwrap();
+    let at = at.row.as_deref().unwrap_or(at).to_string();
+    assert!(at.ends_with(place), "{at} does not end in {place}");
+}
+
+/// The tenant `t`, whose people come from the file `name`. `param` is the inside of its param.
+fn from_file(name: &str, content: impl AsRef<[u8]>, param: &str) -> DeclaredTenant {
+    let manifest = format!(
+        "tenants:
+  t:
+    params: {{ people: {{ {param} }} }}
+    generate:
+      - for_each: people
+        users:
+          ${{each.email}}:
+            until: ${{each.fim}}
+            tables: {{ T: {{ filters: {{ C: '${{each.codigo}}' }} }} }}
+"
+    );
+    let folder = folder(&[("t.yaml", &manifest)]);
+    write(folder.path(), name, content);
+    only(manifest::load(folder.path(), TODAY))
+}
+
+/// The tenant's keys when each of the `people` is filtered to a value or list.
+fn filtered(people: &[(&str, &str)]) -> String {
+    let person = |(login, code): &(&str, &str)| {
+        format!("{login}: {{ tables: {{ T: {{ filters: {{ C: {code} }} }} }} }}")
+    };
+    let people: Vec<_> = people.iter().map(person).collect();
+    format!("users: {{ {} }}", people.join(", "))
 }
 
 fn deleted_users(tenant: &DeclaredTenant) -> Vec<&str> {

@@ -1,76 +1,66 @@
-//! Finds the header and the delimiter, and checks each row against the header.
+//! The header of a CSV file or of a workbook's sheet: which row it is, and where each column stands.
 
 use std::cmp::Reverse;
 
 use csv::StringRecord;
 use itertools::Itertools;
 
-use super::records::{END, clean, each_record, open_quote};
+use super::csv::clean;
 use crate::manifest::damage::visible;
 use crate::model::{Diagnostic, did_you_mean, fold};
 
-/// In order of preference where a header has one column: a Brazilian cell may hold a comma.
-const DELIMITERS: [u8; 3] = *b";,\t";
 /// How many rows may stand above the header.
-const TITLE_ROWS: usize = 100;
+pub const TITLE_ROWS: usize = 100;
 /// As many as a spreadsheet has.
 const COLUMNS: usize = 16_384;
 
-pub struct CsvHeader {
-    pub delimiter: u8,
+/// Takes each record with its line, and says whether to go on.
+pub type Visit<'a> = &'a mut dyn FnMut(u32, &StringRecord) -> bool;
+
+pub struct Header {
     pub line: u32,
     pub names: Vec<String>,
     /// How many of the wanted columns it has.
     pub found: usize,
 }
 
-/// The first row with every column; failing that, the one that comes closest.
-pub fn find_header(text: &str, columns: &[String]) -> Option<CsvHeader> {
-    // A CSV reader is slow to build. A delimiter that the text lacks finds one column at most, so
-    // it is tried only where the others do no better.
-    let mut present = DELIMITERS.to_vec();
-    present.retain(|delimiter| text.contains(char::from(*delimiter)));
-    let several = best_header(text, columns, &present).filter(|header| header.found > 1);
-    several.or_else(|| best_header(text, columns, &DELIMITERS))
+/// The form in which two spellings of a heading are equal. A long heading is often wrapped.
+pub fn heading(text: &str) -> String {
+    fold(&visible(text)).split_whitespace().join(" ")
 }
 
-fn best_header(text: &str, columns: &[String], delimiters: &[u8]) -> Option<CsvHeader> {
-    let mut best: Option<CsvHeader> = None;
-    let rank = |header: &CsvHeader| (header.found, Reverse(header.line), header.names.len());
-    for &delimiter in delimiters {
-        let mut seen = 0;
-        each_record(text, delimiter, |line, record| {
+/// The cells as headings, up to the last that is not empty.
+fn names(record: &StringRecord) -> Vec<String> {
+    let mut names = record.iter().take(COLUMNS).map(heading).collect_vec();
+    while names.pop_if(|name| name.is_empty()).is_some() {}
+    names
+}
+
+impl Header {
+    /// The first of the `records` that has every column; failing that, the one that comes closest.
+    pub fn find(columns: &[String], records: impl FnOnce(Visit)) -> Option<Self> {
+        let (mut best, mut seen) = (None::<Self>, 0);
+        records(&mut |line, record| {
             let names = names(record);
             let is_blank = |name: &String| name.trim_matches([';', ',', '\0']).is_empty();
             if names.iter().all(is_blank) {
                 return true;
             }
             let found = columns.iter().filter(|name| names.contains(name)).count();
-            let header = CsvHeader {
-                delimiter,
-                line,
-                names,
-                found,
-            };
-            if best.as_ref().is_none_or(|best| rank(&header) > rank(best)) {
-                best = Some(header);
+            if best.as_ref().is_none_or(|best| found > best.found) {
+                best = Some(Self { line, names, found });
             }
             seen += 1;
             found < columns.len() && seen <= TITLE_ROWS
         });
+        best
     }
-    best
-}
 
-/// The cells as folded names, up to the last that is not empty.
-fn names(record: &StringRecord) -> Vec<String> {
-    let names = record.iter().take(COLUMNS);
-    let mut names = names.map(|name| fold(&visible(clean(name)))).collect_vec();
-    while names.pop_if(|name| name.is_empty()).is_some() {}
-    names
-}
+    /// The greater this is, the more it looks like the header.
+    pub fn rank(&self) -> (usize, Reverse<u32>, usize) {
+        (self.found, Reverse(self.line), self.names.len())
+    }
 
-impl CsvHeader {
     pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>, Box<Diagnostic>> {
         let missing = columns.iter().filter(|name| !self.names.contains(name));
         let missing = missing.collect_vec();
@@ -92,13 +82,14 @@ impl CsvHeader {
 
     /// Whether a row above the header is data, as after sorting a sheet together with its header.
     pub fn is_data(&self, record: &StringRecord, positions: &[usize]) -> bool {
-        let mut cells = positions
-            .iter()
-            .map(|at| clean(record.get(*at).unwrap_or_default()));
+        let cell = |at: &usize| clean(record.get(*at).unwrap_or_default());
         let is_login = |cell: &str| cell.contains('@') && !cell.contains([' ', ':']);
+        // A header may be two rows high, with some headings merged over both.
+        let is_value =
+            |at: &usize| !cell(at).is_empty() && self.names.get(*at) != Some(&heading(cell(at)));
         record.len() >= self.names.len()
-            && (cells.clone().any(is_login)
-                || (positions.len() > 2 && cells.all(|cell| !cell.is_empty())))
+            && (positions.iter().map(cell).any(is_login)
+                || (positions.len() > 2 && positions.iter().all(is_value)))
     }
 
     /// The names in a row that is another header, as where two exports were joined: it has the
@@ -123,28 +114,5 @@ impl CsvHeader {
 
     pub fn has_same(&self, names: &[String]) -> bool {
         names.iter().sorted().eq(self.names.iter().sorted())
-    }
-
-    pub fn check(&self, record: &StringRecord, positions: &[usize]) -> Result<(), Box<Diagnostic>> {
-        let width = self.names.len();
-        if record.as_slice().contains('\n') {
-            let like_a_row =
-                |line: &str| line.matches(char::from(self.delimiter)).count() + 1 >= width;
-            let swallows = |(index, cell): (usize, &str)| {
-                let mut lines = clean(cell).lines().skip(1);
-                let used = positions.contains(&index);
-                cell.ends_with(END) || lines.any(|line| used || like_a_row(line))
-            };
-            if record.iter().enumerate().any(swallows) {
-                return Err(open_quote().into());
-            }
-        }
-        let mut extra = record.iter().skip(width);
-        if record.len() < width || extra.any(|cell| !clean(cell).is_empty()) {
-            let message = format!("the header has {width} cells, and the row {}", record.len());
-            let hint = "give every column a cell, and quote a cell that holds the separator";
-            return Err(Diagnostic::new("csv-syntax", message).hint(hint).into());
-        }
-        Ok(())
     }
 }

@@ -1,0 +1,190 @@
+//! One file for many tenants. A param's `where` picks a tenant's rows through an index, and rows
+//! that no tenant picks are checked: a slip in such a row would remove a person.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::manifest::damage::{has_zero_decimals, is_garbled, is_mangled, is_null};
+use crate::manifest::expand::params::Condition;
+use crate::manifest::expand::rows::{RowSet, texts};
+use crate::manifest::node::Node;
+use crate::model::{Diagnostic, Place, Text, fold};
+
+/// The rows of a file by their folded value in one column.
+pub struct Index {
+    set: Arc<RowSet>,
+    column: usize,
+    rows: HashMap<String, Vec<usize>>,
+}
+
+impl Index {
+    pub fn new(set: &Arc<RowSet>, column: usize) -> Self {
+        let mut rows = HashMap::<_, Vec<_>>::default();
+        for (number, row) in set.rows.iter().enumerate() {
+            for text in texts(&row.cells[column]) {
+                rows.entry(fold(text)).or_default().push(number);
+            }
+        }
+        let set = set.clone();
+        Self { set, column, rows }
+    }
+}
+
+/// One tenant's condition on one column.
+#[derive(Clone)]
+pub struct Claim {
+    pub tenant: Text,
+    pub condition: Condition,
+    pub index: Arc<Index>,
+}
+
+impl Claim {
+    fn values(&self) -> impl Iterator<Item = String> {
+        self.condition.values.iter().map(|value| fold(value))
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &Vec<usize>> {
+        self.values()
+            .filter_map(|value| self.index.rows.get(&value))
+    }
+}
+
+/// The rows that meet all of one tenant's `claims`. To leave it none is an error.
+pub fn select(set: &RowSet, claims: &[Claim], path: &Node) -> Result<RowSet, Box<Diagnostic>> {
+    let narrowest = (claims.iter()).min_by_key(|claim| claim.rows().map(Vec::len).sum::<usize>());
+    let numbers = narrowest.into_iter().flat_map(Claim::rows).flatten();
+    let tests = claims.iter().map(|claim| {
+        let values: HashSet<_> = claim.values().collect();
+        (claim.index.column, values)
+    });
+    let tests = tests.collect_vec();
+    let rows = numbers.sorted().dedup().map(|number| &set.rows[*number]);
+    let rows = rows.filter(|row| {
+        let mut tests = tests.iter();
+        tests.all(|(column, values)| texts(&row.cells[*column]).any(|t| values.contains(&fold(t))))
+    });
+    let rows = rows.cloned().collect_vec();
+    if let Some(first) = claims.first().filter(|_| rows.is_empty()) {
+        let asked = |Claim { condition, .. }: &Claim| {
+            format!("{} {}", condition.heading, condition.values.join(" or "))
+        };
+        let asked = claims.iter().map(asked).join(" and ");
+        let message = format!("no row of {} has {asked}", path.quoted());
+        let hint = "check the file and where; to mean nobody, set this tenant's param to []";
+        let problem = Diagnostic::new("empty-csv", message).hint(hint);
+        return Err(problem.at(&first.condition.at).into());
+    }
+    Ok(RowSet {
+        columns: set.columns.clone(),
+        rows,
+        ..*set
+    })
+}
+
+/// What is wrong with the rows that no tenant takes.
+#[derive(Default)]
+pub struct StrayRows {
+    /// By the key of the tenant that they stop.
+    pub problems: BTreeMap<Text, Vec<Diagnostic>>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl StrayRows {
+    /// `claims` are those of all tenants on one column of one file.
+    pub fn check(&mut self, claims: &[Claim]) {
+        let Some(first) = claims.first() else { return };
+        let (Index { set, column, rows }, heading) = (&*first.index, &first.condition.heading);
+        let mut is_taken = vec![false; set.rows.len()];
+        let mut alike = HashMap::<_, Vec<_>>::default();
+        for claim in claims {
+            for value in &claim.condition.values {
+                alike
+                    .entry(loosely(value))
+                    .or_default()
+                    .push((claim, value));
+            }
+        }
+        for value in claims.iter().flat_map(Claim::values).unique() {
+            let taken = rows.get(&value).into_iter().flatten();
+            taken.for_each(|number| is_taken[*number] = true);
+        }
+        // A condition that is the same for all, such as `status: Ativo`, leaves rows out on purpose.
+        let names_tenants = claims.iter().any(|claim| {
+            let values = &claim.condition.values;
+            *values != first.condition.values || values.iter().any(|v| v.contains(&*claim.tenant))
+        });
+        let strays = set.rows.iter().zip(is_taken).filter(|(_, taken)| !taken);
+        let cells = strays.flat_map(|(row, _)| texts(&row.cells[*column]).map(move |t| (row, t)));
+        let shown = |text| {
+            if set.secret && !names_tenants {
+                "a value"
+            } else {
+                text
+            }
+        };
+        let (mut unknown, mut ownerless) = (Vec::new(), None);
+        for (row, text) in cells.unique_by(|(_, text)| *text) {
+            let at = row.place_of(*column);
+            let is_lost = is_null(text) || is_mangled(text) || is_garbled(text, set.guessed);
+            if let Some(meant) = alike.get(&loosely(text)).filter(|_| !text.is_empty()) {
+                for (claim, value) in meant {
+                    let message = format!(
+                        "this row has {heading} {}, which differs only in spelling from {value}",
+                        shown(text)
+                    );
+                    let hint = "correct the row, or list both spellings under where; pad restores leading zeros";
+                    self.stop(claim, stray(message, &at).hint(hint));
+                }
+            } else if is_lost {
+                ownerless.get_or_insert(at);
+            } else {
+                unknown.push((text, at));
+            }
+        }
+        if !names_tenants {
+            return;
+        }
+        if let Some(at) = ownerless {
+            let message = format!(
+                "the cell under {heading} is empty or damaged, so this row could belong to any tenant"
+            );
+            let problem = stray(message, &at).hint("fill it in, or delete the row");
+            claims
+                .iter()
+                .for_each(|claim| self.stop(claim, problem.clone()));
+        }
+        if let Some((_, at)) = unknown.first() {
+            let mut values = unknown.iter().take(5).map(|(text, _)| text).join(", ");
+            if unknown.len() > 5 {
+                values += &format!(" and {} more", unknown.len() - 5);
+            }
+            let message = format!("no tenant takes the rows with {heading} {values}");
+            let hint = "if that is a typing mistake, correct it: a person whose row no tenant takes is removed";
+            self.warnings.push(stray(message, at).hint(hint));
+        }
+    }
+
+    fn stop(&mut self, claim: &Claim, problem: Diagnostic) {
+        let problems = self.problems.entry(claim.tenant.clone()).or_default();
+        problems.push(problem.also("the rows are chosen here", &claim.condition.at));
+    }
+}
+
+fn stray(message: String, at: &Place) -> Diagnostic {
+    Diagnostic::new("unused-row", message).at(at)
+}
+
+/// A value without what spreadsheets and people lose: leading zeros, accents and punctuation.
+fn loosely(text: &str) -> String {
+    let whole = text
+        .split(['.', ','])
+        .next()
+        .filter(|_| has_zero_decimals(text));
+    let letters = whole.unwrap_or(text).nfd().filter(|c| c.is_alphanumeric());
+    let letters = letters.flat_map(char::to_lowercase);
+    letters.skip_while(|c| *c == '0').collect()
+}
