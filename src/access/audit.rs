@@ -10,7 +10,7 @@ use super::side::Side;
 use super::truth::Truth;
 use super::view::Viewer;
 use crate::model::{
-    Catalogue, Grant, GroupKind, Holder, Login, Name, Pattern, State, Table, TenantKey, Trust, User,
+    Catalogue, Grant, GroupKind, Holder, LastLogin, Login, Name, Pattern, State, Table, TenantContents, TenantKey, Trust, User,
 };
 
 /// One way by which something reaches a person. `group` is `None` for what they hold themselves.
@@ -167,6 +167,8 @@ pub struct PersonAccess {
     pub login: Login,
     pub name: Option<Name>,
     pub admin: bool,
+    /// Only a read of the platform knows it.
+    pub last_login: LastLogin,
     /// `false` where unreadable grants reach them: they may see more, or less.
     pub is_known: bool,
     /// Their own datamart grant may replace a group's: what is listed is the most that they see.
@@ -271,6 +273,7 @@ pub fn audit<'a>(
             login: login.clone(),
             name: user.name.clone(),
             admin,
+            last_login: LastLogin::Unknown,
             is_known: admin || view.is_certain(),
             is_disputed: !admin && view.is_disputed(),
             from_receipt: false,
@@ -291,4 +294,19 @@ pub fn audit<'a>(
     });
     let concerned = |one: &PersonAccess| !question.is_about_data() || !one.tables.is_empty();
     answers.filter(concerned).collect()
+}
+
+/// The same for what was read of a tenant, which also tells last logins and what comes from receipts.
+pub fn audit_live<'a>(
+    contents: &'a TenantContents,
+    viewer: Viewer<'a>,
+    question: &Question,
+) -> Vec<PersonAccess> {
+    let mut people = audit(&contents.state, viewer, question);
+    for person in &mut people {
+        person.doubt(&contents.from_receipt);
+        let account = contents.ids.users.get(&person.login);
+        person.last_login = account.map_or_default(|account| account.last_login);
+    }
+    people
 }

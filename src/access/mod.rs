@@ -17,7 +17,7 @@ mod unfilter;
 mod view;
 mod why;
 
-pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit};
+pub use audit::{Path, PersonAccess, Question, TableAccess, TenantAudit, audit, audit_live};
 pub use difference::{Comparison, Difference, Power, Rows, Verdict};
 pub use lint::warnings;
 pub use policy::{Breach, PolicyCheck, Unknowns};

@@ -1,7 +1,7 @@
 //! What reads return where the model has no type yet: the platform's objects, still by id.
 
 use crate::model::{
-    Column, ColumnId, DatamartId, Functions, GroupId, LastLoad, LiveTenant, Login, Name, Secret,
+    Column, ColumnId, DatamartId, Functions, GroupId, LastLoad, LastLogin, LiveTenant, Login, Name, Secret,
     StoredGrant, StoredLists, TableId, TenantId, UserId,
 };
 
@@ -26,6 +26,7 @@ pub struct UserRecord {
     /// As the API spells it.
     pub login: String,
     pub name: Option<Name>,
+    pub last_login: LastLogin,
     pub rights: RightsRecord,
 }
 
@@ -58,6 +59,8 @@ pub struct TableRecord {
     pub id: TableId,
     pub name: Name,
     pub columns: Vec<(Name, Column)>,
+    /// What HorusBI's screens call the columns that have a `label`.
+    pub column_titles: Vec<(ColumnId, Name)>,
     pub last_load: Option<LastLoad>,
     /// Older versions of the API tell nothing of a table's loads.
     pub shows_loads: bool,

@@ -178,6 +178,7 @@ fn start_sandbox(folder: &Path, desired: &Desired) -> anyhow::Result<Sandbox> {
         on_wait: Some(super::progress::waiting),
         product: super::sandbox::product(desired),
         log: false,
+        sample_logins: true,
         ..sandbox::Options::default()
     })?)
 }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use jiff::Timestamp;
+
 use super::{
     AgentId, AppId, Catalogue, CredentialId, DatamartId, DeskId, Diagnostic, GroupId, Holder,
     Login, Name, Secret, State, TableId, TemplateId, TenantId, TenantKey, UserId,
@@ -212,11 +214,21 @@ pub struct Ids {
     pub datamarts: BTreeMap<Name, DatamartId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Account {
     pub id: Option<UserId>,
     /// The login as the API spells it, where that is not lower case.
     pub spelling: Option<String>,
+    pub last_login: LastLogin,
+}
+
+/// When someone last signed in to one tenant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LastLogin {
+    #[default]
+    Unknown,
+    Never,
+    At(Timestamp),
 }
 
 /// Something that cannot be read back, by its name in the manifests.

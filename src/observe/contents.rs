@@ -104,6 +104,7 @@ impl ContentsBuilder<'_> {
             let account = Account {
                 id: record.id,
                 spelling: (record.login != login.as_str()).then(|| record.login.clone()),
+                last_login: record.last_login,
             };
             self.contents.ids.users.insert(login.clone(), account);
             self.contents.state.users.insert(login, user);

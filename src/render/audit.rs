@@ -3,13 +3,14 @@
 use std::io::{Result, Write};
 
 use itertools::{Itertools, chain};
+use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
 
 use super::text::{BOLD, DIM, ListRow, heading, table};
 use super::words::{self, clean, count};
 use crate::access::{Path, PersonAccess, TableAccess, TenantAudit, Truth};
-use crate::model::{Diagnostic, Login, Name, TenantKey};
+use crate::model::{Diagnostic, LastLogin, Login, Name, TenantKey};
 
 fn sees(table: &TableAccess) -> String {
     let hidden =
@@ -50,6 +51,15 @@ fn desk_names(person: &PersonAccess) -> Vec<&Name> {
     desks.sorted().dedup().collect()
 }
 
+/// Empty where it is not known.
+fn last_login(person: &PersonAccess) -> String {
+    match person.last_login {
+        LastLogin::Unknown => String::new(),
+        LastLogin::Never => "never".into(),
+        LastLogin::At(time) => format!("{time:.0}"),
+    }
+}
+
 fn row(person: &PersonAccess, about_data: bool) -> ListRow {
     let mut lines = Vec::new();
     if !about_data {
@@ -58,6 +68,7 @@ fn row(person: &PersonAccess, about_data: bool) -> ListRow {
             ("desks", desk_names(person).iter().join(", ")),
             ("apps", person.apps.iter().join(", ")),
             ("hidden apps", person.hidden_apps.iter().join(", ")),
+            ("last login", last_login(person)),
         ];
         let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
         lines.extend(lists.map(|(title, list)| format!("{title}: {list}")));
@@ -123,6 +134,9 @@ struct PersonJson<'a> {
     admin: bool,
     certain: bool,
     from_receipt: bool,
+    /// Null for never, and left out where it is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_login: Option<Option<Timestamp>>,
     groups: &'a [Name],
     desks: Vec<&'a Name>,
     has_dashboard: Option<bool>,
@@ -170,6 +184,11 @@ impl<'a> From<&'a PersonAccess> for PersonJson<'a> {
             admin: person.admin,
             certain: person.is_certain(),
             from_receipt: person.from_receipt,
+            last_login: match person.last_login {
+                LastLogin::Unknown => None,
+                LastLogin::Never => Some(None),
+                LastLogin::At(time) => Some(Some(time)),
+            },
             groups: &person.groups,
             desks: desk_names(person),
             has_dashboard: person.has_dashboard.known(),
@@ -196,7 +215,7 @@ pub fn json(
     super::json::listing(out, &tenants.collect_vec(), problems, warnings)
 }
 
-const HEADER: &str = "tenant,tenant_name,user,name,admin,certain,table,rows,hidden_columns,export,through,from_receipt";
+const HEADER: &str = "tenant,tenant_name,user,name,admin,certain,table,rows,hidden_columns,export,through,from_receipt,last_login";
 
 /// A row for each person and table, and one for a person who sees no table.
 pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
@@ -222,9 +241,9 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
                     table.paths.iter().join(", "),
                 ]
             });
-            let from_receipt = person.from_receipt.to_string();
+            let more = [person.from_receipt.to_string(), last_login(person)];
             for what in tables.pad_using(1, |_| Default::default()) {
-                let row = who.iter().chain(&what).chain([&from_receipt]);
+                let row = who.iter().chain(&what).chain(&more);
                 writer.write_record(row.map(|text| cell(text)))?;
             }
         }

@@ -9,7 +9,7 @@ use super::handle::Handle;
 use super::product;
 use super::server::Error;
 use super::state::{
-    Accounts, Build, Catalog, Column, Ending, Id, Ids, LoadError, Table, Tenant, after, id_where,
+    Accounts, Build, Catalog, Column, Ending, Id, Ids, LoadError, Member, Table, Tenant, after, id_where,
 };
 
 impl Handle {
@@ -22,6 +22,13 @@ impl Handle {
     pub fn add_to_provider_group(&self, tenant: &str, login: &str) -> Result<(), Error> {
         self.edit(tenant, |tenant, accounts, _| {
             join(tenant, accounts, login, tenant.provider_group)
+        })
+    }
+
+    pub fn set_last_login(&self, tenant: &str, login: &str, at: Timestamp) -> Result<(), Error> {
+        self.edit(tenant, |tenant, accounts, _| {
+            member(tenant, accounts, login)?.last_login = Some(at);
+            Ok(())
         })
     }
 
@@ -200,14 +207,14 @@ impl Handle {
 }
 
 fn join(tenant: &mut Tenant, accounts: &Accounts, login: &str, group: Id) -> Result<(), Error> {
-    let member = accounts
-        .with_login(login)
-        .and_then(|id| tenant.members.get_mut(&id));
-    member
-        .ok_or_else(|| unknown("user", login))?
-        .groups
-        .insert(group);
+    member(tenant, accounts, login)?.groups.insert(group);
     Ok(())
+}
+
+fn member<'a>(tenant: &'a mut Tenant, accounts: &Accounts, login: &str) -> Result<&'a mut Member, Error> {
+    let id = accounts.with_login(login);
+    id.and_then(|id| tenant.members.get_mut(&id))
+        .ok_or_else(|| unknown("user", login))
 }
 
 fn table_named<'a>(catalog: &'a mut Catalog, name: &str) -> Result<(Id, &'a mut Table), Error> {

@@ -40,6 +40,9 @@ pub struct Options {
     /// Show the schedules' daily trigger as due this many minutes after the start
     #[arg(long, value_name = "MINUTES", default_value = "720", value_parser = minutes)]
     pub schedules_due: Duration,
+    /// Make up a last login for most people who have none, to try `review`
+    #[arg(long)]
+    pub sample_logins: bool,
     #[command(flatten)]
     pub forms: Forms,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use super::{NO_PROGRESS, Surveyor, TenantPatterns};
-use crate::access::{Question, TenantAudit, Viewer, audit, some_of};
+use crate::access::{Question, TenantAudit, Viewer, audit, audit_live, some_of};
 use crate::model::{
     CATALOGUE_FILE, Catalogue, DeclaredTenant, Desired, Diagnostic, Name, did_you_mean,
 };
@@ -148,9 +148,7 @@ pub async fn from_platform(
         let observed = surveyor.observe(&live, &options).await;
         let contents = observed.map_err(|error| error.cannot(what))?.contents;
         let viewer = viewer(&contents.catalogue, desired, today);
-        let mut people = audit(&contents.state, viewer, question);
-        let recalled = &contents.from_receipt;
-        people.iter_mut().for_each(|person| person.doubt(recalled));
+        let people = audit_live(&contents, viewer, question);
         let tenant = TenantAudit {
             managed: desired.tenants.contains_key(&key),
             key,
@@ -158,7 +156,7 @@ pub async fn from_platform(
             people,
             offline: false,
         };
-        Ok((tenant, contents.catalogue, !recalled.is_empty()))
+        Ok((tenant, contents.catalogue, !contents.from_receipt.is_empty()))
     };
     let (mut known, mut recalled) = (KnownNames::default(), Vec::new());
     for read in surveyor.each(fleet.tenants, NO_PROGRESS, read).await {

@@ -119,6 +119,7 @@ impl Prediction<'_> {
                     id,
                     name,
                     columns: Vec::new(),
+                    column_titles: Vec::new(),
                     last_load: None,
                     shows_loads: true,
                 });

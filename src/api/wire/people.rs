@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
+use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::filter::{self, FilterBody};
-use super::scalar;
+use super::{present, scalar};
 use crate::api::{GroupRecord, RightsRecord, ShownGrants, UserRecord};
 use crate::model::{
-    AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, Login, Name, StoredGrant, StoredLists,
+    AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, LastLogin, Login, Name, StoredGrant, StoredLists,
     StoredRights, TableId, UserId, UserWrite,
 };
 
@@ -19,6 +20,8 @@ pub struct User {
     id: Option<UserId>,
     login: String,
     nome: Option<Name>,
+    #[serde(default, deserialize_with = "present")]
+    ultimo_login: Option<Value>,
     groups: BTreeSet<GroupId>,
     bi_desks: BTreeSet<DeskId>,
     apps_deny: BTreeSet<AppId>,
@@ -103,6 +106,19 @@ fn shown(tables: Option<Vec<Grant>>, restrictions: Option<Vec<Restriction>>) -> 
     ShownGrants::Text(tables)
 }
 
+/// A time with no offset counts as UTC.
+fn last_login(value: &Value) -> LastLogin {
+    let in_utc = |text: &str| Offset::UTC.to_timestamp(text.parse()?);
+    match value {
+        Value::Null => LastLogin::Never,
+        Value::String(text) => {
+            let time = text.parse().or_else(|_| in_utc(text));
+            time.map_or_default(LastLogin::At)
+        }
+        _ => LastLogin::Unknown,
+    }
+}
+
 impl From<User> for UserRecord {
     fn from(user: User) -> Self {
         let lists = StoredLists {
@@ -115,6 +131,7 @@ impl From<User> for UserRecord {
             id: user.id,
             login: user.login,
             name: user.nome,
+            last_login: user.ultimo_login.as_ref().map_or_default(last_login),
             rights: RightsRecord { lists, grants },
         }
     }

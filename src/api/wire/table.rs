@@ -26,6 +26,8 @@ pub struct Table {
 struct Column {
     id: ColumnId,
     column_name: Name,
+    #[serde(default)]
+    label: Value,
     data_type: Option<String>,
     column_type: Option<String>,
 }
@@ -41,6 +43,7 @@ impl From<Table> for TableRecord {
         Self {
             id: table.id,
             name: super::name_or_id(table.nome, table.id),
+            column_titles: table.columns.iter().filter_map(Column::title).collect(),
             columns: table.columns.into_iter().map(Column::read).collect(),
             last_load,
             shows_loads: table.ultima_carga.is_some(),
@@ -49,6 +52,11 @@ impl From<Table> for TableRecord {
 }
 
 impl Column {
+    fn title(&self) -> Option<(ColumnId, Name)> {
+        let title = self.label.as_str().filter(|text| !text.trim().is_empty());
+        Some((self.id, title?.into()))
+    }
+
     fn read(self) -> (Name, model::Column) {
         let data_type = self.data_type.unwrap_or_default().to_ascii_lowercase();
         let column = model::Column {

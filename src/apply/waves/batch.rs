@@ -283,8 +283,11 @@ impl<'a> TenantWriter<'a> {
         let ids = &mut self.observation.contents.ids;
         match write {
             Write::CreateUser(user) => {
-                let (id, spelling) = (Some(UserId(id)), None);
-                (ids.users).insert(user.login.clone(), Account { id, spelling });
+                let account = Account {
+                    id: Some(UserId(id)),
+                    ..Account::default()
+                };
+                ids.users.insert(user.login.clone(), account);
             }
             Write::CreateGroup(group) => drop(ids.groups.insert(group.label.clone(), GroupId(id))),
             Write::SaveDatamart { datamart, .. } => {

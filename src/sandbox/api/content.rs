@@ -42,7 +42,11 @@ pub fn table_view(id: Id, table: &Table, env: &mut Env) -> Value {
 /// `LOJA` is shown as `Loja`.
 fn column_label(name: &str) -> String {
     let (first, rest) = name.split_at(name.ceil_char_boundary(1));
-    first.to_owned() + &rest.to_lowercase()
+    match name {
+        "REGIAO" => "Região".into(),
+        "SALARIO" => "Salário".into(),
+        _ => first.to_owned() + &rest.to_lowercase(),
+    }
 }
 
 pub fn flows(Scope { tenant, env, .. }: Scope) -> Outcome {

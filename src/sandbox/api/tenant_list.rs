@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::reply::{self, Outcome, Refusal};
-use super::users::Person;
-use super::{Env, Request, Scope, time, variables};
+use super::users::{Person, last_login};
+use super::{Env, Request, Scope, variables};
 use crate::sandbox::options::Quirk;
 use crate::sandbox::state::{Accounts, Id, Platform, Status, Tenant};
 
@@ -51,15 +51,16 @@ impl<'a> View<'a> {
     pub fn new(tenant: &'a Tenant, accounts: Option<&'a Accounts>, env: &mut Env) -> Self {
         let catalog = tenant.visible_catalog();
         let status = tenant.status();
-        let links = |accounts: &'a Accounts| {
-            tenant.members.iter().filter_map(move |(&id, member)| {
-                let user = accounts.get(id)?.into();
+        let links = accounts.map(|accounts| {
+            let link = |(&id, member)| {
+                let account = accounts.get(id)?;
                 Some(Link {
-                    ultimo_login: member.last_login.map(time),
-                    user,
+                    ultimo_login: last_login(member, account, env),
+                    user: account.into(),
                 })
-            })
-        };
+            };
+            Vec::from_iter(tenant.members.iter().filter_map(link))
+        });
         let mut tables = named(&catalog.tables, env, |table| {
             (&table.name, Some(table.desk))
         });
@@ -83,7 +84,7 @@ impl<'a> View<'a> {
             dw_desks: named(&catalog.data_desks, env, |name| (name, None)),
             bi_apps: named(&catalog.apps, env, |app| (&app.name, Some(app.desk))),
             dw_tables: tables,
-            sys_users_tenants: accounts.map(|accounts| env.shuffled(links(accounts))),
+            sys_users_tenants: links.map(|links| env.shuffled(links)),
         }
     }
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::grant_forms::RightsView;
 use super::reply::{self, Outcome, Refusal};
-use super::{Request, Scope, groups, rights, time};
+use super::{Env, Request, Scope, groups, rights, time};
 use crate::sandbox::options::Quirk;
-use crate::sandbox::state::{Account, CONSULTANT, Id, SUPPORT};
+use crate::sandbox::state::{Account, CONSULTANT, Id, Member, SUPPORT};
 
 #[derive(Deserialize)]
 pub struct Write {
@@ -53,6 +55,23 @@ struct View<'a> {
     rights: RightsView<'a>,
 }
 
+/// A made-up one depends only on the login: most are recent, some are months old, and some are missing.
+pub fn last_login(member: &Member, account: &Account, env: &Env) -> Option<String> {
+    let made_up = || {
+        if !env.options.sample_logins {
+            return None;
+        }
+        let [kind, age, ..]: [u8; 32] = Sha256::digest(&account.login).into();
+        let hours = match kind % 7 {
+            0 => return None,
+            1 => 24 * (100 + i64::from(age)),
+            _ => i64::from(age),
+        };
+        Some(env.started - SignedDuration::from_hours(hours))
+    };
+    member.last_login.or_else(made_up).map(time)
+}
+
 pub fn list(scope: Scope, request: &Request) -> Outcome {
     let (tenant, accounts, env) = (scope.tenant, scope.accounts, scope.env);
     let login = request
@@ -73,9 +92,10 @@ pub fn list(scope: Scope, request: &Request) -> Outcome {
                 .is_some_and(|group| !omitted.contains(&group.name))
         };
         let groups: Vec<_> = member.groups.iter().copied().filter(shown).collect();
+        let account = accounts.get(id)?;
         Some(View {
-            person: accounts.get(id)?.into(),
-            ultimo_login: member.last_login.map(time),
+            person: account.into(),
+            ultimo_login: last_login(member, account, env),
             groups: env.shuffled(groups),
             rights: RightsView::new(&member.rights, &tenant.catalog, env),
         })
