@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::difference::Rows;
@@ -10,7 +11,8 @@ use super::side::Side;
 use super::truth::Truth;
 use super::view::Viewer;
 use crate::model::{
-    Catalogue, Grant, GroupKind, Holder, LastLogin, Login, Name, Pattern, State, Table, TenantContents, TenantKey, Trust, User,
+    Catalogue, Grant, GroupKind, Holder, LastLogin, Login, Name, Pattern, State, Table,
+    TenantContents, TenantKey, Trust, User,
 };
 
 /// One way by which something reaches a person. `group` is `None` for what they hold themselves.
@@ -196,6 +198,14 @@ impl PersonAccess {
         let groups = self.groups.iter().cloned().map(Holder::Group);
         let mut own = groups.chain([Holder::User(self.login.clone())]);
         self.from_receipt = !self.admin && own.any(|holder| holders.contains_key(&holder));
+    }
+
+    pub fn desk_names(&self) -> Vec<&Name> {
+        let desks = self.desks.iter().filter_map(|path| match path {
+            Path::Desk { desk, .. } => Some(desk),
+            _ => None,
+        });
+        desks.sorted().dedup().collect()
     }
 
     pub fn is_certain(&self) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! `docs/access-model.md` states the model and what it assumes.
 
+pub mod access_review;
 mod audit;
 mod bounds;
 mod compare;

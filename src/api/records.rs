@@ -1,8 +1,8 @@
 //! What reads return where the model has no type yet: the platform's objects, still by id.
 
 use crate::model::{
-    Column, ColumnId, DatamartId, Functions, GroupId, LastLoad, LastLogin, LiveTenant, Login, Name, Secret,
-    StoredGrant, StoredLists, TableId, TenantId, UserId,
+    Column, ColumnId, DatamartId, Functions, GroupId, LastLoad, LastLogin, LiveTenant, Login, Name,
+    Secret, StoredGrant, StoredLists, TableId, TenantId, UserId,
 };
 
 pub struct TenantPage {

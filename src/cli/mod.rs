@@ -15,6 +15,7 @@ mod output;
 mod plan;
 mod progress;
 mod prompt;
+mod review;
 mod sandbox;
 mod schema;
 mod session;
@@ -71,6 +72,7 @@ enum Command {
     Diff(diff::Args),
     Access(access::Args),
     Why(why::Args),
+    Review(review::Args),
     Import(import::Args),
     Catalogue(catalogue::Args),
     Status(status::Args),
@@ -92,6 +94,7 @@ impl Command {
             Self::Diff(args) => diff::run(&args),
             Self::Access(args) => access::run(&args).await,
             Self::Why(args) => why::run(&args).await,
+            Self::Review(args) => review::run(&args).await,
             Self::Import(args) => import::run(&args).await,
             Self::Catalogue(args) => catalogue::run(&args).await,
             Self::Status(args) => status::run(&args).await,
@@ -114,6 +117,7 @@ impl Command {
             Self::Diff(args) => (args.format, Verb::Diff),
             Self::Access(args) => (args.format.into(), Verb::Plan),
             Self::Why(args) => (args.format.into(), Verb::Plan),
+            Self::Review(args) => (args.format.into(), Verb::Plan),
             Self::Status(args) => (args.format.into(), Verb::Apply),
             Self::Load(args) => (args.format.into(), Verb::Apply),
             Self::Upgrade(args) => (args.format.into(), Verb::Apply),

@@ -252,7 +252,7 @@ fn read_row(
 /// A cell without the apostrophes by which the page keeps a spreadsheet from running or changing it.
 fn as_typed(cell: Option<&str>) -> String {
     let is_formula =
-        |text: &&str| (text.trim_start_matches('\'')).starts_with(['=', '+', '-', '@']);
+        |text: &&str| (text.trim_start_matches(['\'', '"'])).starts_with(['=', '+', '-', '@']);
     let bare = |part| {
         str::strip_prefix(part, '\'')
             .filter(is_formula)
@@ -271,7 +271,9 @@ fn day_of(text: &str, today: Date) -> Option<Date> {
         }
         _ => dates(day),
     };
-    let past = meanings.iter().find(|day| **day <= today);
+    // East of Greenwich, the reviewer's today may be tomorrow in UTC.
+    let latest = today.tomorrow().unwrap_or(today);
+    let past = meanings.iter().find(|day| **day <= latest);
     past.or(meanings.first()).copied()
 }
 

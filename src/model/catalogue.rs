@@ -84,6 +84,9 @@ pub struct Column {
     pub expression: bool,
 }
 
+/// What HorusBI's screens call each column, such as `Data da Venda` for `data_venda`.
+pub type ColumnTitles = HashMap<(TableId, ColumnId), Name>;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ColumnKind {
     Text,

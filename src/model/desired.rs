@@ -48,8 +48,13 @@ pub struct Protect {
 
 impl Protect {
     pub fn user(&self, login: &Login) -> bool {
+        self.is_staff(login) && self.offboarded(login).is_none()
+    }
+
+    /// Whether `settings.protect.users` lists them, even if they are offboarded.
+    pub fn is_staff(&self, login: &Login) -> bool {
         let mut patterns = self.users.iter().flatten();
-        patterns.any(|pattern| pattern.matches(login.as_str())) && self.offboarded(login).is_none()
+        patterns.any(|pattern| pattern.matches(login.as_str()))
     }
 
     pub fn offboarded(&self, login: &Login) -> Option<&Located<Login>> {

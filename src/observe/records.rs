@@ -5,14 +5,15 @@ use std::mem::take;
 
 use futures_util::future::{OptionFuture, try_join, try_join_all};
 use futures_util::try_join;
+use itertools::Itertools;
 
 use crate::api::{
     DatamartGrantRecord, DatamartRecord, Error, Fault, FunctionsRecord, GroupRecord, Reader,
     RightsRecord, ShownGrants, TableRecord, UserRecord,
 };
 use crate::model::{
-    GrantForm, GrantFormats, GroupId, LiveCredential, LiveTenant, Name, Names, TenantSpec, Write,
-    is_admin_group,
+    ColumnTitles, GrantForm, GrantFormats, GroupId, LiveCredential, LiveTenant, Name, Names,
+    TenantSpec, Write, is_admin_group,
 };
 
 use super::contents::group_index;
@@ -241,6 +242,16 @@ impl TenantRecords {
             (datamart, grants)
         };
         Ok(listed.into_iter().map(with_grants).collect())
+    }
+
+    /// A title that two columns of one table share tells neither, so they keep their names.
+    pub fn column_titles(&self) -> ColumnTitles {
+        let titles = self.tables.iter().flat_map(|table| {
+            let uses = table.column_titles.iter().map(|(_, title)| title).counts();
+            let unique = (table.column_titles.iter()).filter(move |(_, t)| uses.get(t) == Some(&1));
+            unique.map(|(column, title)| ((table.id, *column), title.clone()))
+        });
+        titles.collect()
     }
 
     /// The groups that a user's write can give or take away.

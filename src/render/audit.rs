@@ -43,14 +43,6 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
     Ok(())
 }
 
-fn desk_names(person: &PersonAccess) -> Vec<&Name> {
-    let desks = person.desks.iter().filter_map(|path| match path {
-        Path::Desk { desk, .. } => Some(desk),
-        _ => None,
-    });
-    desks.sorted().dedup().collect()
-}
-
 /// Empty where it is not known.
 fn last_login(person: &PersonAccess) -> String {
     match person.last_login {
@@ -65,7 +57,7 @@ fn row(person: &PersonAccess, about_data: bool) -> ListRow {
     if !about_data {
         let lists = [
             ("groups", person.groups.iter().join(", ")),
-            ("desks", desk_names(person).iter().join(", ")),
+            ("desks", person.desk_names().iter().join(", ")),
             ("apps", person.apps.iter().join(", ")),
             ("hidden apps", person.hidden_apps.iter().join(", ")),
             ("last login", last_login(person)),
@@ -190,7 +182,7 @@ impl<'a> From<&'a PersonAccess> for PersonJson<'a> {
                 LastLogin::At(time) => Some(Some(time)),
             },
             groups: &person.groups,
-            desks: desk_names(person),
+            desks: person.desk_names(),
             has_dashboard: person.has_dashboard.known(),
             apps: &person.apps,
             hidden_apps: &person.hidden_apps,

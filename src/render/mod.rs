@@ -2,6 +2,7 @@
 //!
 //! Names come from manifests and from the API, so every format keeps them from being more than text.
 
+pub mod access_review;
 pub mod audit;
 pub mod diagnostics;
 mod grid;

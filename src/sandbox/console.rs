@@ -9,7 +9,8 @@ use super::handle::Handle;
 use super::product;
 use super::server::Error;
 use super::state::{
-    Accounts, Build, Catalog, Column, Ending, Id, Ids, LoadError, Member, Table, Tenant, after, id_where,
+    Accounts, Build, Catalog, Column, Ending, Id, Ids, LoadError, Member, Table, Tenant, after,
+    id_where,
 };
 
 impl Handle {
@@ -211,7 +212,11 @@ fn join(tenant: &mut Tenant, accounts: &Accounts, login: &str, group: Id) -> Res
     Ok(())
 }
 
-fn member<'a>(tenant: &'a mut Tenant, accounts: &Accounts, login: &str) -> Result<&'a mut Member, Error> {
+fn member<'a>(
+    tenant: &'a mut Tenant,
+    accounts: &Accounts,
+    login: &str,
+) -> Result<&'a mut Member, Error> {
     let id = accounts.with_login(login);
     id.and_then(|id| tenant.members.get_mut(&id))
         .ok_or_else(|| unknown("user", login))

@@ -156,7 +156,11 @@ pub async fn from_platform(
             people,
             offline: false,
         };
-        Ok((tenant, contents.catalogue, !contents.from_receipt.is_empty()))
+        Ok((
+            tenant,
+            contents.catalogue,
+            !contents.from_receipt.is_empty(),
+        ))
     };
     let (mut known, mut recalled) = (KnownNames::default(), Vec::new());
     for read in surveyor.each(fleet.tenants, NO_PROGRESS, read).await {

@@ -1,5 +1,6 @@
 //! Reads the fleet, and plans or questions it. It holds only a reader, so it cannot write.
 
+pub mod access_review;
 pub mod audit;
 mod fleet;
 pub mod import;

@@ -632,7 +632,7 @@ fn no_datamarts(declared: &DeclaredTenant) -> Diagnostic {
 
 /// Runs work that only computes on another thread, so that requests keep flowing.
 /// There is one such thread for each core, since each has its own heap.
-async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(super) async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let (done, result) = tokio::sync::oneshot::channel();
     rayon::spawn(move || drop(done.send(work())));
     match result.await {

@@ -11,8 +11,8 @@ use super::filter::{self, FilterBody};
 use super::{present, scalar};
 use crate::api::{GroupRecord, RightsRecord, ShownGrants, UserRecord};
 use crate::model::{
-    AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, LastLogin, Login, Name, StoredGrant, StoredLists,
-    StoredRights, TableId, UserId, UserWrite,
+    AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, LastLogin, Login, Name, StoredGrant,
+    StoredLists, StoredRights, TableId, UserId, UserWrite,
 };
 
 #[derive(Deserialize)]
