@@ -185,10 +185,12 @@ impl Writer {
             }
             Write::SaveDatamart {
                 datamart,
+                name,
                 tables,
                 owners,
             } => {
-                let body = datamart::SaveDatamart::new(datamart, tables, owners, catalogue, ids)?;
+                let name = name.as_ref();
+                let body = datamart::SaveDatamart::new(datamart, name, tables, owners, catalogue, ids)?;
                 let effect = if body.id.is_some() { Replace } else { Once };
                 Request::post("/tenant/datamart", effect, &body)
             }

@@ -151,7 +151,7 @@ fn read_saved(file: &Path, scope: &Scope) -> anyhow::Result<SavedPlan> {
 fn confirm(plan: &mut Plan, loads: bool) -> std::io::Result<bool> {
     writeln!(output::stderr())?;
     prompt::ask_risks(plan)?;
-    match plan.tenants.iter().filter(|t| t.has_writes()).count() {
+    match plan.tenants.iter().filter(|t| t.is_due()).count() {
         0 if loads => prompt::ask("Load the tenants that were never loaded?"),
         0 => Ok(true),
         due => prompt::ask(&format!("Apply to {}?", count(due, "tenant", "tenants"))),

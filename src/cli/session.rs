@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -51,6 +52,8 @@ pub struct Planning {
     pub resend: bool,
     /// The run first waits for any other that writes with the same receipts.
     pub will_write: bool,
+    pub base: Option<Arc<Desired>>,
+    pub keeps_states: bool,
 }
 
 pub struct Session {
@@ -116,6 +119,8 @@ impl Connection {
             today: today(),
             resend: how.resend,
             will_write: how.will_write,
+            base: how.base,
+            keeps_states: how.keeps_states,
         };
         Ok(Session {
             surveyor: Surveyor::new(api.reader(), receipts, desired.into(), options),

@@ -1,6 +1,7 @@
 //! What `plan` and `apply` share: from the command line to a plan of the selected tenants.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::flags::{Consents, Manifests, today};
 use super::progress::bar;
@@ -40,17 +41,19 @@ impl Scope {
         let manifests = &self.manifests;
         let load_base = || self.base.as_ref().map(|rev| manifests.load_base(rev));
         let (desired, base) = rayon::join(|| manifests.load(), load_base);
-        let base = base.transpose()?;
+        let base = base.transpose()?.map(Arc::new);
         let leavers = Leavers {
-            unmanaged: self.unmanaged(&desired, base.as_ref(), saved),
+            unmanaged: self.unmanaged(&desired, base.as_deref(), saved),
             removals_only,
         };
-        let selection = self.selection(&desired, base.as_ref(), saved, &leavers)?;
+        let selection = self.selection(&desired, base.as_deref(), saved, &leavers)?;
 
         let how = Planning {
             consents: self.consents.with(&desired),
             resend: self.resend,
             will_write: verb == Verb::Apply,
+            base: base.clone(),
+            ..Planning::default()
         };
         let session = self.connection.open(manifests.folder(), desired, how)?;
         let desired = session.surveyor.desired();
@@ -62,13 +65,13 @@ impl Scope {
         let plan = &mut survey.plan;
         plan.warnings.extend(session.warnings.clone());
         if let Some(base) = &base {
-            plan.mark_origins(base, desired, today());
+            plan.mark_origins(base, desired);
             let patterns = manifests.tenants.patterns();
             plan.add_dropped(base, desired, |key| patterns.takes(key));
         }
         let consents = self.consents.with(desired);
         if !removals_only {
-            plan.compare(base.as_ref(), desired, &consents, today());
+            plan.compare(base.as_deref(), desired, &consents, today());
         }
         if let Some(saved) = saved {
             plan.problems.extend(saved.undeclared(desired));

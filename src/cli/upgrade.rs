@@ -51,8 +51,8 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let selection = args.manifests.selection(&desired)?;
     let how = Planning {
         consents: args.consents.with(&desired),
-        resend: false,
         will_write: !args.dry_run,
+        ..Planning::default()
     };
     let folder = args.manifests.folder();
     let session = args.connection.open(folder, desired, how)?;

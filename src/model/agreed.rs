@@ -17,7 +17,8 @@ pub struct Agreed {
     pub groups: BTreeMap<Name, AgreedValue<Group>>,
     /// Only the declared ones, by their name in the manifests.
     pub datamarts: BTreeMap<Name, AgreedValue<Datamart>>,
-    /// Those who are in neither HorusBI nor the manifests, and were last removed in the console.
+    /// Those who were last removed in the console and are not in `users`. It also has those whom the
+    /// console added, since only the console can remove them unseen.
     pub removed: BTreeSet<Login>,
 }
 

@@ -156,6 +156,8 @@ pub struct TenantSpec {
     pub agent: Option<Agent>,
     /// Who is expected in the admin group.
     pub admins: Option<Located<BTreeSet<Login>>>,
+    /// The place of `console_edits: keep`. Without it, edits made in the console are undone.
+    pub keeps_edits_at: Option<Located<()>>,
     pub variables: Section<Name, VariableSpec>,
     pub credentials: BTreeMap<Name, Located<CredentialSpec>>,
     pub groups: Section<Name, GroupSpec>,
@@ -164,6 +166,10 @@ pub struct TenantSpec {
 }
 
 impl TenantSpec {
+    pub fn keeps_console_edits(&self) -> bool {
+        self.keeps_edits_at.is_some()
+    }
+
     /// The declared group that a live one is, by its name or a former one.
     pub fn group_called(&self, live: &Name) -> Option<(&Name, &GroupSpec)> {
         self.groups.present().find(|(name, group)| {

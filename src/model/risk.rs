@@ -25,10 +25,11 @@ pub enum RiskKind {
     Unguard,
     OpenTable,
     LostZeros,
+    UndoEdit,
 }
 
 impl RiskKind {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::DeleteTenant,
         Self::DeactivateTenant,
         Self::Overwrite,
@@ -41,6 +42,7 @@ impl RiskKind {
         Self::Unguard,
         Self::OpenTable,
         Self::LostZeros,
+        Self::UndoEdit,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -57,12 +59,13 @@ impl RiskKind {
             Self::Unguard => "unguard",
             Self::OpenTable => "open-table",
             Self::LostZeros => "lost-zeros",
+            Self::UndoEdit => "undo-edit",
         }
     }
 
     /// Whether consent to it may hold a `*`.
     pub fn takes_star(self) -> bool {
-        !matches!(self, Self::DeleteTenant | Self::DeactivateTenant)
+        !matches!(self, Self::DeleteTenant | Self::DeactivateTenant | Self::UndoEdit)
     }
 }
 
@@ -83,6 +86,8 @@ pub struct Risk {
     pub allowed: bool,
     /// The entry of `allow:`, or the `--allow`, that accepts it.
     pub allowed_by: Option<String>,
+    /// It comes from undoing console edits, so it holds those and not the rest of the tenant.
+    pub holds_only_edits: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +96,7 @@ pub enum RiskObject {
     Group(Name),
     Variable(Name),
     Table(Name),
+    Datamart(Name),
 }
 
 impl Risk {
@@ -100,11 +106,20 @@ impl Risk {
 
     /// What follows the kind in the token.
     pub fn subject(&self) -> String {
-        use RiskObject::{Group, Table, User, Variable};
+        use RiskObject::{Datamart, Group, Table, User, Variable};
         match &self.object {
             None => self.tenant.to_string(),
             Some(User(login)) => format!("{}:{login}", self.tenant),
-            Some(Group(name) | Variable(name) | Table(name)) => format!("{}:{name}", self.tenant),
+            Some(Group(name) | Variable(name) | Table(name) | Datamart(name)) => format!("{}:{name}", self.tenant),
+        }
+    }
+
+    /// Accepts it for this run.
+    pub fn consent(&self) -> Consent {
+        Consent {
+            kind: self.kind,
+            subject: Pattern::stars_only(&self.subject()),
+            until: None,
         }
     }
 
@@ -159,7 +174,11 @@ impl FromStr for Consent {
             return Err(format!("{kind} needs a tenant, as in {kind}:1234"));
         }
         if !kind.takes_star() && subject.contains('*') {
-            return Err(format!("{kind} takes no *: name each tenant"));
+            let each = match kind {
+                RiskKind::UndoEdit => "tenant, and each person or group",
+                _ => "tenant",
+            };
+            return Err(format!("{kind} takes no *: name each {each}"));
         }
         Ok(Self {
             kind,

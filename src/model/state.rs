@@ -48,6 +48,8 @@ pub struct User {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Datamart {
+    /// Only in a plan: the name that the console gave it, where its label is the declared one.
+    pub renamed_to: Option<Name>,
     pub tables: Names,
     pub owners: BTreeSet<Login>,
     /// By holder and table.

@@ -29,6 +29,9 @@ pub enum Write {
     /// Creates the datamart if its label has no id yet.
     SaveDatamart {
         datamart: Name,
+        /// A new name for it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<Name>,
         tables: Names,
         owners: BTreeSet<Login>,
     },
@@ -237,6 +240,7 @@ impl Write {
             }
             Self::SaveDatamart {
                 datamart,
+                name: _,
                 tables,
                 owners,
             } => {

@@ -28,6 +28,12 @@ pub struct Change {
     pub split: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// It waits for a consent to undo console edits, while the tenant's other changes are sent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
+    /// For one that is held, the digest of its object's whole change once that consent is given.
+    #[serde(skip)]
+    pub(super) accepted_digest: Option<String>,
     #[serde(skip)]
     pub at: Option<Place>,
 }
@@ -55,9 +61,9 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
-    /// The manifests changed since the base.
+    /// The manifests changed since the base, or since they last agreed with HorusBI.
     Change,
-    /// Someone edited by hand, and apply will undo it.
+    /// It only undoes what someone edited by hand.
     Drift,
 }
 
@@ -212,6 +218,8 @@ impl Change {
             also_removed: Vec::new(),
             split: false,
             origin: None,
+            held: false,
+            accepted_digest: None,
             at: None,
         }
     }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::TenantPlan;
 use super::change::{Action, Change, Field, FieldName, Kind, Value};
 use super::diff::{Pair, Touched, pairs};
+use super::edits::Object;
 use super::input::Job;
 use super::order::Order;
 use super::resolve::Resolved;
@@ -79,7 +80,10 @@ pub(super) fn describe(
     let grants = touched.grants.iter();
     let mut grants = grants.into_group_map_by(|pair| pair.key.datamart);
     for pair in &touched.datamarts {
-        let fields = datamart(pair, grants.remove(pair.key).unwrap_or_default());
+        // A grant with no new side goes with its group, in that group's change.
+        let mut grants = grants.remove(pair.key).unwrap_or_default();
+        grants.retain(|grant| grant.new.is_some());
+        let fields = datamart(pair, grants);
         if pair.old.is_none() || !fields.is_empty() {
             let mut change = Change::new(pair.action(), Kind::Datamart, pair.key, fields);
             change.split = order.split_datamarts.contains(pair.key);
@@ -87,6 +91,52 @@ pub(super) fn describe(
                 .push(change.at(resolved.datamart_place(pair.key)));
         }
     }
+}
+
+/// How one object differs between two states, if it does.
+pub(super) fn object(
+    resolved: &Resolved,
+    object: &Object,
+    old: &State,
+    new: &State,
+) -> Option<Change> {
+    let action = match (object.is_in(old), object.is_in(new)) {
+        _ if object.is_same_in(old, new) => return None,
+        (false, _) => Action::Create,
+        (_, false) => Action::Delete,
+        _ => Action::Update,
+    };
+    let mut change = match object {
+        Object::Group(label) => {
+            let fields = group(old.groups.get(label), new.groups.get(label));
+            Change::new(action, Kind::Group, label, fields)
+        }
+        Object::User(login) => {
+            let fields = user(old.users.get(login), new.users.get(login));
+            Change::new(action, Kind::User, login, fields)
+        }
+        Object::Datamart(key) => {
+            let [old, new] = [old, new].map(|state| state.datamarts.get(key));
+            let [before, after] = [old, new].map(|side| {
+                let grants = side.into_iter().flat_map(|datamart| &datamart.grants);
+                grants.map(|((holder, table), held)| {
+                    let datamart = key;
+                    (GrantKey { datamart, holder, table }, held)
+                })
+            });
+            let grants = pairs(before, after).filter(Pair::differs).collect_vec();
+            let fields = datamart(&Pair { key, old, new }, grants.iter().collect());
+            Change::new(action, Kind::Datamart, key, fields).at(resolved.datamart_place(key))
+        }
+    };
+    if let Some(holder) = object.holder() {
+        let [old, new] = [old, new].map(|state| state.rights(&holder).map(|r| &r.tables));
+        if new == Some(&Grants::Unknown) && old != new {
+            (change.fields).push(Field::new(FieldName::Tables, Value::Absent, Value::Unknown));
+        }
+        change = change.at(resolved.place(&holder));
+    }
+    Some(change)
 }
 
 /// What a holder has in `state`, as the old side of each field.
@@ -148,18 +198,21 @@ fn datamart(
 ) -> Vec<Field> {
     let mut fields = Fields::default();
     if let Some(Datamart {
+        renamed_to,
         tables,
         owners,
         grants: _,
     }) = pair.new
     {
+        let name = |renamed_to: Option<&'_ Name>| renamed_to.unwrap_or(pair.key).clone();
+        let old_name = name(pair.old.and_then(|old| old.renamed_to.as_ref()));
+        fields.text(FieldName::Name, Some(&old_name), Some(&name(renamed_to.as_ref())));
         let names = |logins: &BTreeSet<Login>| logins.iter().map(|l| l.as_str().into()).collect();
         fields.names(FieldName::Tables, pair.old.map(|old| &old.tables), tables);
         let old_owners = pair.old.map(|old| names(&old.owners));
         fields.names(FieldName::Owners, old_owners.as_ref(), &names(owners));
     }
-    // A grant with no new side goes with its group, in that group's change.
-    for Pair { key, old, new } in grants.into_iter().filter(|pair| pair.new.is_some()) {
+    for Pair { key, old, new } in grants {
         let from = fields.0.len();
         match (old, new) {
             (Some(old), Some(new)) if old.allowed == new.allowed => {

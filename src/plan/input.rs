@@ -1,9 +1,11 @@
 //! What the planner is given, and how its caller learns what to read.
 
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 
 use crate::access::Viewer;
-use crate::model::{
+use crate::model::{Decision, Desired, 
     Agreed, Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Login,
     Message, Miss, Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef,
     TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading, Write,
@@ -63,6 +65,14 @@ pub struct Observed<'a> {
     pub sent_writes: &'a [Write],
     /// Whether the plan is to have [`TenantPlan::agreed`](super::TenantPlan::agreed).
     pub remembers: bool,
+    /// The manifests of `--base`, which stand in for a history that the tenant lacks.
+    pub base: Option<&'a Desired>,
+    /// The latest decision of an access review on each person.
+    pub decisions: Option<&'a BTreeMap<Login, Decision>>,
+    /// Whether the plan is to have [`TenantPlan::merge`](super::TenantPlan::merge).
+    pub keeps_states: bool,
+    /// The plan is for `upgrade`.
+    pub is_upgrade: bool,
 }
 
 /// Everything that planning one tenant reads.
@@ -139,6 +149,12 @@ impl<'a> Job<'a> {
         let new = self.spec.until(login);
         let base = self.observed.base_spec;
         [base.map_or(new, |base| base.until(login)), new]
+    }
+
+    /// Whether the other changes may go ahead while a console edit is held. A diff sends nothing, and
+    /// an upgrade must not fill a table whose filter is among the changes that wait.
+    pub fn may_send_part(&self) -> bool {
+        !self.is_offline() && !self.observed.is_upgrade && !self.is_mid_upgrade()
     }
 
     pub fn is_offline(&self) -> bool {

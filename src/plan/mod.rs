@@ -9,6 +9,7 @@ mod credentials;
 mod describe;
 mod desk_tables;
 mod diff;
+mod edits;
 mod input;
 mod lifecycle;
 mod lost_zeros;
@@ -37,6 +38,7 @@ mod waivers;
 
 pub use change::{Action, Change, Field, FieldName, Kind, Origin, Value};
 pub use coverage::PolicyReach;
+pub use edits::{ConsoleEdit, Fate, Merge, Object, ToldBy};
 pub use input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
 pub use offline::is_changed;
 pub use old_rights::{OldRight, OldRights};

@@ -5,6 +5,7 @@ use std::mem::take;
 
 use super::change::Action;
 use super::describe::describe;
+use super::edits::{self, ToldBy};
 use super::input::{Job, NeedsDatamarts, Observed, Rules, Stage};
 use super::outlook::Outlook;
 use super::resolve::{Resolved, protected, resolve};
@@ -21,6 +22,17 @@ pub fn tenant(
     rules: &Rules,
 ) -> Result<TenantPlan, NeedsDatamarts> {
     let job = Job::new(declared, observed, rules);
+    let of_base = edits::of_base(job);
+    let told_by = match (observed.agreed, &of_base) {
+        (Some(_), _) => ToldBy::History,
+        (None, Some(_)) => ToldBy::Base,
+        (None, None) => ToldBy::Nothing,
+    };
+    let observed = &Observed {
+        agreed: observed.agreed.or(of_base.as_ref()),
+        ..*observed
+    };
+    let job = Job { observed, ..job };
     let read = observed.contents;
     let stale = stale::warning(job);
     let stop = |mut cut: TenantPlan| {
@@ -46,13 +58,17 @@ pub fn tenant(
             if let Some(contents) = contents(job) {
                 plan.preview = observed.contents.is_none();
                 credentials::plan(job, &contents, &mut plan);
-                let resolved = resolve(job, &contents, &mut plan);
+                let mut resolved = resolve(job, &contents, &mut plan);
+                let edits = edits::merge(job, told_by, &mut resolved, &mut plan);
                 plan.steps.urgent.omitted = urgent::omitted(job, &contents, &resolved);
                 if let Some(problem) = observed.unread {
                     plan.problems = vec![problem.clone()];
                 }
                 if plan.problems.is_empty() {
                     people(job, &contents, &resolved, &mut plan)?;
+                    if let Some(edits) = edits {
+                        edits.settle(job, &contents, &resolved, &mut plan);
+                    }
                     // Datamarts are read whenever someone's access changes.
                     let may_bear = contents.has_datamarts || !plan.access.is_empty();
                     if may_bear && !plan.changes.is_empty() && !job.is_offline() {
@@ -149,32 +165,11 @@ fn people(
         plan.desk_table_misses = Some(desk_tables::misses(&job.declared.desk_tables, catalogue));
     }
 
-    let report = || report::build(job, resolved, &touched, catalogue);
-    let order = |gainers: &[&Login]| order::arrange(job, resolved, &touched, contents, gainers);
-    // Who gains matters to the order only where grants are known from receipts.
-    let (order, report) = if resolved.has_receipts() {
-        let report = report();
-        (order(&report.gainers), report)
-    } else {
-        rayon::join(|| order(&[]), report)
-    };
-    let has_target = order.is_staged || report.has_unlimited || job.observed.unfinished.is_some();
-    let (warnings, (target, ())) = rayon::join(
+    let (warnings, ()) = rayon::join(
         || access::warnings(after, job.viewer(catalogue), job.spec),
-        || {
-            rayon::join(
-                || has_target.then(|| risks::target(after)),
-                || describe(job, resolved, &touched, &order, plan),
-            )
-        },
+        || changes(job, contents, resolved, &touched, plan),
     );
     plan.warnings.extend(warnings);
-    plan.steps.target = target;
-    risks::of_people(job, resolved, &report, plan);
-    lost_zeros::check(job.spec, &touched, catalogue, plan);
-    plan.access = report.lines;
-    plan.steps.waves = order.waves;
-    plan.steps.safeguards = order.safeguards;
     if plan.preview && job.stage == Stage::Unready {
         // Nobody can tell yet which of these exist.
         let created = plan
@@ -184,4 +179,43 @@ fn people(
         created.for_each(|change| change.action = Action::Update);
     }
     Ok(())
+}
+
+/// The plan for a part of the way from the live state to the declared one.
+pub(super) fn part(job: Job, contents: &TenantContents, resolved: &Resolved) -> TenantPlan {
+    let mut plan = TenantPlan::new(job.declared.key.clone());
+    let touched = diff::Touched::between(&resolved.before, &resolved.after);
+    changes(job, contents, resolved, &touched, &mut plan);
+    plan
+}
+
+/// The changes between the two states, with their access lines, risks and writes.
+fn changes(
+    job: Job,
+    contents: &TenantContents,
+    resolved: &Resolved,
+    touched: &diff::Touched,
+    plan: &mut TenantPlan,
+) {
+    let catalogue = &contents.catalogue;
+    let report = || report::build(job, resolved, touched, catalogue);
+    let order = |gainers: &[&Login]| order::arrange(job, resolved, touched, contents, gainers);
+    // Who gains matters to the order only where grants are known from receipts.
+    let (order, report) = if resolved.has_receipts() {
+        let report = report();
+        (order(&report.gainers), report)
+    } else {
+        rayon::join(|| order(&[]), report)
+    };
+    let has_target = order.is_staged || report.has_unlimited || job.observed.unfinished.is_some();
+    let (target, ()) = rayon::join(
+        || has_target.then(|| risks::target(&resolved.after)),
+        || describe(job, resolved, touched, &order, plan),
+    );
+    plan.steps.target = target;
+    risks::of_people(job, resolved, &report, plan);
+    lost_zeros::check(job.spec, touched, catalogue, plan);
+    plan.access = report.lines;
+    plan.steps.waves = order.waves;
+    plan.steps.safeguards = order.safeguards;
 }

@@ -250,6 +250,7 @@ impl<'a> Reporter<'a> {
                 comparison,
                 causes,
                 from,
+                held: false,
             });
         }
         report.lines.sort_by_cached_key(|line| {

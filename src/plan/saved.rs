@@ -22,6 +22,9 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 impl Change {
     /// Covers what changes, with old and new values, and not where it is written or why.
     pub fn digest(&self) -> String {
+        if let Some(digest) = &self.accepted_digest {
+            return digest.clone();
+        }
         let fields = serde_json::to_string(&self.fields).unwrap_or_default();
         let hidden = self.fields.iter().filter_map(|field| match &field.old {
             Value::Hidden(fingerprint) => Some(&**fingerprint),
@@ -58,7 +61,11 @@ impl TenantPlan {
         let accepted: BTreeSet<String> = accepted.map(Risk::token).collect();
         let is_new = |risk: &&Risk| !accepted.contains(&risk.token());
         self.risks.extend(fresh.held_by().filter(is_new).cloned());
-        if fresh.problems.is_empty() {
+        self.console_edits = fresh.console_edits;
+        if fresh.problems.is_empty() && self.risks.iter().any(|risk| risk.holds_only_edits) {
+            // What is held depends on the consents, which may have been given at the prompt.
+            (self.changes, self.access) = (fresh.changes, fresh.access);
+        } else if fresh.problems.is_empty() {
             let left: BTreeSet<String> = fresh.changes.iter().map(Change::digest).collect();
             self.changes
                 .retain(|change| left.contains(&change.digest()));
@@ -290,7 +297,7 @@ impl SavedTenant {
         let objects = self.changes.iter().map(|c| ((c.kind, c.name.as_str()), c));
         let objects: BTreeMap<_, _> = objects.collect();
         let moved = (tenant.changes.iter())
-            .filter(|c| !digests.contains(c.digest().as_str()))
+            .filter(|c| !c.held && !digests.contains(c.digest().as_str()))
             .map(|c| departure(c, objects.get(&(c.kind, c.name.as_str())).copied()));
         let how = match &moved.collect_vec()[..] {
             [] => match self.surprised(tenant, wording) {
@@ -329,8 +336,8 @@ impl SavedTenant {
             let people = line.people.iter();
             people.map(move |person| (&person.login, line))
         });
-        let gains =
-            (lines.clone()).filter(|(_, line)| line.comparison.verdict != Verdict::Narrower);
+        let gains = (lines.clone())
+            .filter(|(_, line)| !line.held && line.comparison.verdict != Verdict::Narrower);
         let Some(then) = &self.after else {
             // Words are all that a plan without fingerprints has, so the lines must read the same.
             let words = |(login, line): (&'a Login, &AccessChange)| {

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 
 use super::change::Change;
 use super::coverage::TenantCoverage;
+use super::edits::{ConsoleEdit, Merge, ToldBy};
 use super::outcome::{Outcome, Step, WriteResult};
 use super::outlook::Outlook;
 use super::steps::Steps;
@@ -41,6 +42,12 @@ pub struct TenantPlan {
     /// The agreed values to store, given the live state that this plan saw. With `None`, those that
     /// are stored still hold.
     pub agreed: Option<Agreed>,
+    /// What was edited in the console, and what becomes of it.
+    pub console_edits: Vec<ConsoleEdit>,
+    /// `None` where no live person, group or datamart was compared with the manifests.
+    pub told_by: Option<ToldBy>,
+    /// Only if [`Observed::keeps_states`](super::Observed::keeps_states) asks for it.
+    pub merge: Option<Arc<Merge>>,
     pub(super) coverage: TenantCoverage,
     /// What people will hold afterwards, if a change may bear on it.
     pub(super) outlook: Option<Arc<Outlook>>,
@@ -78,6 +85,8 @@ pub struct AccessChange {
     /// The day on which it starts, where that is after a grant expires. It then compares that day
     /// with and without the change, and the same people may have other lines too.
     pub from: Option<Date>,
+    /// It comes from the changes that are [`held`](Change::held).
+    pub held: bool,
 }
 
 impl AccessChange {
@@ -140,7 +149,7 @@ impl TenantPlan {
     /// How many people have each verdict. Someone with lines for several days counts once, under the
     /// verdict that a reviewer should read first.
     pub fn headcounts<'a>(&'a self) -> Vec<(Verdict, usize)> {
-        let is_dated = self.access.iter().any(|line| line.from.is_some());
+        let is_dated = (self.access.iter()).any(|line| line.from.is_some() || line.held);
         let mut counted = HashSet::default();
         let lines = self.access.iter().map(|line| {
             let is_new = |person: &&'a Person| !is_dated || counted.insert(&person.login);
@@ -160,7 +169,12 @@ impl TenantPlan {
 
     /// A stopped tenant gets no write but those of [`Steps::urgent`].
     pub fn is_stopped(&self) -> bool {
-        matches!(self.status(), Status::Failed | Status::Held)
+        self.status() == Status::Failed || self.held_by().any(|risk| !risk.holds_only_edits)
+    }
+
+    /// Whether console edits are held, and nothing keeps the other changes from being sent.
+    pub fn is_held_by_edits(&self) -> bool {
+        self.status() == Status::Held && !self.is_stopped()
     }
 
     /// Whether `apply` would send anything.
@@ -169,6 +183,12 @@ impl TenantPlan {
             true => !self.planned_steps().is_empty(),
             false => !self.steps.is_empty(),
         }
+    }
+
+    /// Whether it has writes, or will have some once it is planned with the consents of the prompt.
+    pub fn is_due(&self) -> bool {
+        let is_released = |risk: &Risk| risk.allowed && risk.holds_only_edits;
+        self.has_writes() || (!self.is_stopped() && self.risks.iter().any(is_released))
     }
 
     /// Everything that `apply` would send, in order.
@@ -209,6 +229,7 @@ impl TenantPlan {
             reason,
             allowed: false,
             allowed_by: None,
+            holds_only_edits: false,
         });
     }
 

@@ -49,7 +49,8 @@ impl TenantPlan {
     /// The people who are removed whatever else stops or fails.
     pub fn leavers(&self) -> Vec<&Login> {
         let Urgent { asked, omitted, .. } = &self.steps.urgent;
-        let is_mass = (self.held_by()).any(|risk| risk.kind == RiskKind::MassRemoval);
+        let mut holds = self.held_by().filter(|risk| !risk.holds_only_edits);
+        let is_mass = holds.any(|risk| risk.kind == RiskKind::MassRemoval);
         let omitted = omitted.iter().filter(|_| !is_mass);
         asked.iter().chain(omitted).collect()
     }

@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 use super::diagnostics::other_places;
 use super::words;
 use crate::model::{Diagnostic, Holder, Login, Name, Place, TenantKey};
-use crate::plan::{
+use crate::plan::{Action, ConsoleEdit, Fate, Field, Kind, ToldBy, 
     Change, FORMAT, Fingerprints, GuardChange, Plan, PolicyReach, Summary, TenantPlan,
 };
 
@@ -44,9 +44,13 @@ struct Tenant<'a> {
     tenant: &'a TenantKey,
     name: Option<&'a Name>,
     status: &'static str,
+    held_by_edits: bool,
     digest: String,
     changes: Vec<PlacedChange<'a>>,
     resends: Vec<PlacedChange<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edits_told_by: Option<ToldBy>,
+    console_edits: Vec<EditJson<'a>>,
     trials: Vec<HolderJson<'a>>,
     repairs: Vec<RepairJson<'a>>,
     access: Vec<Access<'a>>,
@@ -104,6 +108,27 @@ struct PlacedChange<'a> {
 }
 
 #[derive(Serialize)]
+struct EditJson<'a> {
+    fate: Fate,
+    action: Action,
+    kind: Kind,
+    name: &'a Name,
+    fields: &'a [Field],
+}
+
+impl<'a> From<&'a ConsoleEdit> for EditJson<'a> {
+    fn from(ConsoleEdit { change, fate, .. }: &'a ConsoleEdit) -> Self {
+        Self {
+            fate: *fate,
+            action: change.action,
+            kind: change.kind,
+            name: &change.name,
+            fields: &change.fields,
+        }
+    }
+}
+
+#[derive(Serialize)]
 struct Access<'a> {
     user: &'a Login,
     verdict: &'static str,
@@ -111,6 +136,8 @@ struct Access<'a> {
     cause: Rc<str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     from: Option<Date>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    held: bool,
     #[serde(flatten)]
     at: Option<Position<'a>>,
 }
@@ -228,6 +255,7 @@ impl<'a> Tenant<'a> {
                 differences: differences.clone(),
                 cause: cause.clone(),
                 from: line.from,
+                held: line.held,
                 at: person.at.as_ref().map(Position::from),
             })
         });
@@ -256,9 +284,12 @@ impl<'a> Tenant<'a> {
             tenant: &plan.key,
             name: plan.name.as_ref(),
             status: plan.status().as_str(),
+            held_by_edits: plan.is_held_by_edits(),
             digest,
             changes: changes.map(|(c, digest)| placed(c, Some(digest))).collect(),
             resends: plan.resends.iter().map(|c| placed(c, None)).collect(),
+            edits_told_by: plan.told_by,
+            console_edits: plan.console_edits.iter().map_into().collect(),
             trials: safeguards.tried().into_iter().map_into().collect(),
             repairs: repairs.collect(),
             access: access.collect(),

@@ -79,13 +79,16 @@ fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = ListRow
 pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
     for tenant in &plan.tenants {
         let sends_nothing = tenant.changes.is_empty() && tenant.resends.is_empty();
-        if !sends_nothing || !tenant.access.is_empty() || !tenant.risks.is_empty() {
+        if !sends_nothing || !tenant.console_edits.is_empty() || !tenant.access.is_empty() || !tenant.risks.is_empty() {
             one_tenant(out, tenant, context)?;
         }
     }
     let repairs = words::repairs(plan).map(Repair::as_str).join(", ");
     if !repairs.is_empty() {
         writeln!(out, "{DIM}{}: {repairs}.{DIM:#}\n", words::REPAIRS)?;
+    }
+    if let Some(note) = words::no_history(plan) {
+        writeln!(out, "{DIM}{note}{DIM:#}\n")?;
     }
     section(out, "Guards", plan.review.guards.iter().map(guard))?;
     if let Some(effect) = words::effect(plan) {
@@ -111,9 +114,15 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
             "  {DIM}Shown as written: names are resolved once the tenant is up.{DIM:#}\n"
         )?;
     }
-    section(out, "Access", tenant.access.iter().map(access))?;
-    section(out, "Changes", changes(&tenant.changes))?;
-    section(out, words::RESENDS, changes(&tenant.resends))?;
+    let titles = [(false, "Access", "Changes"), (true, "Access, if accepted", "Held changes")];
+    for (held, of_access, of_changes) in titles {
+        let lines = tenant.access.iter().filter(|line| line.held == held);
+        section(out, of_access, lines.map(access))?;
+        let listed = tenant.changes.iter().filter(|change| change.held == held);
+        section(out, of_changes, changes(listed))?;
+    }
+    section(out, words::RESENDS, changes(tenant.resends.iter()))?;
+    section(out, words::KEPT_EDITS, changes(tenant.kept_edits()))?;
     if let tried @ [_, ..] = &tenant.steps.safeguards.tried()[..] {
         let trials = words::trials(&some_of(tried.iter()));
         writeln!(out, "  {DIM}{}{DIM:#}\n", clean(&trials))?;
@@ -125,6 +134,9 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
         writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}", clean(&message))?;
     }
     held(out, tenant, context)?;
+    if tenant.is_held_by_edits() && tenant.has_writes() {
+        writeln!(out, "Only the held changes wait: apply sends the others.")?;
+    }
     let failed = tenant.status() == Status::Failed;
     if failed {
         let problems = match tenant.problems.len() {
@@ -210,10 +222,11 @@ fn access(line: &AccessChange) -> ListRow {
     }
 }
 
-fn changes(changes: &[Change]) -> impl Iterator<Item = ListRow> {
+fn changes<'c>(changes: impl Iterator<Item = &'c Change>) -> impl Iterator<Item = ListRow> {
+    let changes = changes.collect_vec();
     let widths = changes.iter().map(|change| change.kind.as_str().len());
     let width = widths.max().unwrap_or(0);
-    changes.iter().map(move |change| ListRow {
+    changes.into_iter().map(move |change| ListRow {
         head: format!(
             "{} {:width$} {}",
             words::sign(change.action),

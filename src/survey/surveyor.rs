@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use futures_util::{StreamExt, join, stream};
@@ -15,7 +15,7 @@ use super::{Leavers, LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant,
-    RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
+    Risk, RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
 };
 use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords, only_if};
 use crate::plan::{
@@ -47,6 +47,10 @@ pub struct SurveyOptions {
     pub resend: bool,
     /// Whether the plan is made in order to be applied.
     pub will_write: bool,
+    /// The manifests of `--base`.
+    pub base: Option<Arc<Desired>>,
+    /// Whether each plan keeps the states of its merge.
+    pub keeps_states: bool,
 }
 
 pub struct Survey {
@@ -75,6 +79,8 @@ struct Inner {
     receipts: Receipts,
     desired: Arc<Desired>,
     options: SurveyOptions,
+    /// The consents, with those that a person gave at the prompt.
+    all_consents: OnceLock<Vec<Consent>>,
     templates: OnceCell<Result<Arc<[Template]>, Error>>,
     siblings: Mutex<HashMap<TemplateRef, Option<Sibling>>>,
 }
@@ -94,6 +100,7 @@ struct Background {
     expects_changes: bool,
     /// It stands in for what the receipts say.
     upgrading: Option<Upgrading>,
+    is_upgrade: bool,
 }
 
 impl Surveyor {
@@ -108,6 +115,7 @@ impl Surveyor {
             receipts,
             desired,
             options,
+            all_consents: OnceLock::new(),
             templates: OnceCell::new(),
             siblings: Mutex::default(),
         }))
@@ -296,7 +304,14 @@ impl Surveyor {
         survey: &mut Survey,
         progress: OnProgress<'_>,
     ) -> Result<(), Box<Diagnostic>> {
-        let due = (survey.plan.tenants.iter()).filter(|t| t.has_writes() && !t.is_urgent_only());
+        // Which console edits are undone depends on the consents.
+        let risks = survey.plan.tenants.iter().flat_map(|tenant| &tenant.risks);
+        let given = risks.filter(|risk| risk.allowed && risk.holds_only_edits);
+        let all = self.options().consents.iter().cloned();
+        let all = all.chain(given.map(Risk::consent));
+        self.0.all_consents.get_or_init(|| all.collect());
+        let due = survey.plan.tenants.iter();
+        let due = due.filter(|tenant| tenant.is_due() && !tenant.is_urgent_only());
         let keys: Vec<TenantKey> = due.map(|tenant| tenant.key.clone()).collect();
         for key in &keys {
             survey.observations.remove(key);
@@ -337,6 +352,7 @@ impl Surveyor {
     ) -> (TenantPlan, Observation) {
         let background = Background {
             upgrading,
+            is_upgrade: true,
             ..Background::default()
         };
         self.plan_live(declared, observation, background).await
@@ -575,6 +591,10 @@ impl Surveyor {
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
             upgrading: (more.upgrading.as_ref())
                 .or_else(|| evidence.as_ref()?.receipts.upgrading.as_ref()),
+            base: self.options().base.as_deref(),
+            decisions: self.desired().decisions.get(key),
+            keeps_states: self.options().keeps_states,
+            is_upgrade: more.is_upgrade,
             ..Observed::default()
         };
         let mut plan = plan::tenant(declared, &observed, &self.rules(more.only_declared))?;
@@ -602,7 +622,7 @@ impl Surveyor {
     fn rules(&self, only_declared: bool) -> Rules<'_> {
         Rules {
             protect: &self.desired().protect,
-            consents: &self.options().consents,
+            consents: self.0.all_consents.get().unwrap_or(&self.options().consents),
             today: self.options().today,
             mode: match self.reader().has_tenant_token() {
                 true => Mode::TenantToken,

@@ -119,6 +119,7 @@ pub struct SaveDatamart<'a> {
 impl<'a> SaveDatamart<'a> {
     pub fn new(
         label: &'a Name,
+        new_name: Option<&'a Name>,
         tables: &Names,
         owners: &BTreeSet<Login>,
         catalogue: &Catalogue,
@@ -140,7 +141,7 @@ impl<'a> SaveDatamart<'a> {
         let name = id.and_then(|id| label.as_str().strip_suffix(&format!(" (id {id})")));
         Ok(Self {
             id,
-            nome: name.unwrap_or(label.as_str()),
+            nome: new_name.map(Name::as_str).or(name).unwrap_or(label.as_str()),
             dm_tables: tables.map(member).collect::<Result<_, _>>()?,
             owners: owners.iter().map(owner).collect::<Result<_, _>>()?,
         })

@@ -332,14 +332,17 @@ impl TreeReader {
         what: &str,
         known: &[&'static str],
     ) -> Vec<&'static str> {
-        self.each(node, |reader, item| {
-            let text = reader.text(item)?;
-            let choice = known.iter().find(|known| **known == text.trim());
-            if choice.is_none() {
-                reader.unknown(item, "invalid-value", what, known);
-            }
-            choice.copied()
-        })
+        self.each(node, |reader, item| reader.choice(item, what, known))
+    }
+
+    /// One word out of `known`.
+    pub fn choice(&mut self, node: &Node, what: &str, known: &[&'static str]) -> Option<&'static str> {
+        let text = self.text(node)?;
+        let choice = known.iter().find(|known| **known == text.trim());
+        if choice.is_none() {
+            self.unknown(node, "invalid-value", what, known);
+        }
+        choice.copied()
     }
 
     pub fn boolean<'a>(&mut self, node: impl Into<Option<&'a Node>>) -> Option<bool> {

@@ -39,6 +39,10 @@ pub fn read_tenant(reader: &mut TreeReader, node: &Node) -> TenantSpec {
         admins: given
             .admins
             .map(|node| node.locate(read_admins(reader, node))),
+        keeps_edits_at: given.console_edits.and_then(|node| {
+            let choice = reader.choice(node, "console_edits cannot be", &["undo", "keep"])?;
+            (choice == "keep").then(|| node.locate(()))
+        }),
         variables: read_section(reader, given.variables, Case::Matters, named, read_variable),
         credentials: read_undeletable(reader, given.credentials, "credential", read_credential),
         groups: read_section(reader, given.groups, Case::Matters, named, read_group),

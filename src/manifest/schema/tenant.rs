@@ -28,6 +28,9 @@ map! {
         admins: List<Text>,
         /// Kinds of which the undeclared stay, where they would be removed.
         keep: Words<KeptKind>,
+        /// What becomes of edits made in the HorusBI console to people, groups and datamarts.
+        /// `undo`, the default, undoes them unless that is a risk. `keep` leaves them.
+        console_edits: Or<ConsoleEdits, Placeholder>,
         /// By name. Once written, undeclared variables are removed.
         variables: Variables,
         /// By connection name. Its fields are replaced; a password left out stays.
@@ -59,6 +62,13 @@ enum KeptKind {
     Users,
     Groups,
     Variables,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+enum ConsoleEdits {
+    Undo,
+    Keep,
 }
 
 #[derive(JsonSchema)]

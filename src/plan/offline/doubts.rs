@@ -16,11 +16,12 @@ use crate::plan::{AccessChange, Action, Cause, Change, FieldName, Kind, Person, 
 
 pub const BASE_INVALID: &str = "base-invalid";
 const UNDECLARED_MEMBERS: &str = "undeclared-members";
+const EDITS_KEPT: &str = "edits-kept";
 const NOW_DECLARED: &str = "now-declared";
 const NOW_WHOLE: &str = "now-whole";
 
 /// The warnings which say that someone may see more than the access lines show.
-pub const MAY_WIDEN: [&str; 4] = [BASE_INVALID, UNDECLARED_MEMBERS, NOW_DECLARED, NOW_WHOLE];
+pub const MAY_WIDEN: [&str; 5] = [EDITS_KEPT, BASE_INVALID, UNDECLARED_MEMBERS, NOW_DECLARED, NOW_WHOLE];
 
 pub(super) fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
     let start = format!("the base has a mistake, so {effect}: ");
@@ -69,6 +70,7 @@ pub(super) fn add(
             .push(warning.at(&new.at).hint("only `plan` can list them"));
     }
     plan.warnings.extend(deleted_strangers(old, new, protect));
+    plan.warnings.extend(kept_edits(new, &plan.changes));
     plan.warnings.extend(now_declared(old, new));
     plan.warnings.extend(undeclared_owners(old, new));
     let unsure = unsure_people(old, new, plan);
@@ -95,6 +97,22 @@ fn undeclared_members(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic
     let hint = "only `plan` can show what they will see, and whether that needs consent";
     let warning = Diagnostic::new(UNDECLARED_MEMBERS, message);
     Some(warning.at(place).hint(hint))
+}
+
+/// Edits that stay can turn any change into a gain: someone whom the console gave a desk sees every
+/// row once they leave the group that filtered them. Only removing a person is always a loss.
+fn kept_edits(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic> {
+    new.keeps_edits_at.as_ref()?;
+    let is_removal = |change: &Change| (change.action, change.kind) == (Action::Delete, Kind::User);
+    let may_widen = |c: &&Change| c.target().is_some() && changes_access(c) && !is_removal(c);
+    let changes = changes.iter().filter(may_widen).collect_vec();
+    let place = changes.first()?.at.as_ref();
+    let names = some_of(changes.iter().map(|change| change.object()));
+    let message = format!(
+        "the change to {names} is laid over the edits made in the console, which this tenant keeps"
+    );
+    let hint = "only `plan` can show what people will see with both";
+    Some(Diagnostic::new(EDITS_KEPT, message).at(place).hint(hint))
 }
 
 /// A datamart's owners can grant each of its tables, to themselves too.
@@ -308,6 +326,7 @@ fn mark_unknown(unsure: &BTreeMap<&Login, Option<&Name>>, new: &TenantSpec, plan
     for (group, people) in silent.into_group_map() {
         let bare = AccessChange {
             from: None,
+            held: false,
             people: Vec::new(),
             comparison: Comparison {
                 verdict: Verdict::Unknown,

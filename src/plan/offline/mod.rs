@@ -15,7 +15,7 @@ use super::input::{Job, Mode, Observed, Rules};
 use super::planner::failed;
 use super::resolve::resolve;
 use super::{Plan, PolicyReach, Steps, TenantPlan, assume};
-use crate::model::{
+use crate::model::{Decision, Login, 
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, LiveCredential, LiveTenant,
     LiveVariable, Name, Protect, Secret, State, TenantContents, TenantId, TenantKey, TenantSpec,
     ValueSpec, fold,
@@ -35,7 +35,7 @@ fn rules(protect: &Protect, today: Date) -> Rules<'_> {
 pub fn validate(desired: &Desired, selected: &[&DeclaredTenant], today: Date) -> Plan {
     let rules = rules(&desired.protect, today);
     let check =
-        |declared: &&DeclaredTenant| between(Some((declared, &desired.protect)), declared, &rules);
+        |declared: &&DeclaredTenant| between(Some((declared, &desired.protect)), declared, None, &rules);
     let mut plan = Plan::new(desired, selected.par_iter().map(check).collect(), "");
     plan.show_old_values();
     if selected.len() == desired.tenants.len() && !plan.has_problems() {
@@ -78,7 +78,7 @@ pub fn diff(
 }
 
 /// One tenant of a [`diff`], with no risk accepted.
-pub(super) fn tenant(
+fn tenant(
     base: &Desired,
     head: &Desired,
     new: &DeclaredTenant,
@@ -86,7 +86,8 @@ pub(super) fn tenant(
 ) -> TenantPlan {
     let old = base.tenants.get(&new.key);
     let rules = rules(&head.protect, today);
-    let mut plan = between(old.map(|old| (old, &base.protect)), new, &rules);
+    let decisions = head.decisions.get(&new.key);
+    let mut plan = between(old.map(|old| (old, &base.protect)), new, decisions, &rules);
     // The rest of the fleet's standing warnings would bury those of this change.
     if !is_changed(base, head, new) {
         let said_before = |warning: &Diagnostic| {
@@ -136,6 +137,7 @@ pub fn state(
 fn between(
     base: Option<(&DeclaredTenant, &Protect)>,
     head: &DeclaredTenant,
+    decisions: Option<&BTreeMap<Login, Decision>>,
     rules: &Rules,
 ) -> TenantPlan {
     let broken = base.and_then(|(base, _)| base.problems.first());
@@ -168,6 +170,7 @@ fn between(
             .as_ref()
             .filter(|_| contents.is_some() || head.spec.deleted),
         contents: contents.as_ref(),
+        decisions,
         base_catalogue: base
             .and_then(|(base, _)| base.catalogue.as_ref().zip(head.catalogue.as_ref()))
             .filter(|(_, new)| new.tenants.contains(&head.key))

@@ -191,7 +191,7 @@ impl<'a> Arranger<'a> {
             from = &mix;
         }
         match new {
-            None => self.push(5, Write::DeleteGroup(label.clone())),
+            None => self.push(5, Write::DeleteGroup(self.resolved.live_label(label))),
             Some(_) => self.push(
                 timing.wave(),
                 self.writes.update_group(label, name, from, rights),
@@ -224,21 +224,23 @@ impl<'a> Arranger<'a> {
         let are_all_new = owners.clone().all(|l| !before.users.contains_key(l));
         let first_owner = owners.next().filter(|_| are_all_new);
         let known = |table: &&Name| self.mixer.catalogue.tables.get(table).is_some();
-        let save = |tables: &Names, exists: &dyn Fn(&Login) -> bool| {
+        let is_renamed = pair.old.is_some_and(|old| old.renamed_to != new.renamed_to);
+        let save = |tables: &Names, renames: bool, exists: &dyn Fn(&Login) -> bool| {
             let can_own = |login: &&Login| after.users.contains_key(*login) && exists(login);
             Write::SaveDatamart {
-                datamart: pair.key.clone(),
+                datamart: self.resolved.live_datamart(pair.key),
+                name: renames.then(|| pair.key.clone()),
                 tables: tables.iter().filter(known).cloned().collect(),
                 owners: new.owners.iter().filter(can_own).cloned().collect(),
             }
         };
         let is_early = |l: &Login| before.users.contains_key(l) || first_owner == Some(l);
         let both = (pair.old).map_or(new.tables.clone(), |old| &old.tables | &new.tables);
-        let (first, last) = (save(&both, &is_early), save(&new.tables, &|_| true));
+        let (first, last) = (save(&both, false, &is_early), save(&new.tables, is_renamed, &|_| true));
         let grows = (pair.old).is_none_or(|old| !new.tables.is_subset(&old.tables));
         let differs =
             (pair.old).is_some_and(|old| old.tables != new.tables || old.owners != new.owners);
-        if (grows && first != last) || (!grows && differs) {
+        if (grows && first != last) || (!grows && (differs || is_renamed)) {
             self.push(5, last);
         }
         if grows {

@@ -57,7 +57,7 @@ impl Writes<'_> {
 
     pub fn grant(&self, key: GrantKey, grant: DatamartGrant) -> Write {
         Write::GrantInDatamart {
-            datamart: key.datamart.clone(),
+            datamart: self.resolved.live_datamart(key.datamart),
             holder: self.resolved.live_holder(key.holder),
             table: key.table.clone(),
             grant,

@@ -14,9 +14,16 @@ use crate::model::{
 };
 
 pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Resolved) {
+    for (label, live) in &resolved.renamed_datamarts {
+        let all = &mut resolved.before.to_mut().datamarts;
+        let mut datamart = all.remove(live).unwrap_or_default();
+        datamart.renamed_to = Some(live.clone());
+        all.insert(label.clone(), datamart);
+    }
     let (before, after) = (&*resolved.before, &resolved.after);
     let mut datamarts = before.datamarts.clone();
     for datamart in datamarts.values_mut() {
+        datamart.renamed_to = None;
         // A group takes its grants with it; a removed user's lie dormant until they are linked again.
         let is_gone =
             |group: &Name| before.groups.contains_key(group) && !after.groups.contains_key(group);
@@ -37,12 +44,13 @@ pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Reso
         };
         let Some(label) = label else { continue };
         let is_new = !datamarts.contains_key(&label);
-        let datamart = datamarts.entry(label).or_default();
+        let datamart = datamarts.entry(label.clone()).or_default();
         let mut resolver = DatamartResolver {
             names,
             groups,
             after,
             name: &written,
+            revoked: resolved.revoked.entry(label).or_default(),
         };
         resolver.declare(spec, datamart);
         if is_new && datamart.owners.is_empty() {
@@ -62,6 +70,7 @@ struct DatamartResolver<'r, 'a, 'p> {
     groups: &'r Groups,
     after: &'r State,
     name: &'r Located<Name>,
+    revoked: &'r mut BTreeSet<(Holder, Name)>,
 }
 
 impl DatamartResolver<'_, '_, '_> {
@@ -111,6 +120,7 @@ impl DatamartResolver<'_, '_, '_> {
                 owned && in_force && !declared.contains(key) && !self.is_protected(&key.0);
             if is_revoked && let Some(table) = self.names.catalogue.tables.get(&key.1) {
                 *held = DatamartGrant::block_keeping([&*held.grant], table);
+                self.revoked.insert(key.clone());
             }
         }
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use itertools::{Itertools, chain};
 
 use super::names::Resolver;
-use super::{Resolved, claim, left_for_next_run};
+use super::{Resolved, claim, follow, left_for_next_run};
 use crate::model::{
     ADMIN_GROUP, Diagnostic, Group, GroupKind, GroupSpec, Holder, Index, Located, Login, Name,
-    Names, Protect, State,
+    Names, Protect, State, TenantContents, fold,
 };
 use crate::plan::assume::UNDECLARED;
 use crate::plan::outlook::of_rights;
@@ -51,17 +52,34 @@ fn index<'g>(groups: impl Iterator<Item = (&'g Name, &'g Group)>) -> Index<()> {
 
 pub(super) fn resolve<'a>(
     names: &mut Resolver<'a, '_>,
-    live: &State,
+    contents: &'a TenantContents,
     resolved: &mut Resolved<'a>,
 ) -> Groups {
     let job = names.job;
     let (section, protect) = (&job.spec.groups, job.rules.protect);
-    let live_index = index(live.groups.iter());
+    let live = &contents.state;
+    let mut live_index = index(live.groups.iter());
+    let followed = follow::groups(job, contents, &live_index);
+    if !followed.is_empty() {
+        // No other entry can mean these groups, nor one that has since taken the name of one.
+        let taken: HashSet<&Name> = followed.values().map(|group| group.label).collect();
+        let meant: HashSet<_> = followed.keys().map(|name| fold(name.as_str())).collect();
+        let others = live.groups.iter().filter(|(l, _)| !taken.contains(l));
+        let (namesakes, free): (Vec<_>, Vec<_>) =
+            others.partition(|(_, group)| meant.contains(&fold(group.name.as_str())));
+        for (label, _) in namesakes.into_iter().filter(|(l, _)| followed.contains_key(l)) {
+            let id = contents.ids.groups.get(label).copied().unwrap_or_default();
+            (resolved.renamed).insert(format!("{label} (id {id})").into(), label.clone());
+        }
+        live_index = index(free.into_iter());
+    }
     let claimed = claim(job, "group", section, &live_index, names.plan);
     for (name, entry) in &section.entries {
         let spec = entry.present();
         let found = claimed.get(name).copied();
-        let renamed = spec.and_then(|spec| previous(names, spec, found, &live_index));
+        let followed = followed.get(name);
+        let renamed = (followed.map(|group| group.label))
+            .or_else(|| previous(names, spec?, found, &live_index));
         let old = renamed.or(found).and_then(|label| live.groups.get(label));
         if protect.group(name) || old.is_some_and(|old| is_protected(protect, old)) {
             let name = old
@@ -82,7 +100,7 @@ pub(super) fn resolve<'a>(
         let group = Group {
             name: old
                 .filter(|_| renamed.is_none())
-                .map_or(name, |old| &old.name)
+                .map_or(followed.map_or(name, |group| &group.name), |old| &old.name)
                 .clone(),
             kind: GroupKind::Ordinary,
             rights: names.rights(&spec.rights, old.map(|old| &old.rights)),

@@ -2,6 +2,7 @@
 
 mod claim;
 mod datamarts;
+mod follow;
 mod groups;
 mod names;
 mod resolved;
@@ -17,7 +18,7 @@ pub use self::users::USERS_LEFT;
 pub(super) use self::users::protected;
 use super::TenantPlan;
 use super::input::Job;
-use crate::model::{State, TenantContents};
+use crate::model::{Names, State, TenantContents};
 
 pub(super) fn resolve<'a>(
     job: Job<'a>,
@@ -30,14 +31,18 @@ pub(super) fn resolve<'a>(
         spec: job.spec,
         declared_as: BTreeMap::new(),
         renamed: BTreeMap::new(),
+        renamed_datamarts: follow::datamarts(job, contents),
+        protected: Names::new(),
+        revoked: BTreeMap::new(),
         from_receipt: &contents.from_receipt,
     };
     let mut names = names::Resolver::new(job, &contents.catalogue, plan);
     names.check_renames();
     twins::check(&mut names, &contents.twins);
-    let groups = groups::resolve(&mut names, &contents.state, &mut resolved);
+    let groups = groups::resolve(&mut names, contents, &mut resolved);
     users::resolve(&mut names, &groups, &contents.twins, &mut resolved);
     datamarts::resolve(&mut names, &groups, &mut resolved);
     groups::suggest_renames(&mut names, &groups, &resolved);
+    resolved.protected = groups.protected;
     resolved
 }

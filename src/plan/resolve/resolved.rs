@@ -1,9 +1,9 @@
 //! The state before and the state after, with what the manifests own of each holder.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Holder, Login, Name, Place, RightsSpec, State, TenantSpec, Trust};
+use crate::model::{Holder, Login, Name, Names, Place, RightsSpec, State, TenantSpec, Trust};
 
 pub(in crate::plan) struct Resolved<'a> {
     /// The live state, with renamed groups already under their new labels.
@@ -14,10 +14,31 @@ pub(in crate::plan) struct Resolved<'a> {
     pub(super) declared_as: BTreeMap<Name, &'a Name>,
     /// By new label, the live label of each renamed group.
     pub(super) renamed: BTreeMap<Name, Name>,
+    /// By declared label, the live label of each datamart that was renamed in the console.
+    pub(super) renamed_datamarts: BTreeMap<Name, Name>,
+    /// The groups whose membership is outside the diff.
+    pub protected: Names,
+    /// By datamart, the grants that become blocks because they are not declared.
+    pub(super) revoked: BTreeMap<Name, BTreeSet<(Holder, Name)>>,
     pub(super) from_receipt: &'a BTreeMap<Holder, Trust>,
 }
 
 impl<'a> Resolved<'a> {
+    /// The same tenant between two other states. With no `before`, it starts from the live one.
+    pub fn between(&self, before: Option<State>, after: State) -> Resolved<'_> {
+        Resolved {
+            before: before.map_or(Cow::Borrowed(&self.before), Cow::Owned),
+            after,
+            spec: self.spec,
+            declared_as: self.declared_as.clone(),
+            renamed: self.renamed.clone(),
+            renamed_datamarts: self.renamed_datamarts.clone(),
+            protected: self.protected.clone(),
+            revoked: self.revoked.clone(),
+            from_receipt: self.from_receipt,
+        }
+    }
+
     /// What the manifests own of a holder; `None` if it is not declared.
     pub fn owned(&self, holder: &Holder) -> Option<&'a RightsSpec> {
         match holder {
@@ -53,6 +74,15 @@ impl<'a> Resolved<'a> {
     /// The label by which the API client knows a group.
     pub fn live_label(&self, label: &Name) -> Name {
         self.renamed.get(label).unwrap_or(label).clone()
+    }
+
+    pub fn live_datamart(&self, label: &Name) -> Name {
+        self.renamed_datamarts.get(label).unwrap_or(label).clone()
+    }
+
+    pub fn is_revoked(&self, datamart: &Name, grant: &(Holder, Name)) -> bool {
+        let revoked = self.revoked.get(datamart);
+        revoked.is_some_and(|revoked| revoked.contains(grant))
     }
 
     pub fn live_holder(&self, holder: &Holder) -> Holder {

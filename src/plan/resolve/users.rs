@@ -49,7 +49,11 @@ pub(super) fn resolve(
             if !old.groups.is_disjoint(&groups.protected) {
                 sheltered.push(login);
             } else {
-                removed.push(login);
+                // The merge puts back someone whom the console added, if the tenant keeps its edits.
+                let agreed = job.observed.agreed.filter(|_| job.spec.keeps_console_edits());
+                if agreed.is_none_or(|agreed| agreed.users.contains_key(login)) {
+                    removed.push(login);
+                }
                 if !job.rules.only_declared {
                     continue;
                 }

@@ -42,6 +42,7 @@ fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
     let TenantSpec {
         id,
         admins,
+        keeps_edits_at,
         // These are no guards: the plan's changes or warnings show them.
         name: _,
         domain: _,
@@ -76,6 +77,13 @@ fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
         .map(|all| Some(all.as_ref()?.iter().map(ToString::to_string).collect()));
     let at = admins.as_ref().map_or(&new.at, |admins| &admins.at);
     compare("admins", logins, expects_more, at);
+
+    let modes = [&old.keeps_edits_at, keeps_edits_at].map(|keeps| match keeps {
+        Some(_) => Some(vec!["keep".to_owned()]),
+        None => Some(vec!["undo".to_owned()]),
+    });
+    let at = keeps_edits_at.as_ref().map_or(&new.at, |keeps| &keeps.at);
+    compare("console_edits", modes, keeps_edits_at.is_some(), at);
 
     // A kind that stops being written is kept as surely as one under `keep`.
     fn kind<K: Ord, T>(old: &Section<K, T>, new: &Section<K, T>) -> (bool, [bool; 2]) {

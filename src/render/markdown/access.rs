@@ -4,7 +4,7 @@ use itertools::{Either, Itertools, chain};
 
 use super::bullet::{Alike, Bullet, alike, examples};
 use super::escape::{code, place, prose};
-use super::tenants::{InTenant, gather, mark_removals};
+use super::tenants::{InTenant, gather, mark_held, mark_removals};
 use crate::access::{Difference, Rows, Verdict, some_of};
 use crate::model::Place;
 use crate::plan::{AccessChange, Cause, Plan};
@@ -21,6 +21,7 @@ pub fn bullets(plan: &Plan, verb: Verb) -> (Vec<Bullet>, Vec<Bullet>) {
     mark_removals(&mut lines, |line, removed| {
         line.people.iter().all(|p| removed.contains(&p.login))
     });
+    mark_held(&mut lines, |line| line.held);
     // Among kinds that are equally rare, a change for someone who is already there comes first.
     let rank = |line: &AccessChange| (line.is_routine(), line.comparison.verdict);
     let mut kinds = alike(&lines, |InTenant { item, progress, .. }| {

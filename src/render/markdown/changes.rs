@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::budget::{Budget, Noun, folded, headed};
 use super::bullet::{Alike, Bullet, alike, examples};
 use super::escape::{html_code, shorten};
-use super::tenants::{Completion, InTenant, gather, keys, label, mark_removals};
+use super::tenants::{Completion, InTenant, gather, keys, label, mark_held, mark_removals};
 use crate::model::{Login, Name};
 use crate::plan::{Action, Change, Kind, Plan, TenantPlan};
 use crate::render::{Verb, count, words};
@@ -51,6 +51,7 @@ pub fn section(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
         (change.action, change.kind) == (Action::Delete, Kind::User)
             && removed.contains(&Login::new(change.name.as_str()))
     });
+    mark_held(&mut all, |change| change.held);
     let shared = alike(&all, |each| (lines(each.item), each.progress));
     let mut common = alike(&shared, |shared| outline(shared.first));
     common.retain(|kind| kind.count() > MANY_VARIANTS && tenants(kind.all.clone()).len() > 2);
@@ -136,6 +137,17 @@ pub fn resends(plan: &Plan, verb: Verb, budget: &mut Budget) -> String {
     });
     let shown = budget.fit(lines, ("resend", "resends"));
     diff_block(words::RESENDS, &shown)
+}
+
+/// What the console did, in the tenants that keep their edits.
+pub fn kept_edits(plan: &Plan, budget: &mut Budget) -> String {
+    let edits = plan.tenants.iter().flat_map(|tenant| {
+        let key = shorten(tenant.key.as_str());
+        let edits = tenant.kept_edits();
+        edits.map(move |edit| Bullet::new(format!("# in {key}\n{}", lines(edit)), 1))
+    });
+    let shown = budget.fit(edits, ("console edit", "console edits"));
+    diff_block(words::KEPT_EDITS, &shown)
 }
 
 fn diff_block(title: &str, lines: &[String]) -> String {

@@ -76,6 +76,7 @@ pub fn plan(plan: &Plan, context: Context) -> String {
         fold("Warnings", warnings.len(), WARNINGS, shown_warnings),
         fold("Who sees less", people_who_lose, ("person", "people"), less),
         changes::section(plan, verb, budget),
+        changes::kept_edits(plan, budget),
         changes::resends(plan, verb, budget),
         tenants::safeguards(plan, verb, budget),
         budget.closing_note(),

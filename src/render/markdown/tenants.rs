@@ -8,7 +8,7 @@ use super::bullet::{Alike, Bullet};
 use super::escape::code;
 use crate::access::some_of;
 use crate::model::{Login, Write};
-use crate::plan::{Plan, Status, TenantPlan, WriteResult};
+use crate::plan::{Outcome, Plan, Status, TenantPlan, WriteResult};
 use crate::render::{Verb, words};
 
 /// A reader knows a customer by its name, and finds its file by its key. Not yet escaped.
@@ -75,13 +75,17 @@ pub enum Completion {
     /// The tenant's writes stopped part-way.
     Unsure,
     NotApplied,
+    /// It waits for a consent to undo console edits, and the rest of its tenant does not.
+    Held,
 }
 
 impl Completion {
     pub fn of(tenant: &TenantPlan, verb: Verb) -> Self {
+        let is_whole = (tenant.outcome.as_ref()).map_or(!tenant.has_writes(), Outcome::is_whole);
         match tenant.status() {
             _ if verb != Verb::Apply => Self::AsShown,
             Status::Applied | Status::Unchanged => Self::AsShown,
+            Status::Held if !tenant.is_stopped() && is_whole => Self::AsShown,
             Status::Pending | Status::Held | Status::Failed => {
                 let writes = tenant.outcome.iter().flat_map(|outcome| &outcome.0);
                 let tried = writes.filter(|write| write.result != WriteResult::NotTried);
@@ -102,6 +106,7 @@ impl Completion {
             Self::AsShown => "",
             Self::Unsure => "<b>Perhaps not applied:</b> ",
             Self::NotApplied => "<b>Not applied:</b> ",
+            Self::Held => "<b>Held:</b> ",
         }
     }
 }
@@ -114,6 +119,12 @@ pub fn mark_removals<T>(all: &mut [InTenant<T>], removes: impl Fn(&T, &HashSet<&
         for each in items.iter_mut().filter(|each| removes(each.item, &removed)) {
             each.progress = Completion::AsShown;
         }
+    }
+}
+
+pub fn mark_held<T>(all: &mut [InTenant<T>], is_held: impl Fn(&T) -> bool) {
+    for each in all.iter_mut().filter(|each| is_held(each.item)) {
+        each.progress = Completion::Held;
     }
 }
 

@@ -44,7 +44,8 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
         }
         _ => format!("{totals}. Tenants: {statuses}"),
     };
-    let (drift, commits) = (drift(plan), commits(plan));
+    let no_history = words::no_history(plan).map_or_default(|note| format!(" {note}"));
+    let (drift, commits) = (drift(plan) + &no_history, commits(plan));
     format!(
         "## {icon} {state}{colon}{facts}\n\n`horus-sync {command}`: {totals}.{drift}{commits}\n\n{MARKER}\n\n"
     )
@@ -53,7 +54,8 @@ pub fn of(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> String {
 fn facts(plan: &Plan, verb: Verb, warnings: &[&GroupedDiagnostic]) -> Vec<String> {
     let tenants = || plan.tenants.iter();
     let all_happens = tenants().all(|tenant| Completion::of(tenant, verb) == Completion::AsShown);
-    let effect = match all_happens {
+    let waits = verb == Verb::Apply && plan.count(Status::Held) > 0;
+    let effect = match all_happens && !waits {
         true => words::effect(plan).or_else(|| {
             // Unless the plan is green, a change may reach people whom the report cannot list.
             let is_sure = plan.is_green() && plan.summary().changes() > 0;

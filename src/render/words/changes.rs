@@ -95,8 +95,12 @@ pub fn details(change: &Change) -> Vec<String> {
     if change.split {
         lines.push("(split write: restricted first, final value later)".into());
     }
-    if change.origin == Some(Origin::Drift) {
-        lines.push("(drift: not from this change; apply undoes it)".into());
-    }
+    let note = match (change.origin == Some(Origin::Drift), change.held) {
+        (true, false) => Some("(drift: not from this change; apply undoes it)"),
+        (true, true) => Some("(drift: it undoes an edit made in the console, and is held)"),
+        (false, true) => Some("(held: it waits for an edit made in the console to be settled)"),
+        (false, false) => None,
+    };
+    lines.extend(note.map(String::from));
     lines
 }

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use super::{clean, count};
 use crate::access::Verdict;
-use crate::plan::{Plan, Status, TenantPlan};
+use crate::plan::{Plan, Status, TenantPlan, ToldBy};
 
 /// How long the consent that a report proposes lasts: time enough for a review.
 const CONSENT_DAYS: i32 = 7;
@@ -39,6 +39,22 @@ pub fn totals(plan: &Plan) -> String {
         0 => changes,
         resend => format!("{changes}; {resend} to resend"),
     }
+}
+
+pub const KEPT_EDITS: &str = "Console edits that stay";
+
+/// Says where a console edit would pass for a change, if any tenant has such changes.
+pub fn no_history(plan: &Plan) -> Option<String> {
+    let is_blind = |tenant: &&TenantPlan| {
+        tenant.told_by == Some(ToldBy::Nothing) && tenant.changes.iter().any(|c| c.target().is_some())
+    };
+    let tenants = match plan.tenants.iter().filter(is_blind).count() {
+        0 => return None,
+        n => count(n, "tenant has", "tenants have"),
+    };
+    Some(format!(
+        "{tenants} no history yet, so an edit made in the console counts as a change like any other."
+    ))
 }
 
 /// "1 applied, 2 unchanged".

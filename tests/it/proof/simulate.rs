@@ -306,6 +306,7 @@ fn send(state: &mut State, write: Write) {
             state.groups.get_mut(&group).unwrap().functions = Some(functions);
         }
         Write::SaveDatamart {
+            name: _,
             datamart,
             tables,
             owners,
