@@ -127,7 +127,8 @@ impl FieldMerger<'_> {
     }
 
     fn field<T: PartialEq + Clone>(&self, sides: Sides<&T>) -> T {
-        T::clone(self.pick(&sides, self.find(&sides, false)))
+        let edit = self.find(&sides, false);
+        (*self.pick(&sides, edit)).clone()
     }
 
     /// A list of which only the items that `count` can be edited.

@@ -177,29 +177,32 @@ impl<'a> Holds<'a> {
     /// together show someone what neither the live state nor the manifests do, and nobody has
     /// approved that. The changes that reach such a person wait, their own first.
     pub fn target(&self, left: &BTreeSet<Object>, whole: &State) -> State {
-        let live = &self.merge.live;
-        let limits = [live, whole].map(Side::new);
         let mut waiting = BTreeSet::new();
         loop {
-            let target = self.state(left, &waiting);
-            let side = Side::new(&target);
-            let mut viewer = Viewer::new(self.catalogue, self.job.rules.today);
-            let mut more = Vec::new();
-            for login in target.users.keys() {
-                if (limits.iter()).any(|limit| is_within(&mut viewer, login, &side, limit)) {
-                    continue;
-                }
-                let own = Object::User(login.clone());
-                match own.is_same_in(live, &target) || waiting.contains(&own) {
-                    true => more.extend(Surroundings::of(login, [live, &target]).differing()),
-                    false => more.push(own),
-                }
-            }
-            let count = waiting.len();
-            waiting.extend(more);
+            let (target, count) = (self.state(left, &waiting), waiting.len());
+            waiting.extend(self.unapproved(&target, whole, &waiting));
             if waiting.len() == count {
                 return target;
             }
         }
+    }
+
+    /// What must wait next, for the people who are within neither the live state nor `whole`.
+    fn unapproved(&self, target: &State, whole: &State, waiting: &BTreeSet<Object>) -> Vec<Object> {
+        let live = &self.merge.live;
+        let [side, limits @ ..] = [target, live, whole].map(Side::new);
+        let mut viewer = Viewer::new(self.catalogue, self.job.rules.today);
+        let mut more = Vec::new();
+        for login in target.users.keys() {
+            if (limits.iter()).any(|limit| is_within(&mut viewer, login, &side, limit)) {
+                continue;
+            }
+            let own = Object::User(login.clone());
+            match own.is_same_in(live, target) || waiting.contains(&own) {
+                true => more.extend(Surroundings::of(login, [live, target]).differing()),
+                false => more.push(own),
+            }
+        }
+        more
     }
 }

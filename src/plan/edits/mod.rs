@@ -77,7 +77,7 @@ pub(super) fn merge(
     plan: &mut TenantPlan,
 ) -> Option<Edits> {
     let (observed, contents) = (job.observed, job.observed.contents?);
-    plan.told_by = Some(told_by).filter(|_| !job.is_offline());
+    plan.told_by = (!job.is_offline()).then_some(told_by);
     let may_differ = (told_by != ToldBy::Nothing || observed.decisions.is_some())
         && (*resolved.before != resolved.after || !observed.sent_writes.is_empty());
     if !(may_differ || observed.remembers || observed.keeps_states) {

@@ -107,6 +107,7 @@ fn choices() -> Value {
         "template": [{ "line": "Produto BI", "version": 3 }, { "id": 540 }, "default"],
         "agent": [{ "secret": "OTHER" }, "dedicated"],
         "keep": [["users"], ["groups", "variables"], null],
+        "console_edits": ["keep", "undo", null],
         "admins": [["u0@x.com"], [], null],
         "variables/CNPJ_EMPRESA": [
             "2",

@@ -31,6 +31,10 @@ impl Case {
             make_admin(&mut before, login);
         }
         let plan = bench.plan(&before, &desired, None);
+        Self::of(before, desired, plan)
+    }
+
+    pub fn of(before: State, desired: Desired, plan: TenantPlan) -> Self {
         let after = after(&before, plan.steps.waves.iter().flatten());
         Self {
             before,

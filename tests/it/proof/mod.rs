@@ -3,6 +3,7 @@
 
 mod bounds;
 pub mod cases;
+mod console_edits;
 mod every_key;
 mod in_memory;
 mod manifest;

@@ -122,26 +122,43 @@ impl Bench {
         desired: &Desired,
         unfinished: Option<&str>,
     ) -> TenantPlan {
+        let consents: Vec<_> = desired.allow.iter().map(|a| a.value.clone()).collect();
+        let observed = Observed {
+            live: Some(live),
+            unfinished,
+            ..Observed::default()
+        };
+        self.plan_with(state, &Ids::default(), desired, observed, &consents)
+    }
+
+    /// `observed` has whatever the plan needs besides the tenant's contents.
+    pub fn plan_with(
+        &self,
+        state: &State,
+        ids: &Ids,
+        desired: &Desired,
+        observed: Observed,
+        consents: &[Consent],
+    ) -> TenantPlan {
         let mut credentials = Index::default();
         credentials.insert(Name::new("ERP"), [], LiveCredential::default());
-        let consents: Vec<_> = desired.allow.iter().map(|a| a.value.clone()).collect();
         let contents = TenantContents {
             catalogue: self.catalogue.clone(),
             state: state.clone(),
+            ids: ids.clone(),
             credentials,
             grant_formats: self.grant_formats.get(),
             has_datamarts: true,
             ..TenantContents::default()
         };
         let observed = Observed {
-            live: Some(live),
+            live: observed.live.or(Some(&self.live)),
             contents: Some(&contents),
-            unfinished,
-            ..Observed::default()
+            ..observed
         };
         let rules = Rules {
             protect: &desired.protect,
-            consents: &consents,
+            consents,
             today: today(),
             mode: Mode::ClientToken,
             only_declared: false,
