@@ -190,7 +190,8 @@ impl Writer {
                 owners,
             } => {
                 let name = name.as_ref();
-                let body = datamart::SaveDatamart::new(datamart, name, tables, owners, catalogue, ids)?;
+                let body =
+                    datamart::SaveDatamart::new(datamart, name, tables, owners, catalogue, ids)?;
                 let effect = if body.id.is_some() { Replace } else { Once };
                 Request::post("/tenant/datamart", effect, &body)
             }

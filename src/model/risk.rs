@@ -65,7 +65,10 @@ impl RiskKind {
 
     /// Whether consent to it may hold a `*`.
     pub fn takes_star(self) -> bool {
-        !matches!(self, Self::DeleteTenant | Self::DeactivateTenant | Self::UndoEdit)
+        !matches!(
+            self,
+            Self::DeleteTenant | Self::DeactivateTenant | Self::UndoEdit
+        )
     }
 }
 
@@ -110,7 +113,9 @@ impl Risk {
         match &self.object {
             None => self.tenant.to_string(),
             Some(User(login)) => format!("{}:{login}", self.tenant),
-            Some(Group(name) | Variable(name) | Table(name) | Datamart(name)) => format!("{}:{name}", self.tenant),
+            Some(Group(name) | Variable(name) | Table(name) | Datamart(name)) => {
+                format!("{}:{name}", self.tenant)
+            }
         }
     }
 

@@ -121,7 +121,14 @@ pub(super) fn object(
                 let grants = side.into_iter().flat_map(|datamart| &datamart.grants);
                 grants.map(|((holder, table), held)| {
                     let datamart = key;
-                    (GrantKey { datamart, holder, table }, held)
+                    (
+                        GrantKey {
+                            datamart,
+                            holder,
+                            table,
+                        },
+                        held,
+                    )
                 })
             });
             let grants = pairs(before, after).filter(Pair::differs).collect_vec();
@@ -206,7 +213,11 @@ fn datamart(
     {
         let name = |renamed_to: Option<&'_ Name>| renamed_to.unwrap_or(pair.key).clone();
         let old_name = name(pair.old.and_then(|old| old.renamed_to.as_ref()));
-        fields.text(FieldName::Name, Some(&old_name), Some(&name(renamed_to.as_ref())));
+        fields.text(
+            FieldName::Name,
+            Some(&old_name),
+            Some(&name(renamed_to.as_ref())),
+        );
         let names = |logins: &BTreeSet<Login>| logins.iter().map(|l| l.as_str().into()).collect();
         fields.names(FieldName::Tables, pair.old.map(|old| &old.tables), tables);
         let old_owners = pair.old.map(|old| names(&old.owners));

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 
 use crate::access::Viewer;
-use crate::model::{Decision, Desired, 
-    Agreed, Catalogue, CatalogueEntry, Consent, DeclaredTenant, Diagnostic, LiveTenant, Login,
-    Message, Miss, Name, OverriddenDomain, Protect, SentSlots, Template, TemplateRef,
-    TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading, Write,
+use crate::model::{
+    Agreed, Catalogue, CatalogueEntry, Consent, Decision, DeclaredTenant, Desired, Diagnostic,
+    LiveTenant, Login, Message, Miss, Name, OverriddenDomain, Protect, SentSlots, Template,
+    TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading,
+    Write,
 };
 
 /// What holds for every tenant of a run.

@@ -13,7 +13,11 @@ impl Plan {
             let specs = old.zip(head.tenants.get(&tenant.key));
             for change in tenant.changes.iter_mut().filter(|c| c.origin.is_none()) {
                 let is_own = specs.is_none_or(|(old, new)| is_edited(change, &old.spec, &new.spec));
-                change.origin = Some(if is_own { Origin::Change } else { Origin::Drift });
+                change.origin = Some(if is_own {
+                    Origin::Change
+                } else {
+                    Origin::Drift
+                });
             }
         }
     }

@@ -47,7 +47,11 @@ pub(super) fn of_people(
             unknown
                 .map(|(holder, _)| holder)
                 .filter(|holder| resolved.owns_tables(holder))
-                .filter(|holder| after.rights(holder).is_none_or(|r| r.tables != Grants::Unknown))
+                .filter(|holder| {
+                    after
+                        .rights(holder)
+                        .is_none_or(|r| r.tables != Grants::Unknown)
+                })
                 .collect()
         }
     };

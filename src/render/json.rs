@@ -11,8 +11,9 @@ use serde::{Serialize, Serializer};
 use super::diagnostics::other_places;
 use super::words;
 use crate::model::{Diagnostic, Holder, Login, Name, Place, TenantKey};
-use crate::plan::{Action, ConsoleEdit, Fate, Field, Kind, ToldBy, 
-    Change, FORMAT, Fingerprints, GuardChange, Plan, PolicyReach, Summary, TenantPlan,
+use crate::plan::{
+    Action, Change, ConsoleEdit, FORMAT, Fate, Field, Fingerprints, GuardChange, Kind, Plan,
+    PolicyReach, Summary, TenantPlan, ToldBy,
 };
 
 #[derive(Serialize)]

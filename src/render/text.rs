@@ -79,7 +79,11 @@ fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = ListRow
 pub fn plan(out: &mut impl Write, plan: &Plan, context: Context) -> Result<()> {
     for tenant in &plan.tenants {
         let sends_nothing = tenant.changes.is_empty() && tenant.resends.is_empty();
-        if !sends_nothing || !tenant.console_edits.is_empty() || !tenant.access.is_empty() || !tenant.risks.is_empty() {
+        if !sends_nothing
+            || !tenant.console_edits.is_empty()
+            || !tenant.access.is_empty()
+            || !tenant.risks.is_empty()
+        {
             one_tenant(out, tenant, context)?;
         }
     }
@@ -114,7 +118,10 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
             "  {DIM}Shown as written: names are resolved once the tenant is up.{DIM:#}\n"
         )?;
     }
-    let titles = [(false, "Access", "Changes"), (true, "Access, if accepted", "Held changes")];
+    let titles = [
+        (false, "Access", "Changes"),
+        (true, "Access, if accepted", "Held changes"),
+    ];
     for (held, of_access, of_changes) in titles {
         let lines = tenant.access.iter().filter(|line| line.held == held);
         section(out, of_access, lines.map(access))?;

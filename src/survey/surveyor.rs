@@ -14,8 +14,8 @@ use super::matching::{Extent, Matches};
 use super::{Leavers, LiveFleet, TenantPatterns};
 use crate::api::{Error, Reader};
 use crate::model::{
-    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant,
-    Risk, RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
+    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant, Risk,
+    RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
 };
 use crate::observe::{self, Evidence, Observation, ReadOptions, TenantRecords, only_if};
 use crate::plan::{
@@ -622,7 +622,11 @@ impl Surveyor {
     fn rules(&self, only_declared: bool) -> Rules<'_> {
         Rules {
             protect: &self.desired().protect,
-            consents: self.0.all_consents.get().unwrap_or(&self.options().consents),
+            consents: self
+                .0
+                .all_consents
+                .get()
+                .unwrap_or(&self.options().consents),
             today: self.options().today,
             mode: match self.reader().has_tenant_token() {
                 true => Mode::TenantToken,

@@ -141,7 +141,10 @@ impl<'a> SaveDatamart<'a> {
         let name = id.and_then(|id| label.as_str().strip_suffix(&format!(" (id {id})")));
         Ok(Self {
             id,
-            nome: new_name.map(Name::as_str).or(name).unwrap_or(label.as_str()),
+            nome: new_name
+                .map(Name::as_str)
+                .or(name)
+                .unwrap_or(label.as_str()),
             dm_tables: tables.map(member).collect::<Result<_, _>>()?,
             owners: owners.iter().map(owner).collect::<Result<_, _>>()?,
         })

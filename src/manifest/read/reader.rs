@@ -336,7 +336,12 @@ impl TreeReader {
     }
 
     /// One word out of `known`.
-    pub fn choice(&mut self, node: &Node, what: &str, known: &[&'static str]) -> Option<&'static str> {
+    pub fn choice(
+        &mut self,
+        node: &Node,
+        what: &str,
+        known: &[&'static str],
+    ) -> Option<&'static str> {
         let text = self.text(node)?;
         let choice = known.iter().find(|known| **known == text.trim());
         if choice.is_none() {

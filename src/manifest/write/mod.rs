@@ -57,7 +57,10 @@ pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yam
         ("agent", agent.as_ref().map(agent_ref)),
         ("admins", admins.as_deref().map(list)),
         ("keep", flagged(kept)),
-        ("console_edits", keeps_edits_at.as_ref().map(|_| text("keep"))),
+        (
+            "console_edits",
+            keeps_edits_at.as_ref().map(|_| text("keep")),
+        ),
         ("variables", section(variables, variable)),
         ("credentials", credentials.filled()),
         ("groups", groups),

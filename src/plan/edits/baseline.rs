@@ -217,7 +217,9 @@ fn translate(state: &mut State, catalogue: &Catalogue) {
         all(&catalogue.apps, &mut rights.hide_apps);
         if let Grants::Known(tables) = &mut rights.tables {
             let old = take(tables).into_iter();
-            *tables = old.map(|(t, mut held)| (grant(&t, &mut held), held)).collect();
+            *tables = old
+                .map(|(t, mut held)| (grant(&t, &mut held), held))
+                .collect();
         }
     }
     for datamart in state.datamarts.values_mut() {
@@ -257,7 +259,10 @@ pub(super) fn to_store(agreed: State, edited: State, ids: &Ids, resolved: &Resol
 /// whatever it leaves alone.
 pub(in crate::plan) fn of_base(job: Job) -> Option<Agreed> {
     let contents = job.observed.contents?;
-    let base = job.observed.base.filter(|_| job.observed.agreed.is_none())?;
+    let base = job
+        .observed
+        .base
+        .filter(|_| job.observed.agreed.is_none())?;
     let declared = base.tenants.get(&job.declared.key)?;
     if !declared.problems.is_empty() || declared.spec.deleted || job.rules.only_declared {
         return None;

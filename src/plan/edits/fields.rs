@@ -225,7 +225,9 @@ impl FieldMerger<'_> {
 
     fn tables(&self, kind: HolderKind, sides: &Sides<&Grants>) -> Grants {
         if let Some(known) = sides.map(|grants| grants.known()).present() {
-            return Grants::Known(Self::each(&known, |label, grants| self.grant(label, grants)));
+            return Grants::Known(Self::each(&known, |label, grants| {
+                self.grant(label, grants)
+            }));
         }
         let is_edited = self.shown_as_text.contains(&kind)
             && sides.sent.is_empty()
@@ -299,7 +301,10 @@ impl FieldMerger<'_> {
             let allowed = true;
             return Some(DatamartGrant { allowed, grant });
         }
-        let edit = self.find(&sides, sides.live.is_some_and(|held| is_broken(&held.grant)));
+        let edit = self.find(
+            &sides,
+            sides.live.is_some_and(|held| is_broken(&held.grant)),
+        );
         let is_changed = || match (sides.agreed, sides.declared) {
             // It is not declared, and the block is how a grant is taken away.
             (old, _) if self.resolved.is_revoked(datamart, key) => {

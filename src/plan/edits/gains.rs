@@ -76,7 +76,10 @@ pub(super) struct Surroundings {
 impl Surroundings {
     pub fn of(login: &Login, whole: [&State; 2]) -> Self {
         let users = whole.iter().filter_map(|state| state.users.get(login));
-        let groups = users.flat_map(|user| &user.groups).cloned().map(Holder::Group);
+        let groups = users
+            .flat_map(|user| &user.groups)
+            .cloned()
+            .map(Holder::Group);
         let holders: BTreeSet<Holder> = chain([Holder::User(login.clone())], groups).collect();
         let states = whole.map(|state| {
             let mut part = State::default();

@@ -55,7 +55,9 @@ impl<'a> Holds<'a> {
         let mut edited = self.state(self.undone, &BTreeSet::new());
         // Replacing grants that cannot be read is the risk `blind-write`.
         for holder in self.undone.iter().filter_map(Object::holder) {
-            let both = edited.rights_mut(&holder).zip(self.merge.declared.rights(&holder));
+            let both = edited
+                .rights_mut(&holder)
+                .zip(self.merge.declared.rights(&holder));
             if let Some((rights, declared)) = both.filter(|(r, _)| r.tables == Grants::Unknown) {
                 rights.tables = declared.tables.clone();
             }
@@ -126,7 +128,10 @@ impl<'a> Holds<'a> {
                 let decisions = self.job.observed.decisions;
                 let decision = decisions.and_then(|all| all.get(login));
                 match decision.filter(|decision| decision.is_removal()) {
-                    Some(_) => "was removed by the decision of an access review, and would be added again".into(),
+                    Some(_) => {
+                        "was removed by the decision of an access review, and would be added again"
+                            .into()
+                    }
                     None => "was last removed in the console, and would be added again".into(),
                 }
             }

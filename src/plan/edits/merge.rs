@@ -53,8 +53,7 @@ impl Merge {
             },
         };
         let is_text = |kind: &HolderKind| {
-            told_by == ToldBy::History
-                && contents.grant_formats.of(*kind) == Some(GrantForm::Text)
+            told_by == ToldBy::History && contents.grant_formats.of(*kind) == Some(GrantForm::Text)
         };
         let mut merger = Merger {
             job,
@@ -191,7 +190,10 @@ impl Merger<'_> {
         key: &T::Key,
         sides: &Sides<Option<&T>>,
     ) -> Option<[Option<T>; 4]> {
-        let is_ours = sides.sent.iter().any(|sent| sent.is_some() == sides.live.is_some());
+        let is_ours = sides
+            .sent
+            .iter()
+            .any(|sent| sent.is_some() == sides.live.is_some());
         let Some(live) = sides.live else {
             let agreed = sides.agreed.filter(|_| !is_ours)?;
             return Some([Some(agreed.clone()), None, None, None]);
@@ -274,12 +276,16 @@ impl Merger<'_> {
         // If someone whom the console added is gone at the next run, the console removed them.
         let added = (self.merge.left.users.keys()).filter(|login| !declared.contains_key(*login));
         let removed = missing.chain(added);
-        self.removed = (removed.filter(|l| !self.agreed.users.contains_key(*l)).cloned()).collect();
+        self.removed = (removed
+            .filter(|l| !self.agreed.users.contains_key(*l))
+            .cloned())
+        .collect();
 
         let decisions = self.job.observed.decisions;
         for (login, user) in declared.iter().filter(|(l, _)| !live.contains_key(*l)) {
             let decision = decisions.and_then(|all| all.get(login));
-            let is_back = self.removed.contains(login) || decision.is_some_and(Decision::is_removal);
+            let is_back =
+                self.removed.contains(login) || decision.is_some_and(Decision::is_removal);
             if is_back && self.merge.edited.insert(Object::User(login.clone())) {
                 self.merge.kept.users.insert(login.clone(), user.clone());
                 self.merge.returning.insert(login.clone());

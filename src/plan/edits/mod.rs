@@ -106,10 +106,12 @@ impl Edits {
         let kept = kept.as_ref().unwrap_or(&self.merge.declared);
         let mark = |changes: &mut [Change], old: &State| {
             for change in changes.iter_mut().filter(|_| self.merge.has_baseline) {
-                change.origin = change.target().map(|object| match object.is_same_in(old, kept) {
-                    true => Origin::Drift,
-                    false => Origin::Change,
-                });
+                change.origin = change
+                    .target()
+                    .map(|object| match object.is_same_in(old, kept) {
+                        true => Origin::Drift,
+                        false => Origin::Change,
+                    });
             }
         };
         let (mut left, mut partial) = (BTreeSet::new(), None);
@@ -137,13 +139,13 @@ impl Edits {
             partial = part;
         }
         plan.console_edits = self.list(job, resolved, &left);
-            if let Some((target, part)) = partial {
-                let rest = resolved.between(Some(target), resolved.after.clone());
-                let mut held = planner::part(job, contents, &rest);
-                mark(&mut held.changes, &rest.before);
-                (plan.steps.urgent.omitted).retain(|login| !rest.before.users.contains_key(login));
-                plan.split(part, held);
-            }
+        if let Some((target, part)) = partial {
+            let rest = resolved.between(Some(target), resolved.after.clone());
+            let mut held = planner::part(job, contents, &rest);
+            mark(&mut held.changes, &rest.before);
+            (plan.steps.urgent.omitted).retain(|login| !rest.before.users.contains_key(login));
+            plan.split(part, held);
+        }
         let sent = plan.changes.iter_mut().filter(|change| !change.held);
         sent.for_each(|change| mark(std::slice::from_mut(change), &self.merge.live));
         plan.warn_of_drift_within();
@@ -185,7 +187,9 @@ impl Edits {
 fn is_of_people(risk: &Risk) -> bool {
     use crate::model::RiskKind::*;
     match risk.kind {
-        DeleteGroup | MassRemoval | Unfilter | BlindWrite | OpenTable | LostZeros | UndoEdit => true,
+        DeleteGroup | MassRemoval | Unfilter | BlindWrite | OpenTable | LostZeros | UndoEdit => {
+            true
+        }
         DeleteTenant | DeactivateTenant | Overwrite | DeleteSecret | DataSource | Unguard => false,
     }
 }
@@ -194,7 +198,10 @@ impl TenantPlan {
     /// The people, groups and datamarts that change, and of which nothing is held.
     pub fn sent_whole(&self) -> BTreeSet<Object> {
         let objects = |held| {
-            let changes = self.changes.iter().filter(move |change| change.held == held);
+            let changes = self
+                .changes
+                .iter()
+                .filter(move |change| change.held == held);
             changes.filter_map(Change::target).collect::<BTreeSet<_>>()
         };
         // The plan of a tenant that could not be read did not know what would be held.
@@ -206,7 +213,10 @@ impl TenantPlan {
 
     /// The edits that stay under `console_edits: keep`.
     pub fn kept_edits(&self) -> impl Iterator<Item = &Change> {
-        let kept = self.console_edits.iter().filter(|edit| edit.fate == Fate::Kept);
+        let kept = self
+            .console_edits
+            .iter()
+            .filter(|edit| edit.fate == Fate::Kept);
         kept.map(|edit| &edit.change)
     }
 
@@ -230,10 +240,14 @@ impl TenantPlan {
         self.changes.extend(chain(part.changes, held.changes));
         self.resends.retain(|change| change.target().is_none());
         // Of the grants that are sent again, only those that could not be read are held.
-        let left = self.console_edits.iter().filter(|edit| edit.fate == Fate::Held);
+        let left = self
+            .console_edits
+            .iter()
+            .filter(|edit| edit.fate == Fate::Held);
         let left: HashSet<_> = left.map(|edit| edit.change.target()).collect();
         let sent: HashSet<_> = part.resends.iter().map(Change::target).collect();
-        held.resends.retain(|c| left.contains(&c.target()) && !sent.contains(&c.target()));
+        held.resends
+            .retain(|c| left.contains(&c.target()) && !sent.contains(&c.target()));
         self.resends.extend(chain(part.resends, held.resends));
         self.access = chain(held.access, part.access).collect();
         self.access.sort_by_key(|line| line.comparison.verdict);
@@ -248,14 +262,16 @@ impl TenantPlan {
             (change.action, change.origin, change.held)
                 == (Action::Update, Some(Origin::Change), false)
         };
-        let mixed: HashSet<_> = (self.changes.iter().filter(is_mixed).map(Change::target)).collect();
+        let mixed: HashSet<_> =
+            (self.changes.iter().filter(is_mixed).map(Change::target)).collect();
         let label = |field: &Field| match &field.table {
             Some(table) => format!("{table} {}", field.field),
             None => field.field.to_string(),
         };
         for ConsoleEdit { change, fate, .. } in &self.console_edits {
             if *fate == Fate::Undone && mixed.contains(&change.target()) {
-                let (object, fields) = (change.object(), change.fields.iter().map(label).join(", "));
+                let (object, fields) =
+                    (change.object(), change.fields.iter().map(label).join(", "));
                 let message = format!("{object} also has drift, which apply undoes: {fields}");
                 (self.warnings).push(Diagnostic::new("drift", message).at(change.at.as_ref()));
             }

@@ -21,7 +21,13 @@ const NOW_DECLARED: &str = "now-declared";
 const NOW_WHOLE: &str = "now-whole";
 
 /// The warnings which say that someone may see more than the access lines show.
-pub const MAY_WIDEN: [&str; 5] = [EDITS_KEPT, BASE_INVALID, UNDECLARED_MEMBERS, NOW_DECLARED, NOW_WHOLE];
+pub const MAY_WIDEN: [&str; 5] = [
+    EDITS_KEPT,
+    BASE_INVALID,
+    UNDECLARED_MEMBERS,
+    NOW_DECLARED,
+    NOW_WHOLE,
+];
 
 pub(super) fn broken_base(effect: &str, problem: &Diagnostic) -> Diagnostic {
     let start = format!("the base has a mistake, so {effect}: ");

@@ -15,10 +15,10 @@ use super::input::{Job, Mode, Observed, Rules};
 use super::planner::failed;
 use super::resolve::resolve;
 use super::{Plan, PolicyReach, Steps, TenantPlan, assume};
-use crate::model::{Decision, Login, 
-    Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, LiveCredential, LiveTenant,
-    LiveVariable, Name, Protect, Secret, State, TenantContents, TenantId, TenantKey, TenantSpec,
-    ValueSpec, fold,
+use crate::model::{
+    Catalogue, Consent, Decision, DeclaredTenant, Desired, Diagnostic, LiveCredential, LiveTenant,
+    LiveVariable, Login, Name, Protect, Secret, State, TenantContents, TenantId, TenantKey,
+    TenantSpec, ValueSpec, fold,
 };
 
 fn rules(protect: &Protect, today: Date) -> Rules<'_> {
@@ -34,8 +34,9 @@ fn rules(protect: &Protect, today: Date) -> Rules<'_> {
 /// Every check that needs no API. The plan's problems and warnings are the result.
 pub fn validate(desired: &Desired, selected: &[&DeclaredTenant], today: Date) -> Plan {
     let rules = rules(&desired.protect, today);
-    let check =
-        |declared: &&DeclaredTenant| between(Some((declared, &desired.protect)), declared, None, &rules);
+    let check = |declared: &&DeclaredTenant| {
+        between(Some((declared, &desired.protect)), declared, None, &rules)
+    };
     let mut plan = Plan::new(desired, selected.par_iter().map(check).collect(), "");
     plan.show_old_values();
     if selected.len() == desired.tenants.len() && !plan.has_problems() {
@@ -78,12 +79,7 @@ pub fn diff(
 }
 
 /// One tenant of a [`diff`], with no risk accepted.
-fn tenant(
-    base: &Desired,
-    head: &Desired,
-    new: &DeclaredTenant,
-    today: Date,
-) -> TenantPlan {
+fn tenant(base: &Desired, head: &Desired, new: &DeclaredTenant, today: Date) -> TenantPlan {
     let old = base.tenants.get(&new.key);
     let rules = rules(&head.protect, today);
     let decisions = head.decisions.get(&new.key);

@@ -236,7 +236,10 @@ impl<'a> Arranger<'a> {
         };
         let is_early = |l: &Login| before.users.contains_key(l) || first_owner == Some(l);
         let both = (pair.old).map_or(new.tables.clone(), |old| &old.tables | &new.tables);
-        let (first, last) = (save(&both, false, &is_early), save(&new.tables, is_renamed, &|_| true));
+        let (first, last) = (
+            save(&both, false, &is_early),
+            save(&new.tables, is_renamed, &|_| true),
+        );
         let grows = (pair.old).is_none_or(|old| !new.tables.is_subset(&old.tables));
         let differs =
             (pair.old).is_some_and(|old| old.tables != new.tables || old.owners != new.owners);

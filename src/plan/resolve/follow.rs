@@ -24,7 +24,12 @@ pub(super) fn groups<'a>(
     let Some(agreed) = job.observed.agreed else {
         return followed;
     };
-    let labels: HashMap<_, _> = contents.ids.groups.iter().map(|(l, id)| (id.0, l)).collect();
+    let labels: HashMap<_, _> = contents
+        .ids
+        .groups
+        .iter()
+        .map(|(l, id)| (id.0, l))
+        .collect();
     // The label that the manifests used comes last, and so wins.
     let names = agreed.groups.values().map(|each| (&each.value.name, each));
     let by_name = names.chain(&agreed.groups);
@@ -41,7 +46,10 @@ pub(super) fn groups<'a>(
         taken.extend(found.filter(|_| own.is_none() || own == Some(found)));
     }
     for (name, entry) in entries {
-        let mut former = entry.present().into_iter().flat_map(|spec| &spec.previously);
+        let mut former = entry
+            .present()
+            .into_iter()
+            .flat_map(|spec| &spec.previously);
         let is_lost = !live.has(name) && !former.clone().any(|old| live.has(old));
         let group = known(name).or_else(|| former.find_map(|old| known(old).filter(|_| is_lost)));
         let Some((group, id)) = group.and_then(|group| Some((group, group.id?))) else {
@@ -52,7 +60,13 @@ pub(super) fn groups<'a>(
             let old = &group.value.name;
             let is_as_agreed = old.is_like(name) || name.as_str() == format!("{old} (id {id})");
             let name_for = if is_as_agreed { old } else { name }.clone();
-            followed.insert(name, Followed { label, name: name_for });
+            followed.insert(
+                name,
+                Followed {
+                    label,
+                    name: name_for,
+                },
+            );
         }
     }
     followed
@@ -65,7 +79,8 @@ pub(super) fn datamarts(job: Job, contents: &TenantContents) -> BTreeMap<Name, N
     let lost = agreed.filter(|(old, _)| like(declared, old).is_some() && like(live, old).is_none());
     let followed = lost.filter_map(|(old, entry)| {
         let (label, _) = live.iter().find(|(_, id)| Some(id.0) == entry.id)?;
-        let is_free = like(declared, label).is_none() && !contents.twins.datamarts.contains_key(label);
+        let is_free =
+            like(declared, label).is_none() && !contents.twins.datamarts.contains_key(label);
         is_free.then(|| (old.clone(), label.clone()))
     });
     followed.collect()

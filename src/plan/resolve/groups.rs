@@ -67,7 +67,10 @@ pub(super) fn resolve<'a>(
         let others = live.groups.iter().filter(|(l, _)| !taken.contains(l));
         let (namesakes, free): (Vec<_>, Vec<_>) =
             others.partition(|(_, group)| meant.contains(&fold(group.name.as_str())));
-        for (label, _) in namesakes.into_iter().filter(|(l, _)| followed.contains_key(l)) {
+        for (label, _) in namesakes
+            .into_iter()
+            .filter(|(l, _)| followed.contains_key(l))
+        {
             let id = contents.ids.groups.get(label).copied().unwrap_or_default();
             (resolved.renamed).insert(format!("{label} (id {id})").into(), label.clone());
         }

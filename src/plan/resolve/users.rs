@@ -50,7 +50,10 @@ pub(super) fn resolve(
                 sheltered.push(login);
             } else {
                 // The merge puts back someone whom the console added, if the tenant keeps its edits.
-                let agreed = job.observed.agreed.filter(|_| job.spec.keeps_console_edits());
+                let agreed = job
+                    .observed
+                    .agreed
+                    .filter(|_| job.spec.keeps_console_edits());
                 if agreed.is_none_or(|agreed| agreed.users.contains_key(login)) {
                     removed.push(login);
                 }

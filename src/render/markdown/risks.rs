@@ -68,7 +68,10 @@ fn tokens(kind: &Risks) -> Vec<String> {
     match risks.map(|risk| risk.object.as_ref()).all_equal_value() {
         Ok(Some(RiskObject::User(login))) => vec![format!("{name}:*:{login}")],
         Ok(Some(
-            RiskObject::Group(object) | RiskObject::Variable(object) | RiskObject::Table(object) | RiskObject::Datamart(object),
+            RiskObject::Group(object)
+            | RiskObject::Variable(object)
+            | RiskObject::Table(object)
+            | RiskObject::Datamart(object),
         )) => {
             vec![format!("{name}:*:{object}")]
         }

@@ -46,7 +46,8 @@ pub const KEPT_EDITS: &str = "Console edits that stay";
 /// Says where a console edit would pass for a change, if any tenant has such changes.
 pub fn no_history(plan: &Plan) -> Option<String> {
     let is_blind = |tenant: &&TenantPlan| {
-        tenant.told_by == Some(ToldBy::Nothing) && tenant.changes.iter().any(|c| c.target().is_some())
+        tenant.told_by == Some(ToldBy::Nothing)
+            && tenant.changes.iter().any(|c| c.target().is_some())
     };
     let tenants = match plan.tenants.iter().filter(is_blind).count() {
         0 => return None,

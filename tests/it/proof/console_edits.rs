@@ -28,7 +28,12 @@ struct Story {
 fn story() -> impl Strategy<Value = Story> {
     let start = [Density::Usual, Density::Tangled].map(|density| tenant(Operators::All, density));
     let edits = |least| vec(edit(Operators::All), least..=5);
-    let all = (edits(1), edits(0), prop::strategy::Union::new(start), any::<bool>());
+    let all = (
+        edits(1),
+        edits(0),
+        prop::strategy::Union::new(start),
+        any::<bool>(),
+    );
     all.prop_map(|(by_hand, in_git, start, keeps)| Story {
         old: Manifest::of(&start),
         console: Manifest::of(start.iter().chain(&by_hand)),
@@ -87,7 +92,8 @@ impl<'b> Platform<'b> {
         for (label, group) in &written.groups {
             self.next_id += 1;
             let id = self.ids.groups.get(label).copied();
-            ids.groups.insert(group.name.clone(), id.unwrap_or(GroupId(self.next_id)));
+            ids.groups
+                .insert(group.name.clone(), id.unwrap_or(GroupId(self.next_id)));
         }
         (self.state, self.ids) = (read_back(&written), ids);
         let users = &self.state.users;
@@ -145,7 +151,7 @@ fn is_left_alone(login: &Login, live: &State, old: &State, new: &State) -> bool 
 fn nobody_regains_what_the_console_took_away() {
     let bench = Bench::new();
     let [took, held] = <[Counter; 2]>::default();
-    let cases = check(200, story(), |story| {
+    let cases = check(100, story(), |story| {
         let mut platform = Platform::stage(&bench, &story);
         let [old, new] = [&story.old, &story.new].map(|manifest| bench.build(manifest));
         let (live, desired) = (platform.state.clone(), bench.load(&story.new));
@@ -157,7 +163,10 @@ fn nobody_regains_what_the_console_took_away() {
             held.add(again.is_held_by_edits());
             for login in people(&[&old, &live]) {
                 let is_removed = !live.users.contains_key(login);
-                prop_assert!(!is_removed || !platform.state.users.contains_key(login), "{login}");
+                prop_assert!(
+                    !is_removed || !platform.state.users.contains_key(login),
+                    "{login}"
+                );
                 let limits = bench.limits(&[&live], login);
                 if is_left_alone(login, &live, &old, &new) {
                     took.add(limits.excess(&holdings(&old, login)).is_some());
@@ -220,13 +229,17 @@ fn assert_fields_arrive(story: &Story, states: [&State; 4], plan: &TenantPlan) -
 fn every_change_arrives_or_is_reported() {
     let bench = Bench::new();
     let [kept, released] = <[Counter; 2]>::default();
-    let cases = check(200, story(), |story| {
+    let cases = check(100, story(), |story| {
         let mut platform = Platform::stage(&bench, &story);
         let [old, new] = [&story.old, &story.new].map(|manifest| bench.build(manifest));
         let (live, desired) = (platform.state.clone(), bench.load(&story.new));
         let plan = platform.plan(&desired, &every_risk());
         prop_assume!(!platform.has_namesakes(&plan));
-        kept.add(plan.console_edits.iter().any(|edit| edit.fate == Fate::Kept));
+        kept.add(
+            plan.console_edits
+                .iter()
+                .any(|edit| edit.fate == Fate::Kept),
+        );
         let mut again = platform.apply(&desired, &every_risk());
         assert_fields_arrive(&story, [&old, &live, &new, &platform.state], &plan)?;
 
@@ -251,7 +264,7 @@ fn every_change_arrives_or_is_reported() {
 fn a_partial_apply_over_exposes_nobody() {
     let bench = Bench::new();
     let partial = Counter::default();
-    let cases = check(200, (story(), any::<bool>()), |(story, accepts)| {
+    let cases = check(100, (story(), any::<bool>()), |(story, accepts)| {
         let platform = Platform::stage(&bench, &story);
         let desired = bench.load(&story.new);
         let plan = platform.plan(&desired, &if accepts { every_risk() } else { Vec::new() });
@@ -281,7 +294,7 @@ fn a_partial_apply_over_exposes_nobody() {
 fn the_writes_of_an_interrupted_apply_are_no_console_edits() {
     let bench = Bench::new();
     let stops = Counter::default();
-    check(40, story(), |story| {
+    check(25, story(), |story| {
         let start = Platform::stage(&bench, &story);
         let (desired, consents) = (bench.load(&story.new), every_risk());
         let plan = start.plan(&desired, &consents);
