@@ -21,14 +21,14 @@ mod schema;
 mod settings;
 mod write;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 
 pub use self::base::{commit_of, load_base};
 pub use self::catalogue::{catalogue_text, check_catalogue_is_replaceable};
 pub use self::decisions::{keep_decisions, read_decisions};
-pub use self::export::export;
+pub use self::export::{Speller, export};
 use self::files::Folder;
 pub use self::files::ROOT_FILE;
 pub use self::schema::schema;
@@ -39,6 +39,14 @@ use crate::model::Desired;
 pub fn load(path: &Path, today: Date) -> Desired {
     match Folder::open(path, path, "") {
         Ok(folder) => fleet::load(&folder, today, false),
+        Err(problem) => fleet::stopped(*problem),
+    }
+}
+
+/// What [`load`] will give once these files are saved. Their paths start inside the folder.
+pub fn load_with(path: &Path, files: Vec<(PathBuf, Vec<u8>)>, today: Date) -> Desired {
+    match Folder::open_or_empty(path) {
+        Ok(folder) => fleet::load(&folder.with_unsaved(files), today, false),
         Err(problem) => fleet::stopped(*problem),
     }
 }

@@ -3,6 +3,7 @@
 
 mod blueprint;
 mod names;
+mod speller;
 mod staff;
 mod tenant;
 
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use itertools::{Itertools, chain};
 use rayon::prelude::*;
 
+pub use self::speller::Speller;
 use self::staff::Staff;
 use super::catalogue_text;
 use super::document::FORMAT;

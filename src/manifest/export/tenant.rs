@@ -8,15 +8,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::names::Naming;
+use super::speller::Speller;
 use super::staff::Staff;
-use crate::manifest::damage::{is_garbled, plain_login};
 use crate::manifest::files::redact;
 use crate::manifest::read::{MASK, datamarts_can_express};
 use crate::model::{
-    Catalogue, ColumnKind, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared,
-    Diagnostic, FunctionRight, Functions, FunctionsSpec, Grant, GrantSpec, GroupKind, GroupSpec,
-    Holder, Index, LiveTenant, LiveVariable, Located, Login, Name, Names, Place, Rights,
-    RightsSpec, Secret, Section, State, TenantContents, TenantSpec, Test, Text, User, UserSpec,
+    Catalogue, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared, Diagnostic,
+    Functions, Grant, GroupKind, GroupSpec, Holder, LiveTenant, LiveVariable, Located, Login, Name,
+    Place, Rights, RightsSpec, Secret, Section, State, TenantContents, TenantSpec, User, UserSpec,
     ValueSpec, VariableSpec, fold, is_admin_group,
 };
 
@@ -75,7 +74,7 @@ const SECRET_CREDENTIAL: Omission = (
 );
 
 struct Draft<'a> {
-    nowhere: Place,
+    speller: Speller,
     staff: &'a Staff,
     gaps: BTreeMap<Omission, Vec<String>>,
 }
@@ -88,7 +87,7 @@ pub fn draft(
     with_values: bool,
 ) -> (TenantSpec, Vec<Diagnostic>) {
     let mut draft = Draft {
-        nowhere: Place::start_of(String::new()),
+        speller: Speller::new(Place::start_of(String::new())),
         staff,
         gaps: BTreeMap::new(),
     };
@@ -130,10 +129,6 @@ fn written(name: Option<&Name>) -> Option<Name> {
     name.filter(|name| !name.as_str().is_empty()).cloned()
 }
 
-fn is_writable(login: &Login) -> bool {
-    !login.as_str().is_empty() && plain_login(login.as_str()) == login.as_str()
-}
-
 /// Whether a manifest may declare the group under this label.
 fn is_declarable(state: &State, label: &Name) -> bool {
     state.groups.get(label).is_some_and(|group| {
@@ -149,8 +144,7 @@ fn is_outside(state: &State, label: &Name) -> bool {
 
 impl Draft<'_> {
     fn put<T>(&self, value: T) -> Located<T> {
-        let at = self.nowhere.clone();
-        Located { value, at }
+        self.speller.put(value)
     }
 
     fn declare<K: Ord + Clone, T>(&self, section: &mut Section<K, T>, key: &K, spec: T) {
@@ -185,13 +179,13 @@ impl Draft<'_> {
                 previously: Vec::new(),
                 rights: self.rights(&group.rights, catalogue, label.as_str()),
                 functions: functions
-                    .and_then(|f| self.or_leave(self.functions(f), ODD_FUNCTIONS, label)),
+                    .and_then(|f| self.or_leave(self.speller.functions(f), ODD_FUNCTIONS, label)),
             };
             self.declare(&mut spec.groups, label, group);
         }
         let (staff, mut admins) = (self.staff, BTreeSet::new());
         for (login, user) in &state.users {
-            if !is_writable(login) {
+            if !Speller::can_write(login) {
                 self.leave(NO_LOGIN, format_args!("user {login:?}"));
                 spec.users.whole = false;
             } else if !staff.has(login) {
@@ -226,77 +220,24 @@ impl Draft<'_> {
         } = rights;
         let known = self.or_leave(tables.known(), UNKNOWN_GRANTS, holder);
         let tables = known.and_then(|tables| {
-            let grant = |(table, grant): (_, &Arc<Grant>)| self.grant(table, grant, catalogue);
+            let grant =
+                |(table, grant): (_, &Arc<Grant>)| self.speller.grant(table, grant, catalogue);
             let grants = tables.iter().map(grant).collect();
             self.or_leave(grants, ODD_GRANTS, holder)
         });
         RightsSpec {
-            desks: self.or_leave(self.labels(desks, &catalogue.desks), GONE_DESK, holder),
-            hide_apps: self.or_leave(self.labels(hide_apps, &catalogue.apps), GONE_APP, holder),
+            desks: self.or_leave(
+                self.speller.labels(desks, &catalogue.desks),
+                GONE_DESK,
+                holder,
+            ),
+            hide_apps: self.or_leave(
+                self.speller.labels(hide_apps, &catalogue.apps),
+                GONE_APP,
+                holder,
+            ),
             tables,
         }
-    }
-
-    /// The label, if a manifest that names it would resolve to the same thing.
-    fn label<T>(&self, label: &Name, index: &Index<T>) -> Option<Located<Name>> {
-        written(index.find(label).ok().filter(|found| *found == label)).map(|name| self.put(name))
-    }
-
-    fn labels<T>(&self, labels: &Names, index: &Index<T>) -> Option<Vec<Located<Name>>> {
-        labels.iter().map(|name| self.label(name, index)).collect()
-    }
-
-    fn grant(&self, table: &Name, grant: &Grant, catalogue: &Catalogue) -> Option<GrantSpec> {
-        let Grant {
-            filters,
-            hide_columns,
-            export,
-            show_unlinked,
-            expires,
-        } = grant;
-        let live = catalogue.tables.get(table)?;
-        let columns = &live.columns;
-        let filters = filters.iter().map(|filter| {
-            let writable = match &filter.test {
-                Test::Other(_) => false,
-                Test::In(values) | Test::NotIn(values) if values.as_slice().is_empty() => false,
-                test => {
-                    let read = live
-                        .kind_of(&filter.column)
-                        .respelled(test, ColumnKind::read);
-                    let is_sound =
-                        |value: &Text| !value.trim().is_empty() && !is_garbled(value, false);
-                    read.is_ok_and(|read| read == *test) && test.values().all(is_sound)
-                }
-            };
-            let column = self.label(&filter.column, columns)?;
-            writable.then(|| (column, filter.test.clone()))
-        });
-        Some(GrantSpec {
-            table: self.label(table, &catalogue.tables)?,
-            filters: filters.collect::<Option<_>>()?,
-            hide_columns: self.labels(hide_columns, columns)?,
-            export: *export,
-            show_unlinked: *show_unlinked,
-            expires: *expires,
-        })
-    }
-
-    fn functions(&self, functions: &Functions) -> Option<FunctionsSpec> {
-        let Functions {
-            suites,
-            allow,
-            block,
-        } = functions;
-        let allow = allow.iter().map(|(function, rights)| {
-            let readable = rights.contains(&FunctionRight::Read);
-            readable.then(|| (self.put(function.clone()), rights.iter().copied().collect()))
-        });
-        Some(FunctionsSpec {
-            suites: suites.iter().cloned().collect(),
-            allow: allow.collect::<Option<_>>()?,
-            block: block.iter().map(|name| self.put(name.clone())).collect(),
-        })
     }
 
     fn datamarts(&mut self, contents: &TenantContents) -> BTreeMap<Name, Located<DatamartSpec>> {
@@ -322,10 +263,12 @@ impl Draft<'_> {
     ) -> DatamartSpec {
         let state = &contents.state;
         let person = |login: &Login| {
-            (state.users.contains_key(login) && !self.staff.has(login) && is_writable(login))
+            (state.users.contains_key(login) && !self.staff.has(login) && Speller::can_write(login))
                 .then(|| login.clone())
         };
-        let tables = self.labels(&datamart.tables, &contents.catalogue.tables);
+        let tables = self
+            .speller
+            .labels(&datamart.tables, &contents.catalogue.tables);
         let owner = |login| Some(self.put(person(login)?));
         let owners = datamart.owners.iter().map(owner).collect();
         let groups = self.holders(datamart, contents, |holder| match holder {
@@ -356,7 +299,7 @@ impl Draft<'_> {
             let Some(name) = name(holder) else { continue };
             let mut filters = held.grant.filters.iter();
             let expressible = filters.all(|filter| datamarts_can_express(&filter.test));
-            let grant = self.grant(table, &held.grant, &contents.catalogue);
+            let grant = self.speller.grant(table, &held.grant, &contents.catalogue);
             let grant = grant.filter(|_| expressible && datamart.tables.contains(table))?;
             let allowed = held.allowed;
             let grants = holders.entry(name?).or_default();

@@ -1,6 +1,6 @@
 //! Finds the files under PATH. No file outside it is read, whatever a pull request names.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Component, Path, PathBuf};
 
 use foldhash::HashSet;
@@ -15,6 +15,7 @@ pub const ROOT_FILE: &str = "horus.yaml";
 pub const IGNORE_FILE: &str = ".horusignore";
 
 /// The folder of manifests. Its methods take paths that are relative to it.
+#[derive(Clone)]
 pub struct Folder {
     /// The folder's real path, with links resolved.
     top: PathBuf,
@@ -24,6 +25,8 @@ pub struct Folder {
     typed: PathBuf,
     /// What stands before each path in messages, such as `main:`.
     prefix: String,
+    /// Files that are read from here and not from the disk, by their path inside the folder.
+    unsaved: BTreeMap<PathBuf, Vec<u8>>,
 }
 
 pub fn is_manifest(path: &Path) -> bool {
@@ -44,6 +47,20 @@ pub fn is_json(inside: &Path) -> bool {
         .iter()
         .any(|part| part.as_encoded_bytes().starts_with(b"."));
     has_extension(inside, &["json", "jsonl", "ndjson"]) && !is_hidden
+}
+
+/// `a/../b` as `b`, with no look at the disk. `None` if it leads out of the folder.
+fn without_dots(path: &Path) -> Option<PathBuf> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::Normal(name) => plain.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if plain.pop() => {}
+            Component::ParentDir | Component::RootDir | Component::Prefix(_) => return None,
+        }
+    }
+    Some(plain)
 }
 
 fn has_extension(path: &Path, known: &[&str]) -> bool {
@@ -70,7 +87,29 @@ impl Folder {
             only: path.file_name().filter(|_| !is_folder).map(PathBuf::from),
             typed: folder_of(typed),
             prefix: prefix.to_owned(),
+            unsaved: BTreeMap::new(),
         })
+    }
+
+    /// The same, where a folder that does not exist yet counts as empty.
+    pub fn open_or_empty(path: &Path) -> Result<Self, Box<Diagnostic>> {
+        if path.exists() {
+            return Self::open(path, path, "");
+        }
+        Ok(Self {
+            top: path.to_owned(),
+            only: None,
+            typed: path.to_owned(),
+            prefix: String::new(),
+            unsaved: BTreeMap::new(),
+        })
+    }
+
+    /// The folder as it will be once these files, changed or new, are saved.
+    pub fn with_unsaved(&self, files: impl IntoIterator<Item = (PathBuf, Vec<u8>)>) -> Self {
+        let mut folder = self.clone();
+        folder.unsaved.extend(files);
+        folder
     }
 
     pub fn root_file(&self) -> &Path {
@@ -78,7 +117,7 @@ impl Folder {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.top.join(name).symlink_metadata().is_ok()
+        self.unsaved.contains_key(Path::new(name)) || self.top.join(name).symlink_metadata().is_ok()
     }
 
     /// Whether a file at the top counts: it is among the `listed` ones, or beside the one file given.
@@ -161,6 +200,8 @@ impl Folder {
         }
         // The root file cannot be ignored: that would switch off every policy and protection.
         files.extend(self.top.join(ROOT_FILE).is_file().then(|| ROOT_FILE.into()));
+        let is_new = |file: &&PathBuf| is_manifest(file) && !self.top.join(file).exists();
+        files.extend(self.unsaved.keys().filter(is_new).cloned());
         files.sort();
         files.dedup();
         Ok(files)
@@ -171,16 +212,29 @@ impl Folder {
     }
 
     pub fn read_bytes(&self, file: &Path) -> Result<Vec<u8>, Box<Diagnostic>> {
-        read_bytes(&self.locate(file)?.0, &self.label(file))
+        let (real, inside) = self.locate(file)?;
+        match self.unsaved.get(&inside) {
+            Some(bytes) => Ok(bytes.clone()),
+            None => read_bytes(&real, &self.label(file)),
+        }
     }
 
     /// Where a file really is, and its path inside the folder, provided that it is inside.
     pub fn locate(&self, file: &Path) -> Result<(PathBuf, PathBuf), Box<Diagnostic>> {
         let label = || self.label(file);
-        let real = self.top.join(file).canonicalize().map_err(|error| {
-            let message = format!("cannot read {}: {error}", label());
-            Diagnostic::new("unreadable-file", message)
-        })?;
+        let unsaved = || {
+            let inside = without_dots(file)?;
+            self.unsaved
+                .contains_key(&inside)
+                .then(|| self.top.join(inside))
+        };
+        let real = self.top.join(file).canonicalize();
+        let real = real
+            .or_else(|error| unsaved().ok_or(error))
+            .map_err(|error| {
+                let message = format!("cannot read {}: {error}", label());
+                Diagnostic::new("unreadable-file", message)
+            })?;
         let inside = match real.strip_prefix(&self.top) {
             Ok(inside) => inside.to_owned(),
             Err(_) if self.only.as_deref() == Some(file) => file.to_owned(),
