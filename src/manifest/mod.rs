@@ -12,6 +12,8 @@ mod document;
 mod expand;
 mod export;
 mod files;
+#[allow(dead_code, unused_imports, reason = "its callers follow")]
+mod fit;
 mod fleet;
 mod git;
 mod limits;

@@ -121,6 +121,10 @@ impl TakenRows {
         taken_rows
     }
 
+    pub fn of(&self, source: &str) -> Option<&RowSet> {
+        self.by_source.get(source).map(Arc::as_ref)
+    }
+
     /// The rows for a policy's `for_each`. A file is read again only for columns that no generator uses.
     pub fn rows_for(
         &self,

@@ -10,6 +10,7 @@ use crate::manifest::read::{TreeReader, read_tenant};
 use crate::manifest::schema::{self, FixedMap};
 use crate::model::{Diagnostic, Name, fold};
 
+#[derive(Clone)]
 pub struct Layer {
     /// The blueprint's name or the tenant's key.
     pub key: Node,
@@ -24,6 +25,7 @@ pub struct Layer {
     pub ambiguous: bool,
 }
 
+#[derive(Clone)]
 pub struct Generator {
     pub for_each: Node,
     /// A folded column, and the value or values that take a row.

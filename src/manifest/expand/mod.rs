@@ -28,20 +28,22 @@ use jiff::civil::Date;
 
 use self::fill::Filler;
 use self::generate::TakenRows;
-pub use self::layer::{Blueprints, Layer, ancestry};
+pub use self::layer::{Blueprints, Generator, Layer, ancestry};
 use self::overlay::overlay;
-use self::params::Params;
-pub use self::placeholder::escape;
+pub use self::params::{FileKind, Param, Params, SheetRef};
+pub use self::placeholder::{Piece, escape, pieces};
 pub use self::policies::Policies;
 use self::policies::TenantPolicies;
-use self::role::NodeRole;
+pub use self::role::NodeRole;
+pub use self::rows::RowSet;
 pub use self::sheets::Sheets;
 use self::sheets::StrayRows;
 use super::limits::{self, SizeBudget, TENANT_VALUES};
 use super::node::Node;
 use super::read::{TreeReader, read_tenant};
 use crate::model::{
-    CatalogueFile, DeclaredTenant, DeskTables, Renames, TenantKey, TenantSpec, did_you_mean, fold,
+    CatalogueFile, DeclaredTenant, DeskTables, Diagnostic, Renames, TenantKey, TenantSpec,
+    did_you_mean, fold,
 };
 
 /// What all tenants share.
@@ -132,6 +134,30 @@ impl<'a> UnbuiltTenant<'a> {
         let problems = strays.problems.get(self.params.tenant());
         self.reader
             .report_all(problems.into_iter().flatten().cloned());
+    }
+
+    /// Its blueprints, lowest first, and then its own entry.
+    pub fn layers(&self) -> Vec<&Layer> {
+        self.inherited.iter().copied().chain([&self.own]).collect()
+    }
+
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// The rows of a param that generators go through.
+    pub fn rows(&self, param: &str) -> Option<&RowSet> {
+        self.taken_rows.of(param)
+    }
+
+    /// The spec that its layers give, right or wrong, and every problem and warning about it.
+    pub fn expand(&self, fleet: &FleetInputs) -> (TenantSpec, Vec<Diagnostic>) {
+        let mut reader = TreeReader::on(fleet.today);
+        let tree = self.tree(!matches!(self.state, Readiness::TooLarge), &mut reader);
+        let spec = read_tenant(&mut reader, &tree);
+        let mut told = self.reader.problems.clone();
+        told.extend(reader.problems.into_iter().chain(reader.warnings));
+        (spec, told)
     }
 
     pub fn finish(mut self, fleet: &FleetInputs) -> DeclaredTenant {

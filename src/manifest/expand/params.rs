@@ -26,6 +26,7 @@ pub const FILE_KEYS: [&str; 3] = ["csv", "xlsx", "json"];
 const MOST_DIGITS: u64 = 64;
 
 /// A param that names a file of rows.
+#[derive(Clone)]
 pub struct SheetRef {
     /// Relative to the manifest that it is written in.
     pub path: Node,
@@ -123,6 +124,10 @@ impl Params {
             );
             reader.fail(site, "unknown-param", message, hint)
         })
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Param> {
+        self.0.get(name)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Param)> {

@@ -7,7 +7,7 @@ use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
 use crate::model::fold;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Piece<'a> {
     Literal(&'a str),
     Param(&'a str),
@@ -53,7 +53,7 @@ pub fn escape(text: &str) -> String {
 }
 
 /// The placeholders of a tree: enough to tell what it will expand to without expanding it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Uses {
     pub params: BTreeMap<String, u64>,
     /// The columns by folded name, each with the node that first uses it.

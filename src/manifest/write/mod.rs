@@ -5,13 +5,12 @@ mod yaml;
 
 use std::fmt::Display;
 
-pub use self::rights::group;
-use self::rights::{datamart, user};
+pub use self::rights::{datamart, datamart_grants, group, user};
 pub use self::yaml::Yaml;
 use super::expand::escape;
 use crate::model::{
-    Agent, Declared, DeclaredTenant, SecretRef, Section, TemplateRef, TenantKey, TenantSpec,
-    ValueSpec, VariableSpec,
+    Agent, CredentialSpec, Declared, DeclaredTenant, SecretRef, Section, TemplateRef, TenantKey,
+    TenantSpec, ValueSpec, VariableSpec,
 };
 
 /// One tenant's expanded manifest.
@@ -22,6 +21,58 @@ pub fn show(tenant: &DeclaredTenant) -> String {
 /// What stands under `tenants`. `extends` names a blueprint that brings groups.
 pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yaml {
     let TenantSpec {
+        variables,
+        credentials,
+        groups,
+        users,
+        datamarts,
+        ..
+    } = spec;
+    let keeps_groups = is_kept(groups) || (extends.is_some() && !groups.whole);
+    let kept = [
+        ("users", is_kept(users)),
+        ("groups", keeps_groups),
+        ("variables", is_kept(variables)),
+    ];
+    let credentials = map_with(credentials, |fields| credential(fields));
+    let datamarts = map_with(datamarts, |spec| datamart(spec));
+    let groups = section(groups, group).filter(|_| extends.is_none() || !groups.entries.is_empty());
+    let [
+        id,
+        name,
+        domain,
+        active,
+        deleted,
+        template,
+        agent,
+        admins,
+        console_edits,
+    ] = head(spec);
+    let tenant = Yaml::fields([
+        id,
+        name,
+        domain,
+        active,
+        deleted,
+        ("extends", list(extends).filled()),
+        template,
+        agent,
+        admins,
+        ("keep", flagged(kept)),
+        console_edits,
+        ("variables", section(variables, variable)),
+        ("credentials", credentials.filled()),
+        ("groups", groups),
+        ("users", section(users, user)),
+        ("datamarts", datamarts.filled()),
+    ]);
+    // A tenant's key is the one text in which nothing is a placeholder.
+    Yaml::Map(vec![(key.to_string(), tenant)])
+}
+
+/// The keys of a tenant that hold no entries.
+pub fn head(spec: &TenantSpec) -> [(&'static str, Option<Yaml>); 9] {
+    let TenantSpec {
         id,
         name,
         domain,
@@ -31,44 +82,26 @@ pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yam
         agent,
         admins,
         keeps_edits_at,
-        variables,
-        credentials,
-        groups,
-        users,
-        datamarts,
+        variables: _,
+        credentials: _,
+        groups: _,
+        users: _,
+        datamarts: _,
     } = spec;
-    let keeps_groups = is_kept(groups) || (extends.is_some() && !groups.whole);
-    let kept = [
-        ("users", is_kept(users)),
-        ("groups", keeps_groups),
-        ("variables", is_kept(variables)),
-    ];
-    let credentials = map_with(credentials, |fields| map_with(fields.iter(), value));
-    let datamarts = map_with(datamarts, |spec| datamart(spec));
-    let groups = section(groups, group).filter(|_| extends.is_none() || !groups.entries.is_empty());
-    let tenant = Yaml::fields([
+    [
         ("id", id.as_deref().map(text)),
         ("name", name.as_deref().map(text)),
         ("domain", domain.as_ref().map(text)),
         ("active", active.map(Yaml::Bool)),
         ("deleted", deleted.then_some(Yaml::Bool(true))),
-        ("extends", list(extends).filled()),
         ("template", template.as_deref().map(template_ref)),
         ("agent", agent.as_ref().map(agent_ref)),
         ("admins", admins.as_deref().map(list)),
-        ("keep", flagged(kept)),
         (
             "console_edits",
             keeps_edits_at.as_ref().map(|_| text("keep")),
         ),
-        ("variables", section(variables, variable)),
-        ("credentials", credentials.filled()),
-        ("groups", groups),
-        ("users", section(users, user)),
-        ("datamarts", datamarts.filled()),
-    ]);
-    // A tenant's key is the one text in which nothing is a placeholder.
-    Yaml::Map(vec![(key.to_string(), tenant)])
+    ]
 }
 
 fn text(value: impl Display) -> Yaml {
@@ -107,7 +140,7 @@ fn is_kept<K, T>(section: &Section<K, T>) -> bool {
 fn section<K: Display, T>(section: &Section<K, T>, write: fn(&T) -> Yaml) -> Option<Yaml> {
     let entries = map_with(&section.entries, |entry| match &entry.value {
         Declared::Present(spec) => write(spec),
-        Declared::Deleted => map([("deleted", Yaml::Bool(true))]).inline(),
+        Declared::Deleted => deleted(),
     });
     (section.whole || is_kept(section)).then_some(entries)
 }
@@ -140,7 +173,15 @@ fn value(value: &ValueSpec) -> Yaml {
     }
 }
 
-fn variable(spec: &VariableSpec) -> Yaml {
+pub fn deleted() -> Yaml {
+    map([("deleted", Yaml::Bool(true))]).inline()
+}
+
+pub fn credential(fields: &CredentialSpec) -> Yaml {
+    map_with(fields, value)
+}
+
+pub fn variable(spec: &VariableSpec) -> Yaml {
     match map_with(&spec.overrides, value).filled() {
         Some(overrides) => map([("value", value(&spec.value)), ("overrides", overrides)]).inline(),
         None => value(&spec.value),

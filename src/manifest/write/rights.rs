@@ -172,11 +172,13 @@ pub fn datamart(spec: &DatamartSpec) -> Yaml {
 }
 
 fn holders<K: Display>(holders: &[(Located<K>, Vec<DatamartGrantSpec>)]) -> Yaml {
-    let one = |spec: &DatamartGrantSpec| {
+    let each = holders.iter();
+    map(each.map(|(holder, grants)| (&holder.value, datamart_grants(grants))))
+}
+
+pub fn datamart_grants(grants: &[DatamartGrantSpec]) -> Yaml {
+    map(grants.iter().map(|spec| {
         let flag = (!spec.allowed).then_some(Yaml::Bool(false));
         grant(&spec.grant, ("allowed", flag))
-    };
-    map(holders
-        .iter()
-        .map(|(holder, grants)| (&holder.value, map(grants.iter().map(one)))))
+    }))
 }

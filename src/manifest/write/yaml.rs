@@ -6,6 +6,7 @@ use crate::manifest::damage::is_invisible;
 
 const LINE_WIDTH: usize = 100;
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Yaml {
     Text(String),
     Bool(bool),
@@ -27,6 +28,53 @@ impl Yaml {
     pub fn texts(items: impl IntoIterator<Item = impl ToString>) -> Self {
         let texts = items.into_iter().map(|item| Self::Text(item.to_string()));
         Self::List(texts.collect())
+    }
+
+    /// Itself, however it is laid out.
+    pub fn bare(&self) -> &Self {
+        match self {
+            Self::Inline(inner) => inner.bare(),
+            _ => self,
+        }
+    }
+
+    pub fn bare_mut(&mut self) -> &mut Self {
+        match self {
+            Self::Inline(inner) => inner.bare_mut(),
+            _ => self,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self.bare() {
+            Self::Text(text) => Some(text),
+            Self::Bool(value) => Some(if *value { "true" } else { "false" }),
+            _ => None,
+        }
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.bare(), Self::Map(_))
+    }
+
+    pub fn entries(&self) -> &[(String, Self)] {
+        match self.bare() {
+            Self::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// Where a list is expected, one value is a list of one.
+    pub fn items(&self) -> &[Self] {
+        match self.bare() {
+            Self::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let mut entries = self.entries().iter();
+        entries.find_map(|(name, value)| (name == key).then_some(value))
     }
 
     pub fn inline(self) -> Self {
@@ -79,7 +127,11 @@ impl Yaml {
                 for item in items {
                     // The dash takes the place of a space before the item's first line.
                     let dash = out.len() + indent;
-                    item.block(indent + 2, out);
+                    let line = matches!(item, Self::Inline(_)).then(|| item.flow());
+                    match line.filter(|line| indent + line.len() < LINE_WIDTH) {
+                        Some(line) => out.extend([&margin, "  ", &line, "\n"]),
+                        None => item.block(indent + 2, out),
+                    }
                     out.replace_range(dash..=dash, "-");
                 }
             }

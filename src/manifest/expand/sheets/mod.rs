@@ -50,12 +50,15 @@ impl<'a> Sheets<'a> {
         }
     }
 
+    /// The path as it is written, from the top of the folder. One that is in no manifest yet starts at `home`.
+    pub fn path_of(&self, sheet: &SheetRef, home: &Path) -> PathBuf {
+        let home = self.homes.get(&sheet.path.at.source.path).unwrap_or(&home);
+        home.join(sheet.path.as_str().trim().replace('\\', "/"))
+    }
+
     /// The path of the file inside the folder.
     pub fn locate(&self, sheet: &SheetRef) -> Result<PathBuf, Box<Diagnostic>> {
-        let path = &sheet.path;
-        let home = self.homes.get(&path.at.source.path).copied();
-        let written = path.as_str().trim().replace('\\', "/");
-        let file = home.unwrap_or(Path::new("")).join(written);
+        let (path, file) = (&sheet.path, self.path_of(sheet, Path::new("")));
         let (_, inside) = self.folder.locate(&file).map_err(|mut problem| {
             let hint = "the path is relative to this manifest";
             problem.hint.get_or_insert_with(|| hint.into());

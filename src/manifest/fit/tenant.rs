@@ -1,0 +1,519 @@
+//! The steps of fitting one tenant: params, then rows, then exceptions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::exception::{Revision, Sides, combine, exception, revise};
+use super::kind::Proposal;
+use super::source::{Source, Storage};
+use super::template::with_stars;
+use super::tree::{self, EntryName, Part, differing, distance, head, lines, pairs, same};
+use super::{CanWrite, Comparison, EntryEdit, Fit, NewTenant, params};
+use crate::manifest::expand::{
+    FileKind, FleetInputs, Layer, NodeRole, Param, Piece, RowSet, UnbuiltTenant, escape,
+};
+use crate::manifest::node::{Case, Content, Node};
+use crate::manifest::write::{Yaml, deleted};
+use crate::model::{Diagnostic, TenantSpec};
+
+pub struct Fitting<'a> {
+    fleet: &'a FleetInputs<'a>,
+    own: &'a Layer,
+    /// The params that the tenant's entry must get.
+    params: BTreeMap<String, Yaml>,
+    /// The params that stand in for files while the tenant is expanded.
+    stand_ins: BTreeMap<String, Node>,
+    sources: Vec<Source<'a>>,
+    fit: Fit,
+}
+
+impl<'a> Fitting<'a> {
+    fn new(fleet: &'a FleetInputs<'a>, own: &'a Layer) -> Self {
+        Self {
+            fleet,
+            own,
+            params: BTreeMap::new(),
+            stand_ins: BTreeMap::new(),
+            sources: Vec::new(),
+            fit: Fit::default(),
+        }
+    }
+
+    pub fn refit(
+        fleet: &'a FleetInputs<'a>,
+        own: &'a Layer,
+        current: &TenantSpec,
+        wanted: &TenantSpec,
+        can_write: CanWrite<'a>,
+    ) -> Fit {
+        let mut fitting = Self::new(fleet, own);
+        let unbuilt = fitting.unbuilt();
+        let (old, _) = unbuilt.expand(fleet);
+        let known = params::values(unbuilt.params());
+        fitting.params = params::choose(&unbuilt.layers(), &known, Some(current), wanted);
+        fitting.find_sources(&unbuilt, can_write);
+        let mut touched = differing(current, wanted);
+        for entry in &touched {
+            fitting.choose_rows(entry, &old, current, wanted);
+        }
+        let new = fitting.settle();
+        if let Some(new) = &new {
+            touched.extend(differing(&old, new));
+        }
+        fitting.finish(new.as_ref().unwrap_or(&old), current, wanted, &touched)
+    }
+
+    pub fn fit_new(
+        fleet: &'a FleetInputs<'a>,
+        own: &'a Layer,
+        tenant: &NewTenant,
+        wanted: &mut TenantSpec,
+        adapt: impl FnOnce(&TenantSpec, &mut TenantSpec),
+    ) -> Fit {
+        let mut fitting = Self::new(fleet, own);
+        let unbuilt = fitting.unbuilt();
+        let known = params::values(unbuilt.params());
+        fitting.params = params::choose(&unbuilt.layers(), &known, None, wanted);
+        fitting.name_files(&unbuilt, tenant);
+        fitting.find_sources(&fitting.unbuilt(), &|_, _| true);
+        for source in &mut fitting.sources {
+            // The rows of a file that exists are used, and left as they are.
+            if matches!(source.storage, Storage::Csv(..)) && !source.is_empty() {
+                source.storage = Storage::ReadOnly;
+            } else if source.is_empty() {
+                fitting
+                    .stand_ins
+                    .insert(source.name.clone(), source.as_list());
+            }
+        }
+        let (old, _) = fitting.unbuilt().expand(fleet);
+        for entry in &differing(&old, wanted) {
+            fitting.choose_rows(entry, &old, &old, wanted);
+        }
+        let base = fitting.settle().unwrap_or(old);
+        for source in fitting.sources.iter().filter(|source| source.is_empty()) {
+            let is_default = known.get(&Piece::Param(&source.name)) == Some(&Vec::new());
+            if !source.is_changed() && !is_default {
+                fitting
+                    .params
+                    .insert(source.name.clone(), Yaml::List(Vec::new()));
+            }
+        }
+        adapt(&base, wanted);
+        fitting.compare(&base, wanted);
+        fitting.finish(&base, &base, wanted, &differing(&base, wanted))
+    }
+
+    /// The tenant with its new params and rows, and without what its own entry writes.
+    fn unbuilt(&self) -> UnbuiltTenant<'a> {
+        let mut own = self.own.clone();
+        own.written = own.written.with_entries(Vec::new());
+        let mut new = BTreeMap::new();
+        new.extend(
+            self.params
+                .iter()
+                .map(|(name, value)| (name, node_of(value, &own.key))),
+        );
+        new.extend(
+            self.stand_ins
+                .iter()
+                .map(|(name, list)| (name, list.clone())),
+        );
+        let changed = self.sources.iter().filter(|source| source.is_changed());
+        new.extend(changed.map(|source| (&source.name, source.as_list())));
+        let old = own.params.iter().flat_map(Node::entries);
+        let old = old.filter(|(key, _)| !new.contains_key(&Case::Matters.key(key).into_owned()));
+        let old = old.cloned().collect_vec();
+        let new = new
+            .into_iter()
+            .map(|(name, value)| (own.key.with_text(name), value));
+        own.params = Some(own.key.with_entries(old.into_iter().chain(new).collect()));
+        UnbuiltTenant::new(own, self.fleet)
+    }
+
+    /// Gives a new tenant a file for its people, where the blueprints name none that it can use.
+    fn name_files(&mut self, unbuilt: &UnbuiltTenant, tenant: &NewTenant) {
+        let layers = unbuilt.layers();
+        for generator in layers.iter().flat_map(|layer| &layer.generators) {
+            let name = generator.source();
+            let needs_file = match unbuilt.params().find(name) {
+                Some(Param::Value(list)) if !list.items().is_empty() => false,
+                None | Some(Param::Value(_)) => generator.sections.get(Part::Users.key()).is_some(),
+                Some(Param::Sheet(sheet)) => {
+                    !tenant.key_is_a_file_name
+                        && sheet.kind == FileKind::Csv
+                        && sheet.conditions.is_empty()
+                }
+            };
+            if needs_file && !generator.uses.columns.contains_key("") {
+                let file = Yaml::Text((tenant.own_file)(name));
+                let param = Yaml::fields([("csv", Some(file))]).inline();
+                self.params.insert(name.to_owned(), param);
+            }
+        }
+    }
+
+    fn find_sources(&mut self, unbuilt: &UnbuiltTenant, can_write: CanWrite<'a>) {
+        let (layers, none) = (unbuilt.layers(), RowSet::default());
+        let known = params::values(unbuilt.params());
+        let generators = || layers.iter().flat_map(|layer| &layer.generators);
+        for name in generators().map(|each| each.source()).unique() {
+            let rows = unbuilt.rows(name).unwrap_or(&none);
+            let (list, storage) = match unbuilt.params().find(name) {
+                None => (None, Storage::List),
+                Some(Param::Value(list)) => (Some(list), Storage::List),
+                Some(Param::Sheet(sheet)) => {
+                    let file = rows.rows.first().map(|row| row.at.source.path.clone());
+                    // A file that is not there yet can be made only if it is the tenant's own.
+                    let is_own = sheet.conditions.is_empty()
+                        && (self.params.contains_key(name)
+                            || sheet.path.as_str().contains(self.own.key.as_str()));
+                    let file = file.or(is_own.then(String::new));
+                    let file =
+                        file.filter(|file| sheet.kind == FileKind::Csv && can_write(file, ""));
+                    let csv = |file| Storage::Csv(sheet.clone(), file);
+                    (None, file.map_or(Storage::ReadOnly, csv))
+                }
+            };
+            let users = generators()
+                .filter(|each| each.source() == name)
+                .collect_vec();
+            (self.sources).push(Source::new(
+                &users,
+                &known,
+                (list, rows),
+                storage,
+                can_write,
+            ));
+        }
+    }
+
+    /// `old` is what the rows give now.
+    fn choose_rows(
+        &mut self,
+        entry @ (part, name): &EntryName,
+        old: &TenantSpec,
+        current: &TenantSpec,
+        wanted: &TenantSpec,
+    ) {
+        let tree = part.whole_entry(wanted, name);
+        if let Some(source) = self.sources.iter_mut().find(|source| source.has(entry)) {
+            if !matches!(source.storage, Storage::ReadOnly) {
+                change_rows(source, entry, old, wanted, tree);
+            }
+        } else if let (Some(tree), None) = (tree, part.entry(current, name)) {
+            // An entry that is written by hand stays so.
+            self.add_rows(entry, &tree);
+        }
+    }
+
+    fn add_rows(&mut self, entry @ (part, name): &EntryName, tree: &Yaml) {
+        let name = escape(name);
+        let sources = self.sources.iter().enumerate();
+        let sources = sources.filter(|(_, source)| source.writes(*part));
+        let search = |(at, source): (usize, &'_ Source<'a>), nearest| {
+            let search = source.search(entry, &name, None, tree);
+            Some((
+                at,
+                if nearest {
+                    search.nearest()
+                } else {
+                    search.best()
+                }?,
+            ))
+        };
+        let closest = |nearest| {
+            let found = sources.clone().filter_map(|source| search(source, nearest));
+            found.min_by_key(|(_, proposal)| proposal.distance)
+        };
+        let best = closest(false);
+        let is_typical =
+            (best.as_ref()).is_some_and(|(_, one)| one.distance == 0 && one.rows.len() == 1);
+        let nearest = (!is_typical).then(|| closest(true)).flatten();
+        if let Some((at, one)) = nearest.as_ref().or(best.as_ref().filter(|_| is_typical)) {
+            self.fit.comparisons.push(Comparison {
+                entry: entry.clone(),
+                pattern: one
+                    .rows
+                    .first()
+                    .map(|rows| pattern(&self.sources[*at], rows.kind)),
+                is_generated: true,
+                difference: (one.distance > 0).then(|| (one.tree.clone(), Some(tree.clone()))),
+            });
+        }
+        if let Some((at, best)) = best.filter(|(_, best)| saves_lines(*part, best, tree)) {
+            let source = &mut self.sources[at];
+            let is_open = match source.storage {
+                // `[]` stands where there is no file of people, and `users` reads better than a list.
+                Storage::List => *part != Part::Users || !source.is_empty(),
+                Storage::Csv(..) => true,
+                Storage::ReadOnly => false,
+            };
+            if is_open {
+                source.plan(entry, &best.rows);
+            }
+        }
+    }
+
+    /// What the tenant inherits with its new params and rows, if it has any. A row that the
+    /// expansion refuses is given up, and its entry gets an exception.
+    fn settle(&mut self) -> Option<TenantSpec> {
+        loop {
+            if self.params.is_empty() && !self.sources.iter().any(Source::is_changed) {
+                return None;
+            }
+            let (spec, problems): (_, Vec<Diagnostic>) = self.unbuilt().expand(self.fleet);
+            let withdraw = |source: &mut Source| source.withdraw(problems.iter());
+            if self
+                .sources
+                .iter_mut()
+                .map(withdraw)
+                .filter(|any| *any)
+                .count()
+                == 0
+            {
+                return Some(spec);
+            }
+        }
+    }
+
+    /// Compares the entries that no search for rows has compared.
+    fn compare(&mut self, base: &TenantSpec, wanted: &TenantSpec) {
+        let compared = self
+            .fit
+            .comparisons
+            .iter()
+            .map(|one| (one.entry.0, &*one.entry.1));
+        let compared: foldhash::HashSet<_> = compared.collect();
+        let mut more = Vec::new();
+        for part in Part::ALL {
+            let names = part
+                .names(base)
+                .into_iter()
+                .merge(part.names(wanted))
+                .dedup();
+            for name in names.filter(|name| !compared.contains(&(part, name))) {
+                let [usual, actual] = [base, wanted].map(|spec| part.whole_entry(spec, name));
+                let entry = (part, name.to_owned());
+                let generated = self
+                    .sources
+                    .iter()
+                    .find_map(|source| Some(pattern(source, source.kind_of(&entry)?)));
+                let differs = distance(part.role(), usual.as_ref(), actual.as_ref()) > 0;
+                more.push(Comparison {
+                    is_generated: generated.is_some(),
+                    pattern: usual
+                        .as_ref()
+                        .map(|_| generated.unwrap_or_else(|| name.to_owned())),
+                    difference: usual
+                        .filter(|_| differs || actual.is_none())
+                        .map(|usual| (usual, actual)),
+                    entry,
+                });
+            }
+        }
+        self.fit.comparisons.extend(more);
+    }
+
+    fn finish(
+        mut self,
+        base: &TenantSpec,
+        current: &TenantSpec,
+        wanted: &TenantSpec,
+        touched: &BTreeSet<EntryName>,
+    ) -> Fit {
+        let mut edits = self.head_edits(base, current, wanted);
+        for source in &self.sources {
+            self.params
+                .extend(source.param().map(|value| (source.name.clone(), value)));
+            self.fit.sheets.extend(source.sheet_edit());
+        }
+        let own = self.own.params.as_ref();
+        let mut params = Section::new(own, Case::Matters);
+        for (name, value) in &self.params {
+            params.set(name, value.clone());
+        }
+        edits.extend(params.finish("params", false));
+
+        for part in Part::ALL {
+            let case = NodeRole::Tenant.child(part.key()).case();
+            let mut section = Section::new(self.own.written.get(part.key()), case);
+            for entry @ (_, name) in touched.iter().filter(|(of, _)| *of == part) {
+                let [base, current, wanted] =
+                    [base, current, wanted].map(|spec| part.entry(spec, name));
+                let Ok(exception) = exception(part, base.as_ref(), wanted.as_ref()) else {
+                    self.fit.unfit.push(entry.clone());
+                    continue;
+                };
+                match (section.written.get(&**name), exception) {
+                    (Some((key, own)), exception) => {
+                        let sides = Sides {
+                            base: base.as_ref(),
+                            current: current.as_ref(),
+                            wanted: wanted.as_ref(),
+                            exception: exception.as_ref(),
+                        };
+                        section
+                            .revisions
+                            .push((key, revise(part.role(), own, sides)));
+                    }
+                    (None, exception) => section
+                        .added
+                        .extend(exception.map(|new| (escape(name), new))),
+                }
+            }
+            // An empty list says that there is nobody, and no list says nothing.
+            let must_stay = part.is_whole(wanted) && !part.is_whole(base);
+            edits.extend(section.finish(part.key(), must_stay));
+        }
+        self.fit.entry = edits;
+        self.fit
+    }
+
+    /// The keys that are no list of entries, such as `name`, `admins` and `keep`.
+    fn head_edits(
+        &self,
+        base: &TenantSpec,
+        current: &TenantSpec,
+        wanted: &TenantSpec,
+    ) -> Vec<EntryEdit> {
+        let [inherited, before, after] = [base, current, wanted].map(|spec| head(spec, base));
+        let mut edits = Vec::new();
+        for (key, before, after) in pairs(Some(&before), Some(&after)) {
+            let path = vec![key.to_owned()];
+            let is_written = self.own.written.get(key).is_some();
+            edits.extend(match after {
+                _ if same(before, after) => None,
+                _ if same(inherited.get(key), after) => {
+                    is_written.then_some(EntryEdit::Remove(path))
+                }
+                Some(value) => Some(EntryEdit::Set(path, value.clone())),
+                None => tree::is_list(key).then(|| EntryEdit::Set(path, Yaml::List(Vec::new()))),
+            });
+        }
+        edits
+    }
+}
+
+/// One map of the tenant's entry, such as `users`, and what is to change in it.
+struct Section<'a> {
+    own: Option<&'a Node>,
+    written: HashMap<std::borrow::Cow<'a, str>, &'a (Node, Node)>,
+    revisions: Vec<(&'a Node, Revision)>,
+    added: Vec<(String, Yaml)>,
+}
+
+impl<'a> Section<'a> {
+    fn new(own: Option<&'a Node>, case: Case) -> Self {
+        let entries = own.into_iter().flat_map(Node::entries);
+        Self {
+            own,
+            written: entries.map(|entry| (case.key(&entry.0), entry)).collect(),
+            revisions: Vec::new(),
+            added: Vec::new(),
+        }
+    }
+
+    fn set(&mut self, name: &str, value: Yaml) {
+        match self.written.get(name) {
+            Some((key, _)) => self.revisions.push((key, Revision::Replace(value))),
+            None => self.added.push((name.to_owned(), value)),
+        }
+    }
+
+    fn finish(self, key: &str, must_stay: bool) -> Vec<EntryEdit> {
+        match self.own {
+            Some(own) => combine(own, self.revisions, self.added, must_stay).under(key),
+            None if self.added.is_empty() && !must_stay => Vec::new(),
+            None => Revision::Replace(Yaml::Map(self.added)).under(key),
+        }
+    }
+}
+
+/// An entry's rows change only if that brings them closer. Otherwise it gets an exception.
+fn change_rows(
+    source: &mut Source,
+    entry @ (part, name): &EntryName,
+    old: &TenantSpec,
+    wanted: &TenantSpec,
+    tree: Option<Yaml>,
+) {
+    let Some(tree) = tree else {
+        // The item of a list can write several groups, and stays as long as any of them does.
+        let is_wanted = |(part, name): EntryName| part.whole_entry(wanted, &name).is_some();
+        let stays = match part {
+            Part::Users => part.whole_entry(old, name).is_none(),
+            _ => source.written_with(entry).any(is_wanted),
+        };
+        if !stays {
+            source.plan(entry, &[]);
+        }
+        return;
+    };
+    let before = part.whole_entry(old, name);
+    let can_stay = before.is_some() && can_reach(*part, before.as_ref(), &tree);
+    let before = before.unwrap_or_else(deleted);
+    let score = |given: &Yaml| {
+        let is_misnamed = !same(given.get("name"), tree.get("name"));
+        (distance(part.role(), Some(given), Some(&tree)), is_misnamed)
+    };
+    let is_better = |best: &Proposal| match can_stay {
+        true => score(&best.tree) < score(&before) && saves_lines(*part, best, &tree),
+        false => saves_lines(*part, best, &tree),
+    };
+    let escaped = escape(name);
+    let best = source.search(entry, &escaped, Some(&before), &tree).best();
+    match best.filter(is_better) {
+        Some(best) => source.plan(entry, &best.rows),
+        None if !can_stay => source.plan(entry, &[]),
+        None => {}
+    }
+}
+
+fn can_reach(part: Part, base: Option<&Yaml>, wanted: &Yaml) -> bool {
+    exception(part, base, Some(wanted)).is_ok()
+}
+
+/// Whether these rows and their exception are better than the entry written in full.
+fn saves_lines(part: Part, rows: &Proposal, wanted: &Yaml) -> bool {
+    let role = part.role();
+    match exception(part, Some(&rows.tree), Some(wanted)) {
+        Err(_) => false,
+        Ok(_) if rows.distance == 0 => true,
+        // A role that gives mostly what the person does not have would mislead.
+        Ok(_) if part == Part::Users && rows.distance >= distance(role, None, Some(wanted)) => {
+            false
+        }
+        Ok(rest) => rest.is_none_or(|rest| lines(role, &rest) <= lines(role, wanted)),
+    }
+}
+
+/// What to call the entries that a kind of row writes.
+fn pattern(source: &Source, kind: usize) -> String {
+    let kind = source.kind(kind);
+    match kind.entries.first() {
+        Some(template) if template.part != Part::Users => with_stars(&template.key),
+        _ => kind.cells.values().flatten().join(", "),
+    }
+}
+
+/// A param as if the tenant's entry had it written.
+fn node_of(value: &Yaml, place: &Node) -> Node {
+    let content = match value.bare() {
+        Yaml::List(items) => Content::List(items.iter().map(|item| node_of(item, place)).collect()),
+        Yaml::Map(entries) => {
+            let entry =
+                |(key, value): &(String, Yaml)| (place.with_text(key), node_of(value, place));
+            Content::Map(entries.iter().map(entry).collect())
+        }
+        text => Content::Text(
+            text.as_str()
+                .unwrap_or_default()
+                .replace("$${", "${")
+                .into(),
+        ),
+    };
+    Node::new(content, place.at.clone())
+}
