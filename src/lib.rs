@@ -4,6 +4,7 @@ pub mod access;
 pub mod api;
 pub mod apply;
 pub mod cli;
+pub mod doctor;
 pub mod manifest;
 pub mod model;
 pub mod observe;

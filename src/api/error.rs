@@ -4,12 +4,16 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use super::body::MOST_MEGABYTES;
+use super::connect::NoConnection;
 use crate::model::{Diagnostic, Message, Missing, SecretRef, Unsendable};
+
+const CHECK_ADDRESS: &str = "check --api-url or HORUS_API_URL, which must end in /v1";
+const CHECK_CLIENT_TOKEN: &str = "HORUS_CLIENT_TOKEN must hold the Client Token, from the tab Desenvolvedor of your Cliente in the console; one tenant's token goes in HORUS_TENANT_TOKEN";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
-    #[error("the API cannot be reached ({0})")]
-    Unreachable(String),
+    #[error(transparent)]
+    NoConnection(#[from] NoConnection),
     #[error("no answer within {} s", .0.as_secs_f64())]
     Timeout(Duration),
     #[error("the connection closed before the answer was complete")]
@@ -70,8 +74,8 @@ impl Fault {
     /// Whether the same request may fare better in a moment.
     pub(super) fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable(_) | Self::RateLimited => true,
-            Self::Timeout(_) | Self::Cut | Self::Server(_) => true,
+            Self::NoConnection(cause) => cause.is_transient(),
+            Self::RateLimited | Self::Timeout(_) | Self::Cut | Self::Server(_) => true,
             Self::WebPage(status) | Self::Unreadable { status, .. } => !(400..500).contains(status),
             Self::Redirect(_) | Self::Misshapen { .. } | Self::TooLong => false,
             Self::TokenRefused(_) | Self::NoSeat(_) | Self::Refused(_) => false,
@@ -81,12 +85,20 @@ impl Fault {
         }
     }
 
+    /// Whether it is what a wrong address or proxy gives.
+    pub(super) fn suggests_wrong_address(&self) -> bool {
+        match self {
+            Self::WebPage(status) | Self::Unreadable { status, .. } => *status < 500,
+            other => matches!(other, Self::NoConnection(_)),
+        }
+    }
+
     /// Whether the request may have reached the server. If so, it may have taken effect whatever
     /// the answer says: a write can be stored, in whole or in part, and then be refused.
     pub(super) fn may_have_arrived(&self) -> bool {
         !matches!(
             self,
-            Self::Unreachable(_)
+            Self::NoConnection(_)
                 | Self::Inconsistent(_)
                 | Self::Unsendable(_)
                 | Self::Secret(..)
@@ -95,20 +107,16 @@ impl Fault {
     }
 
     fn code_and_hint(&self) -> (&'static str, String) {
-        let address = "check --api-url or HORUS_API_URL, which must end in /v1";
         let (code, hint) = match self {
-            Self::Unreachable(_) => (
-                "api-unreachable",
-                "check the network, the API address and any proxy (HTTPS_PROXY)",
-            ),
+            Self::NoConnection(cause) => cause.code_and_hint(),
             Self::Timeout(_) => (
                 "api-timeout",
                 "run again, with a longer --timeout if need be",
             ),
             Self::Cut | Self::Server(_) | Self::Inconsistent(_) => ("api-failed", "run again"),
             Self::WebPage(500..) => ("api-failed", "run again"),
-            Self::Redirect(_) => ("api-redirect", address),
-            Self::WebPage(_) | Self::Unreadable { .. } => ("api-unreadable", address),
+            Self::Redirect(_) => ("api-redirect", CHECK_ADDRESS),
+            Self::WebPage(_) | Self::Unreadable { .. } => ("api-unreadable", CHECK_ADDRESS),
             Self::Misshapen { .. } | Self::TooLong => (
                 "api-unreadable",
                 "check the API address; if it is right, tell HorusBI support of this answer",
@@ -165,8 +173,35 @@ impl Error {
 
     /// The problem of failing to do `what`, as in "read the users of tenant 1234".
     pub fn cannot(&self, what: impl Into<Message>) -> Diagnostic {
-        let (code, hint) = self.fault.code_and_hint();
+        let request = self.request.as_deref().unwrap_or_default();
+        // Every run starts with one of these two, which any real server has.
+        let is_first = ["GET /tenants", "GET /tenant"].contains(&request);
+        let (code, hint) = match &self.fault {
+            Fault::TokenRefused(_) | Fault::Refused(Refusal { status: 403, .. })
+                if request == "GET /tenants" =>
+            {
+                ("token-refused", CHECK_CLIENT_TOKEN.to_owned())
+            }
+            Fault::Refused(Refusal { status: 404, .. })
+                if is_first && self.code() != Some("TENANT_NOT_FOUND") =>
+            {
+                ("api-unreadable", CHECK_ADDRESS.to_owned())
+            }
+            fault => fault.code_and_hint(),
+        };
         Diagnostic::new(code, ("cannot ", what, format!(": {self}"))).hint(hint)
+    }
+
+    /// The same error without the server's own words, which may name a customer or a person.
+    pub fn anonymous(mut self) -> Self {
+        if let Fault::TokenRefused(refusal)
+        | Fault::NoSeat(refusal)
+        | Fault::Server(refusal)
+        | Fault::Refused(refusal) = &mut self.fault
+        {
+            refusal.message = None;
+        }
+        self
     }
 }
 

@@ -6,8 +6,10 @@
 mod address;
 mod body;
 mod cancel;
+mod connect;
 mod envelope;
 mod error;
+mod inspect;
 mod loads;
 mod numbers;
 mod reader;
@@ -27,7 +29,9 @@ use std::time::Duration;
 
 pub use address::{Address, DEFAULT_ADDRESS};
 pub use cancel::Cancel;
-pub use error::{Error, Fault};
+pub use connect::NoConnection;
+pub use error::{Error, Fault, Refusal};
+pub use inspect::{Config, RawWrite};
 pub use reader::Reader;
 pub use records::*;
 pub use writer::Writer;

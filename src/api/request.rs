@@ -30,6 +30,8 @@ pub(super) struct Request<'a> {
     /// Other values that the answer must not repeat.
     pub sensitive: Vec<Secret>,
     pub least_timeout: Duration,
+    /// It is sent to see an error, so a 5xx is an answer and is not tried again.
+    pub expects_error: bool,
 }
 
 impl<'a> Request<'a> {
@@ -43,6 +45,7 @@ impl<'a> Request<'a> {
             tenant: None,
             sensitive: Vec::new(),
             least_timeout: Duration::ZERO,
+            expects_error: false,
         }
     }
 

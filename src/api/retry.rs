@@ -20,9 +20,12 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(3))
     .without_max_times();
 
-/// The time for retries where a long wait is unlikely to help: the API has never answered, so the
-/// address may be wrong, or the same endpoint has already used up the full time.
+/// The time for retries where a long wait is unlikely to help: the API has never answered, or the
+/// same endpoint has already used up the full time.
 const SHORT_LIMIT: Duration = Duration::from_secs(5);
+/// The time where the API has never answered, and the failure is one that a wrong address gives.
+/// It is enough for a server on this machine that is just starting.
+const SHORTEST_LIMIT: Duration = Duration::from_millis(500);
 
 /// A longer wait is announced.
 const NOTICEABLE: Duration = Duration::from_secs(3);
@@ -132,7 +135,10 @@ impl Retries {
         if let (Fault::RateLimited, Some(answer)) = (&error.fault, endpoint.last_answer) {
             since = since.max(answer);
         }
-        let own = since + self.limit(has_answered && !endpoint.was_given_up);
+        let own = match !has_answered && error.fault.suggests_wrong_address() {
+            true => since + SHORTEST_LIMIT,
+            false => since + self.limit(has_answered && !endpoint.was_given_up),
+        };
         let deadline = outage_ends.map_or(own, |ends| ends.min(own));
         endpoint.was_given_up |= deadline <= now;
         (deadline > now).then_some(deadline)

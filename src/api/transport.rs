@@ -1,16 +1,17 @@
 //! HTTP for the whole run: one client, one limit on requests in flight, one pace.
 
-use std::error::Error as _;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use jiff::Timestamp;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use jiff::{SignedDuration, Timestamp};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, DATE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, redirect};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use super::body::BodyReader;
+use super::connect::NoConnection;
 use super::error::{Error, Fault};
 use super::redact::Redactor;
 use super::request::{Effect, Request};
@@ -26,6 +27,8 @@ const DEFAULT_PAUSE: Duration = Duration::from_millis(250);
 pub(super) struct Transport {
     pub options: Options,
     pub retries: Retries,
+    /// How far the server's clock is ahead, by the first answer that had a date.
+    pub clock_offset: OnceLock<SignedDuration>,
     client: Client,
     throttle: Throttle,
     bodies: BodyReader,
@@ -34,12 +37,7 @@ pub(super) struct Transport {
 impl Transport {
     pub fn new(mut options: Options) -> Result<Self, Error> {
         options.concurrency = options.concurrency.clamp(1, usize::from(u16::MAX));
-        // It fails only where a provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_crypto();
         let mut client = Client::builder()
             .user_agent(concat!("horus-sync/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -53,7 +51,8 @@ impl Transport {
             client = client.tls_certs_only([]);
         }
         Ok(Self {
-            client: client.build().map_err(|e| Fault::Unreachable(cause(e)))?,
+            client: client.build().map_err(NoConnection::of)?,
+            clock_offset: OnceLock::new(),
             throttle: Throttle::new(options.concurrency),
             retries: Retries::new(options.retry_for, options.on_wait),
             bodies: BodyReader::default(),
@@ -84,9 +83,10 @@ impl Transport {
             let answer = self.attempt(&request, turn, is_first.swap(false, Relaxed));
             answer.await.map_err(|fault| error(fault, true))
         };
-        self.retries
-            .run(cancel, attempt, |error| !error.awaits_read)
-            .await
+        let is_expected =
+            |fault: &Fault| request.expects_error && matches!(fault, Fault::Server(_));
+        let is_safe = |error: &Error| !error.awaits_read && !is_expected(&error.fault);
+        self.retries.run(cancel, attempt, is_safe).await
     }
 
     /// Waits until `request` may start. After Ctrl-C no write starts. A read still does, to check
@@ -153,12 +153,17 @@ impl Transport {
             _ if error.is_builder() => Fault::Inconsistent(
                 "the token holds a character that an HTTP header cannot".to_owned(),
             ),
-            _ if error.is_connect() => Fault::Unreachable(cause(error)),
+            _ if error.is_connect() => NoConnection::of(error).into(),
             _ if error.is_timeout() => Fault::Timeout(timeout),
             _ => Fault::Cut,
         };
         let response = http.send().await.map_err(fault)?;
         let status = response.status().as_u16();
+        if self.clock_offset.get().is_none()
+            && let Some(offset) = response.headers().get(DATE).and_then(time_until)
+        {
+            self.clock_offset.get_or_init(|| offset);
+        }
         match (status, retry_after(response.headers())) {
             (429 | 503, Some(pause)) => self.pause(sent, pause),
             (429, None) => self.pause(sent, DEFAULT_PAUSE),
@@ -192,20 +197,25 @@ impl Transport {
     }
 }
 
-/// In seconds, or as a date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = text.parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let date = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
-    let wait = Timestamp::now().duration_until(date);
-    Some(wait.try_into().unwrap_or_default())
+pub(super) fn install_crypto() {
+    // It fails only where a provider is installed already.
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// The innermost cause, such as "Connection refused".
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().unwrap_or(&error).to_string()
+/// In seconds, or as a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?;
+    if let Ok(seconds) = value.to_str().ok()?.trim().parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    Some(time_until(value)?.try_into().unwrap_or_default())
+}
+
+fn time_until(date: &HeaderValue) -> Option<SignedDuration> {
+    let date = jiff::fmt::rfc2822::parse(date.to_str().ok()?.trim()).ok()?;
+    Some(Timestamp::now().duration_until(date.timestamp()))
 }

@@ -14,7 +14,7 @@ use super::wire::{Created, credential, datamart, functions, people, tenant};
 use super::{Cancel, CreatedTenant, Error, Fault};
 use crate::model::{
     Catalogue, CredentialWrite, Holder, Ids, LiveTenant, NewTenant, Secret, StoredGrant,
-    StoredRights, TableId, TenantContents, TenantKey, TenantUpdate, Write,
+    StoredRights, TenantContents, TenantKey, TenantUpdate, Write,
 };
 
 #[derive(Clone)]
@@ -70,10 +70,7 @@ impl Writer {
         tenant: &LiveTenant,
         update: &TenantUpdate,
     ) -> Result<(), Error> {
-        let mut values = self.values();
-        let body = tenant::Update::new(tenant, update, &mut values)?;
-        let request = Request::put("/tenants", Effect::Once, &body);
-        self.send_only(tenant, request.carrying(values.used)).await
+        self.update_tenant_with(tenant, update, None).await
     }
 
     pub async fn delete_tenant(&self, tenant: &LiveTenant) -> Result<(), Error> {
@@ -120,14 +117,10 @@ impl Writer {
         update: &Write,
     ) -> Result<bool, Error> {
         let mut rights = StoredRights::of(update, catalogue, ids)?;
-        rights.grants.get_or_insert_default().push(StoredGrant {
-            table: TableId(i32::MAX.unsigned_abs().into()),
-            filters: Vec::new(),
-            hide_columns: Vec::new(),
-            export: false,
-            show_unlinked: false,
-            expires: None,
-        });
+        rights
+            .grants
+            .get_or_insert_default()
+            .push(StoredGrant::invalid());
         let request = self.encode(update, &rights, catalogue, ids)?;
         match self.send_only(tenant, request).await {
             Ok(()) => Ok(false),
@@ -168,11 +161,12 @@ impl Writer {
                 Request::put("/tenant/users", Replace, &body)
             }
             Write::CreateGroup(group) => {
-                let body = people::GroupBody::new(None, group, rights);
+                let body = people::GroupBody::new(None, group.name.as_ref(), rights);
                 Request::post("/tenant/groups", Once, &body)
             }
             Write::UpdateGroup(group) => {
-                let body = people::GroupBody::new(Some(ids.group(&group.label)?), group, rights);
+                let id = ids.group(&group.label)?;
+                let body = people::GroupBody::new(Some(id), group.name.as_ref(), rights);
                 Request::put("/tenant/groups", Replace, &body)
             }
             Write::DeleteGroup(label) => {
@@ -213,12 +207,16 @@ impl Writer {
         })
     }
 
-    fn values(&self) -> SentValues<'_> {
+    pub(super) fn values(&self) -> SentValues<'_> {
         SentValues::new(&self.transport.options.secrets)
     }
 
     /// Sends a write whose answer holds nothing of use.
-    async fn send_only(&self, tenant: &LiveTenant, request: Request<'_>) -> Result<(), Error> {
+    pub(super) async fn send_only(
+        &self,
+        tenant: &LiveTenant,
+        request: Request<'_>,
+    ) -> Result<(), Error> {
         self.send(request.about(tenant)).await.map(|IgnoredAny| ())
     }
 

@@ -15,7 +15,6 @@ mod waves;
 use std::path::PathBuf;
 
 use self::log::Progress;
-use self::reread::read_again;
 use self::tenant::TenantRun;
 use crate::api::{Api, Cancel, Error, Fault, Writer};
 use crate::model::{Diagnostic, LiveTenant, TenantUpdate};
@@ -24,7 +23,8 @@ use crate::plan::{Plan, TenantPlan, WriteResult};
 use crate::survey::{NO_PROGRESS, OnProgress, Survey, Surveyor};
 
 pub use log::{Stop, WriteLog, was_not_tried};
-pub use reread::read_until;
+pub(crate) use reread::read_again;
+pub use reread::{Rereads, read_until};
 pub use secrets::check_secrets;
 pub use waves::WaveSender;
 

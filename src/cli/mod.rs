@@ -5,6 +5,7 @@ mod apply;
 mod catalogue;
 mod completions;
 mod diff;
+mod doctor;
 mod exit;
 mod flags;
 mod import;
@@ -79,6 +80,7 @@ enum Command {
     Load(load::Args),
     Upgrade(upgrade::Args),
     LoginUrl(login_url::Args),
+    Doctor(doctor::Args),
     Init(init::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -101,6 +103,7 @@ impl Command {
             Self::Load(args) => load::run(&args).await,
             Self::Upgrade(args) => upgrade::run(&args).await,
             Self::LoginUrl(args) => login_url::run(&args).await,
+            Self::Doctor(args) => doctor::run(&args).await,
             Self::Init(args) => init::run(&args),
             Self::Schema(_) => schema::run(),
             Self::Completions(args) => completions::run(&args),
@@ -118,6 +121,7 @@ impl Command {
             Self::Access(args) => (args.format.into(), Verb::Plan),
             Self::Why(args) => (args.format.into(), Verb::Plan),
             Self::Review(args) => (args.format.into(), Verb::Plan),
+            Self::Doctor(args) => (args.format.into(), Verb::Plan),
             Self::Status(args) => (args.format.into(), Verb::Apply),
             Self::Load(args) => (args.format.into(), Verb::Apply),
             Self::Upgrade(args) => (args.format.into(), Verb::Apply),

@@ -112,7 +112,8 @@ impl Connection {
             on_wait: super::progress::waiting,
             cancel: super::signal::INTERRUPTED.clone(),
             secrets: Secrets::new(environment(), self.sandbox),
-        })?;
+        });
+        let api = api.map_err(|error| error.cannot("set up the connection"))?;
         let options = SurveyOptions {
             address,
             consents: how.consents,

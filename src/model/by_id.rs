@@ -21,6 +21,20 @@ pub struct StoredGrant<C = ColumnId> {
     pub expires: Option<Date>,
 }
 
+impl StoredGrant {
+    /// A grant on a table that does not exist. A server that reads `tables` refuses it.
+    pub fn invalid() -> Self {
+        Self {
+            table: TableId(super::UNUSED_ID),
+            filters: Vec::new(),
+            hide_columns: Vec::new(),
+            export: false,
+            show_unlinked: false,
+            expires: None,
+        }
+    }
+}
+
 /// The lists of a user or group that every version of the API shows. `None` is not sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredLists {

@@ -6,6 +6,9 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+/// An id that nothing has, though it fits the API's columns.
+pub const UNUSED_ID: u64 = i32::MAX as u64;
+
 /// An id may come as a number, as a string of digits, or as the `id` of the object that it names.
 fn lenient<'de, D: Deserializer<'de>>(field: D) -> Result<u64, D::Error> {
     field.deserialize_any(AnyForm)

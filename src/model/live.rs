@@ -133,6 +133,8 @@ pub struct LiveVariable {
     pub overrides: BTreeMap<AgentId, Option<Secret>>,
     /// The API may not show overrides, so the variable may have some that are not listed.
     pub overrides_hidden: bool,
+    /// It came as a name and a value, a form that has no place for overrides.
+    pub is_bare: bool,
 }
 
 impl LiveVariable {
@@ -243,6 +245,8 @@ pub enum Slot {
 pub struct Sent {
     /// It is under a day old, and matches the secrets at hand.
     pub is_fresh: bool,
+    /// However old it is, nothing says that the values differ, and `--resend` was not given.
+    pub may_be_current: bool,
     /// It was made for the literal values that are declared now, however old it is.
     pub same_literals: bool,
     /// The agents that were sent an override which the API does not show.

@@ -3,6 +3,7 @@
 mod agreed;
 mod by_id;
 mod catalogue;
+pub mod checks;
 mod decision;
 mod desired;
 mod diagnostic;
@@ -31,6 +32,7 @@ mod write;
 pub use agreed::*;
 pub use by_id::*;
 pub use catalogue::*;
+pub use checks::ServerFacts;
 pub use decision::*;
 pub use desired::*;
 pub use diagnostic::*;

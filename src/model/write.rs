@@ -330,3 +330,19 @@ pub struct CredentialWrite {
     pub label: Name,
     pub fields: CredentialSpec,
 }
+
+impl VariableWrite {
+    /// The write that leaves a variable as it is. `None` if a value of it cannot be read.
+    pub fn kept(key: &Name, live: &super::LiveVariable) -> Option<Self> {
+        let overrides = live.overrides.iter();
+        let overrides =
+            overrides.map(|(agent, value)| Some((*agent, Outgoing::Kept(value.clone()?))));
+        Some(Self {
+            key: key.clone(),
+            value: Outgoing::Kept(live.value.clone()?),
+            protected: false,
+            had_overrides: false,
+            overrides: overrides.collect::<Option<_>>()?,
+        })
+    }
+}

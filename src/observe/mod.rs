@@ -6,7 +6,7 @@ mod records;
 mod tenants;
 
 pub use grants::{Evidence, GrantSource, InDatamarts, digest};
-pub use records::{FunctionsOf, Parts, ReadOptions, TenantRecords, only_if};
+pub use records::{FunctionsOf, Parts, ReadOptions, TenantRecords, admin_groups, only_if};
 pub use tenants::{all_tenants, find_created, find_tenants, read_again};
 
 use crate::model::{LiveTenant, TenantContents};

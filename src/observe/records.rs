@@ -275,7 +275,7 @@ impl TenantRecords {
 
 /// Every tenant has an admin group, and the API marks it in no way. If no group has its usual name,
 /// it was renamed. It is then taken to be the oldest, since it is made together with the tenant.
-pub(super) fn admin_groups(groups: &[GroupRecord]) -> BTreeSet<GroupId> {
+pub fn admin_groups(groups: &[GroupRecord]) -> BTreeSet<GroupId> {
     let named = groups.iter().filter(|group| is_admin_group(&group.name));
     let named: BTreeSet<_> = named.map(|group| group.id).collect();
     let oldest = || groups.iter().map(|group| group.id).min();

@@ -7,9 +7,9 @@ use jiff::civil::Date;
 use crate::access::Viewer;
 use crate::model::{
     Agreed, Catalogue, CatalogueEntry, Consent, Decision, DeclaredTenant, Desired, Diagnostic,
-    LiveTenant, Login, Message, Miss, Name, OverriddenDomain, Protect, SentSlots, Template,
-    TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep, Upgrading,
-    Write,
+    LiveTenant, Login, Message, Miss, Name, OverriddenDomain, Protect, SentSlots, ServerFacts,
+    Template, TemplateRef, TenantContents, TenantKey, TenantSpec, TenantStatus, UpgradeStep,
+    Upgrading, Write,
 };
 
 /// What holds for every tenant of a run.
@@ -49,6 +49,8 @@ pub struct Observed<'a> {
     /// For a tenant whose build failed: it is known that none of its tables was ever loaded.
     pub never_loaded: bool,
     pub sent: Option<&'a SentSlots>,
+    /// What `doctor` has found out about the server.
+    pub server: ServerFacts,
     pub overridden_domain: Option<&'a OverriddenDomain>,
     /// The [`Steps::target`](super::Steps::target) of a recent apply that did not finish.
     pub unfinished: Option<&'a str>,

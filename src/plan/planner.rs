@@ -170,6 +170,14 @@ fn people(
         || changes(job, contents, resolved, &touched, plan),
     );
     plan.warnings.extend(warnings);
+    if job.observed.server.stores_filters == Some(false)
+        && (plan.steps.waves.iter().flatten()).any(|write| write.restricts(&resolved.before))
+    {
+        let words = " gets no filter, because doctor found that this server does not store them";
+        let hint = "ask HorusBI support, and then run doctor --scratch again";
+        plan.problems
+            .push(job.diagnostic("filters-dropped", words).hint(hint));
+    }
     if plan.preview && job.stage == Stage::Unready {
         // Nobody can tell yet which of these exist.
         let created = plan

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::model::{
-    Catalogue, Grant, GrantForm, Holder, HolderKind, Name, Names, RightsWrite, State, Tables,
-    TenantContents, Trust, UserWrite, Write,
+    Catalogue, Grant, GrantForm, Holder, HolderKind, Name, Names, RightsWrite, ServerFacts, State,
+    Tables, TenantContents, Trust, UserWrite, Write,
 };
 
 /// `apply` sends no trial and no repair that is not named here.
@@ -68,11 +68,17 @@ impl Safeguards {
     pub fn new(
         waves: &[Vec<Write>],
         contents: &TenantContents,
+        server: ServerFacts,
         is_owned: impl Fn(&Holder) -> bool,
     ) -> Self {
-        let trials = HolderKind::BOTH.map(|kind| trials(kind, waves, contents));
+        // A trial has nothing to find out where `doctor` has the answer.
+        let kinds = HolderKind::BOTH
+            .into_iter()
+            .filter(|_| server.stores_filters.is_none());
         Self {
-            trials: trials.concat(),
+            trials: kinds
+                .flat_map(|kind| trials(kind, waves, contents))
+                .collect(),
             repairs: repairs(waves, &is_owned),
             unchecked: Vec::new(),
         }

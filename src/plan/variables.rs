@@ -35,6 +35,9 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
     let labels = claim(job, "variable", section, &index, plan);
     let mut list = Vec::new();
     let (mut changes, mut resends) = (Vec::new(), Vec::new());
+    // The plan that follows a bring-up adds no risk: the tenant is new, or the first plan had it.
+    let may_lose = |old| job.observed.server.may_lose_overrides(old);
+    let is_blind = !job.rules.only_declared && live.values().any(may_lose);
     let (mut due, mut is_rotation) = (false, true);
     for (name, spec) in section.present() {
         let label = labels.get(name).copied().unwrap_or(name);
@@ -53,7 +56,8 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             None => changes.push(change(Action::Create, fields)),
             Some(_) if fields.is_empty() => {}
             Some(old) if is_resend(&old, spec, &sent) => {
-                due |= !sent.is_fresh;
+                // Where a write can lose something, age alone is no reason for one.
+                due |= !(sent.is_fresh || (is_blind && sent.may_be_current));
                 // An unreadable literal beside the secret may have been edited.
                 is_rotation &= sent.same_literals || spec.secrets().count() > spec.overrides.len();
                 resends.push(change(Action::Resend, fields));
@@ -100,7 +104,7 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
             continue;
         }
         spared += usize::from(omitted);
-        match kept(label, old) {
+        match VariableWrite::kept(label, old) {
             Some(write) => list.push(write),
             None => stuck.push(label),
         }
@@ -121,9 +125,13 @@ pub(super) fn plan(job: Job, plan: &mut TenantPlan) {
         _ if !changes.is_empty() => send(job, list, plan),
         _ if due => {
             plan.steps.resend_variables = Some(list);
-            plan.steps.urgent.variables = is_rotation;
+            plan.steps.urgent.variables = is_rotation && !is_blind;
         }
         _ => return,
+    }
+    if is_blind {
+        let message = "its variables are replaced, which may remove agent overrides that the API does not show";
+        plan.risk(RiskKind::BlindWrite, None, message.to_owned());
     }
     plan.changes.extend(changes);
     plan.resends.extend(resends);
@@ -231,16 +239,4 @@ fn declared(key: &Name, spec: &VariableSpec, old: Option<&LiveVariable>) -> Vari
             .map(|(agent, v)| (*agent, Outgoing::Declared(v.clone())))
             .collect(),
     }
-}
-
-fn kept(key: &Name, live: &LiveVariable) -> Option<VariableWrite> {
-    let overrides = live.overrides.iter();
-    let overrides = overrides.map(|(agent, value)| Some((*agent, Outgoing::Kept(value.clone()?))));
-    Some(VariableWrite {
-        key: key.clone(),
-        value: Outgoing::Kept(live.value.clone()?),
-        protected: false,
-        had_overrides: false,
-        overrides: overrides.collect::<Option<_>>()?,
-    })
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use tempfile::NamedTempFile;
 
-use super::{Edit, TenantReceipts};
+use super::{Edit, TenantReceipts, Verdicts};
 use crate::model::{Diagnostic, TenantId};
 
 const FORMAT: u64 = 1;
@@ -20,6 +20,9 @@ const FORMAT: u64 = 1;
 pub(super) struct Contents {
     format: u64,
     addresses: BTreeMap<String, BTreeMap<TenantId, Box<RawValue>>>,
+    /// What `doctor` found at each address.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub servers: BTreeMap<String, Verdicts>,
 }
 
 pub(super) enum Unusable {
@@ -48,6 +51,7 @@ impl Contents {
         Self {
             format: FORMAT,
             addresses: BTreeMap::new(),
+            servers: BTreeMap::new(),
         }
     }
 
@@ -100,6 +104,7 @@ pub(super) fn merge(
     path: &Path,
     address: &str,
     edits: &[(TenantId, Edit)],
+    verdicts: Option<&Verdicts>,
     damaged: bool,
 ) -> io::Result<()> {
     // The lock is on a file of its own, since the receipts' own is replaced.
@@ -114,6 +119,11 @@ pub(super) fn merge(
     };
     if damaged && contents.tenants(address).is_err() {
         contents.addresses.remove(address);
+    }
+    if let Some(verdicts) = verdicts {
+        contents
+            .servers
+            .insert(address.to_owned(), verdicts.clone());
     }
     let tenants = contents.addresses.entry(address.to_owned()).or_default();
     for (id, edits) in edits.iter().map(|(id, edit)| (*id, edit)).into_group_map() {

@@ -5,14 +5,17 @@
 mod entry;
 mod file;
 mod lock;
+mod server;
 mod slots;
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use entry::*;
 pub use lock::RunLock;
+use server::Verdicts;
 pub use slots::*;
 
 use crate::model::{Diagnostic, TenantId};
@@ -36,12 +39,18 @@ struct Store {
 struct Memory {
     tenants: BTreeMap<TenantId, Arc<TenantReceipts>>,
     unsaved: Vec<(TenantId, Edit)>,
+    verdicts: Verdicts,
+    has_unsaved_verdicts: bool,
 }
 
 impl Receipts {
     /// Reads the file, and writes nothing. One that cannot be used is a warning.
     pub fn open(path: &Path, address: &str) -> (Self, Option<Diagnostic>) {
-        let read = Contents::read(path).and_then(|contents| contents.tenants(address));
+        let mut verdicts = Verdicts::new();
+        let read = Contents::read(path).and_then(|mut contents| {
+            verdicts = contents.servers.remove(address).unwrap_or_default();
+            contents.tenants(address)
+        });
         let warning = read.as_ref().err().map(|why| why.explain(path));
         let newer = matches!(read, Err(Unusable::Newer(_)));
         let tenants = read.into_iter().flatten();
@@ -51,7 +60,8 @@ impl Receipts {
             damaged: warning.is_some(),
             memory: Mutex::new(Memory {
                 tenants: tenants.map(|(id, tenant)| (id, Arc::new(tenant))).collect(),
-                unsaved: Vec::new(),
+                verdicts,
+                ..Memory::default()
             }),
             saving: Mutex::default(),
         };
@@ -81,12 +91,19 @@ impl Receipts {
     /// Returns once every edit so far is on disk. It blocks, and does nothing if there is none.
     pub fn save(&self) -> Result<(), Box<Diagnostic>> {
         let _saving = lock(&self.0.saving);
-        let edits = std::mem::take(&mut lock(&self.0.memory).unsaved);
-        let Some(path) = self.0.path.as_ref().filter(|_| !edits.is_empty()) else {
+        let mut memory = lock(&self.0.memory);
+        let edits = take(&mut memory.unsaved);
+        let verdicts = take(&mut memory.has_unsaved_verdicts).then(|| memory.verdicts.clone());
+        drop(memory);
+        let has_news = !edits.is_empty() || verdicts.is_some();
+        let Some(path) = self.0.path.as_ref().filter(|_| has_news) else {
             return Ok(());
         };
-        file::merge(path, &self.0.address, &edits, self.0.damaged).map_err(|error| {
-            lock(&self.0.memory).unsaved.splice(..0, edits);
+        let (address, damaged) = (&self.0.address, self.0.damaged);
+        file::merge(path, address, &edits, verdicts.as_ref(), damaged).map_err(|error| {
+            let mut memory = lock(&self.0.memory);
+            memory.unsaved.splice(..0, edits);
+            memory.has_unsaved_verdicts |= verdicts.is_some();
             let message = format!("cannot save the receipts in {}: {error}", path.display());
             let hint = "make that folder writable, or name another file with --receipts";
             Box::new(Diagnostic::new("receipts-unsaved", message).hint(hint))

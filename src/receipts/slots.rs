@@ -91,6 +91,7 @@ impl Signer<'_> {
             let literals = traces.literals.as_ref().unwrap_or(hmac);
             let sent = Sent {
                 is_fresh: !resend && is_recent(*at, now) && self.sign(&slot).as_ref() == Some(hmac),
+                may_be_current: !resend && self.sign(&slot).is_none_or(|now| now == *hmac),
                 same_literals: self.literals(&slot).as_ref() == Some(literals),
                 overrides: traces.overrides.clone(),
                 is_exposed: traces.exposed.is_some() && traces.exposed == self.exposed(&slot),

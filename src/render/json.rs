@@ -196,7 +196,7 @@ impl<'a> From<&'a PolicyReach> for PolicyJson<'a> {
 
 /// A problem or a warning.
 #[derive(Serialize)]
-struct Note<'a> {
+pub(super) struct Note<'a> {
     code: &'static str,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -227,7 +227,7 @@ impl<'a> From<&'a Place> for Position<'a> {
     }
 }
 
-fn notes<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Note<'a>> {
+pub(super) fn notes<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Note<'a>> {
     let note = |diagnostic: &'a Diagnostic| Note {
         code: diagnostic.code,
         message: diagnostic.message.to_string(),

@@ -5,6 +5,7 @@
 pub mod access_review;
 pub mod audit;
 pub mod diagnostics;
+pub mod doctor;
 mod grid;
 pub mod json;
 

@@ -6,10 +6,13 @@ use std::time::Duration;
 use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use axum::http::header::{
+    AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, DATE, LOCATION, RETRY_AFTER,
+};
 use axum::http::request::Parts;
 use axum::response::{Html, IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
@@ -17,7 +20,9 @@ use tokio::time::{Instant, sleep};
 use super::api::{Refusal, Reply, Request};
 use super::faults::{Failure, Fault, Landing};
 use super::handle::{Handle, Inner, Step};
+use super::options::Flaw;
 use super::snapshot::Snapshot;
+use super::state::after;
 use super::traffic::{Hook, RequestInfo};
 
 const EMPTY_LIST: &[u8] = br#"{"status":"success","data":[]}"#;
@@ -38,7 +43,12 @@ pub async fn serve(State(handle): State<Handle>, request: axum::extract::Request
     if !left.is_zero() {
         sleep(left).await;
     }
-    response
+    let ahead = handle.lock().world.env.options.clock_ahead;
+    if ahead.is_zero() {
+        return response;
+    }
+    let date = after(Timestamp::now(), ahead).strftime("%a, %d %b %Y %T GMT");
+    ([(DATE, date.to_string())], response).into_response()
 }
 
 struct InFlight<'a>(&'a Handle);
@@ -154,6 +164,10 @@ fn take_effect(handle: &Handle, request: &Request, info: &RequestInfo) -> Reply 
         ..
     } = &mut *handle.lock();
     let reply = replica.answer(world, request, info.tenant.as_deref());
+    if reply.status >= 400 && info.is_write() && world.env.has_flaw(Flaw::PartialWrites) {
+        let body = &without_tables(request.body);
+        replica.answer(world, &Request { body, ..*request }, info.tenant.as_deref());
+    }
     if world.env.options.history && info.is_write() {
         let tenant = info
             .tenant

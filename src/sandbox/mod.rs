@@ -19,7 +19,7 @@ mod traffic;
 
 pub use faults::{Failure, Fault, FaultRule, Landing};
 pub use handle::{Handle, Step};
-pub use options::{Forms, GrantForm, Omissions, Options, Quirk};
+pub use options::{Flaw, Forms, GrantForm, Omissions, Options, Quirk};
 pub use server::{Error, Sandbox};
 pub use snapshot::Snapshot;
 pub use traffic::RequestInfo;

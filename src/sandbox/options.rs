@@ -43,6 +43,12 @@ pub struct Options {
     /// Make up a last login for most people who have none, to try `review`
     #[arg(long)]
     pub sample_logins: bool,
+    /// Date each answer this many minutes ahead of this machine's clock
+    #[arg(long, value_name = "MINUTES", default_value = "0", value_parser = minutes)]
+    pub clock_ahead: Duration,
+    /// Break something that horus-sync assumes, for doctor to find; repeatable
+    #[arg(long = "flaw", value_name = "NAME", value_enum)]
+    pub flaws: Vec<Flaw>,
     #[command(flatten)]
     pub forms: Forms,
     #[command(flatten)]
@@ -207,4 +213,27 @@ pub enum Quirk {
     OwnerRequired,
     /// A `Temporal` flow is refused unless it is given a period
     PeriodRequired,
+    /// A variable that is sent without `agent_overrides` keeps them
+    KeptOverrides,
+    /// Variables are read as a list, without their `agent_overrides`
+    HiddenOverrides,
+}
+
+/// A way in which the real API may break what the client assumes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Flaw {
+    /// A write that is refused for its `tables` stores its other lists
+    PartialWrites,
+    /// A grant on a table that does not exist is left out, and the write succeeds
+    UncheckedTables,
+    /// `IS NULL` and `IS NOT NULL` are refused without a value
+    NullNeedsValue,
+    /// The SQL text of a grant differs in every read
+    UnstableSql,
+    /// A user who is linked again keeps their old desks and groups beside those that are sent
+    MergedOldRights,
+    /// An update of a tenant that leaves out `config` empties it
+    DroppedConfig,
+    /// `is_secret` is ignored
+    UnprotectedSecrets,
 }

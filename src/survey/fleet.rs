@@ -47,7 +47,7 @@ pub struct LiveFleet<'a> {
 
 impl<'a> LiveFleet<'a> {
     /// `is_whole` says that `listed` has every tenant of the platform.
-    pub(super) fn new(
+    pub fn new(
         desired: &'a Desired,
         listed: Vec<LiveTenant>,
         is_whole: bool,

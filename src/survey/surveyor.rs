@@ -588,6 +588,7 @@ impl Surveyor {
                 .as_ref()
                 .and_then(|e| e.receipts.domain.as_ref().filter(|_| !e.resend)),
             sent: sent.as_ref(),
+            server: self.receipts().server(),
             unfinished: evidence.as_ref().and_then(|e| e.receipts.unfinished(e.now)),
             upgrading: (more.upgrading.as_ref())
                 .or_else(|| evidence.as_ref()?.receipts.upgrading.as_ref()),

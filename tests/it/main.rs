@@ -5,6 +5,7 @@ mod sandbox;
 
 mod access;
 mod catalogue;
+mod doctor;
 mod import;
 mod init;
 mod leavers;

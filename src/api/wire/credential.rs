@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::variables::SentValues;
 use super::{MASK, name_or_id, null_as_empty, scalar};
 use crate::api::Fault;
-use crate::model::{CredentialId, CredentialSpec, LiveCredential, Name, Secret};
+use crate::model::{AgentId, CredentialId, CredentialSpec, LiveCredential, Name, Secret};
 
 #[derive(Deserialize)]
 pub struct Credential {
@@ -37,6 +37,12 @@ impl From<Credential> for (Name, LiveCredential) {
         };
         (name_or_id(credential.nome, credential.id), live)
     }
+}
+
+#[derive(Deserialize)]
+pub struct AgentRef {
+    #[serde(rename = "agentId")]
+    pub agent: Option<AgentId>,
 }
 
 #[derive(Serialize)]

@@ -4,6 +4,7 @@
 
 pub mod credential;
 pub mod datamart;
+pub mod documented;
 pub mod filter;
 pub mod functions;
 pub mod loads;

@@ -11,8 +11,8 @@ use super::filter::{self, FilterBody};
 use super::{present, scalar};
 use crate::api::{GroupRecord, RightsRecord, ShownGrants, UserRecord};
 use crate::model::{
-    AppId, ColumnId, DeskId, GroupId, GroupWrite, Ids, LastLogin, Login, Name, StoredGrant,
-    StoredLists, StoredRights, TableId, UserId, UserWrite,
+    AppId, ColumnId, DeskId, GroupId, Ids, LastLogin, Login, Name, StoredGrant, StoredLists,
+    StoredRights, TableId, UserId, UserWrite,
 };
 
 #[derive(Deserialize)]
@@ -155,6 +155,20 @@ impl From<Group> for GroupRecord {
 }
 
 #[derive(Deserialize)]
+pub struct Members {
+    id: GroupId,
+    #[serde(default)]
+    users: Value,
+}
+
+/// Members that are not listed by id count as none.
+impl From<Members> for (GroupId, Vec<UserId>) {
+    fn from(group: Members) -> Self {
+        (group.id, Vec::deserialize(group.users).unwrap_or_default())
+    }
+}
+
+#[derive(Deserialize)]
 pub struct LoginLink {
     pub url: String,
 }
@@ -180,6 +194,14 @@ impl<'a> UserBody<'a> {
         }
     }
 
+    pub fn raw(login: &'a str, rights: &'a StoredRights) -> Self {
+        Self {
+            login,
+            rights: rights.into(),
+            ..Self::default()
+        }
+    }
+
     pub fn new(user: &'a UserWrite, rights: &'a StoredRights, ids: &'a Ids) -> Self {
         Self {
             nome: user.name.as_ref(),
@@ -201,10 +223,10 @@ pub struct GroupBody<'a> {
 }
 
 impl<'a> GroupBody<'a> {
-    pub fn new(id: Option<GroupId>, group: &'a GroupWrite, rights: &'a StoredRights) -> Self {
+    pub fn new(id: Option<GroupId>, name: Option<&'a Name>, rights: &'a StoredRights) -> Self {
         Self {
             id,
-            nome: group.name.as_ref(),
+            nome: name,
             rights: rights.into(),
         }
     }

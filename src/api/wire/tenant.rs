@@ -191,6 +191,8 @@ pub struct Update<'a> {
     dominio: Option<&'a Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     development_variables: Option<Vec<VariableBody>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config: Option<&'a Config>,
 }
 
 impl<'a> Update<'a> {
@@ -207,7 +209,39 @@ impl<'a> Update<'a> {
             nome: update.name.as_ref(),
             dominio: update.domain.as_ref(),
             development_variables: variables.transpose()?,
+            config: None,
         })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Configured {
+    #[serde(default, deserialize_with = "present")]
+    pub config: Option<Value>,
+}
+
+/// A tenant's advanced settings. They may hold secrets, so they can only be compared and sent back.
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+pub struct Config(serde_json::Map<String, Value>);
+
+impl Config {
+    /// `None` unless it is an object or `null`.
+    pub(in crate::api) fn read(shown: Value) -> Option<Self> {
+        Some(Option::deserialize(shown).ok()?.unwrap_or_default())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn with_flag(mut self, key: &str) -> Self {
+        self.0.insert(key.to_owned(), true.into());
+        self
+    }
+
+    pub fn without(mut self, key: &str) -> Self {
+        self.0.remove(key);
+        self
     }
 }
 

@@ -59,6 +59,7 @@ fn from_pair((key, value): (Name, Value)) -> (Name, LiveVariable) {
         value: shown(&value),
         overrides: BTreeMap::new(),
         overrides_hidden: true,
+        is_bare: true,
     };
     (key, variable)
 }
@@ -75,6 +76,7 @@ impl Variable {
                 && (none_has_overrides || value.is_none()),
             value,
             overrides: overrides.collect(),
+            is_bare: false,
         };
         (self.key, variable)
     }

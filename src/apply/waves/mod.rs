@@ -55,7 +55,7 @@ impl WaveSender {
             protect: protect.clone(),
             today,
             accounts: AccountLocks::new(),
-            filters: FilterSupport::default(),
+            filters: FilterSupport::new(receipts),
         }
     }
 
@@ -68,7 +68,12 @@ impl WaveSender {
         log: &mut WriteLog,
     ) -> Result<(), Stop> {
         let waves = [writes];
-        let safeguards = Safeguards::new(&waves, &observation.contents, |_| false);
+        let safeguards = Safeguards::new(
+            &waves,
+            &observation.contents,
+            self.receipts.server(),
+            |_| false,
+        );
         let to = &mut Destination {
             recorder: Recorder::new(&self.receipts, observation.live.id, false),
             progress: &Progress::new(0, NO_PROGRESS),

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tokio::sync::{Mutex, MutexGuard};
 
+use crate::model::checks::FILTERS_STORED;
 use crate::model::{HolderKind, State, Write};
+use crate::receipts::Receipts;
 
 /// Users and groups have endpoints of their own, so what is seen of one kind proves nothing of the
 /// other.
@@ -13,9 +15,18 @@ pub(super) struct FilterSupport {
     stored: [AtomicBool; 2],
     dropped: AtomicBool,
     turn: Mutex<()>,
+    receipts: Receipts,
 }
 
 impl FilterSupport {
+    pub fn new(receipts: &Receipts) -> Self {
+        Self {
+            dropped: (receipts.server().stores_filters == Some(false)).into(),
+            receipts: receipts.clone(),
+            ..Self::default()
+        }
+    }
+
     /// `None` until it is seen. One dropped filter outweighs any that were stored.
     pub fn stores(&self, kind: HolderKind) -> Option<bool> {
         match self.has_dropped() {
@@ -32,6 +43,10 @@ impl FilterSupport {
         match stores {
             true => self.stored[kind as usize].store(true, Relaxed),
             false => self.dropped.store(true, Relaxed),
+        }
+        // The server has changed since `doctor` ran, so later runs need their trials again.
+        if !stores && self.receipts.server().stores_filters == Some(true) {
+            self.receipts.set_verdict(&FILTERS_STORED, None);
         }
     }
 

@@ -108,8 +108,7 @@ impl<'a> WaveRunner<'a> {
                 let batch = Vec::from_iter(turn.iter().filter_map(|write| self.as_sent(write)));
                 let restricts = |(write, _): &(Write, Step)| write.restricts(&self.tenant.state);
                 if self.shared.filters.has_dropped() && batch.iter().any(restricts) {
-                    let message =
-                        "its filters are not sent, since the API ignored those of another tenant";
+                    let message = "its filters are not sent, since the API has ignored others";
                     return Err(self.tenant.log.fail(repair::filters_dropped(message)));
                 }
                 self.send_wave(batch).await?;

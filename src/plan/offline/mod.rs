@@ -235,7 +235,7 @@ fn live_tenant(old: &TenantSpec, head: &DeclaredTenant) -> LiveTenant {
         let variable = LiveVariable {
             value: readable(&spec.value),
             overrides: overrides.map(|(agent, v)| (*agent, readable(v))).collect(),
-            overrides_hidden: false,
+            ..LiveVariable::default()
         };
         (name.clone(), variable)
     });

@@ -98,7 +98,12 @@ pub(super) fn arrange<'a>(
     }
     if !job.is_offline() {
         let is_owned = |holder: &Holder| arranger.writes.owns_every_list(holder);
-        let mut safeguards = Safeguards::new(&arranger.order.waves, contents, is_owned);
+        let mut safeguards = Safeguards::new(
+            &arranger.order.waves,
+            contents,
+            job.observed.server,
+            is_owned,
+        );
         if job.stage == Stage::New {
             // Nobody can have been in it before.
             safeguards.repairs.remove(&Repair::CancelOldGrant);

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Env;
-use crate::sandbox::options::{GrantForm, Quirk};
+use crate::sandbox::options::{Flaw, GrantForm, Quirk};
 use crate::sandbox::state::{Catalog, Column, Filter, Grant, Id, Operand, Rights, Scalar, Table};
 
 #[derive(Serialize)]
@@ -109,6 +109,15 @@ impl<'a> RightsView<'a> {
                 view.table_restrictions = Some(filtered.map(restriction).collect());
             }
             GrantForm::Absent => {}
+        }
+        if env.has_flaw(Flaw::UnstableSql) {
+            for restriction in view.table_restrictions.iter_mut().flatten() {
+                if let Value::String(sql) = &mut restriction["filters"]
+                    && !sql.is_empty()
+                {
+                    *sql += &format!(" /* {} */", env.rng.u64(..));
+                }
+            }
         }
         view
     }

@@ -27,7 +27,7 @@ use sha2::{Digest, Sha256};
 use self::datamarts::Holder;
 use self::reply::Outcome;
 pub use self::reply::{Refusal, Reply};
-use super::options::{Options, Quirk};
+use super::options::{Flaw, Options, Quirk};
 use super::product::TenantSetup;
 use super::state::{Accounts, Id, Ids, Platform, Tenant};
 
@@ -87,6 +87,10 @@ pub struct Env {
 impl Env {
     fn has(&self, quirk: Quirk) -> bool {
         self.options.forms.has(quirk)
+    }
+
+    pub fn has_flaw(&self, flaw: Flaw) -> bool {
+        self.options.flaws.contains(&flaw)
     }
 
     fn setup(&self, tenant: &Tenant) -> Option<&TenantSetup> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::reply::Refusal;
 use super::{Env, present};
-use crate::sandbox::options::Quirk;
+use crate::sandbox::options::{Flaw, Quirk};
 use crate::sandbox::state::{Catalog, Filter, Grant, Id, Operand, Rights, Table};
 
 /// A list that is sent replaces the old one; a list that is left out stays.
@@ -43,6 +43,11 @@ impl Input {
         if env.has(Quirk::DroppedTables) {
             self.tables = None;
         }
+        if let Some(grants) = &mut self.tables
+            && env.has_flaw(Flaw::UncheckedTables)
+        {
+            grants.retain(|grant| catalog.tables.contains_key(&grant.table));
+        }
         if let Some(id) = unknown(&self.bi_desks, &catalog.desks) {
             let message = format!("Mesa de aplicação {id} não encontrada");
             return Err(Refusal::not_found("DESK_NOT_FOUND", message));
@@ -61,6 +66,10 @@ impl Input {
                 )
             };
             let mut fields = grant.faults(catalog.tables.get(&grant.table).ok_or_else(missing)?);
+            let mut filters = grant.filters.iter().flatten();
+            if env.has_flaw(Flaw::NullNeedsValue) && filters.any(|filter| filter.value.is_none()) {
+                fields.push("filters".into());
+            }
             if !seen.insert(grant.table) {
                 fields.push("tableId".into());
             }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::reply::{self, Outcome, Refusal};
 use super::{Env, Scope, templates, tenant_list, variables};
-use crate::sandbox::options::Quirk;
+use crate::sandbox::options::{Flaw, Quirk};
 use crate::sandbox::product::{self, ExistingTenant, Template};
 use crate::sandbox::state::{
     Agent, Build, CONSULTANT, Group, Id, Member, Platform, SUPPORT, Tenant, after,
@@ -87,7 +87,7 @@ pub fn create(platform: &mut Platform, env: &mut Env, body: Create) -> Outcome {
     }
     let variables = body
         .development_variables
-        .map(variables::for_new_tenant)
+        .map(|input| variables::for_new_tenant(input, env))
         .transpose()?
         .unwrap_or_default();
     let unset: Vec<_> = product::VARIABLES
@@ -141,7 +141,7 @@ pub fn update(platform: &mut Platform, env: &mut Env, body: Update) -> Outcome {
         .tenants
         .get(body.id)
         .ok_or_else(Refusal::no_tenant)?;
-    let replace = |input| variables::replacing(input, &tenant.variables);
+    let replace = |input| variables::replacing(input, &tenant.variables, env);
     let variables = body.development_variables.map(replace).transpose()?;
     if let Some(name) = body.nome {
         check_name(platform, &name, Some(body.id))?;
@@ -167,6 +167,8 @@ pub fn update(platform: &mut Platform, env: &mut Env, body: Update) -> Outcome {
     }
     if let Some(config) = body.config {
         tenant.config = config;
+    } else if env.has_flaw(Flaw::DroppedConfig) {
+        tenant.config.clear();
     }
     reply::data(Value::Null)
 }

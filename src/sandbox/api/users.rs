@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::grant_forms::RightsView;
 use super::reply::{self, Outcome, Refusal};
 use super::{Env, Request, Scope, groups, rights, time};
-use crate::sandbox::options::Quirk;
+use crate::sandbox::options::{Flaw, Quirk};
 use crate::sandbox::state::{Account, CONSULTANT, Id, Member, SUPPORT};
 
 #[derive(Deserialize)]
@@ -158,6 +158,11 @@ fn write(scope: &mut Scope, account: Option<Id>, body: Write) -> Result<Id, Refu
         accounts.rename(id, name);
     }
     let former = tenant.former_members.remove(&id);
+    let merged = former
+        .as_ref()
+        .filter(|_| env.has_flaw(Flaw::MergedOldRights));
+    let (old_groups, old_desks) =
+        merged.map_or_default(|old| (old.groups.clone(), old.rights.desks.clone()));
     let member = tenant
         .members
         .entry(id)
@@ -169,6 +174,8 @@ fn write(scope: &mut Scope, account: Option<Id>, body: Write) -> Result<Id, Refu
         member.groups.extend(groups);
     }
     rights.write(&mut member.rights);
+    member.groups.extend(old_groups);
+    member.rights.desks.extend(old_desks);
     Ok(id)
 }
 

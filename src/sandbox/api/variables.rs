@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Env;
 use super::reply::Refusal;
-use crate::sandbox::options::Quirk;
+use crate::sandbox::options::{Flaw, Quirk};
 use crate::sandbox::state::{Id, Scalar, Variable};
 
 type Variables = BTreeMap<String, Variable>;
@@ -27,8 +27,7 @@ pub struct Item {
     key: String,
     value: Scalar,
     is_secret: Option<bool>,
-    #[serde(default)]
-    agent_overrides: Vec<Override>,
+    agent_overrides: Option<Vec<Override>>,
 }
 
 #[derive(Deserialize)]
@@ -38,8 +37,8 @@ struct Override {
     value: Scalar,
 }
 
-pub fn for_new_tenant(input: Input) -> Result<Variables, Refusal> {
-    let variables = replacing(input, &Variables::new())?;
+pub fn for_new_tenant(input: Input, env: &Env) -> Result<Variables, Refusal> {
+    let variables = replacing(input, &Variables::new(), env)?;
     if variables
         .values()
         .any(|variable| !variable.overrides.is_empty())
@@ -50,13 +49,13 @@ pub fn for_new_tenant(input: Input) -> Result<Variables, Refusal> {
 }
 
 /// The new list. Of the old one, only the protection of the variables that stay carries over.
-pub fn replacing(input: Input, old: &Variables) -> Result<Variables, Refusal> {
+pub fn replacing(input: Input, old: &Variables, env: &Env) -> Result<Variables, Refusal> {
     let malformed = || Refusal::invalid("Invalid development_variables format");
     let plain = |(key, value)| Item {
         key,
         value,
         is_secret: None,
-        agent_overrides: Vec::new(),
+        agent_overrides: None,
     };
     let items = match input {
         Input::List(items) => items,
@@ -65,12 +64,18 @@ pub fn replacing(input: Input, old: &Variables) -> Result<Variables, Refusal> {
     };
     let mut variables = Variables::new();
     for item in items {
-        let was_protected = old.get(&item.key).is_some_and(|old| old.protected);
-        let overrides = item.agent_overrides.into_iter();
+        let old = old.get(&item.key);
+        let was_protected = old.is_some_and(|old| old.protected);
+        let overrides = match (item.agent_overrides, old) {
+            (Some(sent), _) => sent.into_iter().map(|one| (one.agent, one.value)).collect(),
+            (None, Some(old)) if env.has(Quirk::KeptOverrides) => old.overrides.clone(),
+            (None, _) => BTreeMap::new(),
+        };
         let variable = Variable {
             value: item.value,
-            protected: item.is_secret.unwrap_or(was_protected),
-            overrides: overrides.map(|one| (one.agent, one.value)).collect(),
+            protected: item.is_secret.unwrap_or(was_protected)
+                && !env.has_flaw(Flaw::UnprotectedSecrets),
+            overrides,
         };
         if item.key.is_empty() || variables.insert(item.key, variable).is_some() {
             return Err(malformed());
@@ -87,6 +92,7 @@ pub fn view(variables: &Variables, env: &mut Env) -> Value {
             .map(|(key, variable)| (key, shown(variable)))
             .collect();
     }
+    let hides_overrides = env.has(Quirk::HiddenOverrides);
     let items = variables.iter().map(|(key, variable)| {
         let with_value = |mut item: Value, value: &Scalar| {
             if !variable.protected {
@@ -98,7 +104,7 @@ pub fn view(variables: &Variables, env: &mut Env) -> Value {
         if variable.protected {
             item["is_secret"] = true.into();
         }
-        if !variable.overrides.is_empty() {
+        if !variable.overrides.is_empty() && !hides_overrides {
             let shown = |(agent, value)| with_value(json!({ "tokenId": agent }), value);
             item["agent_overrides"] = variable.overrides.iter().map(shown).collect();
         }

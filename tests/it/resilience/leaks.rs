@@ -29,7 +29,7 @@ users:
     tables: { Vendas: { filters: { LOJA: 1 } } }";
 
 /// Every command but `sandbox`, which has a test of its own. A test fails if another is added.
-const COMMANDS: [&[&str]; 22] = [
+const COMMANDS: [&[&str]; 23] = [
     &["validate"],
     &["plan", "--out", "plan.json"],
     &["plan", "--base", "HEAD"],
@@ -37,6 +37,7 @@ const COMMANDS: [&[&str]; 22] = [
     &["access"],
     &["access", "--live"],
     &["status"],
+    &["doctor"],
     &["import", ".scratch"],
     &["apply", "--plan", "plan.json"],
     &["apply", "--yes", "--resend", "--load"],
