@@ -5,6 +5,7 @@ pub mod api;
 pub mod apply;
 pub mod cli;
 pub mod doctor;
+pub mod history;
 pub mod manifest;
 pub mod model;
 pub mod observe;

@@ -11,7 +11,7 @@ use super::side::Side;
 use super::truth::Truth;
 use super::view::Viewer;
 use crate::model::{
-    Catalogue, Grant, GroupKind, Holder, LastLogin, Login, Name, Pattern, State, Table,
+    Catalogue, Confirmed, Grant, GroupKind, Holder, LastLogin, Login, Name, Pattern, State, Table,
     TenantContents, TenantKey, Trust, User,
 };
 
@@ -162,6 +162,8 @@ pub struct TenantAudit {
     pub people: Vec<PersonAccess>,
     /// It comes from the manifests, and not from the platform.
     pub offline: bool,
+    /// For an answer from the history.
+    pub confirmed: Option<Confirmed>,
 }
 
 #[derive(Clone, Debug)]

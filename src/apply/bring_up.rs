@@ -10,6 +10,7 @@ pub(crate) use super::reread::read_again;
 use super::reread::{present, read_until};
 use super::settings::signed;
 use crate::api::{Cancel, CreatedTenant, Error, Fault, Reader};
+use crate::history::Sending;
 use crate::model::{
     Agent, DeclaredTenant, Diagnostic, LiveTenant, NewTenant, Risk, Secret, Slot, TemplateId,
     TenantStatus,
@@ -36,6 +37,16 @@ impl Starter<'_> {
         log: &mut WriteLog,
     ) -> Result<LiveTenant, Stop> {
         let (reader, cancel) = (self.applier.surveyor.reader(), &self.applier.options.cancel);
+        if let Some(live) = live {
+            let template = (*step != BringUp::Reactivate).then_some(Sending::Template);
+            let sending = template.into_iter().chain([Sending::Tenant]).collect();
+            let saved = self
+                .applier
+                .surveyor
+                .history()
+                .before_sending(live.id, sending);
+            saved.await.map_err(|problem| log.fail(*problem))?;
+        }
         let answer = match (step, live) {
             (BringUp::Create(new), _) => return self.create(new, log).await,
             (_, None) => return Err(Stop),
@@ -75,6 +86,7 @@ impl Starter<'_> {
         let live = read_until(async || find(created.id).await, Option::is_some).await;
         let live = live.and_then(present);
         let live = live.map_err(|error| log.cannot("read the new tenant", &error))?;
+        let begun = surveyor.history().begin(live.id, key).await;
         if live.external_id.is_none() {
             let message =
                 "the API keeps no external_id, so the next run will not find it by its key";
@@ -91,6 +103,7 @@ impl Starter<'_> {
             edits.push(Edit::Template(new.template.filter(|_| !has_failed(&live))));
             surveyor.receipts().edit(live.id, edits);
         }
+        begun.map_err(|problem| log.fail(*problem))?;
         Ok(live)
     }
 

@@ -2,6 +2,7 @@
 
 mod agent_token;
 pub(crate) mod bring_up;
+pub(crate) mod history;
 mod log;
 mod names;
 mod read_back;
@@ -48,7 +49,7 @@ impl Applier {
         let (receipts, protect) = (surveyor.receipts(), &surveyor.desired().protect);
         let (today, cancel) = (surveyor.options().today, &options.cancel);
         Self {
-            waves: WaveSender::new(api, receipts, protect, today, cancel),
+            waves: WaveSender::new(api, receipts, surveyor.history(), protect, today, cancel),
             writer: api.writer(cancel.clone()),
             surveyor,
             options,
@@ -100,6 +101,7 @@ impl Applier {
                 declared: self.surveyor.desired().tenants.get(&plan.key),
                 plan,
                 progress,
+                was_read_back: false,
             };
             // The future is large, and most tenants have nothing to write.
             Box::pin(run.finish(read)).await;

@@ -12,6 +12,8 @@ pub(super) struct Recorder {
     had_receipts: bool,
     /// Whether this run created the tenant, so that nobody can have been in it before.
     pub is_new_tenant: bool,
+    /// Whether the writes close tables that a failed upgrade has left open.
+    pub locks_down: bool,
 }
 
 impl Recorder {
@@ -19,6 +21,7 @@ impl Recorder {
         Self {
             had_receipts: !is_new_tenant && *receipts.of(tenant) != TenantReceipts::default(),
             is_new_tenant,
+            locks_down: false,
             receipts: receipts.clone(),
             tenant,
         }

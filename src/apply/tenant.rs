@@ -4,14 +4,17 @@ use std::collections::HashSet;
 
 use super::Applier;
 use super::bring_up::{Starter, carry_consent};
+use super::history::record_result;
 use super::log::{Destination, Progress, Stop, WriteLog};
 use super::read_back::{read_back, warn_of_empty};
 use super::recorder::Recorder;
 use super::secrets::check_tenant;
 use super::settings::Settings;
+use crate::history::Sending;
 use crate::model::{DeclaredTenant, Diagnostic, Write};
 use crate::observe::Observation;
 use crate::plan::{Step, Steps, TenantPlan, USERS_LEFT};
+use crate::survey::Surveyor;
 
 /// Enough to create a tenant, wait for it, repair it and wait again.
 const ROUNDS: usize = 4;
@@ -22,6 +25,8 @@ pub(super) struct TenantRun<'a> {
     pub declared: Option<&'a DeclaredTenant>,
     pub plan: &'a mut TenantPlan,
     pub progress: &'a Progress<'a>,
+    /// Whether a read has shown that every write arrived.
+    pub was_read_back: bool,
 }
 
 impl TenantRun<'_> {
@@ -52,8 +57,25 @@ impl TenantRun<'_> {
             progress: self.progress,
             log,
         };
+        let sent = self.send_what_can_go(to, &steps).await;
+        let surveyor = &self.applier.surveyor;
+        let recorded = record_result(surveyor, self.plan, to, self.was_read_back).await;
+        if let Err(problem) = recorded
+            && !(self.plan.problems.iter().chain(&to.log.problems)).any(|p| p.code == problem.code)
+            && !self.plan.is_blocked
+        {
+            to.log.fail(*problem);
+        }
+        sent
+    }
+
+    async fn send_what_can_go(
+        &mut self,
+        to: &mut Destination<'_>,
+        steps: &Steps,
+    ) -> Result<(), Stop> {
         let is_urgent_only = self.plan.is_urgent_only();
-        if !is_urgent_only && self.send(to, &steps).await.is_ok() {
+        if !is_urgent_only && self.send(to, steps).await.is_ok() {
             return Ok(());
         }
         // People are removed whatever else has failed.
@@ -112,7 +134,14 @@ impl TenantRun<'_> {
                 return Ok((steps, observation));
             }
             let unread = Observation::unread(observation.live);
-            let (next, observation) = applier.surveyor.plan_tenant(declared, unread, true).await;
+            let (mut next, observation) =
+                applier.surveyor.plan_tenant(declared, unread, true).await;
+            let mut record = Surveyor::record_of(&mut next, &observation);
+            record.may_lag = true;
+            (applier
+                .surveyor
+                .record(&mut next, observation.live.id, record))
+            .await;
             steps = self.adopt(next, log);
             if self.plan.is_stopped() || steps.bring_up.is_empty() {
                 return Ok((steps, observation));
@@ -150,6 +179,11 @@ impl TenantRun<'_> {
     async fn send(&mut self, to: &mut Destination<'_>, steps: &Steps) -> Result<(), Stop> {
         let (applier, declared) = (self.applier, self.declared.ok_or(Stop)?);
         let settings = Settings { applier, declared };
+        if steps.update.is_some() || steps.finish.is_some() {
+            let (history, id) = (applier.surveyor.history(), to.observation.live.id);
+            let saved = history.before_sending(id, vec![Sending::Tenant]).await;
+            saved.map_err(|problem| to.log.fail(*problem))?;
+        }
         if let Some(update) = &steps.update {
             settings
                 .update(to, Step::Update(update.clone()), update)
@@ -176,6 +210,7 @@ impl TenantRun<'_> {
                 self.plan.problems.extend(again.problems);
                 return Err(Stop);
             }
+            (self.was_read_back, self.plan.agreed) = (true, again.agreed);
         }
         match steps.finish {
             Some(finish) => settings.retire(to, finish).await,

@@ -7,16 +7,18 @@ use super::flags::{Format, Manifests, today};
 use super::output;
 use super::session::Connection;
 use crate::access::Question;
+use crate::history::When;
 use crate::model::{Name, Pattern};
 use crate::render::audit as render;
-use crate::survey::audit;
+use crate::survey::{audit, past};
 
 /// Say who sees what, and through which group or grant
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   horus-sync access --user ana.souza@lojaexemplo.com.br
-  horus-sync access --live --column SALARIO --format csv > salario.csv")]
+  horus-sync access --live --column SALARIO --format csv > salario.csv
+  horus-sync access --at 2027-03-03 --column MARGEM")]
 pub struct Args {
     #[command(flatten)]
     manifests: Manifests,
@@ -32,6 +34,9 @@ pub struct Args {
     /// Read the platform instead of the manifests: admins, staff and unmanaged tenants included
     #[arg(long)]
     live: bool,
+    /// Answer from the history, with no token: an RFC 3339 time, or the end of a UTC date
+    #[arg(long, value_name = "WHEN", conflicts_with = "live")]
+    at: Option<When>,
     /// How to print the answer
     #[arg(long, value_enum, default_value_t = AuditFormat::Text)]
     pub format: AuditFormat,
@@ -62,16 +67,20 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         column: args.column.clone(),
     };
     let desired = args.manifests.load();
-    let answer = match args.live {
-        true => {
-            let patterns = args.manifests.tenants.patterns();
+    let patterns = args.manifests.tenants.patterns();
+    let answer = match args.at {
+        Some(when) => {
+            let history = args.connection.history(args.manifests.existing_folder()?)?;
+            past::access_at(&history, &desired, &patterns, &question, when)?
+        }
+        None if args.live => {
             let session = args.connection.open_for(&args.manifests, desired)?;
             let mut answer = audit::from_platform(&session.surveyor, &patterns, &question).await?;
             answer.warnings.splice(..0, session.warnings.clone());
             session.close()?;
             answer
         }
-        false => {
+        None => {
             let selected = args.manifests.select(&desired)?;
             audit::from_manifests(&desired, &selected, &question, today())?
         }

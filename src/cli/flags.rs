@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::output::Stopped;
 use crate::manifest;
-use crate::model::{Commit, Consent, DeclaredTenant, Desired, Pattern, TenantKey};
+use crate::model::{Commit, Consent, DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey};
 use crate::survey::{Selection, TenantPatterns};
 
 /// Dates in manifests are UTC.
@@ -67,6 +67,15 @@ impl Manifests {
     pub fn folder(&self) -> &Path {
         let parent = self.path.parent().filter(|_| self.path.is_file());
         parent.unwrap_or(&self.path)
+    }
+
+    /// The same, for a command that needs no manifests, and so would not notice a wrong path.
+    pub fn existing_folder(&self) -> Result<&Path, Diagnostic> {
+        let problem = |error| {
+            let message = format!("cannot read {}: {error}", self.path.display());
+            Diagnostic::new("usage", message)
+        };
+        self.path.metadata().map(|_| self.folder()).map_err(problem)
     }
 
     /// The selected tenants. A mistake in the root file, which stops them all, is an error.

@@ -8,6 +8,7 @@ mod diff;
 mod doctor;
 mod exit;
 mod flags;
+mod history;
 mod import;
 mod init;
 mod load;
@@ -21,6 +22,7 @@ mod sandbox;
 mod schema;
 mod session;
 mod signal;
+mod snapshot;
 mod status;
 mod survey;
 mod upgrade;
@@ -74,6 +76,8 @@ enum Command {
     Access(access::Args),
     Why(why::Args),
     Review(review::Args),
+    History(history::Args),
+    Snapshot(snapshot::Args),
     Import(import::Args),
     Catalogue(catalogue::Args),
     Status(status::Args),
@@ -97,6 +101,8 @@ impl Command {
             Self::Access(args) => access::run(&args).await,
             Self::Why(args) => why::run(&args).await,
             Self::Review(args) => review::run(&args).await,
+            Self::History(args) => history::run(&args),
+            Self::Snapshot(args) => snapshot::run(&args).await,
             Self::Import(args) => import::run(&args).await,
             Self::Catalogue(args) => catalogue::run(&args).await,
             Self::Status(args) => status::run(&args).await,
@@ -122,6 +128,8 @@ impl Command {
             Self::Why(args) => (args.format.into(), Verb::Plan),
             Self::Review(args) => (args.format.into(), Verb::Plan),
             Self::Doctor(args) => (args.format.into(), Verb::Plan),
+            Self::History(args) => (args.format.into(), Verb::Plan),
+            Self::Snapshot(args) => (args.format.into(), Verb::Plan),
             Self::Status(args) => (args.format.into(), Verb::Apply),
             Self::Load(args) => (args.format.into(), Verb::Apply),
             Self::Upgrade(args) => (args.format.into(), Verb::Apply),

@@ -9,7 +9,9 @@ use anyhow::Context;
 
 use super::flags::{Manifests, today};
 use crate::api::{self, Address, Api, DEFAULT_ADDRESS, Token};
-use crate::model::{Consent, Desired, Diagnostic, Secret, Secrets};
+use crate::history::History;
+use crate::manifest;
+use crate::model::{Commit, Consent, Desired, Diagnostic, Secret, Secrets};
 use crate::receipts::{Receipts, RunLock};
 use crate::sandbox::{self, Sandbox};
 use crate::survey::{SurveyOptions, Surveyor};
@@ -43,6 +45,9 @@ pub struct Connection {
     /// Where receipts are kept [default: .horus-sync/receipts.json beside the manifests]
     #[arg(long, value_name = "FILE")]
     receipts: Option<PathBuf>,
+    /// Where the history is kept [default: the folder `history` beside the receipts]
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
 }
 
 /// The settings that only the commands that make a plan have.
@@ -74,6 +79,26 @@ impl Connection {
         }
     }
 
+    fn receipts_file(&self, folder: &Path) -> PathBuf {
+        let name = match self.sandbox {
+            true => "sandbox-receipts.json",
+            false => "receipts.json",
+        };
+        let usual = || folder.join(OWN_FOLDER).join(name);
+        self.receipts.clone().unwrap_or_else(usual)
+    }
+
+    /// The history, for a command that only reads it. That takes no token.
+    pub fn history(&self, folder: &Path) -> Result<History, Diagnostic> {
+        self.history_of(folder, None)
+    }
+
+    fn history_of(&self, folder: &Path, commit: Option<Commit>) -> Result<History, Diagnostic> {
+        let usual = || self.receipts_file(folder).with_file_name("history");
+        let top = self.history.clone().unwrap_or_else(usual);
+        Ok(History::open(&top, &self.address()?, commit))
+    }
+
     /// Opens a session for a command that makes no plan.
     pub fn open_for(&self, manifests: &Manifests, desired: Desired) -> anyhow::Result<Session> {
         self.open(manifests.folder(), desired, Planning::default())
@@ -83,11 +108,10 @@ impl Connection {
     pub fn open(&self, folder: &Path, desired: Desired, how: Planning) -> anyhow::Result<Session> {
         let own = folder.join(OWN_FOLDER);
         let address = self.address()?;
-        let (token, receipts) = match self.sandbox {
-            true => (None, "sandbox-receipts.json"),
-            false => (Some(token()?), "receipts.json"),
-        };
-        let receipts = self.receipts.clone().unwrap_or_else(|| own.join(receipts));
+        let token = (!self.sandbox).then(token).transpose()?;
+        let receipts = self.receipts_file(folder);
+        let commit = how.will_write.then(|| manifest::commit_of(folder));
+        let history = self.history_of(folder, commit.flatten())?;
         // No handler for Ctrl-C is set yet, so it ends the wait at once.
         let announce = || super::progress::waiting(&"for another apply or upgrade", LOCK_WAIT);
         let lock = match how.will_write {
@@ -124,7 +148,7 @@ impl Connection {
             keeps_states: how.keeps_states,
         };
         Ok(Session {
-            surveyor: Surveyor::new(api.reader(), receipts, desired.into(), options),
+            surveyor: Surveyor::new(api.reader(), receipts, history, desired.into(), options),
             api,
             warnings: warning.into_iter().collect(),
             sandbox,
@@ -139,9 +163,14 @@ impl Session {
         self.lock.take_if(|_| self.sandbox.is_none());
     }
 
-    /// Saves the sandbox's state, if that is what the session talks to.
+    /// Saves which tenants were read, and the sandbox's state if that is what the session talks to.
     pub fn close(self) -> anyhow::Result<()> {
-        Ok(self.sandbox.map(Sandbox::stop).transpose().map(drop)?)
+        self.sandbox.map(Sandbox::stop).transpose()?;
+        let history = self.surveyor.history();
+        if history.has_unsaved_reads() {
+            history.save_reads()?;
+        }
+        Ok(())
     }
 
     /// The same, for a command whose report must be printed in any case.

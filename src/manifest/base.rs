@@ -68,6 +68,7 @@ pub fn commit_of(path: &Path) -> Option<Commit> {
     };
     Some(Commit {
         id: repository.commit("HEAD")?,
+        author: repository.author(),
         is_edited: edited.into_iter().any(|(file, _)| counts(&file)),
     })
 }

@@ -116,6 +116,12 @@ impl Repository {
         self.ask(&["--verify", "--quiet", &format!("{revision}^{{commit}}")])
     }
 
+    /// The author of the commit that is checked out.
+    pub fn author(&self) -> Option<String> {
+        let log = ["log", "-1", "--no-show-signature", "--format=%an <%ae>"];
+        output(self.git().args(log)).ok()
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.ask(&["--is-shallow-repository"]).as_deref() == Some("true")
     }

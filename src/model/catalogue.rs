@@ -87,7 +87,10 @@ pub struct Column {
 /// What HorusBI's screens call each column, such as `Data da Venda` for `data_venda`.
 pub type ColumnTitles = HashMap<(TableId, ColumnId), Name>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum ColumnKind {
     Text,
     Number,

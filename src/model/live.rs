@@ -258,3 +258,14 @@ pub struct Sent {
 }
 
 pub type SentSlots = BTreeMap<Slot, Sent>;
+
+/// How well the history knows what a tenant held at some time.
+#[derive(Clone, Copy, Debug)]
+pub struct Confirmed {
+    /// The last read of its people and groups up to that time.
+    pub at: jiff::Timestamp,
+    /// The same for its datamarts, which not every run reads.
+    pub datamarts: Option<jiff::Timestamp>,
+    /// The next read, if it found a console edit. The edit may be older than the time asked about.
+    pub next_edit: Option<jiff::Timestamp>,
+}

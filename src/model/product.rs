@@ -21,7 +21,7 @@ pub type ColumnKinds = BTreeMap<Name, ColumnKind>;
 pub type ByDesk<T> = BTreeMap<Name, BTreeMap<Name, T>>;
 
 /// What a tenant's template gave it. Tenants that are alike have equal products.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Product {
     /// Every desk, even one with no app.
     pub apps: ByDesk<()>,

@@ -24,9 +24,11 @@ pub struct Setting {
 }
 
 /// The commit that is checked out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Commit {
     pub id: String,
+    /// As `Name <address>`.
+    pub author: Option<String>,
     /// The manifests in the work tree differ from it.
     pub is_edited: bool,
 }

@@ -46,14 +46,27 @@ pub struct User {
     pub rights: Rights,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Datamart {
     /// Only in a plan: the name that the console gave it, where its label is the declared one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub renamed_to: Option<Name>,
     pub tables: Names,
     pub owners: BTreeSet<Login>,
     /// By holder and table.
-    pub grants: BTreeMap<(Holder, Name), DatamartGrant>,
+    #[serde(serialize_with = "as_list", deserialize_with = "from_list")]
+    pub grants: DatamartGrants,
+}
+
+pub type DatamartGrants = BTreeMap<(Holder, Name), DatamartGrant>;
+
+/// A key of a JSON object cannot be a pair.
+fn as_list<S: serde::Serializer>(grants: &DatamartGrants, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(grants)
+}
+
+fn from_list<'de, D: serde::Deserializer<'de>>(from: D) -> Result<DatamartGrants, D::Error> {
+    Vec::deserialize(from).map(BTreeMap::from_iter)
 }
 
 impl User {

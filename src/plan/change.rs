@@ -203,12 +203,7 @@ impl Kind {
 }
 
 impl Change {
-    pub(super) fn new(
-        action: Action,
-        kind: Kind,
-        name: impl AsRef<str>,
-        fields: Vec<Field>,
-    ) -> Self {
+    pub fn new(action: Action, kind: Kind, name: impl AsRef<str>, fields: Vec<Field>) -> Self {
         Self {
             action,
             kind,
@@ -236,7 +231,7 @@ impl Change {
 }
 
 impl Field {
-    pub(super) fn new(field: FieldName, old: Value, new: Value) -> Self {
+    pub fn new(field: FieldName, old: Value, new: Value) -> Self {
         Self {
             field,
             holder: None,
@@ -246,7 +241,7 @@ impl Field {
         }
     }
 
-    pub(super) fn text(field: FieldName, old: Option<&Name>, new: Option<&Name>) -> Self {
+    pub fn text(field: FieldName, old: Option<&Name>, new: Option<&Name>) -> Self {
         Self::new(field, Value::text(old), Value::text(new))
     }
 }

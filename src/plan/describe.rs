@@ -161,7 +161,7 @@ pub(super) fn held_by(state: &State, holder: &Holder) -> Vec<Field> {
     fields
 }
 
-fn group(old: Option<&Group>, new: Option<&Group>) -> Vec<Field> {
+pub(super) fn group(old: Option<&Group>, new: Option<&Group>) -> Vec<Field> {
     let mut fields = Fields::default();
     let Some(Group {
         name,
@@ -183,7 +183,7 @@ fn group(old: Option<&Group>, new: Option<&Group>) -> Vec<Field> {
     fields.0
 }
 
-fn user(old: Option<&User>, new: Option<&User>) -> Vec<Field> {
+pub(super) fn user(old: Option<&User>, new: Option<&User>) -> Vec<Field> {
     let mut fields = Fields::default();
     if let Some(User {
         name,
@@ -199,7 +199,7 @@ fn user(old: Option<&User>, new: Option<&User>) -> Vec<Field> {
     fields.0
 }
 
-fn datamart(
+pub(super) fn datamart(
     pair: &Pair<&Name, Datamart>,
     grants: Vec<&Pair<GrantKey, DatamartGrant>>,
 ) -> Vec<Field> {

@@ -32,6 +32,7 @@ mod stale;
 mod steps;
 mod template;
 mod tenant_plan;
+mod transition;
 mod urgent;
 mod variables;
 mod waivers;
@@ -53,6 +54,7 @@ pub use saved::{FORMAT, SavedPlan};
 pub use steps::{BringUp, Finish, Steps, Waves};
 pub use template::resolve_template;
 pub use tenant_plan::{AccessChange, Cause, Person, Status, TenantPlan};
+pub use transition::Transition;
 pub use urgent::Urgent;
 
 use crate::model::{Desired, Diagnostic};

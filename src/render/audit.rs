@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
 
+use super::history::time;
 use super::text::{BOLD, DIM, ListRow, heading, table};
 use super::words::{self, clean, count};
 use crate::access::{Path, PersonAccess, TableAccess, TenantAudit, Truth};
-use crate::model::{Diagnostic, LastLogin, Login, Name, TenantKey};
+use crate::model::{Confirmed, Diagnostic, LastLogin, Login, Name, TenantKey};
 
 fn sees(table: &TableAccess) -> String {
     let hidden =
@@ -26,6 +27,9 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
         let unmanaged = if tenant.managed { "" } else { " (unmanaged)" };
         let key = format!("{}{unmanaged}", tenant.key);
         heading(out, key, tenant.name.as_ref())?;
+        if let Some(confirmed) = tenant.confirmed {
+            writeln!(out, "  {DIM}{}{DIM:#}\n", confirmation(confirmed))?;
+        }
         let row = |person| row(person, about_data);
         table(out, &tenant.people.iter().map(row).collect_vec())?;
         writeln!(out)?;
@@ -34,6 +38,14 @@ pub fn text(out: &mut impl Write, tenants: &[TenantAudit], about_data: bool) -> 
     let (people, found) = (count(people, "person", "people"), found().count());
     let searched = count(tenants.len(), "tenant", "tenants");
     writeln!(out, "{BOLD}{people}{BOLD:#} in {found} of {searched}.")?;
+    let confirmed = tenants.iter().filter_map(|tenant| tenant.confirmed);
+    if let Some(oldest) = confirmed.map(|confirmed| confirmed.at).min() {
+        let oldest = time(oldest);
+        writeln!(
+            out,
+            "{DIM}From the history. Every tenant was last confirmed at {oldest} or later.{DIM:#}"
+        )?;
+    }
     if tenants.iter().any(|tenant| tenant.offline) {
         writeln!(
             out,
@@ -50,6 +62,18 @@ fn last_login(person: &PersonAccess) -> String {
         LastLogin::Never => "never".into(),
         LastLogin::At(time) => format!("{time:.0}"),
     }
+}
+
+fn confirmation(confirmed: Confirmed) -> String {
+    let datamarts = confirmed.datamarts.filter(|at| *at < confirmed.at);
+    let datamarts = datamarts.map_or_default(|at| format!(", and its datamarts at {}", time(at)));
+    let edit = confirmed.next_edit.map_or_default(|at| {
+        format!(
+            "\n  The next read, at {}, found a console edit that may be older than this answer.",
+            time(at)
+        )
+    });
+    format!("Last confirmed at {}{datamarts}.{edit}", time(confirmed.at))
 }
 
 fn row(person: &PersonAccess, about_data: bool) -> ListRow {
@@ -116,7 +140,16 @@ struct TenantJson<'a> {
     tenant: &'a TenantKey,
     name: Option<&'a Name>,
     managed: bool,
+    #[serde(flatten)]
+    confirmed: Option<ConfirmedJson>,
     users: Vec<PersonJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ConfirmedJson {
+    confirmed: String,
+    datamarts_confirmed: Option<String>,
+    next_edit: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -202,6 +235,11 @@ pub fn json(
         tenant: &tenant.key,
         name: tenant.name.as_ref(),
         managed: tenant.managed,
+        confirmed: tenant.confirmed.map(|confirmed| ConfirmedJson {
+            confirmed: time(confirmed.at),
+            datamarts_confirmed: confirmed.datamarts.map(time),
+            next_edit: confirmed.next_edit.map(time),
+        }),
         users: tenant.people.iter().map(PersonJson::from).collect(),
     });
     super::json::listing(out, &tenants.collect_vec(), problems, warnings)
@@ -212,9 +250,11 @@ const HEADER: &str = "tenant,tenant_name,user,name,admin,certain,table,rows,hidd
 /// A row for each person and table, and one for a person who sees no table.
 pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(HEADER.split(','))?;
+    let is_past = tenants.iter().any(|tenant| tenant.confirmed.is_some());
+    writer.write_record(HEADER.split(',').chain(is_past.then_some("confirmed")))?;
     let text = |name: &Option<Name>| name.iter().join("");
     for tenant in tenants {
+        let confirmed = tenant.confirmed.map(|confirmed| time(confirmed.at));
         for person in &tenant.people {
             let who = [
                 tenant.key.to_string(),
@@ -236,7 +276,7 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
             let more = [person.from_receipt.to_string(), last_login(person)];
             for what in tables.pad_using(1, |_| Default::default()) {
                 let row = who.iter().chain(&what).chain(&more);
-                writer.write_record(row.map(|text| cell(text)))?;
+                writer.write_record(row.chain(&confirmed).map(|text| cell(text)))?;
             }
         }
     }
@@ -245,7 +285,7 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
 
 /// An apostrophe keeps a spreadsheet from running a cell. A spreadsheet set to Brazil splits on
 /// semicolons, so what follows one is guarded too.
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     let guard = |part: &str| {
         let start = part.trim_start_matches([' ', '"']);
         let is_formula = start.starts_with(['=', '+', '-', '@']);

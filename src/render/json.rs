@@ -12,8 +12,8 @@ use super::diagnostics::other_places;
 use super::words;
 use crate::model::{Diagnostic, Holder, Login, Name, Place, TenantKey};
 use crate::plan::{
-    Action, Change, ConsoleEdit, FORMAT, Fate, Field, Fingerprints, GuardChange, Kind, Plan,
-    PolicyReach, Summary, TenantPlan, ToldBy,
+    AccessChange, Action, Change, ConsoleEdit, FORMAT, Fate, Field, Fingerprints, GuardChange,
+    Kind, Plan, PolicyReach, Summary, TenantPlan, ToldBy,
 };
 
 #[derive(Serialize)]
@@ -130,7 +130,7 @@ impl<'a> From<&'a ConsoleEdit> for EditJson<'a> {
 }
 
 #[derive(Serialize)]
-struct Access<'a> {
+pub(super) struct Access<'a> {
     user: &'a Login,
     verdict: &'static str,
     differences: Rc<[String]>,
@@ -238,6 +238,24 @@ pub(super) fn notes<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<No
     all.into_iter().map(note).collect()
 }
 
+pub(super) fn access(lines: &[AccessChange]) -> Vec<Access<'_>> {
+    let access = lines.iter().flat_map(|line| {
+        let differences = line.comparison.differences.iter();
+        let differences: Rc<[String]> = differences.map(words::difference).collect();
+        let cause: Rc<str> = words::causes(&line.causes).into();
+        line.people.iter().map(move |person| Access {
+            user: &person.login,
+            verdict: line.comparison.verdict.as_str(),
+            differences: differences.clone(),
+            cause: cause.clone(),
+            from: line.from,
+            held: line.held,
+            at: person.at.as_ref().map(Position::from),
+        })
+    });
+    access.collect()
+}
+
 impl<'a> Tenant<'a> {
     fn new(plan: &'a TenantPlan, address: &str) -> Self {
         let digests: Vec<String> = plan.changes.iter().map(Change::digest).collect();
@@ -246,20 +264,6 @@ impl<'a> Tenant<'a> {
             digest,
             at: change.at.as_ref().map(Position::from),
         };
-        let access = plan.access.iter().flat_map(|line| {
-            let differences = line.comparison.differences.iter();
-            let differences: Rc<[String]> = differences.map(words::difference).collect();
-            let cause: Rc<str> = words::causes(&line.causes).into();
-            line.people.iter().map(move |person| Access {
-                user: &person.login,
-                verdict: line.comparison.verdict.as_str(),
-                differences: differences.clone(),
-                cause: cause.clone(),
-                from: line.from,
-                held: line.held,
-                at: person.at.as_ref().map(Position::from),
-            })
-        });
         let risks = plan.risks.iter().map(|risk| RiskJson {
             token: risk.token(),
             allowed: risk.allowed,
@@ -293,7 +297,7 @@ impl<'a> Tenant<'a> {
             console_edits: plan.console_edits.iter().map_into().collect(),
             trials: safeguards.tried().into_iter().map_into().collect(),
             repairs: repairs.collect(),
-            access: access.collect(),
+            access: access(&plan.access),
             after: plan.fingerprints(),
             risks: risks.collect(),
             problems: notes(plan.errors()),

@@ -7,8 +7,8 @@ pub mod audit;
 pub mod diagnostics;
 pub mod doctor;
 mod grid;
+pub mod history;
 pub mod json;
-
 pub mod loads;
 pub mod markdown;
 pub mod status;

@@ -65,7 +65,11 @@ pub(super) fn heading(
     writeln!(out, "{BOLD}{}{BOLD:#}\n", clean(&title))
 }
 
-fn section(out: &mut impl Write, title: &str, rows: impl Iterator<Item = ListRow>) -> Result<()> {
+pub(super) fn section(
+    out: &mut impl Write,
+    title: &str,
+    rows: impl Iterator<Item = ListRow>,
+) -> Result<()> {
     let rows: Vec<ListRow> = rows.collect();
     if rows.is_empty() {
         return Ok(());
@@ -198,7 +202,7 @@ fn guard(change: &GuardChange) -> ListRow {
     }
 }
 
-fn access(line: &AccessChange) -> ListRow {
+pub(super) fn access(line: &AccessChange) -> ListRow {
     let verdict = line.comparison.verdict;
     let causes = words::causes(&line.causes);
     let (who, note) = match &line.people[..] {
@@ -229,7 +233,9 @@ fn access(line: &AccessChange) -> ListRow {
     }
 }
 
-fn changes<'c>(changes: impl Iterator<Item = &'c Change>) -> impl Iterator<Item = ListRow> {
+pub(super) fn changes<'c>(
+    changes: impl Iterator<Item = &'c Change>,
+) -> impl Iterator<Item = ListRow> {
     let changes = changes.collect_vec();
     let widths = changes.iter().map(|change| change.kind.as_str().len());
     let width = widths.max().unwrap_or(0);

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::{NO_PROGRESS, Surveyor, TenantPatterns};
 use crate::access::{Question, TenantAudit, Viewer, audit, audit_live, some_of};
 use crate::model::{
-    CATALOGUE_FILE, Catalogue, DeclaredTenant, Desired, Diagnostic, Name, did_you_mean,
+    CATALOGUE_FILE, Catalogue, DeclaredTenant, Desired, Diagnostic, Name, TenantContents,
+    TenantKey, did_you_mean,
 };
 use crate::observe::ReadOptions;
 use crate::plan::offline;
@@ -117,6 +118,7 @@ pub fn from_manifests(
                 managed: true,
                 people: audit(&state, viewer(&catalogue, desired, today), question),
                 offline: true,
+                confirmed: None,
             };
             (audit, problems)
         });
@@ -132,57 +134,92 @@ pub async fn from_platform(
     patterns: &TenantPatterns,
     question: &Question,
 ) -> Result<Audit, Box<Diagnostic>> {
-    let (desired, today) = (surveyor.desired(), surveyor.options().today);
+    let (desired, day) = (surveyor.desired(), surveyor.options().today);
     let fleet = surveyor.live_fleet(patterns).await?;
-    let mut answer = Audit {
-        problems: fleet.problems,
-        ..Audit::default()
-    };
-    if answer.problems.is_empty() {
+    let mut problems = fleet.problems;
+    if problems.is_empty() {
         // A tenant that is only declared is no match here.
-        answer.problems = patterns.unmatched(fleet.tenants.iter().map(|(key, _)| key));
+        problems = patterns.unmatched(fleet.tenants.iter().map(|(key, _)| key));
     }
+    let auditor = Auditor {
+        desired,
+        question,
+        day,
+    };
     let options = ReadOptions::for_access();
     let read = async |(key, live)| {
         let what = ("read ", &key, ", so it is missing from this answer");
         let observed = surveyor.observe(&live, &options).await;
         let contents = observed.map_err(|error| error.cannot(what))?.contents;
-        let viewer = viewer(&contents.catalogue, desired, today);
-        let people = audit_live(&contents, viewer, question);
-        let tenant = TenantAudit {
-            managed: desired.tenants.contains_key(&key),
-            key,
-            name: Some(live.name),
-            people,
-            offline: false,
-        };
-        Ok((
-            tenant,
-            contents.catalogue,
-            !contents.from_receipt.is_empty(),
-        ))
+        Ok(auditor.tenant(key, live.name, contents))
     };
-    let (mut known, mut recalled) = (KnownNames::default(), Vec::new());
+    let mut tenants = Vec::new();
     for read in surveyor.each(fleet.tenants, NO_PROGRESS, read).await {
         match read {
-            Err(problem) => answer.problems.push(problem),
-            Ok((tenant, catalogue, uses_receipts)) => {
-                known.look(&catalogue, question);
-                recalled.extend(uses_receipts.then(|| tenant.key.clone()));
-                answer.tenants.push(tenant);
-            }
+            Ok(tenant) => tenants.push(tenant),
+            Err(problem) => problems.push(problem),
         }
     }
-    if !recalled.is_empty() {
-        let tenants = some_of(recalled.iter());
-        let message = format!(
-            "in tenant {tenants}, grants that the API does not show are taken from receipts"
-        );
-        let hint = "an edit by hand may be missing from this answer; `apply --resend` undoes any";
-        let warning = Diagnostic::new("from-receipts", message).hint(hint);
-        answer.warnings.push(warning);
+    Ok(auditor.answer(tenants, problems))
+}
+
+/// Answers a question from tenants as they were read, now or in the past.
+pub(super) struct Auditor<'a> {
+    pub desired: &'a Desired,
+    pub question: &'a Question,
+    pub day: Date,
+}
+
+pub(super) struct TenantAnswer {
+    pub audit: TenantAudit,
+    catalogue: Catalogue,
+    uses_receipts: bool,
+}
+
+impl Auditor<'_> {
+    pub fn tenant(&self, key: TenantKey, name: Name, contents: TenantContents) -> TenantAnswer {
+        let viewer = viewer(&contents.catalogue, self.desired, self.day);
+        let mut people = audit_live(&contents, viewer, self.question);
+        for person in &mut people {
+            person.is_known &= contents.has_datamarts || person.admin;
+        }
+        TenantAnswer {
+            audit: TenantAudit {
+                managed: self.desired.tenants.contains_key(&key),
+                key,
+                name: Some(name),
+                people,
+                offline: false,
+                confirmed: None,
+            },
+            catalogue: contents.catalogue,
+            uses_receipts: !contents.from_receipt.is_empty(),
+        }
     }
-    let unknown_name = known.miss(question, "any tenant that was read");
-    answer.problems.extend(unknown_name);
-    Ok(answer.noting_nobody(desired, question))
+
+    pub fn answer(&self, tenants: Vec<TenantAnswer>, problems: Vec<Diagnostic>) -> Audit {
+        let mut answer = Audit {
+            problems,
+            ..Audit::default()
+        };
+        let (mut known, mut recalled) = (KnownNames::default(), Vec::new());
+        for tenant in tenants {
+            known.look(&tenant.catalogue, self.question);
+            recalled.extend(tenant.uses_receipts.then(|| tenant.audit.key.clone()));
+            answer.tenants.push(tenant.audit);
+        }
+        if !recalled.is_empty() {
+            let tenants = some_of(recalled.iter());
+            let message = format!(
+                "in tenant {tenants}, grants that the API does not show are taken from receipts"
+            );
+            let hint =
+                "an edit by hand may be missing from this answer; `apply --resend` undoes any";
+            let warning = Diagnostic::new("from-receipts", message).hint(hint);
+            answer.warnings.push(warning);
+        }
+        let unknown_name = known.miss(self.question, "any tenant that was read");
+        answer.problems.extend(unknown_name);
+        answer.noting_nobody(self.desired, self.question)
+    }
 }

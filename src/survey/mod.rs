@@ -6,7 +6,10 @@ mod fleet;
 pub mod import;
 mod leavers;
 mod matching;
+pub mod past;
 pub mod products;
+mod recording;
+pub mod snapshot;
 mod surveyor;
 pub mod why;
 

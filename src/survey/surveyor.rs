@@ -11,8 +11,9 @@ use jiff::civil::Date;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::matching::{Extent, Matches};
-use super::{Leavers, LiveFleet, TenantPatterns};
+use super::{Leavers, LiveFleet, TenantPatterns, recording};
 use crate::api::{Error, Reader};
+use crate::history::{Baseline, History};
 use crate::model::{
     Catalogue, Consent, DeclaredTenant, Desired, Diagnostic, Gap, GroupId, Ids, LiveTenant, Risk,
     RiskKind, Template, TemplateRef, TenantKey, TenantStatus, Upgrading,
@@ -77,6 +78,7 @@ pub struct Surveyor(Arc<Inner>);
 struct Inner {
     reader: Reader,
     receipts: Receipts,
+    history: History,
     desired: Arc<Desired>,
     options: SurveyOptions,
     /// The consents, with those that a person gave at the prompt.
@@ -101,18 +103,21 @@ struct Background {
     /// It stands in for what the receipts say.
     upgrading: Option<Upgrading>,
     is_upgrade: bool,
+    baseline: Arc<Baseline>,
 }
 
 impl Surveyor {
     pub fn new(
         reader: Reader,
         receipts: Receipts,
+        history: History,
         desired: Arc<Desired>,
         options: SurveyOptions,
     ) -> Self {
         Self(Arc::new(Inner {
             reader,
             receipts,
+            history,
             desired,
             options,
             all_consents: OnceLock::new(),
@@ -127,6 +132,10 @@ impl Surveyor {
 
     pub fn receipts(&self) -> &Receipts {
         &self.0.receipts
+    }
+
+    pub fn history(&self) -> &History {
+        &self.0.history
     }
 
     pub fn desired(&self) -> &Desired {
@@ -283,6 +292,10 @@ impl Surveyor {
             if let Some(observation) = observation.as_mut().filter(|_| is_declared) {
                 self.offboard(&mut plan, observation).await;
             }
+            if let Some(read) = observation.as_ref().filter(|_| self.options().will_write) {
+                let record = Self::record_of(&mut plan, read);
+                self.record(&mut plan, read.live.id, record).await;
+            }
             let kept = observation.filter(|_| !plan.steps.is_empty());
             let kept = kept.map(|read| (plan.key.clone(), read));
             Some((plan, kept))
@@ -293,6 +306,7 @@ impl Surveyor {
         let (tenants, observations): (_, Vec<_>) = surveyed.into_iter().flatten().unzip();
         let mut plan = Plan::new(self.desired(), tenants, &self.options().address);
         plan.unmanaged = matches.unmanaged();
+        self.save_reads(&mut plan);
         let observations = observations.into_iter().flatten().collect();
         Ok(Survey { plan, observations })
     }
@@ -402,6 +416,26 @@ impl Surveyor {
     }
 
     async fn plan_live(
+        &self,
+        declared: &DeclaredTenant,
+        observation: Observation,
+        mut more: Background,
+    ) -> (TenantPlan, Observation) {
+        let (history, id) = (self.history().clone(), observation.live.id);
+        let baseline = compute(move || history.baseline(id)).await;
+        let unusable = baseline.map(|found| more.baseline = found.into()).err();
+        let (mut plan, observation) = self.read_and_plan(declared, observation, more).await;
+        if let Some(problem) = unusable {
+            recording::stop(&mut plan, *problem);
+            // Only the history tells someone whom the console added from someone who was dropped.
+            if declared.spec.keeps_console_edits() {
+                plan.steps.urgent.omitted.clear();
+            }
+        }
+        (plan, observation)
+    }
+
+    async fn read_and_plan(
         &self,
         declared: &DeclaredTenant,
         mut observation: Observation,
@@ -596,6 +630,9 @@ impl Surveyor {
             decisions: self.desired().decisions.get(key),
             keeps_states: self.options().keeps_states,
             is_upgrade: more.is_upgrade,
+            agreed: more.baseline.agreed.as_ref(),
+            sent_writes: &more.baseline.sent_writes,
+            remembers: self.options().will_write,
             ..Observed::default()
         };
         let mut plan = plan::tenant(declared, &observed, &self.rules(more.only_declared))?;

@@ -11,6 +11,7 @@ use super::predict::{predict, without_renames};
 use crate::api::{Cancel, Error, TableRecord};
 use crate::apply::bring_up::wait_until_built;
 use crate::apply::secrets::check_tenant;
+use crate::history::Record;
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, Expected, LiveTenant, Pruned, State, Template,
     TemplateId, TemplateRef, TenantStatus, Upgrade, UpgradeStatus, UpgradeStep, Upgrading,
@@ -81,8 +82,10 @@ impl Previewer {
         };
         let previews = surveyor.each(tenants, progress, preview).await;
         let (plans, tenants, live) = previews.into_iter().multiunzip();
+        let mut plan = Plan::new(surveyor.desired(), plans, &surveyor.options().address);
+        surveyor.save_reads(&mut plan);
         Ok(Upgrades {
-            plan: Plan::new(surveyor.desired(), plans, &surveyor.options().address),
+            plan,
             tenants,
             live,
         })
@@ -226,6 +229,12 @@ impl Previewer {
             ..ReadOptions::of(&declared.spec)
         };
         let mut records = TenantRecords::take(surveyor.reader(), &live, &options).await?;
+        // What follows adds predictions to the records, so the history gets them first.
+        let will_write = surveyor.options().will_write;
+        let as_read = (will_write && coming.is_some()).then(|| {
+            let contents = records.contents(&live, &surveyor.evidence(&live));
+            Record::of(&declared.key, &live, Some(&contents))
+        });
         let (tables, mut expected) = (records.tables.clone(), Vec::new());
         let mut upgrading = surveyor.receipts().of(live.id).upgrading.clone();
         if let Some((template, pruned)) = coming {
@@ -254,6 +263,10 @@ impl Previewer {
             plan.problems = broken_filters(declared, &observation.contents, &plan);
         }
         check_tenant(&mut plan, surveyor.reader().secrets());
+        if will_write {
+            let record = as_read.unwrap_or_else(|| Surveyor::record_of(&mut plan, &observation));
+            surveyor.record(&mut plan, live.id, record).await;
+        }
         if coming.is_some() {
             // Nothing at all is sent to a tenant that is stopped before its template.
             plan.steps.urgent = Urgent::default();

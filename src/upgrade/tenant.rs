@@ -13,7 +13,9 @@ use super::{Upgrader, reload, schedules};
 use crate::access::some_of;
 use crate::api::{Error, Fault, Reader, TableRecord};
 use crate::apply::bring_up::{carry_consent, read_again, wait_until_built};
+use crate::apply::history::read_once_more;
 use crate::apply::{Stop, WriteLog};
+use crate::history::Sending;
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, ExecutionId, Flow, Holder, LiveTenant, Load,
     LoadContext, LoadJob, LoadKind, LoadStatus, LoadType, Reload, Risk, RiskKind, RiskObject,
@@ -79,6 +81,10 @@ impl<'a> TenantUpgrade<'a> {
             }
             if self.record.reached != UpgradeStep::Filtered {
                 self.lock_down().await;
+                let read = read_once_more(self.surveyor, &self.declared.key, &self.live).await;
+                if let Some(record) = read {
+                    self.surveyor.record(self.plan, self.live.id, record).await;
+                }
             }
             self.log.record(Step::FinishUpgrade, WriteResult::NotTried);
         }
@@ -183,6 +189,9 @@ impl<'a> TenantUpgrade<'a> {
     /// Sends the template, with a record on disk from which a later run can go on.
     async fn install(&mut self, before: &[TableRecord]) -> Result<(), Stop> {
         let (reader, template) = (self.reader, self.template);
+        let (history, sending) = (self.surveyor.history(), vec![Sending::Template]);
+        let saved = history.before_sending(self.live.id, sending).await;
+        saved.map_err(|problem| self.log.fail(*problem))?;
         let begun = self.report.resumed.then(|| self.record.clone());
         let in_doubt = Cell::new(begun.is_some() && self.record.reached == UpgradeStep::Sent);
         (self.record.template, self.record.reached) = (template, UpgradeStep::Sent);

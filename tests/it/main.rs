@@ -6,6 +6,7 @@ mod sandbox;
 mod access;
 mod catalogue;
 mod doctor;
+mod history;
 mod import;
 mod init;
 mod leavers;

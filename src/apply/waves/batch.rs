@@ -12,6 +12,7 @@ use crate::api::Error;
 use crate::apply::log::{Destination, Progress, Stop, WriteLog, was_not_tried};
 use crate::apply::recorder::Recorder;
 use crate::apply::reread::Rereads;
+use crate::history::Sending;
 use crate::model::{
     Account, Catalogue, DatamartId, GrantForm, GrantFormats, GroupId, GroupWrite, Holder, Login,
     Name, State, StoredRights, UserId, Write, store_grants,
@@ -235,11 +236,33 @@ impl<'a> TenantWriter<'a> {
         }
         // While this is held, each edit would copy all the tenant's receipts.
         drop(receipts);
+        self.save_in_history(&batch, urgency).await?;
         let pending = batch.iter().flat_map(|prepared| &prepared.receipt);
         let edits = pending.map(PendingReceipt::unconfirmed).collect();
         match self.recorder.save_before_write(edits).await {
             Err(problem) if urgency == Urgency::Normal => Err(self.log.fail(*problem)),
             Err(_) | Ok(()) => Ok(batch),
+        }
+    }
+
+    /// Writes that only take access away are sent even if this fails.
+    async fn save_in_history(
+        &mut self,
+        batch: &[PreparedWrite],
+        urgency: Urgency,
+    ) -> Result<(), Stop> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let writes = batch.iter().map(|prepared| &prepared.write);
+        let only_removes = writes.clone().all(|w| matches!(w, Write::RemoveUser(_)));
+        let can_wait = urgency == Urgency::Normal && !only_removes && !self.recorder.locks_down;
+        let sending = writes.map(|write| Sending::Write(write.clone().into()));
+        let (history, id) = (&self.shared.history, self.observation.live.id);
+        match history.before_sending(id, sending.collect()).await {
+            Err(problem) if can_wait => Err(self.log.fail(*problem)),
+            // The record at the end of the tenant's run reports it.
+            Err(_) | Ok(()) => Ok(()),
         }
     }
 

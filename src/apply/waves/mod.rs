@@ -21,6 +21,7 @@ use super::recorder::Recorder;
 use super::reread::read_until;
 use crate::access::some_of;
 use crate::api::{Api, Cancel, Reader, Writer};
+use crate::history::History;
 use crate::model::{Diagnostic, Login, Protect, Write};
 use crate::observe::{Observation, Parts};
 use crate::plan::{Safeguards, Steps};
@@ -33,6 +34,7 @@ pub struct WaveSender {
     writer: Writer,
     cancel: Cancel,
     receipts: Receipts,
+    history: History,
     protect: Protect,
     today: Date,
     accounts: AccountLocks,
@@ -43,6 +45,7 @@ impl WaveSender {
     pub fn new(
         api: &Api,
         receipts: &Receipts,
+        history: &History,
         protect: &Protect,
         today: Date,
         cancel: &Cancel,
@@ -52,6 +55,7 @@ impl WaveSender {
             writer: api.writer(cancel.clone()),
             cancel: cancel.clone(),
             receipts: receipts.clone(),
+            history: history.clone(),
             protect: protect.clone(),
             today,
             accounts: AccountLocks::new(),
@@ -74,8 +78,10 @@ impl WaveSender {
             self.receipts.server(),
             |_| false,
         );
+        let mut recorder = Recorder::new(&self.receipts, observation.live.id, false);
+        recorder.locks_down = true;
         let to = &mut Destination {
-            recorder: Recorder::new(&self.receipts, observation.live.id, false),
+            recorder,
             progress: &Progress::new(0, NO_PROGRESS),
             observation,
             log,

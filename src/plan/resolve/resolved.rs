@@ -39,6 +39,22 @@ impl<'a> Resolved<'a> {
         }
     }
 
+    /// Two states of which `spec` declares nothing.
+    pub fn undeclared(before: &'a State, after: State, spec: &'a TenantSpec) -> Self {
+        static NO_RECEIPTS: BTreeMap<Holder, Trust> = BTreeMap::new();
+        Self {
+            before: Cow::Borrowed(before),
+            after,
+            spec,
+            declared_as: BTreeMap::new(),
+            renamed: BTreeMap::new(),
+            renamed_datamarts: BTreeMap::new(),
+            protected: Names::new(),
+            revoked: BTreeMap::new(),
+            from_receipt: &NO_RECEIPTS,
+        }
+    }
+
     /// What the manifests own of a holder; `None` if it is not declared.
     pub fn owned(&self, holder: &Holder) -> Option<&'a RightsSpec> {
         match holder {

@@ -22,7 +22,7 @@ mod refusals;
 mod replies;
 mod replies_settings;
 mod requests;
-mod scenario;
+pub mod scenario;
 mod tokens;
 mod traps_people;
 mod traps_settings;

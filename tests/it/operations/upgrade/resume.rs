@@ -136,7 +136,13 @@ fn a_template_that_is_refused_leaves_nothing_to_resume() {
 #[test]
 fn with_nowhere_to_keep_its_receipt_it_does_not_begin() {
     let world = behind(&["1"], STORE);
-    let run = world.run(&[&UPGRADE[..], &["--receipts", "horus.yaml/receipts.json"]].concat());
+    let run = world.run(
+        &[
+            &UPGRADE[..],
+            &["--receipts=horus.yaml/receipts.json", "--history=history"],
+        ]
+        .concat(),
+    );
     run.code(1).says("cannot save the receipts");
     assert!(world.writes().is_empty());
 }
