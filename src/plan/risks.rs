@@ -155,7 +155,8 @@ fn open_tables<'a>(
 }
 
 /// A digest of what limits whom in `state`. It leaves out the values of filters, because a
-/// live filter that means the same as the declared one keeps its own spelling.
+/// live filter that means the same as the declared one keeps its own spelling. It leaves out what
+/// a block holds, because a block takes that from the live grant.
 pub(super) fn target(state: &State) -> String {
     fn grant<'a>(table: &'a Name, grant: &'a Grant) -> impl Iterator<Item = Cow<'a, str>> {
         let columns = grant.filters.iter().map(|filter| &filter.column).dedup();
@@ -181,9 +182,10 @@ pub(super) fn target(state: &State) -> String {
     });
     let in_datamarts = Side::datamart_grants(state).flat_map(|(key, held)| {
         let holder = format!("{} {}", key.holder, held.allowed);
-        [holder.into()]
+        let limits = held.allowed.then(|| grant(key.table, &held.grant));
+        [holder.into(), key.table.as_str().into()]
             .into_iter()
-            .chain(grant(key.table, &held.grant))
+            .chain(limits.into_iter().flatten())
     });
     hex::encode(digest(holders.chain(in_datamarts)))
 }

@@ -10,9 +10,10 @@ use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::TestError;
+use serde_json::{Value, json};
 
 use super::cases::{Counter, check, runner};
-use super::manifest::Change;
+use super::manifest::{Change, Edit, Manifest};
 use super::simulate::{Bench, after, holdings, make_admin, read_back};
 use super::strategies::{Density, Operators, any_change, change, changing, edit, tenant};
 use crate::support::judge::Gain;
@@ -244,30 +245,63 @@ fn small_edits_cost_few_extra_writes() {
     assert!(objects.get() > 0 && writes.get() * 10 <= objects.get() * 11);
 }
 
+fn is_finished_after_any_stop(bench: &Bench, change: &Change) -> Result<(), TestCaseError> {
+    let case = Case::new(bench, change);
+    let writes = case.plan.steps.waves.concat();
+    let accepted = case.plan.risks.iter().map(|r| r.token()).collect_vec();
+    for sent in 1..=writes.len() {
+        let context = format!("stopped after {}", writes[..sent].iter().format("; "));
+        let stopped = read_back(&after(&case.before, &writes[..sent]));
+        let again = bench.plan(&stopped, &case.desired, case.plan.steps.target.as_deref());
+        let new_risk = again
+            .held_by()
+            .find(|risk| !accepted.contains(&risk.token()));
+        prop_assert!(new_risk.is_none(), "{context}: {new_risk:?}");
+        let finished = read_back(&after(&stopped, again.steps.waves.iter().flatten()));
+        let last = bench.plan(&finished, &case.desired, None);
+        let is_done = last.steps.is_empty() && last.changes.is_empty();
+        prop_assert!(is_done, "{context}: {:?}", last.changes);
+        for login in case.people() {
+            let same = bench.sights(&finished, login) == bench.sights(&case.after, login);
+            prop_assert!(same, "{context}: {login} ends up elsewhere");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn a_run_stopped_after_any_write_is_finished_by_the_next() {
     let bench = Bench::new();
     check(50, any_change(Operators::All), |change| {
-        let case = Case::new(&bench, &change);
-        let writes = case.plan.steps.waves.concat();
-        let accepted = case.plan.risks.iter().map(|r| r.token()).collect_vec();
-        for sent in 1..=writes.len() {
-            let context = format!("stopped after {}", writes[..sent].iter().format("; "));
-            let stopped = read_back(&after(&case.before, &writes[..sent]));
-            let again = bench.plan(&stopped, &case.desired, case.plan.steps.target.as_deref());
-            let new_risk = again
-                .held_by()
-                .find(|risk| !accepted.contains(&risk.token()));
-            prop_assert!(new_risk.is_none(), "{context}: {new_risk:?}");
-            let finished = read_back(&after(&stopped, again.steps.waves.iter().flatten()));
-            let last = bench.plan(&finished, &case.desired, None);
-            let is_done = last.steps.is_empty() && last.changes.is_empty();
-            prop_assert!(is_done, "{context}: {:?}", last.changes);
-            for login in case.people() {
-                let same = bench.sights(&finished, login) == bench.sights(&case.after, login);
-                prop_assert!(same, "{context}: {login} ends up elsewhere");
-            }
-        }
-        Ok(())
+        is_finished_after_any_stop(&bench, &change)
     });
+}
+
+#[test]
+fn a_stopped_run_that_turns_a_datamart_grant_into_a_block_needs_no_new_consent() {
+    let manifest = |keys: Value| {
+        let keys = keys.as_object().unwrap().clone().into_iter();
+        Manifest::of(&keys.map(|(key, value)| Edit::Set(key, value)).collect_vec())
+    };
+    let store = json!({ "filters": { "LOJA": { "eq": "01" } } });
+    let old = manifest(json!({
+        "groups": { "G1": { "desks": ["Comercial"], "tables": { "Metas": store } } },
+        "users": { "u0@x.com": { "groups": ["G1"], "tables": { "Vendas": store } } },
+        "datamarts": { "Comercial": {
+            "tables": ["Vendas", "Metas"],
+            "groups": { "G1": { "Metas": {} } },
+            "users": { "u0@x.com": { "Vendas": { "filters": { "VALOR": { "eq": "5" } } } } },
+        } },
+    }));
+    let new = manifest(json!({
+        "groups": { "G1": { "tables": { "Vendas": { "hide_columns": ["LOJA"] } } } },
+        "users": { "u0@x.com": { "groups": [] }, "u3@x.com": { "groups": ["G1"] } },
+        "datamarts": { "Comercial": {
+            "tables": ["Vendas", "Metas"],
+            "groups": {},
+            "users": { "u0@x.com": { "Vendas": { "allowed": false, "expires": "2020-01-01" } } },
+        } },
+    }));
+    let admin = None;
+    is_finished_after_any_stop(&Bench::new(), &Change { old, new, admin }).unwrap();
 }
