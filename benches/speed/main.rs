@@ -1,6 +1,7 @@
 //! Times the release binary against the sandbox, and prints Markdown tables.
 //!
 //! `cargo bench` runs every part; `cargo bench -- peer fleet` runs those named.
+//! `AXIS=groups cargo bench -- sweep` gives every command's figures for the axes with that word.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -8,6 +9,8 @@
     clippy::print_stdout
 )]
 
+mod axis;
+mod commands;
 mod goals;
 mod measure;
 mod peer;
@@ -20,13 +23,14 @@ mod sweep;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: &[(&str, fn())] = &[
     ("peer", goals::beside_the_peer),
     ("limit", goals::under_a_rate_limit),
     ("report", goals::report_and_order),
     ("offline", goals::offline),
     ("fleet", goals::fleet),
-    ("sweep", sweep::every_command),
+    ("commands", commands::every_command),
+    ("sweep", sweep::every_axis),
 ];
 
 fn main() {
@@ -41,13 +45,13 @@ fn main() {
         return;
     }
     let named: Vec<&String> = arguments.iter().filter(|a| !a.starts_with('-')).collect();
-    let names = PARTS.map(|(name, _)| name);
+    let names = PARTS.iter().map(|(name, _)| *name).collect::<Vec<_>>();
     let unknown = named.iter().find(|name| !names.contains(&name.as_str()));
     assert!(unknown.is_none(), "the parts are {names:?}");
 
     let cores = std::thread::available_parallelism().unwrap();
     println!("{cores} cores, shared with the sandbox.");
-    for (name, part) in PARTS {
+    for (name, part) in PARTS.iter().copied() {
         if named.is_empty() || named.iter().any(|wanted| *wanted == name) {
             println!("\n## {name}\n");
             part();

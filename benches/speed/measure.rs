@@ -12,6 +12,8 @@ pub const FLAG: &str = "--measure";
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub seconds: f64,
+    /// Seconds of all its threads, in the program and in the kernel.
+    pub cpu: f64,
     pub mebibytes: f64,
     pub requests: usize,
     pub writes: usize,
@@ -42,13 +44,18 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     command
 }
 
-/// A command that fails ends the benchmark, so that no figure is that of an error.
-pub fn run(command: &mut Command) -> Cost {
+/// An exit code that is not among `codes` ends the benchmark, so that no figure is that of an error.
+pub fn run(command: &mut Command, codes: &[i32]) -> Cost {
     let output = command.output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?}: {errors:.4000}");
-    let (seconds, mebibytes) = serde_json::from_slice(&output.stdout).unwrap();
+    let (code, seconds, cpu, mebibytes) = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(
+        codes.contains(&code),
+        "{command:?} ended with {code}: {errors:.4000}"
+    );
     Cost {
+        cpu,
         seconds,
         mebibytes,
         ..Cost::default()
@@ -62,19 +69,22 @@ pub fn serve(arguments: &[String]) {
     let start = Instant::now();
     let status = command.status().unwrap();
     let seconds = start.elapsed().as_secs_f64();
-    assert!(status.success(), "{status}");
-    println!("[{seconds}, {}]", childrens_peak() / f64::from(1 << 20));
+    let (code, (cpu, bytes)) = (status.code().unwrap(), childrens_usage());
+    println!("[{code}, {seconds}, {cpu}, {}]", bytes / f64::from(1 << 20));
 }
 
-/// In bytes.
+/// CPU seconds, and the peak in bytes.
 #[cfg(unix)]
-fn childrens_peak() -> f64 {
+fn childrens_usage() -> (f64, f64) {
     use nix::sys::resource::{UsageWho, getrusage};
+    use nix::sys::time::TimeValLike;
     let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
-    (getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() * unit) as f64
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+    let micros = (usage.user_time() + usage.system_time()).num_microseconds();
+    (micros as f64 / 1e6, (usage.max_rss() * unit) as f64)
 }
 
 #[cfg(not(unix))]
-fn childrens_peak() -> f64 {
-    0.0
+fn childrens_usage() -> (f64, f64) {
+    (0.0, 0.0)
 }

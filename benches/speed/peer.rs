@@ -100,6 +100,6 @@ impl Peer {
             .env("HOME", self.rig.path(""))
             .env("TF_CLI_CONFIG_FILE", self.rig.path("tofurc"))
             .env("CHECKPOINT_DISABLE", "1");
-        self.rig.counting(&mut command)
+        self.rig.counting(&mut command, &[0])
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
+use horus_sync::sandbox::product::UserProduct;
 use horus_sync::sandbox::{Options, Sandbox};
 use tempfile::TempDir;
 
@@ -23,8 +24,14 @@ pub struct Rig {
 impl Rig {
     /// With no latency, for setting up.
     pub fn new() -> Self {
+        Self::serving(None)
+    }
+
+    /// With `product` in place of the sample.
+    pub fn serving(product: Option<UserProduct>) -> Self {
         let options = Options {
             log: false,
+            product,
             ..Options::default()
         };
         Self {
@@ -52,6 +59,11 @@ impl Rig {
 
     /// `arguments` are split at spaces.
     pub fn run(&self, arguments: &str) -> Cost {
+        self.run_to(arguments, &[0])
+    }
+
+    /// As [`Self::run`], for a command that ends with one of these exit `codes`.
+    pub fn run_to(&self, arguments: &str, codes: &[i32]) -> Cost {
         let mut command = measure::command(env!("CARGO_BIN_EXE_horus-sync"));
         command
             .args(arguments.split(' '))
@@ -59,12 +71,12 @@ impl Rig {
             .env("HORUS_API_URL", self.sandbox.url())
             .env("HORUS_CLIENT_TOKEN", self.sandbox.client_token())
             .env("HORUS_SECRET_AGENT_TOKEN", "the-agent-token");
-        self.counting(&mut command)
+        self.counting(&mut command, codes)
     }
 
-    pub fn counting(&self, command: &mut Command) -> Cost {
+    pub fn counting(&self, command: &mut Command, codes: &[i32]) -> Cost {
         self.sandbox.clear_log();
-        let cost = measure::run(command);
+        let cost = measure::run(command, codes);
         let (requests, writes) = self.sandbox.counts();
         Cost {
             requests,

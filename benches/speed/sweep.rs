@@ -1,92 +1,122 @@
-//! Every command in every format, on shapes that have no goal, to find the next worst gap.
-//!
-//! With no latency, so that each figure is the work of the program and of the sandbox.
+//! Grows each list and map that a user can write to ten times its size, through every command, to
+//! find work that grows faster than its input.
 
-use std::time::Duration;
+use std::env;
 
-use crate::rig::{CONCURRENCY, Rig, floor};
-use crate::shape::{Edit, Shape, login};
+use horus_sync::{cli, manifest};
 
-const SHAPES: [(&str, Shape); 6] = [
-    ("10 people", Shape::new(1, 10, 2)),
-    ("1,000 tenants × 100", Shape::new(1_000, 100, 5)),
-    ("1 tenant × 100,000", Shape::new(1, 100_000, 1_000)),
-    ("5,000 tenants × 2", Shape::new(5_000, 2, 1)),
-    ("5,000 groups", Shape::new(1, 5_000, 5_000)),
-    (
-        "20 lists of 10,000",
-        Shape {
-            list: 10_000,
-            ..Shape::new(1, 1_000, 20)
-        },
-    ),
+use crate::axis::{self, Axis, LOGIN, Version};
+use crate::measure::Cost;
+use crate::rig::Rig;
+
+/// These need no tenant to exist.
+const OFFLINE: [&str; 5] = [
+    "validate base",
+    "diff head --base base",
+    "diff head --base base --format markdown",
+    "access head --format csv",
+    "why head --tenant t0 --user LOGIN --table Vendas",
 ];
 
-/// `head` changes every group and person of `base`, and `next` also its template.
-const COMMANDS: [&str; 24] = [
-    "validate base",
-    "apply base --yes",
-    "plan base",
-    "diff head --base base",
-    "diff head --base base --format json",
-    "diff head --base base --format markdown",
+/// In this order, after the first apply of `base`. `ALLOW` accepts every risk.
+const LIVE: [&str; 9] = [
+    "plan head --base base --out plan.json --format json ALLOW",
+    "apply head --plan plan.json ALLOW",
     "plan head",
-    "plan head --format json",
-    "plan head --format markdown",
-    "plan head --base base --changed --out plan.json",
-    "apply head --plan plan.json --format json",
-    "access head",
-    "access head --format json",
-    "access head --format csv",
-    "access head --live --column SALARIO",
-    "import imported",
+    "access head --live",
     "status head",
-    "status head --format json",
-    "upgrade next --yes",
+    "import imported",
+    "upgrade next --yes ALLOW",
     "load next",
-    "login-url head --tenant t0 --user LOGIN",
-    "why head --tenant t0 --user LOGIN --table Vendas",
-    "why head --tenant t0 --user LOGIN --table Vendas --live",
     "catalogue next",
 ];
 
-pub fn every_command() {
-    let rigs = SHAPES.map(|(_, shape)| {
-        let rig = Rig::new();
-        rig.declare("base", shape);
-        rig.declare("head", shape.edited(Edit::Everything));
-        rig.declare("next", shape.edited(Edit::NextVersion));
-        rig
-    });
+const RISKS: [&str; 7] = [
+    "delete-group",
+    "mass-removal",
+    "unfilter",
+    "blind-write",
+    "data-source",
+    "unguard",
+    "open-table",
+];
+
+pub fn every_axis() {
+    let only = env::var("AXIS").ok();
+    let is_wanted = |axis: &Axis| {
+        only.as_ref()
+            .is_none_or(|words| words.split(',').any(|word| axis.name.contains(word)))
+    };
     println!(
-        "| Seconds, MiB | {} |",
-        SHAPES.map(|(name, _)| name).join(" | ")
+        "| What grows | Size | Command that grows most | CPU seconds | CPU | Memory, at most |"
     );
-    println!("|---|{}", "---|".repeat(SHAPES.len()));
-    for command in COMMANDS {
-        let costs = rigs.each_ref().map(|rig| {
-            let cost = rig.run(&command.replace("LOGIN", &login(0, 0)));
-            format!("{:.2}, {:.0}", cost.seconds, cost.mebibytes)
-        });
-        println!("| `{command}` | {} |", costs.join(" | "));
+    println!("|---|---|---|---|---|---|");
+    for axis in axis::all().into_iter().filter(is_wanted) {
+        let [small, large] = [axis.size, 10 * axis.size].map(|size| costs(&axis, size));
+        let pairs = small.iter().zip(&large);
+        let mut rows: Vec<_> = pairs
+            .map(|((name, a), (_, b))| (b.cpu / a.cpu, name, a, b))
+            .collect();
+        let memory = |a: &Cost, b: &Cost| b.mebibytes / a.mebibytes;
+        let most_memory = rows
+            .iter()
+            .map(|(.., a, b)| memory(a, b))
+            .fold(0.0, f64::max);
+        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+        rows.truncate(if only.is_some() { rows.len() } else { 1 });
+        for (growth, command, a, b) in rows {
+            let memory = only.as_ref().map_or(most_memory, |_| memory(a, b));
+            println!(
+                "| {} | {} → {} | `{}` | {:.3} → {:.3} | {growth:.1}× | {memory:.1}× |",
+                axis.name,
+                axis.size,
+                10 * axis.size,
+                command.replace(" ALLOW", ""),
+                a.cpu,
+                b.cpu,
+            );
+        }
     }
-    drop(rigs);
-    one_slow_tenant();
 }
 
-fn one_slow_tenant() {
-    let shape = Shape::new(200, 10, 2);
-    let rig = Rig::having(shape);
-    rig.declare("head", shape.edited(Edit::Groups));
-    let commands = ["plan base", "apply head --yes"];
-    let even = commands.map(|command| rig.run(command));
-    rig.run("apply base --yes");
-    rig.sandbox.set_tenant_latency("t0", Duration::from_secs(1));
-    println!(
-        "\n| 200 tenants at 50 ms | Floor | All alike | One at 1 s a request |\n|---|---|---|---|"
-    );
-    for (command, even) in commands.into_iter().zip(even) {
-        let (least, slow) = (floor(even.requests, CONCURRENCY), rig.run(command).seconds);
-        println!("| `{command}` | {least:.2} s | {even} | {slow:.2} s |");
+fn costs(axis: &Axis, size: usize) -> Vec<(&'static str, Cost)> {
+    let rig = rig(axis, size);
+    let allow = RISKS.map(|risk| format!("--allow {risk}:*")).join(" ");
+    let run = |command: &'static str, codes: &[i32]| {
+        let arguments = command.replace("ALLOW", &allow).replace("LOGIN", LOGIN);
+        (command, rig.run_to(&arguments, codes))
+    };
+    if axis.is_wrong {
+        let offline = OFFLINE[..3].iter().chain(&["plan base"]);
+        return offline.map(|command| run(command, &[0, 1, 3])).collect();
     }
+    // `diff` ends with 3 when it holds a tenant.
+    let mut costs = Vec::from(OFFLINE.map(|command| run(command, &[0, 3])));
+    costs.push(run("apply base --yes ALLOW", &[0]));
+    for _ in (0..size).filter(|_| axis.is_repeated) {
+        run("apply head --yes ALLOW", &[0]);
+        run("apply base --yes ALLOW", &[0]);
+    }
+    costs.extend(LIVE.map(|command| run(command, &[0])));
+    costs
+}
+
+/// A sandbox that serves the axis's own product, if it has one, and the folders of its versions.
+fn rig(axis: &Axis, size: usize) -> Rig {
+    let product = |version| {
+        let folder = tempfile::tempdir().unwrap();
+        axis.write(folder.path(), size, version);
+        cli::sandbox_product(&manifest::load(folder.path(), axis::today()))
+    };
+    let both = product(Version::Base).zip(product(Version::Next));
+    let rig = Rig::serving(both.map(|(mut base, next)| {
+        base.templates.extend(next.templates);
+        base.functions.extend(next.functions);
+        base
+    }));
+    rig.sandbox.set_load_time(std::time::Duration::ZERO);
+    axis.write(&rig.path("base"), size, Version::Base);
+    axis.write(&rig.path("head"), size, Version::Head);
+    axis.write(&rig.path("next"), size, Version::Next);
+    rig
 }

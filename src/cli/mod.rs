@@ -29,6 +29,7 @@ mod upgrade;
 mod validate;
 mod why;
 
+pub use self::sandbox::product as sandbox_product;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
