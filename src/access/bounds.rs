@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::truth::Truth;
-use super::view::{Reading, TableView, View, Viewer, tidy};
+use super::view::{Reading, TableView, View, Viewer, has, tidy};
 use crate::model::{Filter, Index, Name, is_dangling};
 
 /// Whether one of the labels stands, offline, for a list that is under `ignore`.
@@ -38,7 +38,7 @@ impl<'a> Viewer<'a> {
             false => Some(Cow::Owned(everything())),
         };
         if let Some(other) = other {
-            most.hidden.retain(|column| other.hidden.contains(column));
+            most.hidden.retain(|column| has(&other.hidden, column));
             most.export |= other.export;
             most.unlinked |= other.unlinked;
         }
@@ -108,8 +108,8 @@ impl<'a> Viewer<'a> {
         match catalogue.apps.get(label).map(|app| &app.desk) {
             None => Truth::No,
             Some(_) if view.admin => Truth::Yes,
-            Some(_) if view.hidden_apps.contains(&label) => Truth::No,
-            Some(Some(desk)) if is_whole => view.desks.contains(&desk).into(),
+            Some(_) if has(&view.hidden_apps, label) => Truth::No,
+            Some(Some(desk)) if is_whole => has(&view.desks, desk).into(),
             Some(None) if is_whole && !view.has_desk() => Truth::No,
             Some(_) => Truth::Maybe,
         }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::difference::{Comparison, Difference, Rows, Verdict};
 use super::truth::Truth;
-use super::view::{Reading, TableView, View, Viewer};
+use super::view::{Reading, TableView, View, Viewer, has};
 use crate::model::{Catalogue, Name, Table};
 
 struct Tally {
@@ -145,7 +145,7 @@ impl<'a> Viewer<'a> {
             let Some(to) = to else { continue };
             // Columns and export matter only where there are rows to show.
             let shown = from.iter().flat_map(|from| &from.hidden);
-            let shown = shown.filter(|column| !to.hidden.contains(column));
+            let shown = shown.filter(|column| !has(&to.hidden, column));
             let columns: Vec<Name> = shown.copied().cloned().collect();
             let rows_on_both = to.any_row.min(any_row(from));
             if !columns.is_empty() && rows_on_both != Truth::No {
@@ -220,7 +220,7 @@ impl<'a> Viewer<'a> {
                     (Some(seen), Some(most)) => {
                         (most.export || !seen.export)
                             && (most.unlinked || !seen.unlinked)
-                            && most.hidden.iter().all(|c| seen.hidden.contains(c))
+                            && most.hidden.iter().all(|c| has(&seen.hidden, c))
                             && self.rows_gained(Some(&most), Some(&seen), table) == Truth::No
                     }
                 }
@@ -260,7 +260,7 @@ impl<'a> Viewer<'a> {
     fn unread_desks_gained(&self, from: &View<'a>, to: &View<'a>) -> Vec<Name> {
         let Catalogue { desks, assumed, .. } = self.catalogue;
         let is_new =
-            |desk: &&Name| *assumed && desks.get(desk).is_some() && !from.desks.contains(desk);
+            |desk: &&Name| *assumed && desks.get(desk).is_some() && !has(&from.desks, desk);
         to.desks.iter().copied().filter(is_new).cloned().collect()
     }
 

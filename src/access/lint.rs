@@ -66,10 +66,11 @@ pub fn warnings<'a>(
     let suspects = all_but_one.map(|(pair, _)| pair).into_group_map();
     if !suspects.is_empty() {
         for (login, user) in people() {
+            let mut view = None;
             for (group, tables) in user.groups.iter().filter_map(|g| suspects.get_key_value(g)) {
-                let view = viewer.view(&side, login, user);
+                let view = &*view.get_or_insert_with(|| viewer.view(&side, login, user));
                 let open = |table: &&&Name| {
-                    viewer.table(&view, table).is_some()
+                    viewer.table(view, table).is_some()
                         && !view.granted_on(table).is_some_and(is_filtered)
                 };
                 for table in tables.iter().filter(open).filter(|_| view.is_certain()) {

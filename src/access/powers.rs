@@ -49,11 +49,15 @@ impl<'a> Powers<'a> {
             powers.extend(lifted.cloned().map(Power::Unblocked));
         }
         for &(datamart, tables) in &self.owns {
-            for (_, had) in other.owns.iter().filter(|(name, _)| *name == datamart) {
-                powers.extend(tables.difference(had).map(|table| Power::OwnedTable {
-                    datamart: datamart.clone(),
-                    table: table.clone(),
-                }));
+            if let Ok(at) = other.owns.binary_search_by_key(&datamart, |(name, _)| name) {
+                powers.extend(
+                    tables
+                        .difference(other.owns[at].1)
+                        .map(|table| Power::OwnedTable {
+                            datamart: datamart.clone(),
+                            table: table.clone(),
+                        }),
+                );
             }
         }
         powers.into_iter().collect()

@@ -12,7 +12,8 @@ use rust_decimal::Decimal;
 use smallvec::SmallVec;
 
 use super::truth::Truth;
-use crate::model::{ColumnKind, Filter, Table, Test, Text, Values};
+use super::view::has;
+use crate::model::{ColumnKind, Filter, Name, Table, Test, Text, Values};
 
 /// Lists longer than this are indexed, and answers about them remembered.
 const LONG: usize = 16;
@@ -92,7 +93,41 @@ fn passes_something(test: &Test) -> bool {
     }
 }
 
-/// Answers questions about filters that are sorted by column.
+/// Tests that all hold. Someone in many groups may have many that each exclude a few values, and
+/// those count as one set.
+struct AllOf<'a> {
+    tests: Tests<'a>,
+    excluded: Option<HashSet<Key<'a>>>,
+}
+
+impl<'a> AllOf<'a> {
+    fn new(tests: &Tests<'a>, kind: ColumnKind) -> Self {
+        let (mut tests, mut excluded) = (tests.clone(), None::<HashSet<_>>);
+        if tests.len() > 2 {
+            tests.retain(|test| {
+                let is_merged = matches!(test, Test::Ne(_) | Test::NotIn(_)) && size(test) <= LONG;
+                if is_merged {
+                    let keys = test.values().map(|value| Key::new(value, kind));
+                    excluded.get_or_insert_default().extend(keys);
+                }
+                !is_merged
+            });
+        }
+        Self { tests, excluded }
+    }
+
+    fn excludes(&self, witness: Witness<'a>) -> bool {
+        self.excluded
+            .as_ref()
+            .is_some_and(|excluded| match witness {
+                Witness::Null => true,
+                Witness::At(key) => excluded.contains(&key),
+                Witness::Lowest | Witness::JustAbove(_) => false,
+            })
+    }
+}
+
+/// Answers questions about filters that are sorted.
 #[derive(Default)]
 pub struct RowSolver<'a> {
     lists: HashMap<(&'a Values, ColumnKind), HashSet<Key<'a>>>,
@@ -116,14 +151,13 @@ impl<'a> RowSolver<'a> {
         table: &Table,
     ) -> Truth {
         Truth::any(by_column(outside).map(|filters| {
-            let new = filters.iter().filter(|filter| !inside.contains(filter));
+            let held = on_column(inside, &filters[0].column);
+            let new = filters.iter().filter(|filter| !has(held, filter));
             let new: Tests = new.map(|filter| &filter.test).collect();
             if new.is_empty() {
                 return Truth::No;
             }
-            let column = filters.first().map(|filter| &filter.column);
-            let held = inside.iter().filter(|f| Some(&f.column) == column);
-            self.column(held.copied(), Some(new), filters, table)
+            self.column(held.iter().copied(), Some(new), filters, table)
         }))
     }
 
@@ -181,13 +215,22 @@ impl<'a> RowSolver<'a> {
     }
 
     fn search(&mut self, pass: &Tests<'a>, fail: Option<&Tests<'a>>, kind: ColumnKind) -> Truth {
+        let to_pass = AllOf::new(pass, kind);
+        let to_fail = fail.map(|fail| AllOf::new(fail, kind));
         let mut fits = |witness| {
-            let mut all = |tests: &Tests<'a>| {
-                Truth::all(tests.iter().map(|test| self.passes(test, witness, kind)))
+            let mut all = |all: &AllOf<'a>| match all.excludes(witness) {
+                true => Truth::No,
+                false => Truth::all(
+                    all.tests
+                        .iter()
+                        .map(|test| self.passes(test, witness, kind)),
+                ),
             };
-            match all(pass) {
+            match all(&to_pass) {
                 Truth::No => Truth::No,
-                passes => fail.map_or(passes, |fail| passes.min(!all(fail))),
+                passes => to_fail
+                    .as_ref()
+                    .map_or(passes, |fail| passes.min(!all(fail))),
             }
         };
         let keys = |test: &'a Test| test.values().map(move |value| Key::new(value, kind));
@@ -246,4 +289,10 @@ impl<'a> RowSolver<'a> {
 
 fn by_column<'s, 'a>(filters: &'s [&'a Filter]) -> impl Iterator<Item = &'s [&'a Filter]> {
     filters.chunk_by(|a, b| a.column == b.column)
+}
+
+/// Those of the sorted `filters` that test `column`.
+pub(super) fn on_column<'s, 'a>(filters: &'s [&'a Filter], column: &Name) -> &'s [&'a Filter] {
+    let rest = &filters[filters.partition_point(|filter| filter.column < *column)..];
+    &rest[..rest.partition_point(|filter| filter.column == *column)]
 }

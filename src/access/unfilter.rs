@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::rows::on_column;
 use super::side::Side;
 use super::truth::Truth;
 use super::view::{TableView, View, Viewer};
@@ -26,7 +27,7 @@ impl LostLimit<'_> {
 
 /// Whether `a` filters by a column that `b` does not.
 fn has_other_column(a: &TableView, b: &TableView) -> bool {
-    let is_in_b = |filter: &&Filter| b.filters.iter().any(|f| f.column == filter.column);
+    let is_in_b = |filter: &&Filter| !on_column(&b.filters, &filter.column).is_empty();
     !a.filters.iter().all(is_in_b)
 }
 

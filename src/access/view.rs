@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use jiff::civil::Date;
 use smallvec::SmallVec;
 
@@ -130,7 +131,8 @@ impl<'a> View<'a> {
     pub fn without(&self, tables: &[&'a Name]) -> Self {
         let mut view = self.clone();
         view.replaced = view.replaced.map(|other| other.without(tables).into());
-        view.granted.retain(|held| !tables.contains(&held.table));
+        let gone: HashSet<_> = tables.iter().collect();
+        view.granted.retain(|held| !gone.contains(&held.table));
         view.granted.extend(tables.iter().map(|&table| Granted {
             table,
             blocked: true,
@@ -221,7 +223,7 @@ impl<'a> Viewer<'a> {
         tables: &[&Name],
     ) -> Option<&'a Name> {
         let desks = after.desks.iter().copied();
-        let mut kept = desks.filter(|desk| before.desks.contains(desk));
+        let mut kept = desks.filter(|desk| has(&before.desks, desk));
         kept.find(|desk| tables.iter().any(|table| self.opens(desk, table)))
     }
 
@@ -292,8 +294,13 @@ impl<'a> Viewer<'a> {
             (key.table, &*held.grant, held.allowed)
         };
         let keys = in_datamarts.iter().map(|(key, _)| *key);
-        let own: SmallVec<_, 4> = keys.filter(|key| key.holder.group().is_none()).collect();
-        let is_kept = |(key, _): &&(GrantKey, _)| !own.iter().any(|own| own.may_replace(key));
+        let mut own: SmallVec<_, 4> = keys.filter(|key| key.holder.group().is_none()).collect();
+        own.sort_unstable();
+        let is_kept = |(key, _): &&(GrantKey, _)| {
+            let beside = own
+                .binary_search_by_key(&(key.datamart, key.table), |own| (own.datamart, own.table));
+            !beside.is_ok_and(|at| own[at].may_replace(key))
+        };
 
         let all = in_datamarts.iter().map(on_table);
         view.granted = self.by_table(plain.iter().copied().chain(all));
@@ -364,10 +371,10 @@ impl<'a> Viewer<'a> {
     ) -> impl Iterator<Item = &'a Name> + use<'a, 'v> {
         let apps = self.catalogue.apps.iter().filter(|(label, app)| {
             let on_desk = match &app.desk {
-                Some(desk) => view.desks.contains(&desk),
+                Some(desk) => has(&view.desks, desk),
                 None => view.has_desk(),
             };
-            on_desk && !view.hidden_apps.contains(label)
+            on_desk && !has(&view.hidden_apps, label)
         });
         apps.map(|(label, _)| label)
     }
@@ -376,4 +383,9 @@ impl<'a> Viewer<'a> {
 pub(super) fn tidy<T: Ord>(items: &mut Few<'_, T>) {
     items.sort_unstable();
     items.dedup();
+}
+
+/// Whether a list that went through [`tidy`] has `item`.
+pub(super) fn has<T: Ord>(sorted: &[&T], item: &T) -> bool {
+    sorted.binary_search(&item).is_ok()
 }

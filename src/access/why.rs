@@ -319,14 +319,14 @@ impl<'a> Places<'a> {
 
     fn holder(self, group: Option<&Name>) -> Option<&'a Place> {
         match group {
-            Some(label) => self.spec?.groups.place(self.spec?.group_called(label)?.0),
+            Some(label) => self.spec?.groups.place(self.spec?.group_finder()(label)?.0),
             None => self.user(),
         }
     }
 
     fn rights(self, group: Option<&Name>) -> Option<&'a RightsSpec> {
         Some(match group {
-            Some(label) => &self.spec?.group_called(label)?.1.rights,
+            Some(label) => &self.spec?.group_finder()(label)?.1.rights,
             None => &self.spec?.users.get(&self.ticket.login)?.rights,
         })
     }

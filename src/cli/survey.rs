@@ -117,9 +117,10 @@ impl Scope {
         if base.is_none() && saved.is_none() && !self.manifests.tenants.patterns().is_explicit() {
             return Ok(Selection::All);
         }
+        let changed = base.map(|base| plan::ChangedTenants::new(base, desired));
         let wanted = selected.into_iter().filter(|declared| {
             let is_saved = |keys: &BTreeSet<_>| keys.contains(&declared.key);
-            base.is_none_or(|base| plan::is_changed(base, desired, declared))
+            changed.as_ref().is_none_or(|changed| changed.has(declared))
                 && saved.as_ref().is_none_or(is_saved)
         });
         Ok(Selection::Only(wanted.map(|t| t.key.clone()).collect()))

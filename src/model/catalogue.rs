@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{
     AppId, ColumnId, DeskId, Diagnostic, Filter, Filters, Grant, Message, Name, Names, Pattern,
-    TableId, did_you_mean, fold,
+    TableId, did_you_mean_after, fold,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -142,8 +142,8 @@ struct LabelTable {
     spellings: HashMap<String, SmallVec<(Name, Name), 1>>,
     /// By label, the desk that a thing is on.
     desks: HashMap<Name, Name>,
-    /// Pairs of labels that are one thing under an old and a new name, in both orders.
-    versions: Vec<[Name; 2]>,
+    /// By label, the labels of the same thing under its old and new names.
+    versions: HashMap<Name, Names>,
 }
 
 impl<T> Default for Index<T> {
@@ -227,13 +227,16 @@ impl<T> Index<T> {
 
     /// Says that whatever is asked of `label` is asked of `other` too.
     pub fn add_version(&mut self, label: &Name, other: &Name) {
-        (Arc::make_mut(&mut self.labels).versions).push([label.clone(), other.clone()]);
+        let versions = &mut Arc::make_mut(&mut self.labels).versions;
+        versions
+            .entry(label.clone())
+            .or_default()
+            .insert(other.clone());
     }
 
     /// The label, and those of the same thing under its other names.
     pub fn versions<'a>(&'a self, label: &'a Name) -> impl Iterator<Item = &'a Name> {
-        let pairs = self.labels.versions.iter();
-        let others = pairs.filter_map(move |[one, other]| (one == label).then_some(other));
+        let others = self.labels.versions.get(label).into_iter().flatten();
         [label].into_iter().chain(others)
     }
 
@@ -316,26 +319,28 @@ impl<T> Index<T> {
         }
     }
 
-    /// As [`find`](Self::find), with a miss put in words: "no `kind` X in `owner`".
+    /// As [`find`](Self::find), with a miss put in words: "no `kind` X in `owner`". `told` is
+    /// how many mistakes came before this one.
     pub fn resolve(
         &self,
         kind: &str,
         written: &Name,
         owner: impl Into<Message>,
+        told: usize,
     ) -> Result<&Name, Box<Diagnostic>> {
         let problem = match self.find(written) {
             Ok(label) => return Ok(label),
             Err(Miss::Nothing) => {
                 let message = (format!("no {kind} {written} in "), owner);
-                Diagnostic::new("unknown-name", message).maybe_hint(self.suggest(written))
+                Diagnostic::new("unknown-name", message).maybe_hint(self.suggest(written, told))
             }
             Err(Miss::Several(labels)) => ambiguous(kind, written, owner, labels.iter()),
         };
         Err(problem.into())
     }
 
-    fn suggest(&self, written: &Name) -> Option<String> {
-        did_you_mean(written.as_str(), self.labels()).or_else(|| {
+    fn suggest(&self, written: &Name, told: usize) -> Option<String> {
+        did_you_mean_after(told, written.as_str(), self.labels()).or_else(|| {
             let few = (1..=12).contains(&self.items.len());
             few.then(|| format!("it has {}", self.labels().format(", ")))
         })

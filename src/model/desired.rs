@@ -10,7 +10,7 @@ use jiff::civil::Date;
 
 use super::{
     ADMIN_GROUP, AgentId, CatalogueEntry, CatalogueFile, Consent, Decisions, Diagnostic,
-    FunctionRight, Located, Login, Name, Pattern, Place, Policy, Renames, Revision, SecretRef,
+    FunctionRight, Located, Login, Name, Patterns, Place, Policy, Renames, Revision, SecretRef,
     TemplateId, TenantId, TenantKey, Test, Text, WrittenPolicy, fold,
 };
 
@@ -40,8 +40,8 @@ pub type DeskTables = Arc<[(Located<Name>, Vec<Located<Name>>)]>;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Protect {
     /// `None` until it is written, and until then nobody is removed by omission.
-    pub users: Option<Vec<Pattern>>,
-    pub groups: Vec<Pattern>,
+    pub users: Option<Patterns>,
+    pub groups: Patterns,
     /// `settings.offboard`, sorted. Nothing protects them, and every tenant has them as deleted.
     pub offboard: Vec<Located<Login>>,
 }
@@ -53,8 +53,7 @@ impl Protect {
 
     /// Whether `settings.protect.users` lists them, even if they are offboarded.
     pub fn is_staff(&self, login: &Login) -> bool {
-        let mut patterns = self.users.iter().flatten();
-        patterns.any(|pattern| pattern.matches(login.as_str()))
+        (self.users.as_ref()).is_some_and(|staff| staff.matches(login.as_str()))
     }
 
     pub fn offboarded(&self, login: &Login) -> Option<&Located<Login>> {
@@ -63,7 +62,7 @@ impl Protect {
     }
 
     pub fn group(&self, name: &Name) -> bool {
-        is_admin_group(name) || self.groups.iter().any(|p| p.matches(name.as_str()))
+        is_admin_group(name) || self.groups.matches(name.as_str())
     }
 }
 
@@ -168,13 +167,6 @@ pub struct TenantSpec {
 impl TenantSpec {
     pub fn keeps_console_edits(&self) -> bool {
         self.keeps_edits_at.is_some()
-    }
-
-    /// The declared group that a live one is, by its name or a former one.
-    pub fn group_called(&self, live: &Name) -> Option<(&Name, &GroupSpec)> {
-        self.groups.present().find(|(name, group)| {
-            name.is_like(live) || group.previously.iter().any(|old| old.is_like(live))
-        })
     }
 
     /// The last day of this person's access, if they have one.

@@ -1,6 +1,11 @@
 //! The parts of an entry that its manifest leaves to the console, by their keys.
 
-use super::{DatamartSpec, GroupSpec, Name, RightsSpec, TenantSpec, UserSpec};
+use std::cell::LazyCell;
+
+use foldhash::HashMap;
+use itertools::chain;
+
+use super::{DatamartSpec, GroupSpec, Name, RightsSpec, TenantSpec, UserSpec, fold};
 
 /// The keys of some parts of an entry, such as `desks`.
 pub type PartKeys = Vec<&'static str>;
@@ -67,11 +72,21 @@ impl DatamartSpec {
 }
 
 impl TenantSpec {
-    /// What this spec calls a group that an earlier revision declared.
-    pub fn successor(&self, earlier: &Name) -> Option<(&Name, &GroupSpec)> {
-        match self.groups.entries.get_key_value(earlier) {
+    /// Finds the declared group that a live one is, or that an earlier revision declared, by its
+    /// name or a former one.
+    pub fn group_finder<'a>(&'a self) -> impl Fn(&Name) -> Option<(&'a Name, &'a GroupSpec)> {
+        let spellings = LazyCell::new(|| {
+            let mut spellings = HashMap::default();
+            for found @ (name, group) in self.groups.present() {
+                for name in chain([name], group.previously.iter().map(|old| &old.value)) {
+                    spellings.entry(fold(name.as_str())).or_insert(found);
+                }
+            }
+            spellings
+        });
+        move |name| match self.groups.entries.get_key_value(name) {
             Some((name, entry)) => Some((name, entry.present()?)),
-            None => self.group_called(earlier),
+            None => spellings.get(&fold(name.as_str())).copied(),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Names, logins and values: the three kinds of text, each with its own idea of "the same".
 
 use std::borrow::{Borrow, Cow};
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -97,6 +99,15 @@ pub fn like<'a, T>(entries: &'a BTreeMap<Name, T>, name: &Name) -> Option<&'a T>
     entries.get(name).or_else(|| Some(spelled()?.1))
 }
 
+/// As [`like`], for many names.
+pub fn finder<'a, T>(entries: &'a BTreeMap<Name, T>) -> impl Fn(&Name) -> Option<&'a T> {
+    let spellings = LazyCell::new(|| {
+        let last_first = entries.iter().rev();
+        HashMap::from_iter(last_first.map(|(name, entry)| (fold(name.as_str()), entry)))
+    });
+    move |name| (entries.get(name)).or_else(|| spellings.get(&fold(name.as_str())).copied())
+}
+
 /// The form in which two spellings of one name are equal: trimmed, accents composed.
 pub fn tidy(text: &str) -> Cow<'_, str> {
     let text = text.trim();
@@ -118,7 +129,23 @@ pub fn did_you_mean<S: AsRef<str>>(
     wanted: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> Option<String> {
-    let candidates: Vec<_> = candidates.into_iter().collect();
+    did_you_mean_after(0, wanted, candidates)
+}
+
+/// As [`did_you_mean`], after `told` other mistakes. Searching a long list is slow, so only the
+/// first mistakes get that.
+pub fn did_you_mean_after<S: AsRef<str>>(
+    told: usize,
+    wanted: &str,
+    candidates: impl IntoIterator<Item = S>,
+) -> Option<String> {
+    const FIRST: usize = 10;
+    const LONG: usize = 50;
+    let most = if told < FIRST { usize::MAX } else { LONG };
+    let candidates: Vec<_> = candidates.into_iter().take(most).collect();
+    if candidates.len() == most {
+        return None;
+    }
     let folded: Vec<String> = candidates.iter().map(|c| fold(c.as_ref())).collect();
     let pool: Vec<&str> = folded.iter().map(String::as_str).collect();
     let close = similar::get_close_matches(fold(wanted).as_str(), &pool, 3, 0.6);

@@ -2,18 +2,127 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::Deref;
 use std::str::FromStr;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use globset::{GlobBuilder, GlobMatcher};
+use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::{Located, fold};
 
-pub type Patterns = Vec<Located<Pattern>>;
+pub type Patterns = PatternList<Located<Pattern>>;
 
-pub fn any_match(patterns: &Patterns, text: &str) -> bool {
-    patterns.iter().any(|pattern| pattern.matches(text))
+/// A list this short is faster to go through than to look up.
+const FEW: usize = 8;
+
+/// Things that each have a pattern. A long list is indexed, so that a text is tried only against
+/// the patterns that start and end as it does.
+#[derive(Clone, Debug)]
+pub struct PatternList<T> {
+    items: Box<[T]>,
+    index: Option<Box<ByEnds>>,
+}
+
+/// The positions of patterns by their plain start and end.
+#[derive(Clone, Debug, Default)]
+struct ByEnds {
+    /// How long a start and an end are, in bytes.
+    lengths: BTreeSet<(usize, usize)>,
+    positions: HashMap<u64, Vec<usize>>,
+}
+
+fn key_of(start: &[u8], end: &[u8]) -> u64 {
+    FixedState::default().hash_one((start, end))
+}
+
+impl<T: AsRef<Pattern>> FromIterator<T> for PatternList<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let items: Box<[T]> = items.into_iter().collect();
+        let index = (items.len() > FEW).then(|| {
+            let mut index = ByEnds::default();
+            for (at, item) in items.iter().enumerate() {
+                let (start, end) = item.as_ref().ends();
+                index.lengths.insert((start.len(), end.len()));
+                let key = key_of(start.as_bytes(), end.as_bytes());
+                index.positions.entry(key).or_default().push(at);
+            }
+            Box::new(index)
+        });
+        Self { items, index }
+    }
+}
+
+impl<T: AsRef<Pattern>> PatternList<T> {
+    /// The items whose pattern matches `text`, in their order.
+    pub fn matching(&self, text: &str) -> SmallVec<&T, 2> {
+        if self.items.is_empty() {
+            return SmallVec::new();
+        }
+        let text = folded(text);
+        let matches = |item: &&T| item.as_ref().matches_folded(&text);
+        let Some(index) = &self.index else {
+            return self.items.iter().filter(matches).collect();
+        };
+        let bytes = text.as_bytes();
+        let candidates = index.lengths.iter().filter_map(|&(start, end)| {
+            let end = bytes.get(bytes.len().checked_sub(end)?..)?;
+            index.positions.get(&key_of(bytes.get(..start)?, end))
+        });
+        let candidates = candidates.flatten().sorted().map(|&at| &self.items[at]);
+        candidates.filter(matches).collect()
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        !self.matching(text).is_empty()
+    }
+}
+
+impl<T> Default for PatternList<T> {
+    fn default() -> Self {
+        let items = Box::default();
+        Self { items, index: None }
+    }
+}
+
+impl<T: PartialEq> PartialEq for PatternList<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.items == other.items
+    }
+}
+
+impl<T> Deref for PatternList<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<'a, T> IntoIterator for &'a PatternList<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.items.iter()
+    }
+}
+
+impl AsRef<Self> for Pattern {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+impl AsRef<Pattern> for Located<Pattern> {
+    fn as_ref(&self) -> &Pattern {
+        &self.value
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +180,14 @@ impl Pattern {
             Form::Stars => fits_stars(self.folded(), text).is_some(),
             Form::Glob(glob) => text == self.folded() || glob.is_match(text),
         }
+    }
+
+    /// What every text that it matches starts with, and what it ends with.
+    fn ends(&self) -> (&str, &str) {
+        const SPECIAL: [char; 6] = ['*', '?', '[', ']', '{', '}'];
+        let text = self.folded();
+        let (start, end) = (text.split(SPECIAL).next(), text.rsplit(SPECIAL).next());
+        (start.unwrap_or_default(), end.unwrap_or_default())
     }
 
     pub fn is_glob(&self) -> bool {
@@ -158,27 +275,16 @@ impl Directory<'_> {
 
     /// A test of whether one of `patterns` matches the name at a position.
     pub fn test(&self, patterns: &Patterns) -> impl Fn(usize) -> bool {
-        // A longer list is looked up once, and not matched against each name that is asked about.
-        const FEW: usize = 8;
-        let all = patterns.iter().flat_map(|pattern| self.matching(pattern));
-        let found: Option<HashSet<usize>> = (patterns.len() > FEW).then(|| all.collect());
-        move |at| match &found {
-            Some(found) => found.contains(&at),
-            None => patterns
-                .iter()
-                .any(|pattern| pattern.matches_folded(&self.names[at])),
-        }
+        |at| patterns.matches(&self.names[at])
     }
 
     /// The positions of the names that `pattern` may match.
     pub fn candidates(&self, pattern: &Pattern) -> &[usize] {
-        const SPECIAL: [char; 6] = ['*', '?', '[', ']', '{', '}'];
         let (name, text) = (|at: &usize| &*self.names[*at], pattern.folded());
-        let start = text.split(SPECIAL).next().unwrap_or_default();
         if !pattern.is_glob() {
             return run(&self.by_start, |at| name(at) < text, |at| name(at) == text);
         }
-        let end = text.rsplit(SPECIAL).next().unwrap_or_default();
+        let (start, end) = pattern.ends();
         let backwards = |at: &usize| name(at).bytes().rev();
         let by_end = self.by_end.get_or_init(|| {
             let mut all = self.by_start.clone();
@@ -214,7 +320,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_directory_finds_what_the_glob_library_matches() {
+    fn a_directory_and_a_list_find_what_the_glob_library_matches() {
         let names = [
             "Loja 1",
             "loja 12",
@@ -227,7 +333,7 @@ mod tests {
             "x@a.br",
         ];
         let directory: Directory = names.into_iter().collect();
-        for text in [
+        let texts = [
             "loja 1",
             "Loja *",
             "*1",
@@ -239,7 +345,10 @@ mod tests {
             "Loja 1?",
             "{a,lojas}",
             "z*",
-        ] {
+        ];
+        let list: PatternList<Pattern> = texts.iter().map(|text| text.parse().unwrap()).collect();
+        assert!(list.index.is_some());
+        for text in texts {
             let glob = GlobBuilder::new(&fold(text))
                 .build()
                 .unwrap()
@@ -250,6 +359,13 @@ mod tests {
             let mut found: Vec<_> = directory.matching(&text.parse().unwrap()).collect();
             found.sort_unstable();
             assert_eq!(found, expected, "{text}");
+            let is_listed =
+                |at: &usize| list.matching(names[*at]).iter().any(|p| p.as_str() == text);
+            assert_eq!(
+                (0..names.len()).filter(is_listed).collect_vec(),
+                expected,
+                "{text}"
+            );
         }
     }
 }

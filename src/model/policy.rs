@@ -1,12 +1,11 @@
 //! Rules that everyone's access must keep, with one tenant's params already filled in.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::chain;
 use jiff::civil::Date;
 
-use super::{Located, Login, Name, Pattern, Patterns, Spot, Test, Text, any_match};
+use super::{Located, Login, Name, Pattern, PatternList, Patterns, Spot, Test, Text};
 
 /// Columns, each with one test of it. All of them hold together.
 pub type Conditions = Vec<(Located<Name>, Test)>;
@@ -73,7 +72,7 @@ pub struct Who {
 impl Who {
     /// Whether `groups` and `except_groups` take someone who is in these groups.
     pub fn takes_member_of(&self, groups: &[&Name]) -> bool {
-        let is_in = |globs| groups.iter().any(|name| any_match(globs, name.as_str()));
+        let is_in = |globs: &Patterns| groups.iter().any(|name| globs.matches(name.as_str()));
         (self.groups.is_empty() || is_in(&self.groups)) && !is_in(&self.except_groups)
     }
 }
@@ -104,15 +103,23 @@ impl Require {
 
 /// Who may break one policy in one tenant, each with the last day on which they may.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Waivers {
-    pub named: BTreeMap<Login, Date>,
-    pub starred: Vec<(Pattern, Date)>,
+pub struct Waivers(pub PatternList<WaivedLogin>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct WaivedLogin {
+    pub login: Pattern,
+    pub until: Date,
+}
+
+impl AsRef<Pattern> for WaivedLogin {
+    fn as_ref(&self) -> &Pattern {
+        &self.login
+    }
 }
 
 impl Waivers {
     pub fn excuse(&self, login: &Login, today: Date) -> bool {
-        let mut starred = self.starred.iter();
-        self.named.get(login).is_some_and(|until| *until >= today)
-            || starred.any(|(glob, until)| *until >= today && glob.matches(login.as_str()))
+        let waivers = self.0.matching(login.as_str());
+        waivers.iter().any(|waiver| waiver.until >= today)
     }
 }

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::{Catalogue, Index, Located, Miss, Name};
+use super::{Catalogue, Index, Located, Miss, Name, fold};
 
 /// The names of one table or column, from the oldest to the newest.
 pub type Lineage = Vec<Located<Name>>;
@@ -37,11 +37,9 @@ impl Renames {
             }
             alias(&mut catalogue.tables, lineage);
         }
-        for (table, lineage) in &self.columns {
-            for label in self.tables_called(table, catalogue) {
-                if let Some(table) = catalogue.tables.get_mut(&label) {
-                    alias(&mut table.columns, lineage);
-                }
+        for (label, lineage) in self.columns_in(catalogue) {
+            if let Some(table) = catalogue.tables.get_mut(&label) {
+                alias(&mut table.columns, lineage);
             }
         }
     }
@@ -51,11 +49,9 @@ impl Renames {
         for lineage in &self.tables {
             all.extend(clashes(&catalogue.tables, lineage, None));
         }
-        for (table, lineage) in &self.columns {
-            for label in self.tables_called(table, catalogue) {
-                if let Some(table) = catalogue.tables.get(&label) {
-                    all.extend(clashes(&table.columns, lineage, Some(&label)));
-                }
+        for (label, lineage) in self.columns_in(catalogue) {
+            if let Some(table) = catalogue.tables.get(&label) {
+                all.extend(clashes(&table.columns, lineage, Some(&label)));
             }
         }
         all
@@ -67,13 +63,22 @@ impl Renames {
         names.any(|name| catalogue.tables.find(name) == Ok(label))
     }
 
-    /// The labels of the table, under each of its names.
-    fn tables_called(&self, name: &Name, catalogue: &Catalogue) -> Vec<Name> {
-        let lineages = self.tables.iter();
-        let others = lineages.filter(|lineage| lineage.iter().any(|one| one.is_like(name)));
-        let names = others.flatten().map(|one| &one.value).chain([name]);
-        let found = names.filter_map(|name| catalogue.tables.find(name).ok());
-        found.unique().cloned().collect()
+    /// Each renamed column with the label of its table, under each of that table's names.
+    fn columns_in(&self, catalogue: &Catalogue) -> Vec<(Name, &Lineage)> {
+        let named = (self.tables.iter())
+            .flat_map(|all| all.iter().map(move |one| (fold(one.as_str()), all)));
+        let lineages = named.into_group_map();
+        let each = self.columns.iter().flat_map(|(table, lineage)| {
+            let others = lineages.get(&fold(table.as_str())).into_iter().flatten();
+            let names = others
+                .copied()
+                .flatten()
+                .map(|one| &one.value)
+                .chain([table]);
+            let found = names.filter_map(|name| catalogue.tables.find(name).ok());
+            found.unique().map(move |label| (label.clone(), lineage))
+        });
+        each.collect()
     }
 }
 

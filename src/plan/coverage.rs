@@ -11,7 +11,7 @@ use super::assume;
 use super::waivers::all_waivers;
 use crate::model::{
     ADMIN_GROUP, Catalogue, Column, DeclaredTenant, Desired, Diagnostic, Directory, Index, Located,
-    Login, Name, Pattern, Place, Policy, Spot, State, Table, WrittenPolicy, did_you_mean,
+    Login, Name, Pattern, Place, Policy, Spot, State, Table, WrittenPolicy, did_you_mean_after,
 };
 
 /// What the policies found in one tenant.
@@ -149,18 +149,20 @@ impl TenantCoverage {
             }
         }
         missed.retain(|spot, _| !self.matched.contains(spot));
-        for (spot, (policy, part)) in missed {
+        for (told, (spot, (policy, part))) in missed.into_iter().enumerate() {
             let (_, written, _) = part.describe();
             let hint = self.hints.entry(spot).or_default();
             *hint = hint.take().or_else(|| match part {
-                Part::Group(_) => did_you_mean(written, &group_names),
+                Part::Group(_) => did_you_mean_after(told, written, &group_names),
                 Part::User(_) => None,
-                Part::Table(_) => did_you_mean(written, tables.labels()),
-                Part::Column(_) => {
-                    did_you_mean(written, columns(policy, tables).flat_map(Index::labels))
-                }
-                Part::Desk(_) => did_you_mean(written, desks.labels()),
-                Part::App(_) => did_you_mean(written, apps.labels()),
+                Part::Table(_) => did_you_mean_after(told, written, tables.labels()),
+                Part::Column(_) => did_you_mean_after(
+                    told,
+                    written,
+                    columns(policy, tables).flat_map(Index::labels),
+                ),
+                Part::Desk(_) => did_you_mean_after(told, written, desks.labels()),
+                Part::App(_) => did_you_mean_after(told, written, apps.labels()),
             });
         }
     }
@@ -187,6 +189,7 @@ pub(super) fn check(
         }
     }
     let (typos, mut warnings) = unmatched(desired, &mut all);
+    let waivers = all.waivers.into_iter().into_group_map();
     let mut policies = Vec::new();
     for written in &desired.policies {
         let (people, tenants) = reach.get(&written.spot()).copied().unwrap_or_default();
@@ -195,9 +198,8 @@ pub(super) fn check(
             people,
             tenants,
         });
-        let waivers = all.waivers.iter();
-        let waivers = waivers.filter(|(of, _)| *of == written.spot() && typos.is_empty());
-        let waivers = waivers.map(|(_, entry)| entry).unique().collect_vec();
+        let waivers = waivers.get(&written.spot()).filter(|_| typos.is_empty());
+        let waivers = waivers.into_iter().flatten().unique().collect_vec();
         warnings.extend(all_waivers(written, &waivers));
     }
     (typos, warnings, policies)

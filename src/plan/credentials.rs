@@ -59,7 +59,8 @@ pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
     let token = job.observed.live.map_or(&no_token, |live| &live.token);
     let (credentials, mut reasons) = (&contents.credentials, Vec::new());
     for (name, spec) in &job.spec.credentials {
-        let label = match credentials.resolve("credential", name, job.owner()) {
+        let label = match credentials.resolve("credential", name, job.owner(), plan.problems.len())
+        {
             Ok(label) => label,
             Err(problem) => {
                 plan.problems.push(problem.at(&spec.at));

@@ -5,20 +5,26 @@ use foldhash::HashSet;
 use super::assume;
 use super::tenant_plan::TenantPlan;
 use crate::model::{
-    Catalogue, Desired, DeskTables, Diagnostic, Index, Located, Miss, Name, Place, did_you_mean,
+    Catalogue, Desired, DeskTables, Diagnostic, Index, Located, Miss, Name, Place,
+    did_you_mean_after,
 };
 
 /// The names that do not find exactly one thing in a tenant's catalogue.
 pub(super) fn misses(written: &DeskTables, catalogue: &Catalogue) -> Vec<Diagnostic> {
-    fn miss<T>(kind: &str, index: &Index<T>, name: &Located<Name>) -> Option<Diagnostic> {
-        let problem = index.resolve(kind, name, "any tenant").err()?;
+    fn miss<T>(
+        kind: &str,
+        index: &Index<T>,
+        name: &Located<Name>,
+        told: usize,
+    ) -> Option<Diagnostic> {
+        let problem = index.resolve(kind, name, "any tenant", told).err()?;
         Some(problem.at(&name.at))
     }
     let mut found = Vec::new();
     for (desk, tables) in written.iter() {
-        found.extend(miss("desk", &catalogue.desks, desk));
+        found.extend(miss("desk", &catalogue.desks, desk, found.len()));
         for table in tables {
-            found.extend(miss("table", &catalogue.tables, table));
+            found.extend(miss("table", &catalogue.tables, table, found.len()));
         }
     }
     found
@@ -61,13 +67,17 @@ fn near_misses(written: &DeskTables, named: &Catalogue) -> Vec<Diagnostic> {
     fn doubts<T>(kind: &str, index: &Index<T>, list: Vec<&Located<Name>>) -> Vec<Diagnostic> {
         let listed: HashSet<_> = list.iter().flat_map(|name| index.alike(name)).collect();
         let is_unknown = |name: &&&Located<Name>| index.find(name) == Err(Miss::Nothing);
-        let each = list.iter().filter(is_unknown).filter_map(|name| {
-            let others = index.labels().filter(|label| !listed.contains(label));
-            let hint = did_you_mean(name.as_str(), others)?;
-            let message = format!("no {kind} {} in the manifests", name.value);
-            let doubt = Diagnostic::new("unknown-name", message);
-            Some(doubt.at(&name.at).hint(hint))
-        });
+        let each = list
+            .iter()
+            .filter(is_unknown)
+            .enumerate()
+            .filter_map(|(told, name)| {
+                let others = index.labels().filter(|label| !listed.contains(label));
+                let hint = did_you_mean_after(told, name.as_str(), others)?;
+                let message = format!("no {kind} {} in the manifests", name.value);
+                let doubt = Diagnostic::new("unknown-name", message);
+                Some(doubt.at(&name.at).hint(hint))
+            });
         each.collect()
     }
     let desks = written.iter().map(|(desk, _)| desk);

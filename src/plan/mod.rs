@@ -41,7 +41,7 @@ pub use change::{Action, Change, Field, FieldName, Kind, Origin, Value};
 pub use coverage::PolicyReach;
 pub use edits::{ConsoleEdit, Fate, Merge, Object, ToldBy};
 pub use input::{Mode, NeedsDatamarts, Observed, Rules, Stage};
-pub use offline::is_changed;
+pub use offline::ChangedTenants;
 pub use old_rights::{OldRight, OldRights};
 pub use outcome::{Deleted, LoggedWrite, Outcome, Step, WriteResult};
 pub use outlook::Fingerprints;

@@ -3,7 +3,7 @@
 
 use super::Plan;
 use super::change::{Change, Kind, Origin};
-use crate::model::{Desired, Name, Section, TenantSpec, like};
+use crate::model::{Desired, TenantSpec, finder};
 
 impl Plan {
     pub fn mark_origins(&mut self, base: &Desired, head: &Desired) {
@@ -11,8 +11,9 @@ impl Plan {
             let old = base.tenants.get(&tenant.key);
             let old = old.filter(|old| old.problems.is_empty() && !old.spec.deleted);
             let specs = old.zip(head.tenants.get(&tenant.key));
+            let is_edited = specs.map(|(old, new)| edits(&old.spec, &new.spec));
             for change in tenant.changes.iter_mut().filter(|c| c.origin.is_none()) {
-                let is_own = specs.is_none_or(|(old, new)| is_edited(change, &old.spec, &new.spec));
+                let is_own = is_edited.as_ref().is_none_or(|is_edited| is_edited(change));
                 change.origin = Some(if is_own {
                     Origin::Change
                 } else {
@@ -23,23 +24,21 @@ impl Plan {
     }
 }
 
-fn is_edited(change: &Change, old: &TenantSpec, new: &TenantSpec) -> bool {
-    let name = &change.name;
-    match change.kind {
+/// A test of whether the manifests differ in what a change is about.
+fn edits<'a>(old: &'a TenantSpec, new: &'a TenantSpec) -> impl Fn(&Change) -> bool {
+    let variables = [old, new].map(|spec| finder(&spec.variables.entries));
+    let credentials = [old, new].map(|spec| finder(&spec.credentials));
+    move |change| match change.kind {
         Kind::Tenant => {
             (&old.id, &old.name, &old.domain, old.active, old.deleted)
                 != (&new.id, &new.name, &new.domain, new.active, new.deleted)
         }
-        Kind::Variable => differs(&old.variables, &new.variables, name),
-        Kind::Credential => like(&old.credentials, name) != like(&new.credentials, name),
+        Kind::Variable => match variables.each_ref().map(|find| find(&change.name)) {
+            [None, None] => old.variables.whole != new.variables.whole,
+            [was, is] => was != is,
+        },
+        Kind::Credential => credentials[0](&change.name) != credentials[1](&change.name),
         // Those that no merge has judged, such as the contents of a tenant that is not up yet.
         Kind::Group | Kind::User | Kind::Datamart => true,
-    }
-}
-
-fn differs<T: PartialEq>(old: &Section<Name, T>, new: &Section<Name, T>, name: &Name) -> bool {
-    match (like(&old.entries, name), like(&new.entries, name)) {
-        (None, None) => old.whole != new.whole,
-        (old, new) => old != new,
     }
 }

@@ -24,12 +24,12 @@ pub struct TypedTicket {
 
 impl TypedTicket {
     fn resolve(&self, key: &TenantKey, catalogue: &Catalogue) -> Result<Ticket, Problems> {
-        let label = catalogue.tables.resolve("table", &self.table, key);
+        let label = catalogue.tables.resolve("table", &self.table, key, 0);
         let label = label.map_err(|problem| vec![*problem])?;
         let table = catalogue.tables.get(label).cloned().unwrap_or_default();
         let cell = |(written, value): &(Name, Text)| {
             let owner = (format!("table {label} of "), key);
-            let column = table.columns.resolve("column", written, owner)?.clone();
+            let column = table.columns.resolve("column", written, owner, 0)?.clone();
             let kind = table.kind_of(&column);
             let test = match kind.read(value) {
                 _ if value.is_empty() => Test::IsNull,

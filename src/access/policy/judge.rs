@@ -5,13 +5,15 @@ use smallvec::SmallVec;
 
 use super::Unknowns;
 use super::rule::{Rule, TableRule};
+use crate::access::rows::on_column;
+use crate::access::view::has;
 use crate::access::{Side, TableView, Truth, View, Viewer};
 use crate::model::{
     Catalogue, ColumnKind, Filter, GroupKind, Index, Login, Misfit, Name, Require, Table, Test,
-    User, any_match,
+    User,
 };
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shortfall<'a> {
     Login,
     Desk(&'a Name),
@@ -27,7 +29,7 @@ pub enum Shortfall<'a> {
 }
 
 /// Columns are as the policy writes them.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Excess<'a> {
     Unfiltered(&'a Name),
     RowsOutside,
@@ -76,7 +78,7 @@ impl<'a> Judge<'a> {
     ) -> Vec<Shortfall<'a>> {
         let require = &rule.policy.require;
         let mut found = Vec::new();
-        if !require.login.is_empty() && !any_match(&require.login, case.login.as_str()) {
+        if !require.login.is_empty() && !require.login.matches(case.login.as_str()) {
             found.push(Shortfall::Login);
         }
         self.desks(require, case, &mut found);
@@ -109,7 +111,7 @@ impl<'a> Judge<'a> {
         }
         let desks = &self.viewer.catalogue.desks;
         let banned = require.no_desks.iter().flat_map(|name| desks.alike(name));
-        let held = banned.filter(|desk| case.view.admin || case.view.desks.contains(desk));
+        let held = banned.filter(|desk| case.view.admin || has(&case.view.desks, desk));
         found.extend(held.map(Shortfall::Desk));
         if self.unknowns == Unknowns::Fail {
             let groups = case.side.groups_of(case.user);
@@ -131,8 +133,10 @@ impl<'a> Judge<'a> {
         let mut add = |excess| found.push(Shortfall::Excess(rule.label, excess));
         let columns = &rule.table.columns;
         for name in &require.filter_on {
-            let mut filters = most.filters.iter();
-            if !filters.any(|f| is_named(columns, name, &f.column) && narrows(f, rule.table)) {
+            let mut filters = columns
+                .alike(name)
+                .flat_map(|column| on_column(&most.filters, column));
+            if !filters.any(|filter| narrows(filter, rule.table)) {
                 add(Excess::Unfiltered(name));
             }
         }
@@ -143,7 +147,7 @@ impl<'a> Judge<'a> {
             add(Excess::RowsOutside);
         }
         for name in &require.hidden {
-            if columns.alike(name).any(|c| !most.hidden.contains(&c)) {
+            if columns.alike(name).any(|c| !has(&most.hidden, c)) {
                 add(Excess::Shown(name));
             }
         }

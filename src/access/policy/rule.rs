@@ -51,7 +51,10 @@ impl<'a> Rule<'a> {
     }
 
     pub fn on(&self, label: &Name) -> Option<&TableRule<'a>> {
-        self.tables.iter().find(|table| table.label == label)
+        let found = self
+            .tables
+            .binary_search_by_key(&label, |table| table.label);
+        self.tables.get(found.ok()?)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Tells a breach that is live already, and that the plan makes no worse, from a new one.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::judge::{Excess, Judge, PersonOnDay, Shortfall};
 use super::rule::{Rule, TableRule};
+use crate::access::view::has;
 use crate::access::{Truth, Viewer};
 use crate::model::{Filter, Filters, Test};
 
@@ -17,7 +19,7 @@ pub fn is_no_worse<'a>(
     let new = judge.shortfalls(rule, after);
     // Where other grants are unreadable than before, nothing shows that the rows are alike.
     let is_comparable = before.view.admin || before.view.unknown == after.view.unknown;
-    let old = judge.shortfalls(rule, before);
+    let old: HashSet<_> = judge.shortfalls(rule, before).into_iter().collect();
     new.into_iter().all(|shortfall| {
         old.contains(&shortfall)
             && match shortfall {
@@ -26,8 +28,7 @@ pub fn is_no_worse<'a>(
                     let was = judge.most(&before.view, label);
                     let is = judge.most(&after.view, label);
                     (rule.on(label).zip(was.zip(is))).is_some_and(|(table, (was, is))| {
-                        let hides_as_much =
-                            was.hidden.iter().all(|column| is.hidden.contains(column));
+                        let hides_as_much = was.hidden.iter().all(|column| has(&is.hidden, column));
                         (hides_as_much || matches!(excess, Excess::Shown(_)))
                             && (was.export || !is.export)
                             && gains_no_row(&judge.viewer, table, excess, &was.filters, &is.filters)

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::FleetInputs;
@@ -12,12 +11,12 @@ use super::layer::{Generator, Layer};
 use super::params::{Param, Params};
 use super::placeholder::Uses;
 use super::role::NodeRole;
-use super::rows::{Row, RowSet, texts};
+use super::rows::{Row, RowSet};
 use super::unite::unite;
-use crate::manifest::limits::TENANT_VALUES;
+use crate::manifest::limits::{PROBLEMS, TENANT_VALUES};
 use crate::manifest::node::{Entry, Node};
 use crate::manifest::read::TreeReader;
-use crate::model::{Diagnostic, did_you_mean, fold};
+use crate::model::{Diagnostic, did_you_mean_after, fold};
 
 /// Looking at a row costs this much less than writing a value.
 const LOOKS_PER_VALUE: u64 = 8;
@@ -55,26 +54,20 @@ impl ChosenRows {
         reader: &mut TreeReader,
     ) -> Self {
         let mut filler = Filler::new(params, None, reader);
-        let conditions = generator.conditions.iter().map(|(column, values)| {
+        let tests = generator.conditions.iter().map(|(column, values)| {
             let values = filler.fill(values);
-            let values: HashSet<_> = values.items().iter().map(|v| fold(v.as_str())).collect();
-            (column, values)
+            let values = values.items().iter().map(|value| fold(value.as_str()));
+            Some((set.index(column)?, values.collect()))
         });
-        let conditions = conditions.collect_vec();
-        let takes = |row: &Row| {
-            conditions.iter().all(|(column, values)| {
-                let mut cell = set.cell(row, column).into_iter().flat_map(texts);
-                cell.any(|text| values.contains(&fold(text)))
-            })
-        };
-        let positions = set.rows.iter().positions(takes).collect_vec();
+        let tests: Option<Vec<_>> = tests.collect();
+        let (positions, looks) = tests.map_or_default(|tests| set.passing(&tests));
         let fixed = cost(&generator.sections, &generator.uses, params);
         let costs = positions.iter().map(|&at| {
             let (cells, extra) = (generator.uses.cells, set.rows[at].weight() - 1);
             cells.saturating_mul(extra).saturating_add(fixed)
         });
         Self {
-            cost: costs.fold(0, u64::saturating_add),
+            cost: costs.fold(looks as u64 / LOOKS_PER_VALUE, u64::saturating_add),
             set,
             positions,
         }
@@ -104,7 +97,7 @@ impl TakenRows {
         for (name, param) in params.iter() {
             let is_used = by_source.contains_key(name) || fleet.policies.sources().contains(name);
             if let (Param::Sheet(sheet), false) = (param, is_used) {
-                let hint = did_you_mean(name, by_source.keys());
+                let hint = did_you_mean_after(reader.told(), name, by_source.keys());
                 let hint = hint.unwrap_or_else(|| format!("add a generator with for_each: {name}"));
                 let message = format!("no generator takes the rows of {name}");
                 reader.reject(&sheet.path, "unused-row", message, hint);
@@ -148,8 +141,7 @@ impl TakenRows {
         fleet: &FleetInputs,
         reader: &mut TreeReader,
     ) {
-        let looks =
-            (rows.rows.len() as u64).saturating_mul(generators.len() as u64) / LOOKS_PER_VALUE;
+        let looks = rows.rows.len() as u64 / LOOKS_PER_VALUE;
         self.cost = self.cost.saturating_add(looks);
         if self.cost > TENANT_VALUES || !fleet.budget.spend(looks) {
             return;
@@ -167,7 +159,11 @@ impl TakenRows {
         }
         if let (Some((_, first)), true) = (generators.first(), reader.failures == failures) {
             let left = rows.rows.iter().zip(wanted).filter(|(_, wanted)| !wanted);
-            left.for_each(|(row, _)| reader.report(unused(row, first, generators)));
+            let mut problem = None;
+            for (row, _) in left.take(PROBLEMS + 1) {
+                let problem = problem.get_or_insert_with(|| unused(first, generators));
+                reader.report(problem.clone().at(&*row.at));
+            }
         }
     }
 
@@ -230,15 +226,13 @@ fn rows(
     }
 }
 
-fn unused<T>(row: &Row, first: &Generator, generators: &[(T, &Generator)]) -> Diagnostic {
+fn unused<T>(first: &Generator, generators: &[(T, &Generator)]) -> Diagnostic {
     let conditions = generators.iter().flat_map(|(_, each)| &each.conditions);
     let columns = conditions.map(|(column, _)| column).unique().join(" and ");
     let message = format!("no generator takes this row of {}", first.source());
     let hint = format!(
         "check its {columns}; a generator with only for_each and where skips rows on purpose"
     );
-    let problem = Diagnostic::new("unused-row", message)
-        .at(&*row.at)
-        .hint(hint);
+    let problem = Diagnostic::new("unused-row", message).hint(hint);
     problem.also("the first generator is here", &first.for_each.at)
 }

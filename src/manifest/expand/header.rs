@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use csv::StringRecord;
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::csv::clean;
@@ -22,11 +23,16 @@ pub struct Header {
     pub names: Vec<String>,
     /// How many of the wanted columns it has.
     pub found: usize,
+    /// How the wanted columns start.
+    starts: HashSet<[u8; 3]>,
 }
 
 /// The form in which two spellings of a heading are equal. A long heading is often wrapped.
 pub fn heading(text: &str) -> String {
-    fold(&visible(text)).split_whitespace().join(" ")
+    match fold(&visible(text)) {
+        word if !word.contains(char::is_whitespace) => word,
+        words => words.split_whitespace().join(" "),
+    }
 }
 
 /// The cells as headings, up to the last that is not empty.
@@ -34,6 +40,17 @@ fn names(record: &StringRecord) -> Vec<String> {
     let mut names = record.iter().take(COLUMNS).map(heading).collect_vec();
     while names.pop_if(|name| name.is_empty()).is_some() {}
     names
+}
+
+fn count_among(columns: &[String], names: &[String]) -> usize {
+    let names: HashSet<_> = names.iter().collect();
+    columns.iter().filter(|name| names.contains(name)).count()
+}
+
+/// The first letters of a text in lower case, as far as they are ASCII.
+fn start_of(text: &str) -> [u8; 3] {
+    let mut letters = text.bytes().take_while(u8::is_ascii_graphic).fuse();
+    [(); 3].map(|()| letters.next().unwrap_or(0).to_ascii_lowercase())
 }
 
 impl Header {
@@ -46,9 +63,15 @@ impl Header {
             if names.iter().all(is_blank) {
                 return true;
             }
-            let found = columns.iter().filter(|name| names.contains(name)).count();
+            let found = count_among(columns, &names);
             if best.as_ref().is_none_or(|best| found > best.found) {
-                best = Some(Self { line, names, found });
+                let starts = columns.iter().map(|column| start_of(column)).collect();
+                best = Some(Self {
+                    line,
+                    names,
+                    found,
+                    starts,
+                });
             }
             seen += 1;
             found < columns.len() && seen <= TITLE_ROWS
@@ -62,7 +85,8 @@ impl Header {
     }
 
     pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>, Box<Diagnostic>> {
-        let missing = columns.iter().filter(|name| !self.names.contains(name));
+        let known = self.names.iter().zip(0..).into_group_map();
+        let missing = columns.iter().filter(|name| !known.contains_key(name));
         let missing = missing.collect_vec();
         if let Some(first) = missing.first() {
             let message = format!("the header has no column {}", missing.iter().join(", no "));
@@ -71,7 +95,7 @@ impl Header {
             return Err(Diagnostic::new("missing-column", message).hint(hint).into());
         }
         let position = |column: &String| {
-            let found = self.names.iter().positions(|name| name == column);
+            let found = known.get(column).into_iter().flatten().copied();
             found.exactly_one().map_err(|_| {
                 let message = format!("the header has two columns called {column}");
                 Box::new(Diagnostic::new("duplicate-key", message).hint("rename one"))
@@ -96,19 +120,13 @@ impl Header {
     /// same names in any order, or most of the `columns`.
     pub fn repeated_in(&self, record: &StringRecord, columns: &[String]) -> Option<Vec<String>> {
         // Folding every cell of every row would be slow, and few cells start like a column's name.
-        let may_be_a_column = |cell: &&str| {
-            let start = clean(cell).as_bytes().iter().take(3);
-            columns.iter().any(|column| {
-                let ascii = column.bytes().take_while(u8::is_ascii);
-                let mut pairs = start.clone().zip(ascii);
-                start.len() > 0 && pairs.all(|(a, b)| a.to_ascii_lowercase() == b)
-            })
-        };
+        let may_be_a_column =
+            |cell: &&str| !cell.is_empty() && self.starts.contains(&start_of(clean(cell)));
         if record.iter().filter(may_be_a_column).count() * 2 <= columns.len() {
             return None;
         }
         let names = names(record);
-        let found = columns.iter().filter(|name| names.contains(name)).count();
+        let found = count_among(columns, &names);
         (self.has_same(&names) || (found > 1 && found * 2 > columns.len())).then_some(names)
     }
 

@@ -57,8 +57,7 @@ pub fn parse(
             is_found[index] |= !matches!(value, Ok(None));
             let cell = value.and_then(|value| match value {
                 Some(list) if list.get().starts_with('[') => {
-                    let items = Members::of(list).into_iter().flat_map(|list| list.0);
-                    let texts: Vec<_> = items.map(|(_, item)| text(item)).try_collect()?;
+                    let texts: Vec<_> = items(list).into_iter().map(text).try_collect()?;
                     Ok(column.list(texts.iter().map(|text| &**text), at))
                 }
                 Some(value) => Ok(column.cell(&text(value)?, at)),
@@ -180,6 +179,10 @@ fn dotted(path: &str) -> String {
     path.trim_start_matches('.').to_owned()
 }
 
+fn items(list: &RawValue) -> Vec<&RawValue> {
+    serde_json::from_str(list.get()).unwrap_or_default()
+}
+
 /// One value as the text of a cell.
 fn text(value: &RawValue) -> Result<Cow<'_, str>, Box<Diagnostic>> {
     let unfit = |message: &str, hint: &str| Diagnostic::new("wrong-type", message).hint(hint);
@@ -197,37 +200,33 @@ fn text(value: &RawValue) -> Result<Cow<'_, str>, Box<Diagnostic>> {
     }
 }
 
-/// The values of an object by folded key, or of a list by number. A repeated key is kept.
+/// The values of an object by folded key, or of a list by number, sorted. A repeated key is kept.
 struct Members<'a>(Vec<(String, &'a RawValue)>);
 
 impl<'a> Members<'a> {
     fn of(value: &'a RawValue) -> Option<Self> {
-        if !value.get().starts_with('[') {
-            return serde_json::from_str(value.get()).ok();
-        }
-        let items: Vec<&RawValue> = serde_json::from_str(value.get()).ok()?;
-        let numbers = (0_usize..).map(|number| number.to_string());
-        Some(Self(numbers.zip(items).collect()))
+        let mut members = if value.get().starts_with('[') {
+            let numbers = (0_usize..).map(|number| number.to_string());
+            Self(numbers.zip(items(value)).collect())
+        } else {
+            serde_json::from_str(value.get()).ok()?
+        };
+        members.0.sort_by(|(a, _), (b, _)| a.cmp(b));
+        Some(members)
+    }
+
+    fn under(&self, key: &str) -> impl Iterator<Item = &'a RawValue> {
+        let rest = &self.0[self.0.partition_point(|(other, _)| **other < *key)..];
+        let same = rest.iter().take_while(move |(other, _)| other == key);
+        same.map(|(_, value)| *value)
     }
 
     /// The value at a dotted path of at most `depth` steps. A key may itself hold dots.
     fn find(&self, path: &str, depth: usize) -> Result<Option<&'a RawValue>, Box<Diagnostic>> {
-        let mut found = Vec::new();
-        for (key, value) in &self.0 {
-            let key = match key.contains('[') {
-                true => &dotted(key),
-                false => key,
-            };
-            match path.strip_prefix(key) {
-                Some("") => found.push(*value),
-                Some(rest)
-                    if depth > 1
-                        && let Some(rest) = rest.strip_prefix('.')
-                        && let Some(inner) = Self::of(value) =>
-                {
-                    found.extend(inner.find(rest, depth - 1)?);
-                }
-                _ => {}
+        let mut found = self.under(path).collect_vec();
+        for (dot, _) in path.match_indices('.').filter(|_| depth > 1) {
+            for inner in self.under(&path[..dot]).filter_map(Self::of) {
+                found.extend(inner.find(&path[dot + 1..], depth - 1)?);
             }
         }
         found.into_iter().at_most_one().map_err(|_| {
@@ -254,7 +253,9 @@ impl<'a> Visitor<'a> for Members<'a> {
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = map.next_entry::<String, _>()? {
-            self.0.push((heading(&key), value));
+            let key = heading(&key);
+            self.0
+                .push((if key.contains('[') { dotted(&key) } else { key }, value));
         }
         Ok(self)
     }

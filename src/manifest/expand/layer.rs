@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+use itertools::Itertools;
+
 use super::params;
 use super::placeholder::Uses;
 use crate::manifest::limits::NESTING;
@@ -134,6 +137,8 @@ impl Generator {
 
 pub type Blueprints = BTreeMap<Name, Layer>;
 
+const NEARBY: usize = 25;
+
 /// The blueprints under `layer`, lowest first and each once.
 pub fn ancestry<'a>(
     layer: &Layer,
@@ -150,6 +155,8 @@ pub struct Ancestry<'a> {
     pub layers: Vec<&'a Layer>,
     /// A blueprint is missing or ambiguous, so some params and generators are unknown.
     pub broken: bool,
+    /// The names of `layers`.
+    visited: HashSet<&'a Name>,
 }
 
 impl<'a> Ancestry<'a> {
@@ -157,21 +164,23 @@ impl<'a> Ancestry<'a> {
         &mut self,
         layer: &Layer,
         all: &'a Blueprints,
-        path: &mut Vec<&'a Layer>,
+        path: &mut Vec<&'a Name>,
         reader: &mut TreeReader,
     ) {
         for name in &layer.extends {
-            let among =
-                |layers: &[&Layer], one| layers.iter().any(|layer| std::ptr::eq(*layer, one));
-            match all.get(&Name::new(name.as_str())) {
+            let wanted = Name::new(name.as_str());
+            match all.get_key_value(&wanted) {
                 None => {
-                    let known: Vec<_> = all.keys().map(Name::as_str).collect();
+                    // Each tenant may have this mistake, so the hint looks only at nearby names.
+                    let before = all.range(..wanted.clone()).rev().take(NEARBY);
+                    let nearby = before.chain(all.range(wanted..).take(NEARBY));
+                    let known = nearby.map(|(name, _)| name.as_str()).sorted().collect_vec();
                     let what = "no readable manifest has the blueprint";
                     reader.unknown(name, "unknown-blueprint", what, &known);
                     self.broken = true;
                 }
-                Some(parent) if among(&self.layers, parent) => {}
-                Some(parent) if among(path, parent) || path.len() >= NESTING => {
+                Some((key, _)) if self.visited.contains(key) => {}
+                Some((key, _)) if path.contains(&key) || path.len() >= NESTING => {
                     let message = format!(
                         "blueprint {} extends itself, or lies over {NESTING} deep",
                         name.quoted()
@@ -179,12 +188,13 @@ impl<'a> Ancestry<'a> {
                     reader.reject(name, "blueprint-cycle", message, "take it out of extends");
                     self.broken = true;
                 }
-                Some(parent) => {
-                    path.push(parent);
+                Some((key, parent)) => {
+                    path.push(key);
                     self.visit(parent, all, path, reader);
                     path.pop();
                     self.broken |= parent.ambiguous;
                     self.layers.push(parent);
+                    self.visited.insert(key);
                 }
             }
         }

@@ -29,7 +29,7 @@ use jiff::civil::Date;
 use self::fill::Filler;
 use self::generate::TakenRows;
 pub use self::layer::{Blueprints, Generator, Layer, ancestry};
-use self::overlay::overlay;
+use self::overlay::overlay_all;
 pub use self::params::{FileKind, Param, Params, SheetRef};
 pub use self::placeholder::{Piece, escape, pieces};
 pub use self::policies::Policies;
@@ -43,7 +43,7 @@ use super::node::Node;
 use super::read::{TreeReader, read_tenant};
 use crate::model::{
     CatalogueFile, DeclaredTenant, DeskTables, Diagnostic, Renames, TenantKey, TenantSpec,
-    did_you_mean, fold,
+    did_you_mean_after, fold,
 };
 
 /// What all tenants share.
@@ -90,9 +90,8 @@ impl<'a> UnbuiltTenant<'a> {
             inherited.clear();
         }
         let layers = inherited.iter().copied().chain([&own]).collect_vec();
-        let written = layers.iter().filter_map(|layer| layer.params.clone());
-        let written =
-            written.reduce(|lower, upper| overlay(&lower, &upper, NodeRole::Params, &mut reader));
+        let written = layers.iter().filter_map(|layer| layer.params.as_ref());
+        let written = overlay_all(&written.collect_vec(), NodeRole::Params, &mut reader);
         let params = Params::new(&own.key, written.as_ref(), &mut reader);
         let taken_rows = match ancestry.broken {
             true => TakenRows::default(),
@@ -215,17 +214,16 @@ impl<'a> UnbuiltTenant<'a> {
     /// The layers as one tree. In each, written entries lie over generated ones.
     fn tree(&self, with_generated: bool, reader: &mut TreeReader) -> Node {
         let params = &self.params;
-        let mut tree = self.own.written.with_entries(Vec::new());
+        let mut trees = Vec::new();
         let layers = self.inherited.iter().copied().chain([&self.own]);
         for (level, layer) in layers.enumerate() {
             if with_generated && !layer.generators.is_empty() {
-                let generated = self.taken_rows.generate(level, layer, params, reader);
-                tree = overlay(&tree, &generated, NodeRole::Tenant, reader);
+                trees.push(self.taken_rows.generate(level, layer, params, reader));
             }
-            let written = Filler::new(params, None, reader).fill(&layer.written);
-            tree = overlay(&tree, &written, NodeRole::Tenant, reader);
+            trees.push(Filler::new(params, None, reader).fill(&layer.written));
         }
-        tree
+        let tree = overlay_all(&trees.iter().collect_vec(), NodeRole::Tenant, reader);
+        tree.unwrap_or_else(|| self.own.written.clone())
     }
 }
 
@@ -254,7 +252,8 @@ fn warn_of_unused_params(
     let used: BTreeSet<_> = filled.chain(sources).chain(policies.params()).collect();
     for (key, _) in own.params.iter().flat_map(Node::entries) {
         if !used.contains(key.as_str().trim()) {
-            let hint = did_you_mean(key.as_str(), &used).unwrap_or_else(|| "remove it".into());
+            let hint = did_you_mean_after(reader.told(), key.as_str(), &used)
+                .unwrap_or_else(|| "remove it".into());
             let message = format!("nothing uses the param {}", key.quoted());
             reader.warn(key.problem("unused-param", message).hint(hint));
         }

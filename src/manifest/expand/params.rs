@@ -11,7 +11,7 @@ use crate::manifest::files::Encoding;
 use crate::manifest::node::{Case, Content, Flaw, Node};
 use crate::manifest::read::TreeReader;
 use crate::manifest::schema;
-use crate::model::{Place, TenantKey, Text, did_you_mean, fold};
+use crate::model::{Place, TenantKey, Text, did_you_mean_after, fold};
 
 pub struct Params(BTreeMap<String, Param>);
 
@@ -115,9 +115,10 @@ impl Params {
     pub fn get(&self, name: &str, site: &Node, reader: &mut TreeReader) -> Option<&Param> {
         self.0.get(name).or_else(|| {
             let name = if site.withheld { "of that name" } else { name };
-            let hint = did_you_mean(name, self.0.keys()).unwrap_or_else(|| {
-                "add it to the tenant's params, which themselves can use only ${tenant}".into()
-            });
+            let hint =
+                did_you_mean_after(reader.told(), name, self.0.keys()).unwrap_or_else(|| {
+                    "add it to the tenant's params, which themselves can use only ${tenant}".into()
+                });
             let message = (
                 &TenantKey::new(self.tenant()),
                 format!(" has no param {name}"),

@@ -22,8 +22,8 @@ use crate::manifest::read::{
 };
 use crate::manifest::schema::{self, FixedMap};
 use crate::model::{
-    Diagnostic, Located, Login, Pattern, Patterns, Policy, TenantKey, TenantSpec, Waivers,
-    WrittenPolicy, any_match, did_you_mean, fold,
+    Diagnostic, Directory, Located, Pattern, Patterns, Policy, TenantKey, TenantSpec, WaivedLogin,
+    Waivers, WrittenPolicy, did_you_mean_after, fold,
 };
 
 #[derive(Default)]
@@ -102,13 +102,14 @@ impl Policies {
     /// The `who.tenants` globs that match no tenant. A typo must not switch a policy off.
     pub fn unmatched(&self, keys: &[&TenantKey]) -> Vec<Diagnostic> {
         let globs = self.0.iter().flat_map(|policy| &policy.tenants);
-        let unmatched = globs.filter(|glob| !keys.iter().any(|key| glob.matches(key.as_str())));
-        let problem = |glob: &Located<Pattern>| {
+        let known: Directory = keys.iter().map(|key| key.as_str()).collect();
+        let unmatched = globs.filter(|glob| !known.has(glob)).enumerate();
+        let problem = |(told, glob): (usize, &Located<Pattern>)| {
             let message = format!("no tenant matches {}", glob.value);
             Diagnostic::new("unmatched-selector", message)
                 .at(&glob.at)
                 .hint("write a tenant's key, or a glob over keys")
-                .maybe_hint(did_you_mean(glob.as_str(), keys))
+                .maybe_hint(did_you_mean_after(told, glob.as_str(), keys))
         };
         unmatched.map(problem).collect()
     }
@@ -196,25 +197,22 @@ impl Written {
     }
 
     fn takes(&self, key: &str) -> bool {
-        (self.tenants.is_empty() || any_match(&self.tenants, key))
-            && !any_match(&self.except_tenants, key)
+        (self.tenants.is_empty() || self.tenants.matches(key)) && !self.except_tenants.matches(key)
     }
 
     fn waivers_in(&self, key: &TenantKey) -> Option<Arc<Waivers>> {
         let lists = [Some(fold(key.as_str())), None];
         let all = lists.iter().flat_map(|key| self.waivers.get(key)).flatten();
-        let mut waivers = Waivers::default();
-        for Waiver { login, until, .. } in all.filter(|waiver| waiver.tenant.matches(key.as_str()))
-        {
-            if login.is_glob() {
-                waivers.starred.push((login.clone(), *until));
-            } else {
-                let entry = waivers.named.entry(Login::new(login.as_str()));
-                let last = entry.or_insert(*until);
-                *last = (*last).max(*until);
-            }
-        }
-        (waivers != Waivers::default()).then(|| Arc::new(waivers))
+        let own = all.filter(|waiver| waiver.tenant.matches(key.as_str()));
+        let own = own.map(|Waiver { login, until, .. }| WaivedLogin {
+            login: login.clone(),
+            until: *until,
+        });
+        // Sorted, so that the same waivers in another order are no change.
+        let own = own.sorted_by(|a, b| a.login.folded().cmp(b.login.folded()));
+        Some(Waivers(own.collect()))
+            .filter(|own| !own.0.is_empty())
+            .map(Arc::new)
     }
 
     /// One copy for each choice of people and tables, with its placeholders filled in. Rows that make

@@ -1,9 +1,10 @@
 //! What a generator goes through: the rows of a file or the items of a list.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use itertools::Either;
+use foldhash::{HashMap, HashSet};
+use itertools::{Either, Itertools};
 
 use crate::manifest::limits::BYTES_PER_VALUE;
 use crate::manifest::node::{Case, Content, Node};
@@ -20,7 +21,15 @@ pub struct RowSet {
     pub secret: bool,
     /// The encoding of their file was guessed.
     pub guessed: bool,
+    /// One for each column, built when a `where` first asks for it.
+    indexes: OnceLock<Box<[OnceLock<ColumnIndex>]>>,
 }
+
+/// The numbers of the rows, by their folded value in one column.
+type ColumnIndex = HashMap<String, Vec<usize>>;
+
+/// A column's index among the cells, and the folded values that pass.
+pub type CellTest = (usize, HashSet<String>);
 
 #[derive(Clone)]
 pub struct Row {
@@ -61,6 +70,56 @@ pub fn texts(cell: &Content) -> impl Iterator<Item = &str> {
 }
 
 impl RowSet {
+    /// With no rows yet.
+    pub fn new(columns: Vec<String>, secret: bool, guessed: bool) -> Self {
+        Self {
+            columns,
+            secret,
+            guessed,
+            ..Self::default()
+        }
+    }
+
+    /// The numbers of the rows that have this folded value in a column.
+    pub fn having(&self, column: usize, value: &str) -> &[usize] {
+        let indexes =
+            (self.indexes).get_or_init(|| self.columns.iter().map(|_| OnceLock::new()).collect());
+        let index = indexes[column].get_or_init(|| {
+            let mut index = ColumnIndex::default();
+            for (number, row) in self.rows.iter().enumerate() {
+                for text in texts(&row.cells[column]) {
+                    index.entry(fold(text)).or_default().push(number);
+                }
+            }
+            index
+        });
+        index.get(value).map_or(&[], Vec::as_slice)
+    }
+
+    /// The numbers of the rows that pass all `tests`, in order, and how many rows were looked at.
+    pub fn passing(&self, tests: &[CellTest]) -> (Vec<usize>, usize) {
+        let lists = tests.iter().map(|(column, values)| {
+            let lists = values.iter().map(|value| self.having(*column, value));
+            lists.collect_vec()
+        });
+        let fewest = lists.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let Some(mut numbers) = fewest.map(|lists| lists.concat()) else {
+            return ((0..self.rows.len()).collect(), self.rows.len());
+        };
+        let looks = numbers.len();
+        numbers.sort_unstable();
+        numbers.dedup();
+        if tests.len() > 1 {
+            numbers.retain(|number| {
+                tests.iter().all(|(column, values)| {
+                    texts(&self.rows[*number].cells[*column])
+                        .any(|text| values.contains(&fold(text)))
+                })
+            });
+        }
+        (numbers, looks)
+    }
+
     /// Where a column is among the cells of a row.
     pub fn index(&self, column: &str) -> Option<usize> {
         let find = |column: &str| {

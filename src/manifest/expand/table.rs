@@ -86,12 +86,7 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(source: Source, wanted: &'a Request, secret: bool, guessed: bool) -> Self {
-        let set = RowSet {
-            columns: wanted.columns.keys().cloned().collect(),
-            rows: Vec::new(),
-            secret,
-            guessed,
-        };
+        let set = RowSet::new(wanted.columns.keys().cloned().collect(), secret, guessed);
         Self {
             wanted,
             source: source.into(),

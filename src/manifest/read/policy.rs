@@ -115,10 +115,10 @@ fn reject_if_empty(reader: &mut TreeReader, list: &Node) {
 
 /// A cell is cleaned as it is where it names a user, or the policy would miss that person.
 fn read_logins(reader: &mut TreeReader, list: Option<&Node>) -> Patterns {
-    reader.each(list, |reader, item| {
+    Patterns::from_iter(reader.each(list, |reader, item| {
         let login = plain_login(reader.filled(item)?);
         reader.pattern(item, &login)
-    })
+    }))
 }
 
 /// `who.tenants` and `who.except_tenants`, which are needed before there are params to fill in.

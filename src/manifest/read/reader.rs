@@ -233,6 +233,11 @@ impl TreeReader {
         Some(problem.hint("upgrade horus-sync"))
     }
 
+    /// How many problems and warnings it has so far.
+    pub fn told(&self) -> usize {
+        self.problems.len() + self.warnings.len()
+    }
+
     /// Reports that `node` is none of the `known` words.
     pub fn unknown(&mut self, node: &Node, code: &'static str, what: &str, known: &[&str]) {
         if self.is_full() {
@@ -374,10 +379,10 @@ impl TreeReader {
     }
 
     pub fn patterns(&mut self, node: Option<&Node>) -> Patterns {
-        self.each(node, |reader, item| {
+        Patterns::from_iter(self.each(node, |reader, item| {
             let text = reader.filled(item)?;
             reader.pattern(item, text)
-        })
+        }))
     }
 
     /// `text` is what `node` says.

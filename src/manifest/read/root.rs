@@ -22,10 +22,9 @@ pub fn read_settings(
 ) -> (Protect, DeskTables, Arc<Renames>) {
     let given = reader.fields::<schema::Settings>(node);
     let protect = reader.fields::<schema::Protect>(given.protect);
-    let mut globs = |node| reader.patterns(node).into_iter().map(|p| p.value).collect();
     let protect = Protect {
-        users: protect.users.map(|node| globs(Some(node))),
-        groups: globs(protect.groups),
+        users: protect.users.map(|node| reader.patterns(Some(node))),
+        groups: reader.patterns(protect.groups),
         offboard: read_offboard(reader, given.offboard),
     };
     let desks = reader.entries(given.desk_tables, Case::Ignored).into_iter();

@@ -383,7 +383,7 @@ fn find<'a, T>(
         item,
     };
     let index: Index<&T> = all.iter().map(entry).collect();
-    let label = index.resolve(kind, written, key);
+    let label = index.resolve(kind, written, key, 0);
     let label = label.map_err(NotLoaded::BadName)?;
     let found = index.require(kind, label);
     found.copied().map_err(|lost| unread(key, &lost.into()))

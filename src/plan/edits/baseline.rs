@@ -120,12 +120,12 @@ impl Labels {
         let live = resolved.before.groups.keys();
         let by_id = live.filter_map(|label| Some((group_id(label, ids, resolved)?, label)));
         let by_id: HashMap<u64, &Name> = by_id.collect();
-        let mut labels = Self::default();
+        let (mut labels, declared) = (Self::default(), job.spec.group_finder());
         for (label, entry) in &stored.groups {
             let now = entry.id.and_then(|id| by_id.get(&id).copied());
             // One that was deleted, or deleted and made again, is known only by its name.
             let now = now.or_else(|| resolved.after.groups.get_key_value(label).map(|(l, _)| l));
-            let now = now.or_else(|| Some(job.spec.group_called(label)?.0));
+            let now = now.or_else(|| Some(declared(label)?.0));
             let now = now.unwrap_or(label);
             let name = &entry.edited.as_ref().unwrap_or(&entry.value).name;
             labels.written_groups.insert(name.clone(), now.clone());

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use crate::access::{Comparison, Difference, Verdict, some_of};
 use crate::model::{
     DatamartSpec, DeclaredTenant, Diagnostic, Login, Name, PartKeys, Place, Protect, RightsSpec,
-    TenantSpec, fold, like,
+    TenantSpec, finder, fold,
 };
 use crate::plan::{AccessChange, Action, Cause, Change, FieldName, Kind, Person, TenantPlan};
 
@@ -123,10 +123,18 @@ fn kept_edits(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic> {
 
 /// A datamart's owners can grant each of its tables, to themselves too.
 fn undeclared_owners(old: &TenantSpec, new: &TenantSpec) -> Option<Diagnostic> {
+    let earlier = finder(&old.datamarts);
     let mut ownerless = new.datamarts.iter().filter(|(_, d)| d.owners.is_none());
     let (name, datamart) = ownerless.find(|(name, after)| {
-        let had = like(&old.datamarts, name).and_then(|before| before.tables.as_ref());
-        had.is_some_and(|had| after.tables.iter().flatten().any(|t| !had.contains(t)))
+        let had = earlier(name).and_then(|before| before.tables.as_ref());
+        let had = had.map(|had| HashSet::from_iter(had.iter().map(|table| &table.value)));
+        had.is_some_and(|had| {
+            after
+                .tables
+                .iter()
+                .flatten()
+                .any(|t| !had.contains(&t.value))
+        })
     })?;
     let message = format!("datamart {name} gains a table, and no manifest declares its owners");
     let warning = Diagnostic::new(UNDECLARED_MEMBERS, message).at(&datamart.at);
@@ -156,8 +164,9 @@ fn taken_over(mut before: PartKeys, after: PartKeys) -> PartKeys {
 
 /// The entries that come to declare what the base left to the console.
 fn now_declared(old: &TenantSpec, new: &TenantSpec) -> Vec<Diagnostic> {
+    let (successor, earlier) = (new.group_finder(), finder(&old.datamarts));
     let groups = old.groups.present().filter_map(|(name, before)| {
-        let (name, after) = new.successor(name)?;
+        let (name, after) = successor(name)?;
         let keys = taken_over(before.left_out(), after.left_out());
         Some((Kind::Group, keys, name.as_str(), new.groups.place(name)?))
     });
@@ -167,7 +176,7 @@ fn now_declared(old: &TenantSpec, new: &TenantSpec) -> Vec<Diagnostic> {
     });
     // The manifests never list all datamarts, so one that is new to them may be live.
     let datamarts = new.datamarts.iter().map(|(name, after)| {
-        let before = like(&old.datamarts, name).map(|before| before.left_out());
+        let before = earlier(name).map(|before| before.left_out());
         let before = before.unwrap_or_else(|| DatamartSpec::default().left_out());
         let keys = taken_over(before, after.left_out());
         (Kind::Datamart, keys, name.as_str(), &after.at)
@@ -229,9 +238,10 @@ fn unsure_people<'a>(
     new: &'a TenantSpec,
     plan: &TenantPlan,
 ) -> BTreeMap<&'a Login, Option<&'a Name>> {
+    let (successor, earlier) = (new.group_finder(), finder(&old.datamarts));
     let mut groups = HashMap::<String, (Blind, &Name)>::default();
     for (name, before) in old.groups.present() {
-        let after = new.successor(name);
+        let after = successor(name);
         let gains_functions =
             before.functions.is_none() && after.is_some_and(|(_, g)| g.functions.is_some());
         let rights = after.map(|(_, group)| &group.rights);
@@ -243,7 +253,7 @@ fn unsure_people<'a>(
     let mut own = HashSet::default();
     let mut has_unseen_grants = false;
     for (name, after) in &new.datamarts {
-        let Some(before) = like(&old.datamarts, name) else {
+        let Some(before) = earlier(name) else {
             continue;
         };
         if before.groups.is_none() {

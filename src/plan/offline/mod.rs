@@ -2,9 +2,9 @@
 
 mod doubts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 use rayon::prelude::*;
 
@@ -67,9 +67,25 @@ pub fn diff(
     let consents: Vec<_> = consents.iter().filter(|c| !is_spent(c)).cloned().collect();
 
     let declared = keys.par_iter().filter_map(|key| head.tenants.get(*key));
-    let tenants = declared.map(|new| tenant(base, head, new, today));
+    let changed = ChangedTenants::new(base, head);
+    let tenants = declared.map(|new| {
+        let mut plan = tenant(base, head, new, today);
+        // The rest of the fleet's standing warnings would bury those of this change.
+        if let Some(old) = base.tenants.get(&new.key).filter(|_| !changed.has(new)) {
+            let said: HashSet<_> = old
+                .warnings
+                .iter()
+                .map(|warning| &warning.message)
+                .collect();
+            plan.warnings.clone_from(&new.warnings);
+            plan.warnings
+                .retain(|warning| !said.contains(&warning.message));
+        }
+        plan
+    });
     let mut plan = Plan::new(head, tenants.collect(), "");
-    plan.add_dropped(base, head, |key| keys.contains(&key));
+    let selected: HashSet<_> = keys.iter().copied().collect();
+    plan.add_dropped(base, head, |key| selected.contains(key));
     plan.compare(Some(base), head, &consents, today);
     plan.show_old_values();
     let unread = base.fatal.iter().chain(&base.problems).next();
@@ -83,40 +99,51 @@ fn tenant(base: &Desired, head: &Desired, new: &DeclaredTenant, today: Date) -> 
     let old = base.tenants.get(&new.key);
     let rules = rules(&head.protect, today);
     let decisions = head.decisions.get(&new.key);
-    let mut plan = between(old.map(|old| (old, &base.protect)), new, decisions, &rules);
-    // The rest of the fleet's standing warnings would bury those of this change.
-    if !is_changed(base, head, new) {
-        let said_before = |warning: &Diagnostic| {
-            old.is_some_and(|old| old.warnings.iter().any(|w| w.message == warning.message))
-        };
-        plan.warnings.clone_from(&new.warnings);
-        plan.warnings.retain(|warning| !said_before(warning));
-    }
-    plan
+    between(old.map(|old| (old, &base.protect)), new, decisions, &rules)
 }
 
-/// Whether the tenant's expanded manifest, or what governs it, differs from the base.
-pub fn is_changed(base: &Desired, head: &Desired, declared: &DeclaredTenant) -> bool {
-    base.tenants.get(&declared.key).is_none_or(|old| {
-        !(old.problems.is_empty() && declared.problems.is_empty())
-            || old.spec != declared.spec
-            || old.policies != declared.policies
-            || old.desk_tables != declared.desk_tables
-            || old.renames != declared.renames
-            || base.protect != head.protect
-    }) || {
+/// Tells which tenants differ from the base, in their expanded manifest or in what governs it.
+pub struct ChangedTenants<'a> {
+    base: &'a Desired,
+    has_other_settings: bool,
+    /// The subjects of the new consents, each with a last `:`. A subject starts with a tenant's key.
+    consented: BTreeSet<String>,
+    /// What those subjects have before a star, which may stand for any part of a key.
+    starred: HashSet<String>,
+}
+
+impl<'a> ChangedTenants<'a> {
+    pub fn new(base: &'a Desired, head: &Desired) -> Self {
         // The change that a new consent releases may have been merged, and held, earlier.
-        let mut consents = head.allow.iter();
-        consents.any(|new| may_concern(new, &declared.key) && !base.allow.contains(new))
+        let known: HashSet<_> = base.allow.iter().map(|c| (c.key(), c.until)).collect();
+        let new = (head.allow.iter()).filter(|c| !known.contains(&(c.key(), c.until)));
+        let consented: BTreeSet<_> = new.map(|c| format!("{}:", c.subject.folded())).collect();
+        let starred = consented
+            .iter()
+            .filter_map(|subject| subject.split_once('*'));
+        Self {
+            base,
+            has_other_settings: base.protect != head.protect
+                || base.desk_tables != head.desk_tables
+                || base.renames != head.renames,
+            starred: starred.map(|(start, _)| start.to_owned()).collect(),
+            consented,
+        }
     }
-}
 
-/// A token's subject starts with the tenant's key, and a star may stand for any part of it.
-fn may_concern(consent: &Consent, key: &TenantKey) -> bool {
-    let subject = format!("{}:", fold(consent.subject.as_str()));
-    let key = format!("{}:", fold(key.as_str()));
-    let starred = subject.split_once('*');
-    subject.starts_with(&key) || starred.is_some_and(|(start, _)| key.starts_with(start))
+    pub fn has(&self, declared: &DeclaredTenant) -> bool {
+        let key = format!("{}:", fold(declared.key.as_str()));
+        let next = self.consented.range(key.clone()..).next();
+        let mut starts = (0..=key.len()).filter_map(|end| key.get(..end));
+        self.has_other_settings
+            || next.is_some_and(|subject| subject.starts_with(&key))
+            || starts.any(|start| self.starred.contains(start))
+            || self.base.tenants.get(&declared.key).is_none_or(|old| {
+                !(old.problems.is_empty() && declared.problems.is_empty())
+                    || old.spec != declared.spec
+                    || old.policies != declared.policies
+            })
+    }
 }
 
 /// The access that one tenant's manifest gives, as far as it says, and what is wrong with it.

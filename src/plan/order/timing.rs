@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jiff::civil::Date;
 
 use super::mix::Shape;
@@ -46,14 +46,19 @@ enum Phase {
     Late = 1,
 }
 
+/// A try looks at all that reaches a person. After this many, their other writes are split, which
+/// is always safe.
+const TRIES: u8 = 16;
+
 pub(super) struct Scheduler<'a> {
     resolved: &'a Resolved<'a>,
     before: Side<'a>,
     after: Side<'a>,
     viewer: Viewer<'a>,
     rosters: OnceCell<Rosters<'a>>,
-    /// Those who already have an early write, and a late one. Each proof covers one write alone.
-    taken: [HashSet<&'a Login>; 2],
+    /// For early writes and for late ones, how many were tried on each person. Each proof covers
+    /// one write alone, so a write that fits uses up all their tries.
+    tried: [HashMap<&'a Login, u8>; 2],
 }
 
 impl<'a> Scheduler<'a> {
@@ -64,7 +69,7 @@ impl<'a> Scheduler<'a> {
             after: Side::new(&resolved.after),
             viewer: Viewer::new(catalogue, today),
             rosters: OnceCell::new(),
-            taken: Default::default(),
+            tried: Default::default(),
         }
     }
 
@@ -92,8 +97,15 @@ impl<'a> Scheduler<'a> {
     fn fits(&mut self, phase: Phase, holder: &Holder, swap: Swap<'a>) -> bool {
         let members = self.members(phase, holder);
         let (before, after, viewer) = (&self.before, &self.after, &mut self.viewer);
-        let taken = &mut self.taken[phase as usize];
+        let tried = &mut self.tried[phase as usize];
+        if members
+            .iter()
+            .any(|member| tried.get(member.login) == Some(&TRIES))
+        {
+            return false;
+        }
         let is_safe = |&Member { login, old, new }: &Member<'a>| {
+            *tried.entry(login).or_default() += 1;
             let between = match (phase, old) {
                 (Phase::Early, Some(old)) => viewer.view_with(before, login, old, swap),
                 _ => viewer.view_with(after, login, new, swap),
@@ -104,10 +116,9 @@ impl<'a> Scheduler<'a> {
                 viewer.within(&between, &limit.unwrap_or_default())
             })
         };
-        let fits = !members.iter().any(|member| taken.contains(member.login))
-            && members.iter().all(is_safe);
+        let fits = members.iter().all(is_safe);
         if fits {
-            taken.extend(members.iter().map(|member| member.login));
+            tried.extend(members.iter().map(|member| (member.login, TRIES)));
         }
         fits
     }

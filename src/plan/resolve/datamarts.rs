@@ -10,7 +10,7 @@ use super::groups::Groups;
 use super::names::Resolver;
 use crate::model::{
     Datamart, DatamartGrant, DatamartGrantSpec, DatamartSpec, Diagnostic, Grant, Holder, Index,
-    Located, Login, Miss, Name, Names, State, did_you_mean,
+    Located, Login, Miss, Name, Names, State, did_you_mean_after,
 };
 
 pub(super) fn resolve(names: &mut Resolver, groups: &Groups, resolved: &mut Resolved) {
@@ -217,7 +217,8 @@ impl DatamartResolver<'_, '_, '_> {
         }
         let start = format!("no user {} in ", login.value);
         let problem = Diagnostic::new("unknown-name", (start, self.names.job.owner()));
-        let hint = did_you_mean(login.as_str(), self.after.users.keys());
+        let told = self.names.plan.problems.len();
+        let hint = did_you_mean_after(told, login.as_str(), self.after.users.keys());
         self.names.problem(problem.at(&login.at).maybe_hint(hint));
         None
     }

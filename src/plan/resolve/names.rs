@@ -99,7 +99,9 @@ impl<'a, 'p> Resolver<'a, 'p> {
                 Some(table) => (format!("table {table} of "), self.job.owner()).into(),
                 None => self.job.owner(),
             };
-            let mut problem = *index.resolve(kind, written, owner).err()?;
+            let mut problem = *index
+                .resolve(kind, written, owner, self.plan.problems.len())
+                .err()?;
             let is_catalogued = ["desk", "app", "table", "column"].contains(&kind);
             if is_catalogued && let Some(entry) = self.job.catalogue_entry() {
                 let label = "if this is out of date, run `horus-sync catalogue`";
@@ -161,7 +163,14 @@ impl<'a, 'p> Resolver<'a, 'p> {
 
     /// A renamed table that is left behind still has its rows, so it must keep its filters.
     fn copies_for_leftovers(&self, specs: &[GrantSpec]) -> Vec<GrantSpec> {
-        let on = |label| (specs.iter()).find(|s| self.catalogue.tables.find(&s.table) == Ok(label));
+        if self.leftovers.is_empty() {
+            return Vec::new();
+        }
+        let tables = &self.catalogue.tables;
+        let labelled =
+            (specs.iter().rev()).filter_map(|spec| Some((tables.find(&spec.table).ok()?, spec)));
+        let by_label: HashMap<_, _> = labelled.collect();
+        let on = |label| by_label.get(label).copied();
         let lacking = self.leftovers.iter().filter(|[_, to]| on(to).is_none());
         let copies = lacking.filter_map(|[from, to]| {
             let mut copy = on(from)?.clone();

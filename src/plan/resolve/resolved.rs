@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Holder, Login, Name, Names, Place, RightsSpec, State, TenantSpec, Trust};
+use crate::model::{Holder, Login, Name, Names, Place, RightsSpec, State, TenantSpec, Trust, like};
 
 pub(in crate::plan) struct Resolved<'a> {
     /// The live state, with renamed groups already under their new labels.
@@ -82,9 +82,7 @@ impl<'a> Resolved<'a> {
     }
 
     pub fn datamart_place(&self, label: &Name) -> Option<&'a Place> {
-        let mut declared = self.spec.datamarts.iter();
-        let (_, spec) = declared.find(|(name, _)| name.is_like(label))?;
-        Some(&spec.at)
+        Some(&like(&self.spec.datamarts, label)?.at)
     }
 
     /// The label by which the API client knows a group.

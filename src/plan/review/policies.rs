@@ -267,13 +267,7 @@ fn choosing<'a>(tenant: &'a DeclaredTenant, groups: &[&Name]) -> HashSet<(&'a st
         let everyone = [Pattern::stars_only("*")];
         let named = policy.who.groups.iter().map(|glob| &glob.value);
         let named = named.chain(everyone.iter().filter(|_| policy.who.groups.is_empty()));
-        let is_excepted = |at: usize| {
-            policy
-                .who
-                .except_groups
-                .iter()
-                .any(|glob| glob.matches(groups[at].as_str()))
-        };
+        let is_excepted = directory.test(&policy.who.except_groups);
         let found = named
             .flat_map(|glob| directory.matching(glob))
             .filter(|&at| !is_excepted(at));

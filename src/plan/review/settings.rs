@@ -1,12 +1,13 @@
 //! Compares the guards that belong to no tenant, as they are written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::guard::{Guard, GuardChange};
-use crate::model::{Consent, Desired, Located, Pattern, RiskKind, Setting, dates};
+use crate::model::{Consent, Desired, Located, Pattern, PatternList, RiskKind, Setting, dates};
 use crate::plan::Plan;
 use crate::plan::diff::{Pair, pairs};
 
@@ -81,10 +82,10 @@ fn covers(wide: &[String], narrow: &[String]) -> bool {
         .iter()
         .filter(is_simple)
         .filter(|glob| glob.contains('*'));
-    let starred = starred.map(|glob| Pattern::stars_only(glob)).collect_vec();
-    narrow.iter().all(|glob| {
-        same.contains(glob) || (is_simple(&glob) && starred.iter().any(|wide| wide.matches(glob)))
-    })
+    let starred: PatternList<_> = starred.map(|glob| Pattern::stars_only(glob)).collect();
+    narrow
+        .iter()
+        .all(|glob| same.contains(glob) || (is_simple(&glob) && starred.matches(glob)))
 }
 
 /// Settings by their path, or by the rest of it inside a policy.
@@ -96,6 +97,8 @@ pub(super) struct Compared<'a> {
     policies: BTreeMap<&'a str, SettingsByPath<'a>>,
     /// The new name of each policy that was only renamed.
     renamed: HashMap<&'a str, &'a str>,
+    /// By the policy's name in the base, where its changes are in `changes`.
+    edited: HashMap<&'a str, Range<usize>>,
 }
 
 fn split(desired: &Desired) -> (SettingsByPath<'_>, BTreeMap<&str, SettingsByPath<'_>>) {
@@ -144,10 +147,13 @@ impl<'a> Compared<'a> {
         let added = policies
             .iter()
             .filter(|(name, _)| !old_policies.contains_key(*name));
-        let mut added = added
-            .map(|(name, policy)| (*name, body(policy)))
-            .collect_vec();
-        let mut renamed = HashMap::default();
+        let mut added: BTreeSet<_> = added.map(|(name, _)| *name).collect();
+        let by_body = added
+            .iter()
+            .rev()
+            .map(|name| (body(&policies[name]), *name));
+        let mut by_body = by_body.into_group_map();
+        let (mut renamed, mut edited) = (HashMap::default(), HashMap::default());
         let whole = |name: &str, policy: &SettingsByPath, weaker| {
             let guard = Guard::Policy {
                 name: name.to_owned(),
@@ -158,10 +164,14 @@ impl<'a> Compared<'a> {
         };
         for (name, before) in &old_policies {
             let said = body(before);
-            let twin = added.iter().position(|(_, says)| *says == said);
-            if let Some(twin) = twin.filter(|_| !policies.contains_key(name)) {
-                renamed.insert(*name, added.remove(twin).0);
+            let twins = by_body
+                .get_mut(&said)
+                .filter(|_| !policies.contains_key(name));
+            if let Some(twin) = twins.and_then(Vec::pop) {
+                added.remove(twin);
+                renamed.insert(*name, twin);
             }
+            let start = changes.len();
             match policies.get(renamed.get(name).unwrap_or(name)) {
                 Some(after) => changes.extend(compare(before, after, Some(name))),
                 None => changes.extend(
@@ -169,18 +179,18 @@ impl<'a> Compared<'a> {
                         .map(|change| change.values(Some(said), None).placed_at_base(true)),
                 ),
             }
+            edited.insert(*name, start..changes.len());
         }
-        for (name, says) in added {
-            let change = policies
-                .get(name)
-                .and_then(|policy| whole(name, policy, false));
-            changes.extend(change.map(|change| change.values(None, Some(says))));
+        for name in added {
+            let change = whole(name, &policies[name], false);
+            changes.extend(change.map(|change| change.values(None, Some(body(&policies[name])))));
         }
         changes.extend(compare(&old, &new, None));
         Self {
             changes,
             policies,
             renamed,
+            edited,
         }
     }
 
@@ -192,10 +202,11 @@ impl<'a> Compared<'a> {
 
     /// The root file's edits of a policy, each with its key and whether it is weaker.
     fn edits(&self, policy: &str) -> impl Iterator<Item = (&[String], bool)> {
-        self.changes
+        let range = self.edited.get(policy).cloned().unwrap_or_default();
+        self.changes[range]
             .iter()
-            .filter_map(move |change| match &change.guard {
-                Guard::Policy { name, key } if name == policy => Some((&key[..], change.weaker)),
+            .filter_map(|change| match &change.guard {
+                Guard::Policy { key, .. } => Some((&key[..], change.weaker)),
                 _ => None,
             })
     }

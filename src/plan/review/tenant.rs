@@ -9,7 +9,7 @@ use super::policies;
 use super::settings::Compared;
 use crate::model::{
     DeclaredTenant, Desired, Located, Name, PartKeys, Place, Protect, Section, TenantSpec,
-    UserSpec, like,
+    UserSpec, finder,
 };
 use crate::plan::Kind;
 
@@ -109,10 +109,11 @@ fn keys(old: &TenantSpec, new: &Located<TenantSpec>) -> Vec<GuardChange> {
 /// The changes to the `ignore` of groups and users.
 fn ignored(old: &TenantSpec, new: &TenantSpec) -> Vec<GuardChange> {
     let mut changes = Vec::new();
+    let successor = new.group_finder();
     let (mut by_new_name, mut usual) = (BTreeMap::new(), BTreeSet::new());
     for (name, group) in old.groups.present() {
         usual.insert(group.rights.ignored());
-        by_new_name.extend(new.successor(name).map(|(name, _)| (name, group)));
+        by_new_name.extend(successor(name).map(|(name, _)| (name, group)));
     }
     for (name, group, at) in placed(&new.groups) {
         let before = by_new_name.get(name).map(|group| group.rights.ignored());
@@ -173,6 +174,9 @@ fn placed<K, T>(section: &Section<K, T>) -> impl Iterator<Item = (&K, &T, &Place
 /// What the base declares, the head does not, and `apply` would leave in HorusBI.
 fn left_live(old: &TenantSpec, new: &TenantSpec, protect: &Protect) -> Vec<GuardChange> {
     let mut changes = Vec::new();
+    let (successor, group) = (new.group_finder(), finder(&new.groups.entries));
+    let (variable, datamart) = (finder(&new.variables.entries), finder(&new.datamarts));
+    let credential = finder(&new.credentials);
     let mut gone = |kind, name: &str, at| changes.push(dropped(kind, None, name, at));
     for (login, user, at) in placed(&old.users) {
         let is_sheltered = || user.groups.iter().flatten().any(|g| protect.group(g));
@@ -184,39 +188,39 @@ fn left_live(old: &TenantSpec, new: &TenantSpec, protect: &Protect) -> Vec<Guard
     }
     for (name, _, at) in placed(&old.groups) {
         if (!new.groups.whole || protect.group(name))
-            && like(&new.groups.entries, name).is_none()
-            && new.successor(name).is_none()
+            && group(name).is_none()
+            && successor(name).is_none()
         {
             gone(Kind::Group, name.as_str(), at);
         }
     }
     for (name, _, at) in placed(&old.variables) {
-        if !new.variables.whole && like(&new.variables.entries, name).is_none() {
+        if !new.variables.whole && variable(name).is_none() {
             gone(Kind::Variable, name.as_str(), at);
         }
     }
-    for (name, credential) in &old.credentials {
-        if like(&new.credentials, name).is_none() {
-            gone(Kind::Credential, name.as_str(), &credential.at);
+    for (name, was) in &old.credentials {
+        if credential(name).is_none() {
+            gone(Kind::Credential, name.as_str(), &was.at);
         }
     }
-    for (name, datamart) in &old.datamarts {
-        if like(&new.datamarts, name).is_none() {
-            gone(Kind::Datamart, name.as_str(), &datamart.at);
+    for (name, was) in &old.datamarts {
+        if datamart(name).is_none() {
+            gone(Kind::Datamart, name.as_str(), &was.at);
         }
     }
 
     for (name, before) in old.groups.present() {
         if before.functions.is_some()
-            && let Some((successor, after)) = new.successor(name)
+            && let Some((called, after)) = successor(name)
             && after.functions.is_none()
-            && let Some(at) = new.groups.place(successor)
+            && let Some(at) = new.groups.place(called)
         {
             changes.push(dropped(Kind::Group, Some("functions"), name, at));
         }
     }
     for (name, before) in &old.datamarts {
-        let Some(after) = like(&new.datamarts, name) else {
+        let Some(after) = datamart(name) else {
             continue;
         };
         for part in after.left_out() {

@@ -9,7 +9,7 @@ fn protected_users_are_unset_until_written() {
         load_root("settings: { protect: { users: [] } }")
             .protect
             .users,
-        Some(vec![])
+        Some(Default::default())
     );
 }
 

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 pub use self::shared::StrayRows;
-use self::shared::{Claim, Index, select};
+use self::shared::{Claim, select};
 use super::params::{FileKind, SheetRef};
 use super::rows::RowSet;
 use super::table::Request;
@@ -26,8 +26,6 @@ type ReadKey = (PathBuf, FileKind, Option<Encoding>, Request);
 struct ParsedFile {
     rows: Arc<RowSet>,
     problems: Vec<Diagnostic>,
-    /// One for each column, built when a `where` first asks for it.
-    indexes: Vec<OnceLock<Arc<Index>>>,
 }
 
 pub struct Sheets<'a> {
@@ -129,7 +127,6 @@ impl<'a> Sheets<'a> {
             ParsedFile {
                 rows: rows.ok().flatten().unwrap_or_default().into(),
                 problems: reader.problems,
-                indexes: vec![OnceLock::new(); wanted.columns.len()],
             }
         });
         // A problem of a shared file stops every tenant, and each keeps a copy of it.
@@ -151,11 +148,11 @@ impl<'a> Sheets<'a> {
         let claims = sheet.conditions.iter().filter_map(|condition| {
             let mut columns = wanted.columns.values();
             let column = columns.position(|column| column.heading == condition.heading)?;
-            let index = || Arc::new(Index::new(&parsed.rows, column));
             Some(Claim {
                 tenant: Text::from(tenant),
                 condition: condition.clone(),
-                index: parsed.indexes[column].get_or_init(index).clone(),
+                set: parsed.rows.clone(),
+                column,
             })
         });
         let claims = claims.collect_vec();

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
@@ -14,61 +14,28 @@ use crate::manifest::expand::rows::{RowSet, texts};
 use crate::manifest::node::Node;
 use crate::model::{Diagnostic, Place, Text, fold};
 
-/// The rows of a file by their folded value in one column.
-pub struct Index {
-    set: Arc<RowSet>,
-    column: usize,
-    rows: HashMap<String, Vec<usize>>,
-}
-
-impl Index {
-    pub fn new(set: &Arc<RowSet>, column: usize) -> Self {
-        let mut rows = HashMap::<_, Vec<_>>::default();
-        for (number, row) in set.rows.iter().enumerate() {
-            for text in texts(&row.cells[column]) {
-                rows.entry(fold(text)).or_default().push(number);
-            }
-        }
-        let set = set.clone();
-        Self { set, column, rows }
-    }
-}
-
 /// One tenant's condition on one column.
-#[derive(Clone)]
 pub struct Claim {
     pub tenant: Text,
     pub condition: Condition,
-    pub index: Arc<Index>,
+    /// All the rows of the file, and the index of the column among their cells.
+    pub set: Arc<RowSet>,
+    pub column: usize,
 }
 
 impl Claim {
     fn values(&self) -> impl Iterator<Item = String> {
         self.condition.values.iter().map(|value| fold(value))
     }
-
-    fn rows(&self) -> impl Iterator<Item = &Vec<usize>> {
-        self.values()
-            .filter_map(|value| self.index.rows.get(&value))
-    }
 }
 
 /// The rows that meet all of one tenant's `claims`. To leave it none is an error.
 pub fn select(set: &RowSet, claims: &[Claim], path: &Node) -> Result<RowSet, Box<Diagnostic>> {
-    let narrowest = (claims.iter()).min_by_key(|claim| claim.rows().map(Vec::len).sum::<usize>());
-    let numbers = narrowest.into_iter().flat_map(Claim::rows).flatten();
-    let tests = claims.iter().map(|claim| {
-        let values: HashSet<_> = claim.values().collect();
-        (claim.index.column, values)
-    });
-    let tests = tests.collect_vec();
-    let rows = numbers.sorted().dedup().map(|number| &set.rows[*number]);
-    let rows = rows.filter(|row| {
-        let mut tests = tests.iter();
-        tests.all(|(column, values)| texts(&row.cells[*column]).any(|t| values.contains(&fold(t))))
-    });
-    let rows = rows.cloned().collect_vec();
-    if let Some(first) = claims.first().filter(|_| rows.is_empty()) {
+    let tests = claims
+        .iter()
+        .map(|claim| (claim.column, claim.values().collect()));
+    let (numbers, _) = set.passing(&tests.collect_vec());
+    if let Some(first) = claims.first().filter(|_| numbers.is_empty()) {
         let asked = |Claim { condition, .. }: &Claim| {
             format!("{} {}", condition.heading, condition.values.join(" or "))
         };
@@ -78,11 +45,9 @@ pub fn select(set: &RowSet, claims: &[Claim], path: &Node) -> Result<RowSet, Box
         let problem = Diagnostic::new("empty-csv", message).hint(hint);
         return Err(problem.at(&first.condition.at).into());
     }
-    Ok(RowSet {
-        columns: set.columns.clone(),
-        rows,
-        ..*set
-    })
+    let mut own = RowSet::new(set.columns.clone(), set.secret, set.guessed);
+    own.rows = numbers.into_iter().map(|at| set.rows[at].clone()).collect();
+    Ok(own)
 }
 
 /// What is wrong with the rows that no tenant takes.
@@ -97,7 +62,7 @@ impl StrayRows {
     /// `claims` are those of all tenants on one column of one file.
     pub fn check(&mut self, claims: &[Claim]) {
         let Some(first) = claims.first() else { return };
-        let (Index { set, column, rows }, heading) = (&*first.index, &first.condition.heading);
+        let (set, column, heading) = (&first.set, &first.column, &first.condition.heading);
         let mut is_taken = vec![false; set.rows.len()];
         let mut alike = HashMap::<_, Vec<_>>::default();
         for claim in claims {
@@ -109,7 +74,7 @@ impl StrayRows {
             }
         }
         for value in claims.iter().flat_map(Claim::values).unique() {
-            let taken = rows.get(&value).into_iter().flatten();
+            let taken = set.having(*column, &value).iter();
             taken.for_each(|number| is_taken[*number] = true);
         }
         // A condition that is the same for all, such as `status: Ativo`, leaves rows out on purpose.
