@@ -27,7 +27,7 @@ jobs:
       TARGET: ${{ matrix.target }}
       SUFFIX: ${{ matrix.suffix }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Install a C compiler for static binaries
@@ -44,7 +44,7 @@ jobs:
           cp "target/$TARGET/dist/horus-sync$SUFFIX" "dist/horus-sync-$TARGET$SUFFIX"
       - name: Check that it runs, and that the tag is its version
         run: test "$("dist/horus-sync-$TARGET$SUFFIX" --version)" = "horus-sync ${GITHUB_REF_NAME#v}"
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: dist/
@@ -56,7 +56,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: sha256sum horus-sync-* >SHA256SUMS

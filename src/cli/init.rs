@@ -27,7 +27,7 @@ pub struct Args {
     /// The folder to write in
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// Also write a pipeline that reviews, applies and checks for drift
+    /// Also write a pipeline that reviews, applies, and each night removes leavers and checks for drift
     #[arg(long, value_enum, value_name = "HOST")]
     ci: Option<Host>,
 }
@@ -187,8 +187,8 @@ fn next_steps(args: &Args, is_new: bool) -> Vec<String> {
     };
     let (pipeline, owners) = (host.pipeline().0, host.owners(dir));
     steps.extend([
-        format!("Set HORUS_SYNC_RELEASES_URL and HORUS_SYNC_SHA256 in {SCRIPT}"),
-        format!("Add the secrets that the top of {pipeline} lists"),
+        format!("Say where horus-sync comes from, a release or a Git address, at the top of {SCRIPT}"),
+        format!("Set up the host and its secrets, as the top of {pipeline} says"),
         format!("Name your team in {owners}, and require its approval on the default branch"),
     ]);
     if let Some(folder) = below_top(dir) {

@@ -1,10 +1,11 @@
-//! A stand-in for the comment APIs of GitHub and GitLab, on loopback.
+//! A stand-in for the APIs of GitHub and GitLab, on loopback: comments and pull requests.
 
 use std::collections::HashMap;
+use std::path::{Path as FilePath, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use axum::extract::{Path, Query, Request, State};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
 use axum::middleware::{Next, from_fn};
 use axum::routing::{get, patch, put};
 use axum::{Json, Router};
@@ -16,33 +17,77 @@ pub const TOKEN: &str = "the-comment-token";
 /// Whose the token is. GitHub has this name; GitLab is asked.
 const BOT: &str = "github-actions[bot]";
 
-/// Each comment's author and body. Its position is its id.
-type Comments = Arc<Mutex<Vec<(&'static str, String)>>>;
+/// The request that the nightly job keeps open.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub text: String,
+    /// The commit that its branch had when it was opened, which gets no check.
+    pub opened_at: String,
+}
 
-/// It has request 7 of one repository: `acme/access`, or project 42.
+#[derive(Default)]
+struct Hosted {
+    repository: PathBuf,
+    /// Each comment's author and body. Its position is its id.
+    comments: Vec<(&'static str, String)>,
+    /// The commit that merged request 7.
+    merged: Option<String>,
+    standing: Option<Standing>,
+}
+
+impl Hosted {
+    fn pull_branch(&self) -> Option<String> {
+        let file = self.repository.join(".git/refs/heads/horus-pull");
+        std::fs::read_to_string(file).ok()
+    }
+
+    /// A request is closed when its branch is deleted.
+    fn standing(&mut self) -> Option<&mut Standing> {
+        if self.pull_branch().is_none() {
+            self.standing = None;
+        }
+        self.standing.as_mut()
+    }
+}
+
+type Shared = Arc<Mutex<Hosted>>;
+
+/// It hosts one repository, `acme/access` or project 42. Request 7 is a person's, and 8 the job's.
 pub struct Forge {
     pub url: String,
-    comments: Comments,
+    hosted: Shared,
     _server: Runtime,
 }
 
 impl Forge {
-    pub fn start() -> Self {
-        let comments = Comments::default();
-        let check_token = async |request: Request, next: Next| match request.headers()["authorization"]
-            == format!("Bearer {TOKEN}")
-        {
-            true => Ok(next.run(request).await),
-            false => Err(StatusCode::UNAUTHORIZED),
+    pub fn start(repository: &FilePath) -> Self {
+        let hosted = Shared::default();
+        hosted.lock().unwrap().repository = repository.to_owned();
+        let check_token = async |request: Request, next: Next| {
+            let is_known = request.headers()["authorization"] == format!("Bearer {TOKEN}");
+            match is_known {
+                true => Ok(next.run(request).await),
+                false => Err(StatusCode::UNAUTHORIZED),
+            }
         };
+        let github = Router::new()
+            .route("/issues/7/comments", get(comments).post(add_comment))
+            .route("/issues/comments/{id}", patch(edit_comment))
+            .route("/commits/{commit}/pulls", get(merged_by))
+            .route("/pulls", get(open_requests).post(open_request))
+            .route("/pulls/8", patch(edit_request));
+        let gitlab = Router::new()
+            .route("/merge_requests/7/notes", get(comments).post(add_comment))
+            .route("/merge_requests/7/notes/{id}", put(edit_comment))
+            .route("/repository/commits/{commit}/merge_requests", get(merged_by))
+            .route("/merge_requests", get(open_requests).post(open_request))
+            .route("/merge_requests/8", put(edit_request));
         let routes = Router::new()
-            .route("/repos/acme/access/issues/7/comments", get(list).post(add))
-            .route("/repos/acme/access/issues/comments/{id}", patch(edit))
-            .route("/projects/42/merge_requests/7/notes", get(list).post(add))
-            .route("/projects/42/merge_requests/7/notes/{id}", put(edit))
+            .nest("/repos/acme/access", github)
+            .nest("/projects/42", gitlab)
             .route("/user", get(async || Json(json!({ "username": BOT }))))
             .layer(from_fn(check_token))
-            .with_state(comments.clone());
+            .with_state(hosted.clone());
         let server = Runtime::new().unwrap();
         let listener = server
             .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
@@ -51,53 +96,92 @@ impl Forge {
         server.spawn(axum::serve(listener, routes).into_future());
         Self {
             url,
-            comments,
+            hosted,
             _server: server,
         }
     }
 
     pub fn someone_says(&self, body: &str) {
-        self.comments.lock().unwrap().push(("someone", body.into()));
+        let comments = &mut self.hosted.lock().unwrap().comments;
+        comments.push(("someone", body.into()));
     }
 
-    /// The pipeline's comment, of which there must be exactly one.
-    #[track_caller]
-    pub fn report(&self) -> String {
-        let comments = self.comments.lock().unwrap();
-        let own: Vec<_> = comments
-            .iter()
-            .filter(|(author, _)| *author == BOT)
-            .collect();
-        assert_eq!(own.len(), 1, "{own:?}");
-        own[0].1.clone()
+    pub fn merge(&self, commit: &str) {
+        self.hosted.lock().unwrap().merged = Some(commit.trim().into());
+    }
+
+    /// What the pipeline has said on request 7.
+    pub fn reports(&self) -> Vec<String> {
+        let all = self.hosted.lock().unwrap().comments.clone().into_iter();
+        let own = all.filter(|(author, _)| *author == BOT);
+        own.map(|(_, body)| body).collect()
+    }
+
+    pub fn standing(&self) -> Option<Standing> {
+        self.hosted.lock().unwrap().standing().cloned()
     }
 }
 
-async fn list(
-    State(all): State<Comments>,
+/// The word that the host uses, in a route under either of the two projects.
+fn word(uri: &Uri, github: &'static str, gitlab: &'static str) -> &'static str {
+    match uri.path().contains("merge_requests") {
+        true => gitlab,
+        false => github,
+    }
+}
+
+async fn comments(
+    State(hosted): State<Shared>,
     Query(query): Query<HashMap<String, usize>>,
-    request: Request,
+    uri: Uri,
 ) -> Json<Value> {
-    let (size, all) = (query["per_page"], all.lock().unwrap());
-    let page = all
-        .iter()
-        .enumerate()
-        .skip((query["page"] - 1) * size)
-        .take(size);
-    let on_github = request.uri().path().starts_with("/repos");
-    let comments = page.map(|(id, (author, body))| match on_github {
-        true => json!({ "id": id, "body": body, "user": { "login": author } }),
-        false => json!({ "id": id, "body": body, "author": { "username": author } }),
+    let (size, hosted) = (query["per_page"], hosted.lock().unwrap());
+    let all = hosted.comments.iter().enumerate();
+    let page = all.skip((query["page"] - 1) * size).take(size);
+    let (who, name) = (word(&uri, "user", "author"), word(&uri, "login", "username"));
+    let comment = |(id, (author, body)): (_, &(_, _))| json!({ "id": id, "body": body, who: { name: author } });
+    Json(page.map(comment).collect())
+}
+
+fn text(sent: &Value, key: &str) -> String {
+    sent[key].as_str().unwrap().to_owned()
+}
+
+async fn add_comment(State(hosted): State<Shared>, Json(sent): Json<Value>) {
+    let comments = &mut hosted.lock().unwrap().comments;
+    comments.push((BOT, text(&sent, "body")));
+}
+
+async fn edit_comment(State(hosted): State<Shared>, Path(id): Path<usize>, Json(sent): Json<Value>) {
+    hosted.lock().unwrap().comments[id].1 = text(&sent, "body");
+}
+
+async fn merged_by(State(hosted): State<Shared>, Path(commit): Path<String>, uri: Uri) -> Json<Value> {
+    let is_merge = hosted.lock().unwrap().merged == Some(commit);
+    let request = json!({ word(&uri, "number", "iid"): 7, "merged_at": "2027-01-04T12:00:00Z" });
+    Json(is_merge.then_some(request).into_iter().collect())
+}
+
+async fn open_requests(State(hosted): State<Shared>, uri: Uri) -> Json<Value> {
+    let (github, gitlab) = ("state=open&head=acme:horus-pull", "state=opened&source_branch=horus-pull");
+    assert_eq!(uri.query(), Some(word(&uri, github, gitlab)));
+    let is_open = hosted.lock().unwrap().standing().is_some();
+    let request = json!({ word(&uri, "number", "iid"): 8 });
+    Json(is_open.then_some(request).into_iter().collect())
+}
+
+async fn open_request(State(hosted): State<Shared>, uri: Uri, Json(sent): Json<Value>) {
+    let mut hosted = hosted.lock().unwrap();
+    assert_eq!(sent[word(&uri, "head", "source_branch")], "horus-pull");
+    assert_eq!(sent[word(&uri, "base", "target_branch")], "main");
+    assert!(hosted.standing().is_none() && sent["title"].is_string());
+    hosted.standing = Some(Standing {
+        text: text(&sent, word(&uri, "body", "description")),
+        opened_at: hosted.pull_branch().unwrap(),
     });
-    Json(comments.collect())
 }
 
-async fn add(State(all): State<Comments>, Json(sent): Json<Value>) {
-    all.lock()
-        .unwrap()
-        .push((BOT, sent["body"].as_str().unwrap().into()));
-}
-
-async fn edit(State(all): State<Comments>, Path(id): Path<usize>, Json(sent): Json<Value>) {
-    all.lock().unwrap()[id].1 = sent["body"].as_str().unwrap().into();
+async fn edit_request(State(hosted): State<Shared>, uri: Uri, Json(sent): Json<Value>) {
+    let text = text(&sent, word(&uri, "body", "description"));
+    hosted.lock().unwrap().standing().unwrap().text = text;
 }

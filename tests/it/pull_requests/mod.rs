@@ -5,13 +5,16 @@ mod annotations;
 mod base;
 mod completions;
 mod diff;
+#[cfg(unix)]
 mod forge;
 mod guards;
 mod lost_zeros;
 mod markdown;
 mod moves;
 mod names;
+#[cfg(unix)]
 mod pipelines;
+#[cfg(unix)]
 mod runner;
 mod saved;
 
