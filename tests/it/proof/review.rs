@@ -7,6 +7,7 @@ use horus_sync::model::{Desired, State};
 use horus_sync::plan::{Plan, Status, offline};
 use horus_sync::render::{self, Context, Verb};
 use itertools::Itertools;
+use jiff::civil::Date;
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
@@ -121,13 +122,16 @@ impl PullRequest {
         reports: &[Report],
         totals: &Totals,
     ) -> TestCaseResult {
-        let [gains, lost_limits] = self.effects(judge, before, after);
         let weaker = self.weaker_guard_or_other_source();
         totals.reviews.add(1usize);
-        totals.with_a_gain.add(!gains.is_empty());
-        totals.with_a_lost_limit.add(!lost_limits.is_empty());
         for report in reports {
             let (verb, comment) = (report.verb, &report.comment);
+            // HorusBI keeps no `until`, so a plan with no base cannot see one move.
+            let is_diff = verb == Verb::Diff;
+            let earlier = if is_diff { &self.base } else { &self.head };
+            let [gains, lost_limits] = self.effects(judge, [before, after], earlier);
+            totals.with_a_gain.add(is_diff && !gains.is_empty());
+            totals.with_a_lost_limit.add(is_diff && !lost_limits.is_empty());
             totals.green.add(verb == Verb::Diff && report.is_green());
             if report.is_green() {
                 prop_assert!(gains.is_empty(), "{verb:?} hides {gains:?}:\n{comment}");
@@ -156,12 +160,13 @@ impl PullRequest {
     }
 
     /// By login, something that they gain, and how they stop being limited. Each is looked for
-    /// under both readings, today and on the day after each expiry.
+    /// under both readings, today and on the day after each expiry. `earlier` has the last days
+    /// that people had before.
     fn effects(
         &self,
         judge: &Judge,
-        before: &People,
-        after: &People,
+        [before, after]: [&People; 2],
+        earlier: &Manifest,
     ) -> [BTreeMap<String, String>; 2] {
         let desk_tables = self.head.desk_tables();
         let is_limited = |sight: Sight| {
@@ -192,12 +197,23 @@ impl PullRequest {
                     !rights.desks.is_empty()
                         && (members.is_empty() || members.into_iter().any(was_limited))
                 });
-            let days: BTreeSet<_> = old.days().chain(new.days()).collect();
+            let [old_end, new_end] = [earlier, &self.head].map(|manifest| {
+                let until = manifest.tenant()["users"][login]["until"].as_str();
+                until.map_or(Date::MAX, |day| day.parse().unwrap())
+            });
+            let days = old.days().chain(new.days()).chain(old_end.tomorrow());
+            let days: BTreeSet<_> = days.filter(|day| *day <= new_end).collect();
             for outlook in days
                 .iter()
                 .flat_map(|day| Outlook::both_readings(*day, &desk_tables))
             {
                 let when = format!("{:?} on {}", outlook.reading, outlook.day);
+                if outlook.day > old_end {
+                    let [nothing, new] = [&outside, new].map(|held| judge.sight(held, &outlook));
+                    let gain = new.gains_over(&nothing).into_iter().next();
+                    gains.extend(gain.map(|gain| (login.clone(), format!("{gain:?}, {when}"))));
+                    continue;
+                }
                 let [old, new] = [old, new].map(|holdings| judge.sight(holdings, &outlook));
                 for gain in new.gains_over(&old) {
                     gains
@@ -232,12 +248,18 @@ impl PullRequest {
             let mut items = new.as_array().into_iter().flatten();
             items.any(|item| !old.as_array().is_some_and(|old| old.contains(item)))
         };
+        let lists = [&self.base, &self.head].map(|manifest| &manifest.0["settings"]["offboard"]);
+        let offboarded = lists.iter().filter_map(|list| list.as_array()).flatten();
+        let offboarded = offboarded.filter_map(Value::as_str).collect_vec();
         let holders = ["groups", "users"].into_iter().flat_map(|kind| {
             let entries = new[kind].as_object().unwrap().iter();
+            let entries = entries.filter(|(name, _)| !offboarded.contains(&name.as_str()));
             entries.map(move |(name, entry)| (&old[kind][name], entry))
         });
         let mut holders = holders.filter(|(old, new)| {
-            !old.is_null() && old["deleted"] != true && new["deleted"] != true
+            let yesterday = today().yesterday().unwrap().to_string();
+            let is_gone = |entry: &Value| entry["deleted"] == true || entry["until"] == yesterday;
+            !old.is_null() && !is_gone(old) && !is_gone(new)
         });
         let sources = [old, new].map(|tenant| &tenant["credentials"]["ERP"]);
         let is_filled = sources
@@ -252,6 +274,7 @@ impl PullRequest {
             ),
             ("keep", grows(&old["keep"], &new["keep"])),
             ("admins", grows(&old["admins"], &new["admins"])),
+            ("offboard", grows(lists[1], lists[0])),
             ("id", old["id"] != new["id"]),
             (
                 "policies",
