@@ -13,7 +13,7 @@ use super::{output, prompt, signal};
 use crate::apply::{Applier, ApplyOptions, check_secrets};
 use crate::model::{Diagnostic, Loads, TenantLoads};
 use crate::ops::Loader;
-use crate::plan::{Plan, SavedPlan};
+use crate::plan::{Plan, SavedPlan, TenantPlan};
 use crate::render::diagnostics::{self, GroupedDiagnostic};
 use crate::render::{self, Verb, count};
 
@@ -36,6 +36,9 @@ pub struct Args {
     /// Send only the removals of people that `deleted`, `until` and `offboard` ask for
     #[arg(long, conflicts_with_all = ["load", "resend", "base"])]
     removals_only: bool,
+    /// Exit with 0, not 3, if nothing is held but console edits
+    #[arg(long)]
+    pass_held_edits: bool,
     /// Keep each new dedicated agent's token in this folder
     #[arg(long, value_name = "DIR")]
     agent_tokens: Option<PathBuf>,
@@ -102,7 +105,10 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     shown.tell(&plan)?;
     let loads = args.load.then_some(&loads.tenants[..]);
     print_outcome(&plan, loads, args.format)?;
-    Ok(Exit::of(&plan, false))
+    Ok(match Exit::of(&plan, false) {
+        Exit::Held if args.pass_held_edits && !plan.tenants.iter().any(TenantPlan::is_stopped) => Exit::Done,
+        exit => exit,
+    })
 }
 
 fn print_outcome(

@@ -58,7 +58,7 @@ pub struct Observed<'a> {
     pub upgrading: Option<&'a Upgrading>,
     /// In a diff, what the base's `catalogue.yaml` lists for the tenant.
     pub base_catalogue: Option<&'a Catalogue>,
-    /// The tenant as the base declares it. HorusBI knows no `until`, so only this shows one move.
+    /// In a diff, the tenant as the base declares it.
     pub base_spec: Option<&'a TenantSpec>,
     /// Why a read failed. The contents then have the users and groups, and maybe nothing else.
     pub unread: Option<&'a Diagnostic>,
@@ -147,10 +147,17 @@ impl<'a> Job<'a> {
         entry.filter(|_| self.is_offline())
     }
 
+    /// The tenant as the base declares it. HorusBI knows no `until`, so only this shows one move.
+    pub fn base_spec(&self) -> Option<&'a TenantSpec> {
+        let of_base = || self.observed.base?.tenants.get(&self.declared.key);
+        let sound = || of_base().filter(|old| old.problems.is_empty());
+        (self.observed.base_spec).or_else(|| Some(&sound()?.spec.value))
+    }
+
     /// The last day of this person's access, before the change and after it.
     pub fn until(&self, login: &Login) -> [Option<Date>; 2] {
         let new = self.spec.until(login);
-        let base = self.observed.base_spec;
+        let base = self.base_spec();
         [base.map_or(new, |base| base.until(login)), new]
     }
 

@@ -120,6 +120,7 @@ fn a_grant_that_outlasts_them_exposes_nobody() {
 fn more_time_is_more_access_on_a_later_day() {
     let world = World::new();
     world.declare(&auditor(&until(14), ""));
+    world.apply(&[]);
     world.commit();
     for (new, verdict, from, heading) in [
         (until(30), "wider", 15, "## ⚠️"),
@@ -131,6 +132,8 @@ fn more_time_is_more_access_on_a_later_day() {
             .code(0)
             .listed("access", &["user", "verdict", "from"]);
         assert_eq!(lines, [format!("aud@x.com {verdict} {}", day(from))]);
+        let planned = world.plan(&["--base", "HEAD"]).code(0);
+        assert_eq!(planned.listed("access", &["user", "verdict", "from"]), lines);
         let comment = diff(&world, "markdown").stdout;
         assert!(
             comment.starts_with(heading) && comment.contains(&day(from)),

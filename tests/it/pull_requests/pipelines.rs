@@ -358,7 +358,7 @@ fn the_script_of_the_first_release_still_works() {
     job("step apply; step drift").code(0);
     assert_eq!(world.writes(), [""; 0]);
     ungroup_by_hand(&world, ELISA);
-    job("step drift").code(2).says(ELISA);
+    job("step drift").code(3).says(ELISA);
     edit(&world, ("groups: [Loja 12]", "groups: [Diretoria]"));
     job("step diff HEAD").code(3).says("Held by 1 risk");
 }
