@@ -35,7 +35,7 @@ pub(super) fn read_user(reader: &mut TreeReader, node: &Node) -> Option<UserSpec
         password: given
             .password
             .and_then(|node| read_secret(reader, node, "a password")),
-        until: given.until.and_then(|node| reader.date(node)),
+        until: given.until.and_then(|node| reader.last_day(node)),
         groups: (!ignored.contains(&"groups")).then(|| reader.names(given.groups)),
         rights: read_rights(reader, node, &ignored),
     })

@@ -55,7 +55,7 @@ impl TreeReader {
     pub fn has_left(&self, entry: &Node) -> bool {
         let until = entry.all("until").exactly_one().ok();
         let days = until.map_or_default(|node| dates(node.as_str()));
-        matches!(days[..], [last] if Some(last) < self.today)
+        matches!(days[..], [last] if Some(last) < self.today && !means_no_date(last))
     }
 
     pub fn is_full(&self) -> bool {
@@ -378,6 +378,16 @@ impl TreeReader {
         }
     }
 
+    pub(super) fn last_day(&mut self, node: &Node) -> Option<Date> {
+        let day = self.date(node)?;
+        if means_no_date(day) {
+            let message = format!("{} is how some databases write \"no date\"", node.quoted());
+            let hint = "leave it empty for someone who stays, or write their real last day";
+            return self.fail(node, "invalid-value", message, hint);
+        }
+        Some(day)
+    }
+
     pub fn patterns(&mut self, node: Option<&Node>) -> Patterns {
         Patterns::from_iter(self.each(node, |reader, item| {
             let text = reader.filled(item)?;
@@ -401,6 +411,11 @@ impl TreeReader {
         };
         self.fail(node, "invalid-value", message, hint)
     }
+}
+
+/// Such as 1899-12-30 or 1970-01-01. As a last day, it would remove everyone who has none.
+fn means_no_date(day: Date) -> bool {
+    day.year() <= 1970
 }
 
 fn problem_key(problem: &Diagnostic) -> Option<ProblemKey> {

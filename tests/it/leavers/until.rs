@@ -81,6 +81,7 @@ fn a_day_in_doubt_is_an_error_and_removes_nobody() {
     world.apply(&[]);
     for (rows, error) in [
         ("a@x.com;12;05/03/2020", "could be read two ways"),
+        ("a@x.com;12;30/12/1899", "some databases write"),
         ("a@x.com;12;ontem", "is not a date"),
         ("a@x.com;12;2020-12-31\na@x.com;02;", "generated twice"),
         (
