@@ -151,6 +151,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// Whether it is the list of a tenant's users that cannot be read.
+    pub fn is_of_users(&self) -> bool {
+        self.request.as_deref() == Some("GET /tenant/users")
+    }
+
     /// The API's own code for a refusal.
     pub fn code(&self) -> Option<&str> {
         match &self.fault {

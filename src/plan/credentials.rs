@@ -79,8 +79,9 @@ pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
         let (differing, unreadable) = compare(live, spec, &sent, token);
         let change =
             |action, fields| Change::new(action, Kind::Credential, name, fields).at(&spec.at);
-        plan.problems
-            .extend(check_password(job, name, spec, &differing));
+        let problem = check_password(job, name, spec, &differing);
+        let is_rotation = problem.is_none() && is_rotation(live, &unreadable, &sent);
+        plan.problems.extend(problem);
         let moved = differing
             .iter()
             .filter(|field| field.old != Value::Unknown && names_the_source(&field.field));
@@ -97,7 +98,7 @@ pub(super) fn plan(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
         } else if !unreadable.is_empty() && !sent.is_fresh {
             plan.resends.push(change(Action::Resend, unreadable));
             plan.steps.resend_credentials.push(write);
-            if sent.renamed_secrets.is_empty() {
+            if is_rotation {
                 plan.steps.urgent.credentials.insert(name.clone());
             }
         }
@@ -140,6 +141,16 @@ fn compare(
         }
     }
     (differing, unreadable)
+}
+
+/// Whether to send these `unreadable` fields is surely no more than to give secrets new values. With
+/// no receipt of this declaration, a secret may be taking the place of a host or a user's name.
+fn is_rotation(live: &LiveCredential, unreadable: &[Field], sent: &Sent) -> bool {
+    let may_be_new = |field: &Field| {
+        names_the_source(&field.field)
+            || matches!(&field.field, FieldName::Credential(name) if live.fields.get(name).is_some_and(Option::is_some))
+    };
+    sent.renamed_secrets.is_empty() && (sent.same_literals || !unreadable.iter().any(may_be_new))
 }
 
 /// The stored password would go to whatever host a pull request names.

@@ -446,7 +446,12 @@ impl Surveyor {
         // is read once, so there are three rounds at most.
         let problem = loop {
             if let Err(error) = read {
-                break unread(declared, &error);
+                let problem = unread(declared, &error);
+                // Without the users, a second try is worth it only for someone named for removal.
+                if error.is_of_users() && declared.spec.users.deleted().next().is_none() {
+                    return (self.failed(declared, problem, None), observation);
+                }
+                break problem;
             }
             let (surveyor, key, more) = (self.clone(), declared.key.clone(), more.clone());
             let planned;

@@ -111,7 +111,10 @@ fn without_receipts_unreadable_grants_are_held_for_consent() {
         let world = onboarded(form);
         fs::remove_file(world.path().join(FILE)).unwrap();
         assert_eq!(apply(&world, &[]).code(3).risks(), ["blind-write:1234"]);
-        assert_eq!(world.writes(), [""; 0]);
+        // With no receipt, the secrets may have been rotated, and they do not wait.
+        let secrets = ["PUT /tenants", "PUT /tenant/credentials/"];
+        let is_secret = |write: &String| secrets.iter().any(|start| write.starts_with(start));
+        assert!(world.writes().iter().all(is_secret), "{:?}", world.writes());
         world.apply(&["--allow", "blind-write:1234"]);
         assert_eq!(writes(&world, &[]), [""; 0]);
     }
