@@ -106,7 +106,9 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let loads = args.load.then_some(&loads.tenants[..]);
     print_outcome(&plan, loads, args.format)?;
     Ok(match Exit::of(&plan, false) {
-        Exit::Held if args.pass_held_edits && !plan.tenants.iter().any(TenantPlan::is_stopped) => Exit::Done,
+        Exit::Held if args.pass_held_edits && !plan.tenants.iter().any(TenantPlan::is_stopped) => {
+            Exit::Done
+        }
         exit => exit,
     })
 }

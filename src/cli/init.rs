@@ -187,7 +187,9 @@ fn next_steps(args: &Args, is_new: bool) -> Vec<String> {
     };
     let (pipeline, owners) = (host.pipeline().0, host.owners(dir));
     steps.extend([
-        format!("Say where horus-sync comes from, a release or a Git address, at the top of {SCRIPT}"),
+        format!(
+            "Say where horus-sync comes from, a release or a Git address, at the top of {SCRIPT}"
+        ),
         format!("Set up the host and its secrets, as the top of {pipeline} says"),
         format!("Name your team in {owners}, and require its approval on the default branch"),
     ]);

@@ -84,8 +84,7 @@ pub(super) fn build<'a>(
     let coming = job.coming_tables(catalogue);
     let is_still = sources.groups.is_empty() && sources.datamarts.is_empty() && coming.is_empty();
     let moves_until = |login| !job.until(login).iter().all_equal();
-    let any_moves =
-        || job.base_spec().is_some() && resolved.after.users.keys().any(moves_until);
+    let any_moves = || job.base_spec().is_some() && resolved.after.users.keys().any(moves_until);
     if is_still && !any_moves() && !touched.changes_access() {
         return AccessReport::default();
     }

@@ -144,7 +144,12 @@ fn a_removal_by_omission_waits_when_it_is_in_doubt() {
 #[test]
 fn a_secret_waits_where_its_write_would_change_something_else() {
     let cases: [(&str, &str, &[&str], [bool; 2]); 6] = [
-        ("hostname: db", "hostname: { secret: OTHER }", &[], [true, false]),
+        (
+            "hostname: db",
+            "hostname: { secret: OTHER }",
+            &[],
+            [true, false],
+        ),
         ("hostname: db", "hostname: other", &[], [true, false]),
         ("secret: ERP", "secret: OTHER", &[], [true, false]),
         ("CNPJ: '1'", "CNPJ: '2'", &[], [false, true]),

@@ -134,7 +134,10 @@ fn more_time_is_more_access_on_a_later_day() {
             .listed("access", &["user", "verdict", "from"]);
         assert_eq!(lines, [format!("aud@x.com {verdict} {}", day(from))]);
         let planned = world.plan(&["--base", "HEAD"]).code(0);
-        assert_eq!(planned.listed("access", &["user", "verdict", "from"]), lines);
+        assert_eq!(
+            planned.listed("access", &["user", "verdict", "from"]),
+            lines
+        );
         let comment = diff(&world, "markdown").stdout;
         assert!(
             comment.starts_with(heading) && comment.contains(&day(from)),

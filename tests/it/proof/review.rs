@@ -131,7 +131,9 @@ impl PullRequest {
             let earlier = if is_diff { &self.base } else { &self.head };
             let [gains, lost_limits] = self.effects(judge, [before, after], earlier);
             totals.with_a_gain.add(is_diff && !gains.is_empty());
-            totals.with_a_lost_limit.add(is_diff && !lost_limits.is_empty());
+            totals
+                .with_a_lost_limit
+                .add(is_diff && !lost_limits.is_empty());
             totals.green.add(verb == Verb::Diff && report.is_green());
             if report.is_green() {
                 prop_assert!(gains.is_empty(), "{verb:?} hides {gains:?}:\n{comment}");

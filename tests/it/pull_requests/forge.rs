@@ -79,7 +79,10 @@ impl Forge {
         let gitlab = Router::new()
             .route("/merge_requests/7/notes", get(comments).post(add_comment))
             .route("/merge_requests/7/notes/{id}", put(edit_comment))
-            .route("/repository/commits/{commit}/merge_requests", get(merged_by))
+            .route(
+                "/repository/commits/{commit}/merge_requests",
+                get(merged_by),
+            )
             .route("/merge_requests", get(open_requests).post(open_request))
             .route("/merge_requests/8", put(edit_request));
         let routes = Router::new()
@@ -138,7 +141,10 @@ async fn comments(
     let (size, hosted) = (query["per_page"], hosted.lock().unwrap());
     let all = hosted.comments.iter().enumerate();
     let page = all.skip((query["page"] - 1) * size).take(size);
-    let (who, name) = (word(&uri, "user", "author"), word(&uri, "login", "username"));
+    let (who, name) = (
+        word(&uri, "user", "author"),
+        word(&uri, "login", "username"),
+    );
     let comment = |(id, (author, body)): (_, &(_, _))| json!({ "id": id, "body": body, who: { name: author } });
     Json(page.map(comment).collect())
 }
@@ -152,18 +158,29 @@ async fn add_comment(State(hosted): State<Shared>, Json(sent): Json<Value>) {
     comments.push((BOT, text(&sent, "body")));
 }
 
-async fn edit_comment(State(hosted): State<Shared>, Path(id): Path<usize>, Json(sent): Json<Value>) {
+async fn edit_comment(
+    State(hosted): State<Shared>,
+    Path(id): Path<usize>,
+    Json(sent): Json<Value>,
+) {
     hosted.lock().unwrap().comments[id].1 = text(&sent, "body");
 }
 
-async fn merged_by(State(hosted): State<Shared>, Path(commit): Path<String>, uri: Uri) -> Json<Value> {
+async fn merged_by(
+    State(hosted): State<Shared>,
+    Path(commit): Path<String>,
+    uri: Uri,
+) -> Json<Value> {
     let is_merge = hosted.lock().unwrap().merged == Some(commit);
     let request = json!({ word(&uri, "number", "iid"): 7, "merged_at": "2027-01-04T12:00:00Z" });
     Json(is_merge.then_some(request).into_iter().collect())
 }
 
 async fn open_requests(State(hosted): State<Shared>, uri: Uri) -> Json<Value> {
-    let (github, gitlab) = ("state=open&head=acme:horus-pull", "state=opened&source_branch=horus-pull");
+    let (github, gitlab) = (
+        "state=open&head=acme:horus-pull",
+        "state=opened&source_branch=horus-pull",
+    );
     assert_eq!(uri.query(), Some(word(&uri, github, gitlab)));
     let is_open = hosted.lock().unwrap().standing().is_some();
     let request = json!({ word(&uri, "number", "iid"): 8 });

@@ -35,7 +35,11 @@ fn checksum(text: &str) -> String {
 }
 
 fn set(world: &World, name: &str, value: &str) {
-    world.edit(SCRIPT, &format!("\n{name}="), &format!("\n{name}={value} #"));
+    world.edit(
+        SCRIPT,
+        &format!("\n{name}="),
+        &format!("\n{name}={value} #"),
+    );
 }
 
 /// Publishes horus-sync and SOPS in the repository's `.git`, and points the script at them.
@@ -54,7 +58,11 @@ fn publish(world: &World, version: &str) {
 /// Does what `init` says to do next.
 fn repository(host: Host) -> World {
     let world = World::new();
-    let name = if host == Host::Github { "github" } else { "gitlab" };
+    let name = if host == Host::Github {
+        "github"
+    } else {
+        "gitlab"
+    };
     world.run(&["init", "--ci", name]).code(0);
     world.commit();
     publish(&world, env!("CARGO_PKG_VERSION"));
@@ -70,7 +78,11 @@ fn on_each_host(test: impl Fn(&World, &mut Runner)) {
     for host in [Host::Github, Host::Gitlab] {
         let world = repository(host);
         let runner = &mut Runner::new(host, &world);
-        runner.job("apply").code(0).says("Applied").never_says(SECRET);
+        runner
+            .job("apply")
+            .code(0)
+            .says("Applied")
+            .never_says(SECRET);
         assert!(format!("{:?}", world.sandbox.writes()).contains(SECRET));
         world.sandbox.clear_log();
         test(&world, runner);
@@ -80,7 +92,9 @@ fn on_each_host(test: impl Fn(&World, &mut Runner)) {
 /// Commits the work tree to `main`, as the merge of request 7.
 fn merge(world: &World, runner: &Runner) {
     world.commit();
-    runner.forge.merge(&world.git(&["rev-parse", "main"]).stdout);
+    runner
+        .forge
+        .merge(&world.git(&["rev-parse", "main"]).stdout);
 }
 
 fn has(world: &World, login: &str) -> bool {
@@ -88,7 +102,12 @@ fn has(world: &World, login: &str) -> bool {
 }
 
 fn remove_by_hand(world: &World, login: &str) {
-    world.by_hand("1234", "POST", "/tenant/users/delete", json!({ "login": login }));
+    world.by_hand(
+        "1234",
+        "POST",
+        "/tenant/users/delete",
+        json!({ "login": login }),
+    );
 }
 
 /// Gives Carla a last day that is past, and adds someone who must not be sent with her removal.
@@ -106,7 +125,10 @@ fn a_pull_request_is_reviewed_applied_and_told_the_result() {
         runner.job("apply").code(0);
         assert!(world.writes().is_empty());
         let kept = world.git(&["log", "--patch", "horus-history"]);
-        kept.says("receipts.json").says(CARLA).never_says(SECRET).never_says(".lock");
+        kept.says("receipts.json")
+            .says(CARLA)
+            .never_says(SECRET)
+            .never_says(".lock");
 
         world.git(&["switch", "--create", "change"]);
         edit(world, ("groups: [Loja 12]", "groups: [Diretoria]"));
@@ -120,10 +142,16 @@ fn a_pull_request_is_reviewed_applied_and_told_the_result() {
         world.sandbox.clear_log();
         runner.job("review").code(3);
         let report = runner.forge.reports().concat();
-        assert!(report.starts_with("## ⛔ Held by 1 risk") && !report.contains("consulta"), "{report}");
+        assert!(
+            report.starts_with("## ⛔ Held by 1 risk") && !report.contains("consulta"),
+            "{report}"
+        );
         assert!(runner.machine.read("artifact/review.txt").contains(CARLA));
 
-        world.write("horus.yaml", world.read("horus.yaml") + lines_to_paste(&report));
+        world.write(
+            "horus.yaml",
+            world.read("horus.yaml") + lines_to_paste(&report),
+        );
         world.commit();
         runner.job("review").code(0);
         assert_eq!(world.sandbox.counts(), (0, 0));
@@ -136,7 +164,10 @@ fn a_pull_request_is_reviewed_applied_and_told_the_result() {
             panic!("{:?}", runner.forge.reports());
         };
         assert!(review.contains("**Accepted**"), "{review}");
-        assert!(result.starts_with("## ✅ Applied: 1 person sees more"), "{result}");
+        assert!(
+            result.starts_with("## ✅ Applied: 1 person sees more"),
+            "{result}"
+        );
         world.assert_converged();
     });
 }
@@ -188,7 +219,9 @@ fn the_nightly_job_removes_records_warns_and_proposes() {
         assert_ne!(run.status, Some(0));
         assert_eq!(world.writes(), ["POST /tenant/users/delete"]);
         assert!(!has(world, CARLA));
-        world.git(&["show", "horus-history"]).says("novo@lojaexemplo.com.br");
+        world
+            .git(&["show", "horus-history"])
+            .says("novo@lojaexemplo.com.br");
 
         let (request, pushed) = (runner.forge.standing().expect(&run.stderr), tip());
         assert!(request.text.contains(ELISA), "{request:?}");
@@ -200,7 +233,13 @@ fn the_nightly_job_removes_records_warns_and_proposes() {
         runner.job("nightly");
         assert_eq!(tip(), pushed);
         world.git(&["merge", "horus-pull"]);
-        edit(world, (&format!("{ELISA}:"), &format!("{ELISA}:\n        deleted: true")));
+        edit(
+            world,
+            (
+                &format!("{ELISA}:"),
+                &format!("{ELISA}:\n        deleted: true"),
+            ),
+        );
         merge(world, runner);
         runner.job("apply").code(0);
         runner.job("nightly").code(0);
@@ -232,13 +271,18 @@ fn a_job_that_cannot_fetch_the_history_only_removes() {
 #[test]
 #[ignore = "needs sh, curl and jq; .ci/run runs it"]
 fn a_wrong_key_stops_no_removal() {
-    for (key, says) in [("HISTORY_KEY", "only removes people"), ("SOPS_AGE_KEY", "cannot be decrypted")] {
+    for (key, says) in [
+        ("HISTORY_KEY", "only removes people"),
+        ("SOPS_AGE_KEY", "cannot be decrypted"),
+    ] {
         let world = repository(Host::Github);
         let mut runner = Runner::new(Host::Github, &world);
         runner.job("apply").code(0);
         carla_leaves_and_another_joins(&world);
         world.commit();
-        runner.secrets.insert(key, BASE64_STANDARD.encode("another"));
+        runner
+            .secrets
+            .insert(key, BASE64_STANDARD.encode("another"));
         runner.job("apply").code(1).says(says);
         assert!(!has(&world, CARLA));
     }
@@ -255,7 +299,10 @@ fn two_pushes_keep_each_others_lines() {
         let file = other.git(&["ls-files", &format!("*/{id}.jsonl")]).stdout;
         let (file, line) = (file.trim(), "{\"from\":\"the other push\"}\n");
         other.write(file, other.read(file) + line);
-        other.write("receipts.json", other.read("receipts.json").replace("hmac", "other"));
+        other.write(
+            "receipts.json",
+            other.read("receipts.json").replace("hmac", "other"),
+        );
         other.git(&["commit", "--all", "--message=Another run"]);
         // It arrives while the job is writing.
         let other = Mutex::new(Some(other));
@@ -269,8 +316,13 @@ fn two_pushes_keep_each_others_lines() {
         merge(world, runner);
         runner.job("apply").code(0);
         let kept = world.git(&["show", &format!("horus-history:{file}")]);
-        kept.says(line).says("nova@lojaexemplo.com.br").never_says("<<<<");
-        world.git(&["show", "horus-history:receipts.json"]).never_says("other").json();
+        kept.says(line)
+            .says("nova@lojaexemplo.com.br")
+            .never_says("<<<<");
+        world
+            .git(&["show", "horus-history:receipts.json"])
+            .never_says("other")
+            .json();
     });
 }
 
@@ -294,7 +346,9 @@ fn cancelling_stops_apply_and_still_reports() {
         runner.job("apply").code(1);
         assert_eq!(world.writes().len(), 1);
         assert!(runner.forge.reports()[0].contains("the run was interrupted"));
-        world.git(&["ls-tree", "horus-history"]).says("receipts.json");
+        world
+            .git(&["ls-tree", "horus-history"])
+            .says("receipts.json");
         runner.job("apply").code(0);
         world.assert_converged();
     }
@@ -308,7 +362,10 @@ fn a_binary_from_git_is_built_once() {
         let runner = Runner::new(host, &world);
         set(&world, "HORUS_SYNC_RELEASES_URL", "");
         world.commit();
-        runner.job("apply").code(1).says("set HORUS_SYNC_RELEASES_URL or HORUS_SYNC_GIT_URL");
+        runner
+            .job("apply")
+            .code(1)
+            .says("set HORUS_SYNC_RELEASES_URL or HORUS_SYNC_GIT_URL");
 
         set(&world, "HORUS_SYNC_GIT_URL", "file:///source");
         world.commit();
@@ -343,7 +400,10 @@ fn a_program_that_is_not_the_expected_one_never_runs() {
 #[ignore = "needs sh, curl and openssl; .ci/run runs it"]
 fn the_script_of_the_first_release_still_works() {
     let mut world = repository(Host::Github);
-    world.write(SCRIPT, include_str!("../project/stored/pipeline-0.1.0/pipeline.sh"));
+    world.write(
+        SCRIPT,
+        include_str!("../project/stored/pipeline-0.1.0/pipeline.sh"),
+    );
     publish(&world, "0.1.0");
     set(&world, "HORUS_SYNC_SHA256", &checksum(&binary()));
     world.commit();
@@ -353,7 +413,9 @@ fn the_script_of_the_first_release_still_works() {
         let script = format!("step() {{ sh {SCRIPT} \"$@\"; }}; step install; {steps}");
         Run::from(world.program("sh").args(["-ec", &script]).output().unwrap())
     };
-    job("step apply; step seal-receipts").code(0).says("Applied");
+    job("step apply; step seal-receipts")
+        .code(0)
+        .says("Applied");
     world.sandbox.clear_log();
     job("step apply; step drift").code(0);
     assert_eq!(world.writes(), [""; 0]);
@@ -369,11 +431,18 @@ fn only_the_live_jobs_have_secrets_and_they_never_run_at_once() {
     let github = read("examples/pipelines/github.yml");
     let jobs = &github["jobs"];
     let review = jobs["review"].to_string();
-    assert!(review.contains("diff") && !review.contains("secrets.") && !review.contains("environment"));
+    assert!(
+        review.contains("diff") && !review.contains("secrets.") && !review.contains("environment")
+    );
     assert!(jobs["apply"]["concurrency"].is_string());
     assert_eq!(jobs["apply"]["concurrency"], jobs["nightly"]["concurrency"]);
     // Only the deploy key can push.
-    assert!(jobs.as_object().unwrap().values().all(|job| job["permissions"]["contents"] == "read"));
+    assert!(
+        jobs.as_object()
+            .unwrap()
+            .values()
+            .all(|job| job["permissions"]["contents"] == "read")
+    );
 
     let gitlab = read("examples/pipelines/gitlab.yml");
     assert_eq!(gitlab["apply"]["extends"], gitlab["nightly"]["extends"]);

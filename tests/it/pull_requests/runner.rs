@@ -110,11 +110,15 @@ impl<'a> Runner<'a> {
             let (condition, with) = (step["if"].as_str().unwrap_or_default(), &step["with"]);
             let is_sound = runs.iter().all(|run| run.status == Some(0));
             let goes_on = is_sound || condition.contains("!cancelled()");
-            let is_due = condition == "always()" || (goes_on && !self.running.is_cancelled.load(SeqCst));
+            let is_due =
+                condition == "always()" || (goes_on && !self.running.is_cancelled.load(SeqCst));
             if !is_due || (queue_base.is_some() && condition.contains("event.pull_request")) {
                 continue;
             }
-            match step["uses"].as_str().and_then(|uses| uses.split('@').next()) {
+            match step["uses"]
+                .as_str()
+                .and_then(|uses| uses.split('@').next())
+            {
                 Some("actions/checkout") => {
                     let branch = match (with["ref"].as_str(), queue_base) {
                         (Some(branch), _) => branch,
@@ -132,7 +136,8 @@ impl<'a> Runner<'a> {
                 Some(other) => panic!("no stand-in for {other}"),
                 None => {
                     let own = step["env"].as_object().into_iter().flatten();
-                    let own = own.map(|(name, value)| (name.as_str(), evaluate(value.as_str().unwrap())));
+                    let own =
+                        own.map(|(name, value)| (name.as_str(), evaluate(value.as_str().unwrap())));
                     let given = [
                         ("GITHUB_API_URL", self.forge.url.as_str()),
                         ("GITHUB_REPOSITORY", "acme/access"),
@@ -151,7 +156,11 @@ impl<'a> Runner<'a> {
         let pipeline = as_json(&self.origin.read(".gitlab-ci.yml"));
         let parent = |job: &&Value| pipeline.get(job["extends"].as_str()?);
         let layers = || std::iter::successors(Some(&pipeline[job]), parent);
-        let key = |name: &str| layers().find_map(|job| job.get(name)).unwrap_or(&Value::Null);
+        let key = |name: &str| {
+            layers()
+                .find_map(|job| job.get(name))
+                .unwrap_or(&Value::Null)
+        };
         let (clone, is_review) = (World::new(), job == "review");
         let depth = key("variables")["GIT_DEPTH"].as_str();
         let depth = depth.map_or(1, |depth| depth.parse().unwrap());
@@ -169,8 +178,13 @@ impl<'a> Runner<'a> {
             ("CI_MERGE_REQUEST_IID", "7"),
             ("COMMENT_TOKEN", forge::TOKEN),
         ];
-        let scoped = self.secrets.iter().filter(|_| *key("environment") == "horusbi");
-        let variables = scoped.map(|(name, value)| (*name, value.as_str())).chain(given);
+        let scoped = self
+            .secrets
+            .iter()
+            .filter(|_| *key("environment") == "horusbi");
+        let variables = scoped
+            .map(|(name, value)| (*name, value.as_str()))
+            .chain(given);
         let runs = [&["before_script", "script"][..], &["after_script"]].map(|names| {
             let lines = names.iter().filter_map(|name| key(name).as_array());
             self.shell(&clone, &Vec::from_iter(lines.flatten()), variables.clone())
@@ -187,7 +201,8 @@ impl<'a> Runner<'a> {
     /// The branch that GitHub makes of a pull request.
     fn merge(&self) -> &'static str {
         self.origin.git(&["checkout", "-B", "merge", "main"]);
-        self.origin.git(&["merge", "--no-ff", "--no-edit", "change"]);
+        self.origin
+            .git(&["merge", "--no-ff", "--no-edit", "change"]);
         self.origin.git(&["checkout", "change"]);
         "merge"
     }
