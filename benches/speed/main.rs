@@ -12,6 +12,7 @@
 mod axis;
 mod commands;
 mod goals;
+mod import;
 mod measure;
 mod peer;
 mod planner;
@@ -30,6 +31,7 @@ const PARTS: &[(&str, fn())] = &[
     ("offline", goals::offline),
     ("fleet", goals::fleet),
     ("commands", commands::every_command),
+    ("import", import::fleets),
     ("sweep", sweep::every_axis),
 ];
 

@@ -8,23 +8,23 @@ use anyhow::Context;
 use itertools::Itertools;
 
 use super::exit::Exit;
-use super::flags::TenantFlag;
+use super::flags::{TenantFlag, today};
 use super::output;
 use super::session::{Connection, Planning};
-use crate::manifest;
-use crate::model::{Desired, Diagnostic};
+use crate::manifest::{self, Export, ExportOptions};
+use crate::model::{Desired, Diagnostic, TenantSpec};
 use crate::observe::{FunctionsOf, ReadOptions};
-use crate::render::count;
+use crate::render::{self, clean, count};
 use crate::survey::import;
 
-/// Write manifests for the tenants that already exist; their plan is then empty
+/// Write manifests for the tenants that already exist, with what they share as blueprints
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   horus-sync import access && horus-sync plan access
   horus-sync import pilot --tenant 1234 --with-values")]
 pub struct Args {
-    /// The folder to write into; no file in it is overwritten
+    /// The folder to write into; if it has manifests, only the tenants that they lack are added
     dir: PathBuf,
     #[command(flatten)]
     tenants: TenantFlag,
@@ -39,18 +39,41 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args) -> anyhow::Result<Exit> {
-    check_free(&args.dir, [manifest::ROOT_FILE])?;
-    let (no_manifests, how) = (Desired::default(), Planning::default());
-    let session = args.connection.open(&args.dir, no_manifests, how)?;
+    let existing = manifest::has_manifests(&args.dir).then(|| manifest::load(&args.dir, today()));
+    let desired = existing.clone().unwrap_or_default();
+    // A file that cannot be read may hold any tenant, which would then be declared twice.
+    let mut unread = [&desired.fatal[..], &desired.problems].concat();
+    if !unread.is_empty() {
+        let dir = args.dir.display();
+        let message = format!(
+            "{dir} already exists, and its manifests cannot be read, so nothing was written"
+        );
+        unread.push(
+            Diagnostic::new("file-exists", message)
+                .hint("correct them, or import into a new folder"),
+        );
+        output::tell_lists(&unread, &[])?;
+        return Ok(Exit::Error);
+    }
+    // A blueprint may write these, and a tenant can only be fitted to it if they are read.
+    let has_credentials = specs(&desired).any(|spec| !spec.credentials.is_empty());
+    let mut groups = specs(&desired).flat_map(|spec| spec.groups.present());
+    let has_functions = groups.any(|(_, group)| group.functions.is_some());
+    drop(groups);
+    let session = args
+        .connection
+        .open(&args.dir, desired, Planning::default())?;
     let options = ReadOptions {
-        credentials: args.with_values,
+        credentials: args.with_values || has_credentials,
         datamarts: true,
-        functions: match args.with_functions {
+        functions: match args.with_functions || has_functions {
             true => FunctionsOf::EveryGroup,
             false => FunctionsOf::Nobody,
         },
     };
-    let imported = import::read(&session.surveyor, &args.tenants.patterns(), &options).await;
+    let (none, patterns) = (Desired::default(), args.tenants.patterns());
+    let managed = existing.as_ref().unwrap_or(&none);
+    let imported = import::read(&session.surveyor, managed, &patterns, &options).await;
     let mut warnings = session.warnings.clone();
     session.close()?;
     let imported = imported?;
@@ -62,6 +85,20 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
             count(imported.without_credentials, "tenant", "tenants")
         );
         warnings.push(Diagnostic::new("import-gap", message).hint("manage them in HorusETL"));
+    }
+    if tenants.is_empty() && problems.is_empty() && imported.managed > 0 {
+        output::tell_lists(&[], &warnings)?;
+        let (dir, managed) = (
+            args.dir.display(),
+            count(imported.managed, "tenant", "tenants"),
+        );
+        output::print(|out| {
+            writeln!(
+                out,
+                "There is no tenant to add: {dir} has {managed} already."
+            )
+        })?;
+        return Ok(Exit::unless(false));
     }
     if tenants.is_empty() {
         if problems.is_empty() {
@@ -78,19 +115,57 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Error);
     }
 
-    let export = manifest::export(&tenants, args.with_values);
+    let options = ExportOptions {
+        folder: &args.dir,
+        existing: existing.as_ref(),
+        with_values: args.with_values,
+        with_functions: args.with_functions,
+        today: today(),
+    };
+    check_free(&args.dir, existing.is_none().then_some(manifest::ROOT_FILE))?;
+    let mut export = manifest::export(&tenants, &options)?;
+    problems.append(&mut export.problems);
+    if export.tenants == 0 {
+        output::tell_lists(&problems, &warnings)?;
+        return Ok(Exit::Error);
+    }
     check_free(&args.dir, export.files.iter().map(|(path, _)| path))?;
     for (path, text) in &export.files {
         let path = args.dir.join(path);
         create(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    warnings.extend(export.warnings);
+    warnings.append(&mut export.warnings);
     output::tell_lists(&problems, &warnings)?;
-    let tenants = count(tenants.len(), "tenant", "tenants");
-    let dir = args.dir.display();
-    let line = format!("Imported {tenants} into {dir}. Next: horus-sync plan {dir}");
-    output::print(|out| writeln!(out, "{line}"))?;
+    let has_catalogue = existing.is_some_and(|desired| desired.catalogue.is_some());
+    output::print(|out| summary(out, &export, &args.dir, has_catalogue))?;
     Ok(Exit::unless(!problems.is_empty()))
+}
+
+fn specs(desired: &Desired) -> impl Iterator<Item = &TenantSpec> {
+    desired.tenants.values().map(|tenant| &*tenant.spec)
+}
+
+/// `has_catalogue` says that the folder had one already, which lacks the new tenants.
+fn summary(
+    out: &mut impl Write,
+    export: &Export,
+    dir: &Path,
+    has_catalogue: bool,
+) -> std::io::Result<()> {
+    let (tenants, dir) = (count(export.tenants, "tenant", "tenants"), dir.display());
+    let first = match has_catalogue {
+        true => format!("horus-sync catalogue {dir} && "),
+        false => String::new(),
+    };
+    writeln!(
+        out,
+        "Imported {tenants} into {dir}. Next: {first}horus-sync plan {dir}"
+    )?;
+    for (name, tenants) in &export.blueprints {
+        let tenants = count(*tenants, "tenant extends", "tenants extend");
+        writeln!(out, "  {tenants} the blueprint {}.", clean(name))?;
+    }
+    render::outliers::text(out, &export.outliers)
 }
 
 /// Every path is checked before any is written, so that a refusal leaves nothing half done.

@@ -30,7 +30,7 @@ use jiff::civil::Date;
 pub use self::base::{commit_of, load_base};
 pub use self::catalogue::{catalogue_text, check_catalogue_is_replaceable};
 pub use self::decisions::{keep_decisions, read_decisions};
-pub use self::export::{Speller, export};
+pub use self::export::{Export, ExportOptions, Speller, export, has_manifests};
 use self::files::Folder;
 pub use self::files::ROOT_FILE;
 pub use self::schema::schema;

@@ -11,6 +11,7 @@ pub mod history;
 pub mod json;
 pub mod loads;
 pub mod markdown;
+pub mod outliers;
 pub mod status;
 pub mod text;
 pub mod upgrades;

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use super::{NO_PROGRESS, Surveyor, TenantPatterns};
-use crate::model::{Diagnostic, LiveTenant, TenantContents};
+use crate::access::some_of;
+use crate::model::{Desired, Diagnostic, LiveTenant, TenantContents};
 use crate::observe::ReadOptions;
 
 #[derive(Default)]
@@ -14,11 +15,14 @@ pub struct Imported {
     pub warnings: Vec<Diagnostic>,
     /// How many tenants run a version that has no endpoint for credentials.
     pub without_credentials: usize,
+    /// How many of the selected tenants the manifests have already. They are not read.
+    pub managed: usize,
 }
 
 /// A tenant that is left out gets no file, and so stays unmanaged.
 pub async fn read(
     surveyor: &Surveyor,
+    existing: &Desired,
     patterns: &TenantPatterns,
     options: &ReadOptions,
 ) -> Result<Imported, Box<Diagnostic>> {
@@ -30,13 +34,25 @@ pub async fn read(
     if !imported.problems.is_empty() {
         return Ok(imported);
     }
-    let (built, unbuilt): (Vec<_>, Vec<_>) =
-        (fleet.tenants.into_iter()).partition(|(_, live)| live.status.is_built());
-    imported.warnings.extend(unbuilt.iter().map(|(key, _)| {
-        let message = (key, " is not imported: its template is not in place");
-        Diagnostic::new("import-gap", message)
-            .hint("import it later, or declare it with a template to repair it")
-    }));
+    let (managed, new): (Vec<_>, Vec<_>) =
+        (fleet.tenants.into_iter()).partition(|(key, _)| existing.tenants.contains_key(key));
+    imported.managed = managed.len();
+    let (built, unbuilt): (Vec<_>, Vec<_>) = new
+        .into_iter()
+        .partition(|(_, live)| live.status.is_built());
+    let keys = some_of(unbuilt.iter().map(|(key, _)| key));
+    let message = match unbuilt.len() {
+        0 => None,
+        1 => Some(format!(
+            "tenant {keys} is not imported: its template is not in place"
+        )),
+        _ => Some(format!(
+            "tenants {keys} are not imported: their template is not in place"
+        )),
+    };
+    let hint = "import it later, or declare it with a template to repair it";
+    let warning = message.map(|message| Diagnostic::new("import-gap", message).hint(hint));
+    imported.warnings.extend(warning);
 
     let without_credentials = Cell::new(0);
     let read = async |(key, listed)| {

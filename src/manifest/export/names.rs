@@ -14,12 +14,25 @@ pub struct Naming {
     pub stem: String,
 }
 
-pub fn choose(tenants: &[&LiveTenant]) -> Vec<Naming> {
+impl Naming {
+    /// Whether the key itself is as safe and as unique a name for a file as the stem is.
+    pub fn is_a_file_name(&self) -> bool {
+        let key = self.key.as_str().to_ascii_lowercase();
+        key.replace(['_', '.'], "-") == self.stem
+    }
+}
+
+/// `taken` has the keys that the manifests use already.
+pub fn choose<'a>(
+    tenants: &[&LiveTenant],
+    taken: impl Iterator<Item = &'a TenantKey>,
+) -> Vec<Naming> {
     let external = tenants
         .iter()
         .filter_map(|live| live.external_id.as_ref())
         .counts();
     let mut keys: HashSet<_> = external.keys().map(|key| key.to_string()).collect();
+    keys.extend(taken.map(TenantKey::to_string));
     let mut stems = HashSet::default();
     let name = |live: &&LiveTenant| {
         let usable = |key: &TenantKey| external.get(key) == Some(&1) && !key.as_str().is_empty();
@@ -43,13 +56,13 @@ fn unique(mut name: String, live: &LiveTenant, taken: &mut HashSet<String>) -> S
     name
 }
 
+pub fn without_accents(text: &str) -> String {
+    text.nfkd().filter(|c| !is_combining_mark(*c)).collect()
+}
+
 /// Lower-case ASCII words joined by dashes, and never a name that Windows keeps for a device.
-fn slug(text: &str) -> String {
-    let bare: String = text
-        .nfkd()
-        .filter(|c| !is_combining_mark(*c))
-        .take(60)
-        .collect();
+pub fn slug(text: &str) -> String {
+    let bare: String = without_accents(text).chars().take(60).collect();
     let words = bare.split(|c: char| !c.is_ascii_alphanumeric());
     let slug = words
         .filter(|word| !word.is_empty())

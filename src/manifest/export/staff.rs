@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::model::{
-    Declared, Diagnostic, Group, GroupKind, Login, TenantContents, TenantSpec, User,
+    Declared, Desired, Diagnostic, Group, GroupKind, Login, Protect, TenantContents, TenantSpec,
+    User,
 };
 
 /// A glob over one of these would protect strangers.
@@ -18,11 +19,13 @@ pub struct Staff {
     logins: HashSet<Login>,
     /// Globs that match `logins`, and no other imported login.
     pub globs: BTreeSet<String>,
+    is_a_guess: bool,
 }
 
 impl Staff {
     /// Staff are the people who are in most tenants, and the members of the provider's own groups.
-    pub fn among(tenants: &[&TenantContents]) -> Self {
+    /// Where the root file lists its staff, that list takes the place of the first guess.
+    pub fn among(tenants: &[&TenantContents], protect: Option<&Protect>) -> Self {
         let mut links = HashMap::<&Login, usize>::default();
         let mut logins = HashSet::default();
         for contents in tenants {
@@ -37,7 +40,10 @@ impl Staff {
             }
         }
         let many = (tenants.len() / 2 + 1).clamp(2, 10);
-        let common = links.iter().filter(|(_, n)| **n >= many);
+        let listed = protect.filter(|protect| protect.users.is_some());
+        let common = links
+            .iter()
+            .filter(|(login, n)| listed.map_or(**n >= many, |list| list.user(login)));
         logins.extend(common.map(|(login, _)| (*login).clone()));
 
         let domain = |login: &Login| Some(login.as_str().rsplit_once('@')?.1.to_owned());
@@ -54,14 +60,18 @@ impl Staff {
             None => globset::escape(login.as_str()),
         };
         let globs = logins.iter().map(glob).filter(|g| !g.is_empty()).collect();
-        Self { logins, globs }
+        Self {
+            logins,
+            globs,
+            is_a_guess: listed.is_none(),
+        }
     }
 
     pub fn has(&self, login: &Login) -> bool {
         self.logins.contains(login)
     }
 
-    pub fn warning(&self) -> Diagnostic {
+    pub fn warning(&self) -> Option<Diagnostic> {
         let message = match self.logins.len() {
             0 => "no login looks like your own staff, so any staff were written as users".into(),
             _ => format!(
@@ -69,14 +79,18 @@ impl Staff {
                 self.globs.iter().join(", ")
             ),
         };
-        Diagnostic::new("import-staff", message).hint("check settings.protect.users in horus.yaml")
+        let hint = "check settings.protect.users in horus.yaml";
+        (self.is_a_guess).then(|| Diagnostic::new("import-staff", message).hint(hint))
     }
 }
 
-/// A name is platform-wide. Where reads disagree, as when it changed meanwhile, it is left alone.
-pub fn drop_disputed_names(specs: &mut [TenantSpec]) {
+/// A name is platform-wide. Where reads disagree, as when it changed meanwhile, or where the
+/// manifests give the person another, it is left alone.
+pub fn drop_disputed_names(mut specs: Vec<&mut TenantSpec>, existing: Option<&Desired>) {
     let mut first = HashMap::default();
-    let users = specs.iter().flat_map(|spec| spec.users.present());
+    let declared = existing.iter().flat_map(|desired| desired.tenants.values());
+    let all = (declared.map(|tenant| &*tenant.spec)).chain(specs.iter().map(|spec| &**spec));
+    let users = all.flat_map(|spec| spec.users.present());
     let named = users.filter_map(|(login, user)| Some((login, user.name.as_ref()?)));
     let disputed = named.filter(|(login, name)| first.entry(*login).or_insert(*name) != name);
     let disputed: HashSet<_> = disputed.map(|(login, _)| login.clone()).collect();

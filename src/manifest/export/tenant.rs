@@ -5,17 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::names::Naming;
 use super::speller::Speller;
 use super::staff::Staff;
 use crate::manifest::files::redact;
 use crate::manifest::read::{MASK, datamarts_can_express};
 use crate::model::{
-    Catalogue, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared, Diagnostic,
-    Functions, Grant, GroupKind, GroupSpec, Holder, LiveTenant, LiveVariable, Located, Login, Name,
-    Place, Rights, RightsSpec, Secret, Section, State, TenantContents, TenantSpec, User, UserSpec,
+    Catalogue, CredentialSpec, Datamart, DatamartGrantSpec, DatamartSpec, Declared, Functions,
+    Grant, GroupKind, GroupSpec, Holder, LiveTenant, LiveVariable, Located, Login, Name, Place,
+    Rights, RightsSpec, Secret, Section, State, TenantContents, TenantSpec, User, UserSpec,
     ValueSpec, VariableSpec, fold, is_admin_group,
 };
 
@@ -24,6 +22,9 @@ const DEFAULT_DOMAIN: &str = "dataviz.horusbi.com.br";
 
 /// Why something is left unmanaged, and what the manifest says instead.
 type Omission = (&'static str, &'static str);
+
+/// The things that are left unmanaged for each reason.
+pub type Gaps = BTreeMap<Omission, Vec<String>>;
 
 const UNKNOWN_GRANTS: Omission = ("the API does not show their grants", "ignore: [tables]");
 const ODD_GRANTS: Omission = (
@@ -64,11 +65,11 @@ const ODD_PART: Omission = (
 
 type Holders<K> = Vec<(Located<K>, Vec<DatamartGrantSpec>)>;
 
-const SECRET_VARIABLE: Omission = (
+pub const SECRET_VARIABLE: Omission = (
     "protected, or like a secret",
     "keep: [variables]; declare each as { secret: NAME } to manage it",
 );
-const SECRET_CREDENTIAL: Omission = (
+pub const SECRET_CREDENTIAL: Omission = (
     "a field is masked, or like a secret",
     "nothing on that credential; declare the field as { secret: NAME } to manage it",
 );
@@ -76,7 +77,7 @@ const SECRET_CREDENTIAL: Omission = (
 struct Draft<'a> {
     speller: Speller,
     staff: &'a Staff,
-    gaps: BTreeMap<Omission, Vec<String>>,
+    gaps: Gaps,
 }
 
 pub fn draft(
@@ -85,7 +86,7 @@ pub fn draft(
     naming: &Naming,
     staff: &Staff,
     with_values: bool,
-) -> (TenantSpec, Vec<Diagnostic>) {
+) -> (TenantSpec, Gaps) {
     let mut draft = Draft {
         speller: Speller::new(Place::start_of(String::new())),
         staff,
@@ -114,15 +115,7 @@ pub fn draft(
             }
         }
     }
-    let warn = |((why, instead), things): (Omission, Vec<String>)| {
-        let mut listed = things.iter().take(5).join(", ");
-        if things.len() > 5 {
-            listed += &format!(" and {} more", things.len() - 5);
-        }
-        let message = format!("tenant {}: {listed}: {why}", naming.key);
-        Diagnostic::new("import-gap", message).hint(format!("the manifest says {instead}"))
-    };
-    (spec, draft.gaps.into_iter().map(warn).collect())
+    (spec, draft.gaps)
 }
 
 fn written(name: Option<&Name>) -> Option<Name> {

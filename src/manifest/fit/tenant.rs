@@ -89,7 +89,11 @@ impl<'a> Fitting<'a> {
             }
         }
         let (old, _) = fitting.unbuilt().expand(fleet);
-        for entry in &differing(&old, wanted) {
+        let mut entries = Vec::from_iter(differing(&old, wanted));
+        // Store 8 is listed before store 15.
+        let digits = |name: &str| name.bytes().filter(u8::is_ascii_digit).count();
+        entries.sort_by_key(|(part, name)| (*part, (*part == Part::Groups).then(|| digits(name))));
+        for entry in &entries {
             fitting.choose_rows(entry, &old, &old, wanted);
         }
         let base = fitting.settle().unwrap_or(old);

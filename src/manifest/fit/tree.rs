@@ -169,12 +169,7 @@ pub fn head(spec: &TenantSpec, base: &TenantSpec) -> Yaml {
         .into_iter()
         .filter(is_kept);
     let keep = ("keep", Yaml::texts(kept.map(Part::key)).filled());
-    let fields = write::head(spec).into_iter().chain([keep]);
-    Yaml::Map(
-        fields
-            .filter_map(|(key, value)| Some((key.to_owned(), value?)))
-            .collect(),
-    )
+    Yaml::fields(write::head(spec).into_iter().chain([keep]))
 }
 
 pub fn is_list(key: &str) -> bool {

@@ -9,17 +9,18 @@ pub use self::rights::{datamart, datamart_grants, group, user};
 pub use self::yaml::Yaml;
 use super::expand::escape;
 use crate::model::{
-    Agent, CredentialSpec, Declared, DeclaredTenant, SecretRef, Section, TemplateRef, TenantKey,
-    TenantSpec, ValueSpec, VariableSpec,
+    Agent, CredentialSpec, Declared, DeclaredTenant, SecretRef, Section, TemplateRef, TenantSpec,
+    ValueSpec, VariableSpec,
 };
 
 /// One tenant's expanded manifest.
 pub fn show(tenant: &DeclaredTenant) -> String {
-    Yaml::fields([("tenants", Some(tenants(&tenant.key, &tenant.spec, None)))]).document()
+    // A tenant's key is the one text in which nothing is a placeholder.
+    let tenants = Yaml::Map(vec![(tenant.key.to_string(), entry(&tenant.spec))]);
+    Yaml::fields([("tenants", Some(tenants))]).document()
 }
 
-/// What stands under `tenants`. `extends` names a blueprint that brings groups.
-pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yaml {
+fn entry(spec: &TenantSpec) -> Yaml {
     let TenantSpec {
         variables,
         credentials,
@@ -28,46 +29,22 @@ pub fn tenants(key: &TenantKey, spec: &TenantSpec, extends: Option<&str>) -> Yam
         datamarts,
         ..
     } = spec;
-    let keeps_groups = is_kept(groups) || (extends.is_some() && !groups.whole);
     let kept = [
         ("users", is_kept(users)),
-        ("groups", keeps_groups),
+        ("groups", is_kept(groups)),
         ("variables", is_kept(variables)),
     ];
     let credentials = map_with(credentials, |fields| credential(fields));
     let datamarts = map_with(datamarts, |spec| datamart(spec));
-    let groups = section(groups, group).filter(|_| extends.is_none() || !groups.entries.is_empty());
-    let [
-        id,
-        name,
-        domain,
-        active,
-        deleted,
-        template,
-        agent,
-        admins,
-        console_edits,
-    ] = head(spec);
-    let tenant = Yaml::fields([
-        id,
-        name,
-        domain,
-        active,
-        deleted,
-        ("extends", list(extends).filled()),
-        template,
-        agent,
-        admins,
+    let parts = [
         ("keep", flagged(kept)),
-        console_edits,
         ("variables", section(variables, variable)),
         ("credentials", credentials.filled()),
-        ("groups", groups),
+        ("groups", section(groups, group)),
         ("users", section(users, user)),
         ("datamarts", datamarts.filled()),
-    ]);
-    // A tenant's key is the one text in which nothing is a placeholder.
-    Yaml::Map(vec![(key.to_string(), tenant)])
+    ];
+    Yaml::fields(head(spec).into_iter().chain(parts))
 }
 
 /// The keys of a tenant that hold no entries.

@@ -18,7 +18,7 @@ pub enum Yaml {
 
 impl Yaml {
     /// A map with fixed keys, less those that have no value.
-    pub fn fields<const N: usize>(fields: [(&str, Option<Self>); N]) -> Self {
+    pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Option<Self>)>) -> Self {
         let written = fields
             .into_iter()
             .filter_map(|(key, value)| Some((key.to_owned(), value?)));

@@ -1,5 +1,9 @@
 //! `import`: what it writes plans clean, reads as a person's manifests, and holds no secret.
 
+mod existing;
+mod fleets;
+mod patterns;
+mod round_trip;
 mod shop;
 
 use std::fs;
