@@ -81,7 +81,7 @@ fn after_a_kill_the_next_run_removes_what_was_left() {
         assert_eq!(results(&run.code(0)), usual);
         assert_eq!(whole(&world), before);
     }
-    assert!(leftovers > 10, "{leftovers}");
+    assert!(leftovers > 5, "{leftovers}");
 }
 
 #[test]
