@@ -185,6 +185,8 @@ pub struct TenantContents {
     pub grant_formats: super::GrantFormats,
     /// Holders whose grants in `state` come from a receipt, because the API does not show them.
     pub from_receipt: BTreeMap<Holder, Trust>,
+    /// Where grants are unknown and the API shows filters as SQL: that text, by table.
+    pub sql_filters: BTreeMap<Holder, BTreeMap<Name, super::Text>>,
     pub twins: Twins,
 }
 

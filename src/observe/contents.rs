@@ -9,7 +9,9 @@ use itertools::Itertools;
 
 use super::records::admin_groups;
 use super::{Evidence, GrantSource, InDatamarts, TenantRecords};
-use crate::api::{ColumnKey, GroupRecord, HolderRef, TableRecord, UserRecord, UserRef};
+use crate::api::{
+    ColumnKey, GroupRecord, HolderRef, RightsRecord, ShownGrants, TableRecord, UserRecord, UserRef,
+};
 use crate::model::{
     Account, App, AppId, Catalogue, ColumnId, Datamart, DatamartGrant, DeskId, Filter, Grant,
     Grants, Group, GroupId, GroupKind, Holder, Index, IndexEntry, LiveTenant, Login, Name, Names,
@@ -76,7 +78,7 @@ impl ContentsBuilder<'_> {
                     true => GroupKind::Admin,
                     false => GroupKind::Ordinary,
                 },
-                rights: self.rights(Holder::Group(label.clone()), &record.rights.lists, source),
+                rights: self.rights(Holder::Group(label.clone()), &record.rights, source),
                 functions: functions.map(|listing| listing.held.clone()),
             };
             self.contents.ids.groups.insert(label.clone(), record.id);
@@ -99,7 +101,7 @@ impl ContentsBuilder<'_> {
             let user = User {
                 name: record.name.clone(),
                 groups: groups.map(|id| self.membership(*id)).collect(),
-                rights: self.rights(Holder::User(login.clone()), lists, source),
+                rights: self.rights(Holder::User(login.clone()), &record.rights, source),
             };
             let account = Account {
                 id: record.id,
@@ -143,16 +145,37 @@ impl ContentsBuilder<'_> {
         self.groups.0.entry(id).or_insert_with(provider).clone()
     }
 
-    fn rights(&mut self, holder: Holder, lists: &StoredLists, source: GrantSource) -> Rights {
+    fn rights(&mut self, holder: Holder, live: &RightsRecord, source: GrantSource) -> Rights {
         let grants = match source {
             GrantSource::Shown(grants) => Some(grants),
             GrantSource::Receipt(grants, trust) => {
                 self.contents.from_receipt.insert(holder, trust);
                 Some(grants)
             }
-            GrantSource::Unknown => None,
+            GrantSource::Unknown => {
+                self.note_sql(holder, &live.grants);
+                None
+            }
         };
-        self.labels.rights(lists, grants)
+        self.labels.rights(&live.lists, grants)
+    }
+
+    fn note_sql(&mut self, holder: Holder, shown: &ShownGrants) {
+        let ShownGrants::Text(tables) = shown else {
+            return;
+        };
+        // The tables are sorted, and one may be listed twice.
+        for same in tables.chunk_by(|a, b| a.0 == b.0) {
+            let text = same
+                .iter()
+                .map(|(_, text)| text)
+                .filter(|text| !text.is_empty())
+                .join(" AND ");
+            if let Some((table, _)) = same.first().filter(|_| !text.is_empty()) {
+                let texts = self.contents.sql_filters.entry(holder.clone()).or_default();
+                texts.insert(self.labels.tables.label(table), text.into());
+            }
+        }
     }
 
     /// Owners and grants of those who have left are not shown: no write can name them.

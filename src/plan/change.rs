@@ -1,5 +1,6 @@
 //! One object's change, with its fields' old and new values.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -24,6 +25,9 @@ pub struct Change {
     /// The function rights and datamart grants that go with a deleted group, declared or not.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_removed: Vec<Field>,
+    /// By table, the SQL text that the API shows of the filters that it replaces.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub replaced_sql: BTreeMap<Name, Text>,
     /// It is written twice, first restricted to what is safe, because no one write is.
     pub split: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -211,6 +215,7 @@ impl Change {
             fields,
             removed: Vec::new(),
             also_removed: Vec::new(),
+            replaced_sql: BTreeMap::new(),
             split: false,
             origin: None,
             held: false,

@@ -28,6 +28,7 @@ mod risks;
 mod roll_back;
 mod safeguards;
 mod saved;
+mod sql;
 mod stale;
 mod steps;
 mod template;

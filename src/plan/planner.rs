@@ -222,6 +222,7 @@ fn changes(
     );
     plan.steps.target = target;
     risks::of_people(job, resolved, &report, plan);
+    super::sql::check(job, contents, resolved, plan);
     lost_zeros::check(job.spec, touched, catalogue, plan);
     plan.access = report.lines;
     plan.steps.waves = order.waves;

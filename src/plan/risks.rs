@@ -38,7 +38,16 @@ pub(super) fn of_people(
     let omitted = gone.filter(|pair| !job.spec.users.entries.contains_key(pair.key));
     mass_removal(job, before, omitted.count() + report.emptied, plan);
 
-    let blind: Vec<Holder> = match job.is_offline() || plan.preview {
+    // A diff cannot know whether the API shows grants. It asks for the consent that `apply` may
+    // need once someone stays in a group whose grants the manifests take over.
+    let stays = |Unfilter { login, how, .. }: &Unfilter| match (how, after.users.get(*login)) {
+        (LostLimit::UnreadableGroups(groups), Some(user)) => {
+            groups.iter().any(|group| user.groups.contains(*group))
+        }
+        _ => false,
+    };
+    let is_unasked = job.is_offline() && !report.unfiltered.iter().any(stays);
+    let blind: Vec<Holder> = match is_unasked || plan.preview {
         true => Vec::new(),
         false => {
             let unknown = before
@@ -57,9 +66,14 @@ pub(super) fn of_people(
     };
     if !blind.is_empty() {
         let holders = some_of(blind.iter());
-        let message = format!(
-            "the grants of {holders} are replaced unseen: the API does not show them, and there is no receipt"
-        );
+        let why = match (job.is_offline(), job.observed.contents) {
+            (true, _) => "until now the manifests left them to the console",
+            (_, Some(read)) if blind.iter().any(|h| read.sql_filters.contains_key(h)) => {
+                "the API shows only their filters, as SQL, and no receipt matches that"
+            }
+            _ => "the API does not show them, and there is no receipt",
+        };
+        let message = format!("the grants of {holders} are replaced unseen: {why}");
         plan.risk(RiskKind::BlindWrite, None, message);
     }
 

@@ -92,6 +92,8 @@ pub fn details(change: &Change) -> Vec<String> {
     let fields = change.fields.iter().filter(|_| is_kept);
     let fields = fields.chain(&change.also_removed);
     let mut lines = fields.map(|each| field(change.action, each)).collect_vec();
+    let sql = change.replaced_sql.iter();
+    lines.extend(sql.map(|(table, text)| format!("(today in HorusBI: {table}: {text})")));
     if change.split {
         lines.push("(split write: restricted first, final value later)".into());
     }
