@@ -9,14 +9,14 @@ use crate::rig::{CONCURRENCY, Rig, floor};
 use crate::shape::{Edit, Shape};
 
 const ONE_TENANT: Shape = Shape::new(1, 1_000, 0);
-const FLEET: Shape = Shape::new(1_000, 100, 5);
+pub const FLEET: Shape = Shape::new(1_000, 100, 5);
 const TEN_FLEETS: Shape = Shape::new(10_000, 100, 5);
 
-fn head() {
+pub fn head() {
     println!("| Work | Measured | Goal | Met |\n|---|---|---|---|");
 }
 
-fn row(work: &str, measured: impl Display, goal: impl Display, is_met: bool) {
+pub fn row(work: &str, measured: impl Display, goal: impl Display, is_met: bool) {
     let met = if is_met { "yes" } else { "**no**" };
     println!("| {work} | {measured} | {goal} | {met} |");
 }

@@ -16,6 +16,7 @@ mod import;
 mod measure;
 mod peer;
 mod planner;
+mod review;
 mod rig;
 mod shape;
 mod sweep;
@@ -30,6 +31,8 @@ const PARTS: &[(&str, fn())] = &[
     ("report", goals::report_and_order),
     ("offline", goals::offline),
     ("fleet", goals::fleet),
+    ("review", review::fleet),
+    ("page", review::page),
     ("commands", commands::every_command),
     ("import", import::fleets),
     ("sweep", sweep::every_axis),

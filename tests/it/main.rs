@@ -4,6 +4,7 @@
 mod sandbox;
 
 mod access;
+mod access_review;
 mod catalogue;
 mod doctor;
 mod history;

@@ -107,6 +107,8 @@ pub struct GroupTable {
     pub rows: Rows,
     pub hidden: Vec<Name>,
     pub export: bool,
+    /// How many of the group's members are filtered on it, by this group or otherwise.
+    pub filtered_members: usize,
 }
 
 impl<'a> AccessReview<'a> {
@@ -179,8 +181,14 @@ impl<'a> Sources<'a> {
     ) -> Vec<GroupAccess> {
         let (state, catalogue) = (&self.contents.state, &self.contents.catalogue);
         let mut members = HashMap::<_, usize>::default();
-        for group in people.iter().flat_map(|person| &person.access.groups) {
-            *members.entry(group).or_default() += 1;
+        let mut filtered = HashMap::<_, usize>::default();
+        for ReviewedPerson { access, .. } in people {
+            for group in &access.groups {
+                *members.entry(group).or_default() += 1;
+                for seen in access.tables.iter().filter(|seen| seen.rows != Rows::All) {
+                    *filtered.entry((group, &seen.table)).or_default() += 1;
+                }
+            }
         }
         let staff = staff.iter().filter_map(|login| state.users.get(*login));
         let of_staff: HashSet<_> = staff.flat_map(|user| &user.groups).collect();
@@ -206,6 +214,7 @@ impl<'a> Sources<'a> {
                     rows: Rows::of(seen.as_ref()),
                     hidden: hidden.copied().cloned().collect(),
                     export: shown.is_some_and(|seen| seen.export),
+                    filtered_members: filtered.get(&(*label, table)).copied().unwrap_or(0),
                 }
             });
             let holder = Holder::Group((*label).clone());

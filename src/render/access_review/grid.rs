@@ -4,7 +4,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::sight::{Sight, Wording, unaccented};
-use crate::access::access_review::{AccessReview, GroupAccess};
+use crate::access::Rows;
+use crate::access::access_review::{AccessReview, GroupAccess, GroupTable};
+use crate::model::Name;
 
 /// As many as fit on a sheet of paper. More tables make another grid.
 const COLUMNS: usize = 4;
@@ -23,11 +25,7 @@ pub fn grids<'a>(review: &'a AccessReview, wording: &mut Wording) -> Vec<Grid<'a
     for (index, table) in review.catalogue.tables.labels().enumerate() {
         let cells = groups.iter().filter_map(|group| {
             let seen = group.tables.get(index)?;
-            Some(wording.sight(
-                table,
-                (&seen.rows, &seen.hidden, seen.export),
-                group.is_known,
-            ))
+            Some(cell(group, table, seen, wording))
         });
         columns.entry(cells.collect()).or_default().push(table);
     }
@@ -41,9 +39,38 @@ pub fn grids<'a>(review: &'a AccessReview, wording: &mut Wording) -> Vec<Grid<'a
             (*group, cells.cloned().collect())
         };
         Grid {
-            headings: (columns.iter().map(|(_, tables)| tables.iter().join(", "))).collect(),
+            headings: (columns.iter().map(|(_, tables)| {
+                wording
+                    .tables(tables.iter().copied())
+                    .into_iter()
+                    .sorted()
+                    .join(", ")
+            }))
+            .collect(),
             rows: groups.iter().enumerate().map(row).collect(),
         }
     };
     columns.collect_vec().chunks(COLUMNS).map(grid).collect()
+}
+
+/// A group with no filter would alarm its reader for nothing where each member has their own.
+fn cell(group: &GroupAccess, table: &Name, seen: &GroupTable, wording: &mut Wording) -> Sight {
+    let parts = (&seen.rows, seen.hidden.as_slice(), seen.export);
+    let mut sight = wording.sight(table, parts, group.is_known);
+    let (lang, filtered) = (wording.lang, seen.filtered_members);
+    if seen.rows != Rows::All || !group.is_known || filtered == 0 {
+        return sight;
+    } else if filtered == group.members {
+        sight.tone = "filtered";
+        sight.rows = say!(
+            lang,
+            "sem filtro no grupo; todos os membros têm outro filtro",
+            "no filter in the group; every member has another filter"
+        );
+    } else {
+        let pt = ["membro tem outro filtro", "membros têm outro filtro"];
+        let en = ["member has another filter", "members have another filter"];
+        sight.extras.insert(0, lang.count(filtered, pt, en));
+    }
+    sight
 }

@@ -114,7 +114,7 @@ pub fn finding(wording: &mut Wording, finding: &Finding) -> Vec<String> {
     match finding {
         Finding::Admin | Finding::NeverSignedIn | Finding::Idle => Vec::new(),
         Finding::AllRows(tables) => {
-            let tables = lang.and(tables);
+            let tables = lang.and(wording.tables(tables));
             vec![say!(lang, "Em {tables}.", "In {tables}.")]
         }
         Finding::Changed(Gain::Joined) => {
@@ -141,7 +141,7 @@ pub fn finding(wording: &mut Wording, finding: &Finding) -> Vec<String> {
             has_dashboard,
             empty,
         } => {
-            let tables = lang.and(empty);
+            let tables = lang.and(wording.tables(empty));
             let no_app = (!has_dashboard)
                 .then(|| say!(lang, "Não tem nenhuma Aplicação.", "They have no app."));
             let no_row = (!empty.is_empty()).then(|| {
@@ -171,7 +171,7 @@ fn expiry(wording: &mut Wording, expiry: &Expiry) -> String {
         Expiry::Grant { last_day, effect } => {
             let (day, gains) = (lang.date(*last_day), gains(wording, effect));
             let tables = effect.differences.iter().filter_map(Difference::table);
-            let tables = lang.and(tables.unique());
+            let tables = lang.and(wording.tables(tables.unique()));
             match effect.verdict {
                 Verdict::Narrower => say!(
                     lang,
@@ -203,6 +203,7 @@ fn gains(wording: &mut Wording, found: &Comparison) -> String {
 
 fn gain(wording: &mut Wording, difference: &Difference) -> Option<String> {
     let lang = wording.lang;
+    let name = difference.table().map_or_default(|t| wording.table(t));
     Some(match difference {
         Difference::Rows {
             table,
@@ -212,8 +213,8 @@ fn gain(wording: &mut Wording, difference: &Difference) -> Option<String> {
             let (before, after) = (wording.rows(table, before), wording.rows(table, after));
             say!(
                 lang,
-                "{table}, {after} (antes, {before})",
-                "{table}, {after} (before, {before})"
+                "{name}, {after} (antes, {before})",
+                "{name}, {after} (before, {before})"
             )
         }
         Difference::Columns {
@@ -221,33 +222,34 @@ fn gain(wording: &mut Wording, difference: &Difference) -> Option<String> {
             columns,
             on: true,
         } => {
+            let word = lang.agree(columns.len(), ["coluna", "colunas"], ["column", "columns"]);
             let columns = wording.columns(table, columns);
-            say!(lang, "{columns} em {table}", "{columns} in {table}")
-        }
-        Difference::Export { table, on: true } => {
-            say!(lang, "exportação de {table}", "export of {table}")
-        }
-        Difference::Unlinked { table, on: true } => say!(
-            lang,
-            "tabelas sem ligação com {table}",
-            "tables that are not linked to {table}"
-        ),
-        Difference::Linked { table } => {
             say!(
                 lang,
-                "tabelas ligadas a {table}",
-                "tables linked to {table}"
+                "{word} {columns} em {name}",
+                "{word} {columns} in {name}"
             )
+        }
+        Difference::Export { on: true, .. } => {
+            say!(lang, "exportação de {name}", "export of {name}")
+        }
+        Difference::Unlinked { on: true, .. } => say!(
+            lang,
+            "tabelas sem ligação com {name}",
+            "tables that are not linked to {name}"
+        ),
+        Difference::Linked { .. } => {
+            say!(lang, "tabelas ligadas a {name}", "tables linked to {name}")
         }
         Difference::OtherTables {
             tables, on: true, ..
         } => {
-            let tables = lang.and(tables);
+            let tables = lang.and(wording.tables(tables));
             say!(lang, "todas as linhas de {tables}", "all rows of {tables}")
         }
         Difference::Apps { apps, on: true } => {
             let word = lang.agree(apps.len(), ["Aplicação", "Aplicações"], ["app", "apps"]);
-            format!("{word} {}", lang.and(apps))
+            format!("{word} {}", lang.and(wording.apps(apps)))
         }
         Difference::Admin { on: true } => say!(lang, "acesso de administrador", "administrator"),
         Difference::Under(_, difference) => return gain(wording, difference),
@@ -307,7 +309,7 @@ pub fn decision(lang: Language, past: &PastDecision) -> String {
     text
 }
 
-pub fn choice(lang: Language, past: &PastDecision) -> &'static str {
+fn choice(lang: Language, past: &PastDecision) -> &'static str {
     match past.decision.is_removal() {
         true => lang.pick("Remover", "Remove"),
         false => lang.pick("Manter", "Keep"),

@@ -9,7 +9,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::Language;
 use super::language::series;
 use crate::access::Rows;
-use crate::model::{Catalogue, ColumnKind, ColumnTitles, Filter, Name, Test, Text, fold};
+use crate::model::{
+    Catalogue, ColumnKind, ColumnTitles, Filter, Index, Name, Test, Text, Values, fold,
+};
 
 /// A longer list is written out once, at the end of the page.
 const LONGEST_LIST: usize = 20;
@@ -58,7 +60,8 @@ pub struct Wording<'a> {
     /// Many people share their filters.
     worded: HashMap<(Name, Vec<Filter>), String>,
     nouns: HashMap<String, (&'static str, &'static str, &'static str)>,
-    list_numbers: HashMap<String, usize>,
+    /// Each with its number and its values.
+    long_lists: HashMap<(Values, ColumnKind), (usize, Vec<String>)>,
 }
 
 impl<'a> Wording<'a> {
@@ -73,15 +76,14 @@ impl<'a> Wording<'a> {
             titles,
             worded: HashMap::default(),
             nouns: nouns.collect(),
-            list_numbers: HashMap::default(),
+            long_lists: HashMap::default(),
         }
     }
 
     /// The lists that were too long for their lines, in the order of their numbers.
     pub fn long_lists(self) -> Vec<String> {
-        let lists = self.list_numbers.into_iter();
-        let lists = lists.sorted_by_key(|(_, number)| *number);
-        lists.map(|(list, _)| list).collect()
+        let lists = self.long_lists.into_values().sorted();
+        lists.map(|(_, values)| values.join(", ")).collect()
     }
 
     /// Where grants are not known, only the most that someone may see can be told.
@@ -137,6 +139,24 @@ impl<'a> Wording<'a> {
         let text = self.filters(table, filters);
         self.worded.insert(key, text.clone());
         text
+    }
+
+    pub fn tables<'n>(&self, labels: impl IntoIterator<Item = &'n Name>) -> Vec<String> {
+        let labels = labels.into_iter();
+        labels.map(|label| self.table(label)).collect()
+    }
+
+    pub fn table(&self, label: &Name) -> String {
+        with_desk(&self.catalogue.tables, label)
+    }
+
+    pub fn apps(&self, labels: &[Name]) -> Vec<String> {
+        let names = labels
+            .iter()
+            .map(|app| with_desk(&self.catalogue.apps, app));
+        names
+            .sorted_by_cached_key(|name| unaccented(name))
+            .collect()
     }
 
     pub fn columns(&self, table: &Name, columns: &[Name]) -> String {
@@ -268,13 +288,17 @@ impl<'a> Wording<'a> {
     /// In the order of numbers where they are numbers, so that 2 comes before 10.
     fn values(&mut self, test: &Test, kind: ColumnKind, last_word: &str) -> String {
         let lang = self.lang;
-        let sorted = (test.values()).sorted_by_cached_key(|text| text.parse::<Decimal>().ok());
-        let all = sorted.map(|text| value(lang, text, kind)).collect_vec();
-        if all.len() <= LONGEST_LIST {
-            return series(all, last_word);
-        }
-        let next = self.list_numbers.len() + 1;
-        let number = *self.list_numbers.entry(all.join(", ")).or_insert(next);
+        let spell = || {
+            let sorted = (test.values()).sorted_by_cached_key(|text| text.parse::<Decimal>().ok());
+            sorted.map(|text| value(lang, text, kind)).collect_vec()
+        };
+        let list = match test {
+            Test::In(list) | Test::NotIn(list) if list.as_slice().len() > LONGEST_LIST => list,
+            _ => return series(spell(), last_word),
+        };
+        let next = self.long_lists.len() + 1;
+        let known = self.long_lists.entry((list.clone(), kind));
+        let (number, all) = known.or_insert_with(|| (next, spell()));
         let start = all.iter().take(START_OF_LIST).join(", ");
         let more = lang.number(all.len() - START_OF_LIST);
         say!(
@@ -283,6 +307,15 @@ impl<'a> Wording<'a> {
             "{start} {last_word} {more} other values (list {number}, at the end of the page)"
         )
     }
+}
+
+/// "Resumo (Comercial)" for the label `Comercial/Resumo`.
+fn with_desk<T>(index: &Index<T>, label: &Name) -> String {
+    let split = index.desk_of(label).and_then(|desk| {
+        let name = label.as_str().strip_prefix(desk.as_str())?;
+        Some(format!("{} ({desk})", name.strip_prefix('/')?))
+    });
+    split.unwrap_or_else(|| label.to_string())
 }
 
 /// A value as its reader would write it, in quotes where it could be read as more than one.

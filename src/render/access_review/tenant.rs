@@ -45,7 +45,7 @@ struct PersonRow<'a> {
     login: &'a Login,
     /// Their login, where they have no other name.
     name: &'a str,
-    groups: String,
+    groups: &'a [Name],
     /// Each with its heading, such as their apps.
     lists: Vec<(&'static str, String)>,
     /// Each with its tables.
@@ -204,9 +204,9 @@ impl<'a> PersonRow<'a> {
             name: (access.name.as_ref().map(Name::as_str))
                 .filter(|name| !name.is_empty())
                 .unwrap_or(access.login.as_str()),
-            groups: access.groups.iter().join(", "),
+            groups: &access.groups,
             remarks: remarks.collect(),
-            lists: lists(person, lang),
+            lists: lists(person, wording),
             sights: sights(access, wording),
             last_login: last_login(access.last_login, edition),
             earlier: past.map(|past| remarks::decision(lang, past)),
@@ -214,20 +214,21 @@ impl<'a> PersonRow<'a> {
     }
 }
 
-fn lists(person: &ReviewedPerson, lang: Language) -> Vec<(&'static str, String)> {
-    let access = &person.access;
-    let list = |names: Vec<&Name>, pt, en| {
+fn lists(person: &ReviewedPerson, wording: &Wording) -> Vec<(&'static str, String)> {
+    let (access, lang) = (&person.access, wording.lang);
+    let list = |names: Vec<String>, pt, en| {
         let heading = lang.agree(names.len(), pt, en);
-        (!names.is_empty()).then(|| (heading, names.iter().join(", ")))
+        (!names.is_empty()).then(|| (heading, names.join(", ")))
     };
     let mut desks = access.desk_names();
     desks.retain(|desk| !access.admin && !is_dangling(desk));
-    let apps = access.apps.iter().filter(|_| !access.admin).collect();
+    let desks = desks.iter().map(ToString::to_string).collect();
+    let apps = wording.apps(if access.admin { &[] } else { &access.apps });
     let lists = chain!(
         list(desks, ["Mesa", "Mesas"], ["Desk", "Desks"]),
         list(apps, ["Aplicação", "Aplicações"], ["App", "Apps"]),
         list(
-            person.owns.iter().collect(),
+            person.owns.iter().map(ToString::to_string).collect(),
             [
                 "Libera o acesso ao datamart",
                 "Libera o acesso aos datamarts"
@@ -255,15 +256,18 @@ fn sights(person: &PersonAccess, wording: &mut Wording) -> Vec<(String, Sight)> 
         let parts = (&seen.rows, seen.hidden.as_slice(), seen.export);
         let sight = wording.sight(&seen.table, parts, person.is_known);
         match seen.rows {
-            Rows::Where(_) => lines.push((seen.table.to_string(), sight)),
+            Rows::Where(_) => lines.push((wording.table(&seen.table), sight)),
             Rows::NoAccess | Rows::None | Rows::All => {
                 shared.entry(sight).or_default().push(&seen.table);
             }
         }
     }
-    let shared = shared
-        .into_iter()
-        .map(|(sight, tables)| (tables.iter().join(", "), sight));
+    let shared = shared.into_iter().map(|(sight, tables)| {
+        (
+            wording.tables(tables).into_iter().sorted().join(", "),
+            sight,
+        )
+    });
     lines.extend(shared.sorted_by(|a, b| a.0.cmp(&b.0)));
     lines
 }

@@ -62,9 +62,9 @@ pub fn last_login(member: &Member, account: &Account, env: &Env) -> Option<Strin
             return None;
         }
         let [kind, age, ..]: [u8; 32] = Sha256::digest(&account.login).into();
-        let hours = match kind % 7 {
+        let hours = match kind % 6 {
             0 => return None,
-            1 => 24 * (100 + i64::from(age)),
+            3 => 24 * (100 + i64::from(age)),
             _ => i64::from(age),
         };
         Some(env.started - SignedDuration::from_hours(hours))

@@ -1,5 +1,6 @@
 //! Runs the real binary in a scratch folder, against a sandbox that the test can inspect.
 
+pub mod browser;
 pub mod judge;
 mod run;
 pub mod yaml;
