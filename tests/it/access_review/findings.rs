@@ -159,7 +159,7 @@ fn changed_is_seeing_more_than_the_history_had() {
     let columns = [("LOJA", "String")];
     (world
         .sandbox
-        .add_table("1234", "DW Comercial", "Notas", &columns))
+        .add_table("1234", "Notas", &columns))
     .unwrap();
     let run = review(&world, &["--since", &since]).code(0);
     assert_eq!(having(&run, "changed"), ["ana", "bia", "dora", "new"]);
