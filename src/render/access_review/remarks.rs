@@ -193,12 +193,15 @@ fn expiry(wording: &mut Wording, expiry: &Expiry) -> String {
     }
 }
 
+/// Unlinked tables come with almost any lost filter, so they are told only where nothing else is.
 fn gains(wording: &mut Wording, found: &Comparison) -> String {
-    let each = found
-        .differences
-        .iter()
-        .filter_map(|one| gain(wording, one));
-    each.unique().join("; ")
+    let is_minor = |one: &&Difference| matches!(one, Difference::Unlinked { .. });
+    let (minor, major): (Vec<_>, Vec<_>) = found.differences.iter().partition(is_minor);
+    let mut told = [major, minor].into_iter().map(|differences| {
+        let each = differences.into_iter().filter_map(|one| gain(wording, one));
+        each.unique().join("; ")
+    });
+    told.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
 fn gain(wording: &mut Wording, difference: &Difference) -> Option<String> {

@@ -90,7 +90,9 @@ function startListing(prepare) {
     button.addEventListener("click", () => sortBy(heading));
     heading.append(button);
   }
-  for (const field of [search, filter]) field?.addEventListener("input", () => ask(search.value, filter?.value));
+  const update = () => ask(search.value, filter?.value);
+  search.addEventListener("input", update);
+  filter?.addEventListener("change", update);
   clear.addEventListener("click", () => {
     ask("", "");
     search.focus();
