@@ -49,7 +49,7 @@ impl Topic {
             FindingKind::AllRows => lang.pick("Vê todas as linhas", "Sees all rows"),
             FindingKind::Changed => lang.pick("Passou a ver mais", "Sees more than before"),
             FindingKind::Expiring => lang.pick("Prazo próximo", "Expires soon"),
-            FindingKind::Idle => lang.pick("Sem uso", "Idle"),
+            FindingKind::Idle => lang.pick("Deixou de entrar", "Stopped signing in"),
             FindingKind::NeverSignedIn => lang.pick("Nunca entrou", "Never signed in"),
             FindingKind::NoAccess => lang.pick("Sem painel ou sem dados", "No dashboard or data"),
         }

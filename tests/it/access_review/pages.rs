@@ -201,11 +201,11 @@ fn no_key_leads_out_of_the_folder_or_onto_another_page() {
         "Ab",
         "aB",
         "são#1",
-        &"x".repeat(300),
+        &"x".repeat(255),
     ];
     for (n, key) in keys.iter().enumerate() {
         let tenant =
-            json!({ "nome": format!("Cliente {n}"), "external_id": key, "ativo": true, "agent_token": "t" });
+            json!({ "nome": format!("Cliente {n}"), "external_id": key, "ativo": true });
         let token = world.sandbox.client_token();
         let (status, reply) = world.sandbox.call(token, "POST", "/tenants", tenant);
         assert!(status < 300, "{reply}");

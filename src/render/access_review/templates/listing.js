@@ -9,7 +9,7 @@ const language = document.documentElement.lang;
 const numbers = new Intl.NumberFormat(language);
 const unaccented = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
-// Puts values into a text such as "Showing {0} of {1}".
+// Puts values into a text such as "{0} of {1}".
 const fill = (text, ...values) =>
   text.replace(/\{(\d)\}/g, (_, place) => {
     const value = values[place];
@@ -57,13 +57,14 @@ function startListing(prepare) {
     }
     more.hidden = matches.length <= limit;
     clear.hidden = !tag && !words.length;
-    byId("matches").textContent = fill(byId("matches").dataset.text, shown.length, rows.length);
+    byId("matches").textContent = fill(byId("matches").dataset.text, matches.length, rows.length);
+    more.textContent = fill(more.dataset.text, matches.length - shown.length);
   }
 
   function ask(text, tag) {
     search.value = text;
     if (filter) filter.value = tag;
-    limit = step;
+    limit = text ? step / 2 : step;
     show();
   }
 
@@ -86,6 +87,8 @@ function startListing(prepare) {
 
   for (const heading of table.querySelectorAll("th[data-first]")) {
     const button = document.createElement("button");
+    // A button is left out where a printed table repeats its headings.
+    heading.dataset.printed = heading.textContent;
     button.append(...heading.childNodes);
     button.addEventListener("click", () => sortBy(heading));
     heading.append(button);
