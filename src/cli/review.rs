@@ -1,5 +1,6 @@
 //! `horus-sync review`.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use super::progress::bar;
 use super::session::Connection;
 use crate::access::access_review::{AccessReview, Criteria, Summary};
 use crate::access::some_of;
+use crate::history::When;
 use crate::model::{Desired, Diagnostic, LiveTenant, TenantKey};
 use crate::render::access_review::{
     Edition, Entry, INDEX_FILE, Language, file_names, index_page, report, tenant_page,
@@ -26,7 +28,7 @@ use crate::survey::{TenantPatterns, access_review};
 #[command(after_help = "\
 Examples:
   horus-sync review --out pages
-  horus-sync review --out pages --tenant 1234 --lang en --idle 60")]
+  horus-sync review --out pages --tenant 1234 --idle 60 --since 2027-01-01")]
 pub struct Args {
     #[command(flatten)]
     manifests: Manifests,
@@ -39,6 +41,9 @@ pub struct Args {
     /// A seat is idle after so many days with no login
     #[arg(long, value_name = "DAYS", default_value_t = 90)]
     idle: u16,
+    /// Also find who sees more than at this time in the history: a UTC date, or an RFC 3339 time
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
     /// How to print the findings
     #[arg(long, value_enum, default_value_t = PlainFormat::Text)]
     pub format: PlainFormat,
@@ -56,7 +61,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         criteria: Criteria {
             now: Timestamp::now(),
             idle_days: args.idle,
-            since: None,
+            since: args.since.map(When::start),
         },
         is_sample: args.connection.sandbox,
     };
@@ -68,6 +73,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     if !unmatched.is_empty() {
         return Err(Stopped::new(surveyor.desired(), [], unmatched).into());
     }
+    let strays = stray_decisions(&fleet.tenants, surveyor.desired());
     let files = file_names(&fleet.tenants);
     let selected = fleet.tenants.into_iter().zip(files);
     let selected = selected.filter(|((key, _), _)| patterns.takes(key));
@@ -94,7 +100,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     let unread = entries.iter().filter_map(|one| one.summary.as_ref().err());
     let mut problems = unread.cloned().chain(index.err().map(|p| *p)).collect_vec();
     let absent = fleet.missing.iter().filter(|one| patterns.takes(&one.key));
-    let mut warnings = [&session.warnings[..], &surveyor.desired().warnings].concat();
+    let mut warnings = [&session.warnings[..], &surveyor.desired().warnings, &strays].concat();
     warnings.extend(absent.map(|declared| declared.absent()));
     warnings.extend(gaps(&entries, surveyor.desired()));
     session.close_into(&mut problems);
@@ -116,6 +122,20 @@ fn check_staff_is_known(desired: &Desired) -> anyhow::Result<()> {
     let hint =
         "list them in horus.yaml, as in `users: [\"*@yourcompany.com\"]`, or write `users: []`";
     Err(Diagnostic::new("protect-unset", message).hint(hint).into())
+}
+
+/// Decisions under a mistyped key would otherwise be on no page, and nobody would know.
+fn stray_decisions(live: &[(TenantKey, LiveTenant)], desired: &Desired) -> Vec<Diagnostic> {
+    let live = live.iter().map(|(key, _)| key);
+    let known: BTreeSet<_> = live.chain(desired.tenants.keys()).collect();
+    let strays = desired
+        .decisions
+        .iter()
+        .filter(|(key, _)| !known.contains(key));
+    let first_rows = strays.filter_map(|(_, rows)| rows.values().next());
+    first_rows
+        .map(|row| row.unknown_tenant(known.iter().copied()))
+        .collect()
 }
 
 /// What is there is replaced and not written to, since it may be a link that leads out of the folder.

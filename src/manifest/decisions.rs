@@ -12,7 +12,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
-use super::damage::{is_mangled, plain_login, unguarded, visible};
+use super::damage::{has_zero_decimals, is_mangled, plain_login, unguarded, visible};
 use super::expand::csv::{END, clean, each_record, find_header, open_quote};
 use super::files::{Folder, is_csv, read_bytes, text_of};
 use super::read::TreeReader;
@@ -114,7 +114,7 @@ fn kept_files(folder: &Path) -> io::Result<Vec<String>> {
     Ok(names.filter(is_csv).sorted().collect())
 }
 
-/// The manifests' keys, found again after a spreadsheet dropped their zeros or changed their case.
+/// The manifests' keys, found again after a spreadsheet changed their case or took them for numbers.
 struct Keys<'a>(HashMap<String, Vec<&'a TenantKey>>);
 
 impl<'a> Keys<'a> {
@@ -128,9 +128,21 @@ impl<'a> Keys<'a> {
     }
 
     fn find(&self, written: &str) -> TenantKey {
-        match self.0.get(&Self::form(written)).map(Vec::as_slice) {
+        let known = |text: &str| self.0.get(&Self::form(text)).map(Vec::as_slice);
+        // `2.001` or `2001,00` for `2001`.
+        let whole = written
+            .split(['.', ','])
+            .next()
+            .filter(|_| has_zero_decimals(written));
+        let digits = whole.map_or_else(
+            || written.replace(['.', ',', ' ', '\u{a0}'], ""),
+            String::from,
+        );
+        let is_number = known(written).is_none() && digits.bytes().all(|b| b.is_ascii_digit());
+        let bare = if is_number { &digits } else { written };
+        match known(bare) {
             // `0042` may have become `42`, but `42` never becomes `0042`.
-            Some([only]) if only.as_str().len() >= written.len() => (*only).clone(),
+            Some([only]) if only.as_str().len() >= bare.len() => (*only).clone(),
             _ => written.into(),
         }
     }

@@ -3,7 +3,8 @@
 use super::Surveyor;
 use super::surveyor::compute;
 use crate::access::access_review::{AccessReview, Criteria, Sources};
-use crate::model::{Diagnostic, LiveTenant, TenantKey};
+use crate::history::Then;
+use crate::model::{Diagnostic, LiveTenant, TenantContents, TenantKey};
 use crate::observe::{ReadOptions, TenantRecords};
 
 /// Gives the review to `finish`, which runs off the thread that sends the requests. So a fleet's
@@ -22,15 +23,34 @@ pub async fn review<T: Send + 'static>(
     let records = records.map_err(unread)?;
     let (surveyor, key) = (surveyor.clone(), key.clone());
     compute(move || {
+        let contents = records.contents(&live, &surveyor.evidence(&live));
+        let then = criteria
+            .since
+            .map(|time| surveyor.history().at(live.id, time));
+        let earlier = then
+            .transpose()?
+            .and_then(|then| comparable(then, &contents));
         let sources = Sources {
             key: &key,
             live: &live,
-            contents: &records.contents(&live, &surveyor.evidence(&live)),
+            contents: &contents,
             column_titles: &records.column_titles(),
-            earlier: None,
+            earlier: earlier.as_ref(),
             desired: surveyor.desired(),
         };
         finish(&AccessReview::new(&sources, criteria))
     })
     .await
+}
+
+/// The tenant as it was, if the history knows enough of it to compare with `now`.
+fn comparable(then: Then, now: &TenantContents) -> Option<TenantContents> {
+    match then {
+        // It did not exist yet, so nobody had anything.
+        Then::Absent(Some(_)) => Some(TenantContents::default()),
+        Then::Absent(None) | Then::Unknown(..) => None,
+        Then::Known(past) => {
+            Some(past.contents).filter(|then| then.has_datamarts || now.state.datamarts.is_empty())
+        }
+    }
 }

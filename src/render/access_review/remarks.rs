@@ -129,8 +129,8 @@ pub fn finding(wording: &mut Wording, finding: &Finding) -> Vec<String> {
             vec![match found.verdict {
                 _ if gains.is_empty() => say!(
                     lang,
-                    "O acesso mudou, e não se sabe se aumentou.",
-                    "Their access changed, and may have grown."
+                    "Talvez. Faltam dados para comparar com o acesso de antes.",
+                    "Perhaps. Too little is known to compare with their earlier access."
                 ),
                 Verdict::Unknown => say!(lang, "Talvez: {gains}.", "Perhaps: {gains}."),
                 _ => say!(lang, "Agora: {gains}.", "Now: {gains}."),

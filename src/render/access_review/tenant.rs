@@ -103,7 +103,7 @@ fn totals(review: &AccessReview, people: &[PersonRow], lang: Language) -> Vec<To
         ),
         total(
             Some(flagged),
-            ["pede atenção", "pedem atenção"],
+            ["merece atenção", "merecem atenção"],
             ["needs a look", "need a look"],
         ),
         total(

@@ -73,8 +73,10 @@ fn a_file_reads_the_same_however_a_spreadsheet_saved_it() {
     let saved = std::fs::read_to_string(repository().join(sample)).unwrap();
     let plain = saved.trim_start_matches('\u{feff}');
     let utf16 = saved.replace(';', "\t").replace("\t ", "; ");
-    let variants: [Vec<u8>; 7] = [
+    let variants: [Vec<u8>; 9] = [
         saved.clone().into(),
+        plain.replace("1234", "1.234").into(),
+        plain.replace("1234", "1234,00").into(),
         encoding_rs::WINDOWS_1252.encode(plain).0.into(),
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         plain.replace("2026-03-04", "04/03/2026").into(),
@@ -110,6 +112,10 @@ fn a_mistake_in_the_evidence_is_a_warning_with_its_row() {
     for (row, message) in [
         ("1234;bia@x.com;talvez;;;", "talvez is not a decision"),
         ("1234;bia@x.com;keep;;;ontem", "ontem is not a date"),
+        (
+            "1235;bia@x.com;remove;;;",
+            "tenant 1235 is not in the manifests",
+        ),
         ("1234;;keep;;;", "the row has no login"),
         (
             "1,23E+13;bia@x.com;keep;;;",

@@ -157,13 +157,17 @@ fn changed_is_seeing_more_than_the_history_had() {
 
     // Every desk opens a new table, though nobody's rights changed.
     let columns = [("LOJA", "String")];
-    (world
-        .sandbox
-        .add_table("1234", "Notas", &columns))
-    .unwrap();
+    (world.sandbox.add_table("1234", "Notas", &columns)).unwrap();
     let run = review(&world, &["--since", &since]).code(0);
     assert_eq!(having(&run, "changed"), ["ana", "bia", "dora", "new"]);
 
+    // The history knows that the tenant was created later.
+    let run = review(&world, &["--since", "2020-01-01"]).code(0);
+    assert_eq!(
+        having(&run.never_says("does not go back"), "changed").len(),
+        4
+    );
+    std::fs::remove_dir_all(world.path().join(".horus-sync/history")).unwrap();
     let run = review(&world, &["--since", "2020-01-01"]).code(0);
     assert_eq!(having(&run.says("does not go back"), "changed"), [""; 0]);
     assert_page_says(&world, &["Não há registro dos acessos em 01/01/2020."]);

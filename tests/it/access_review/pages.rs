@@ -169,7 +169,11 @@ users: { a@x.com: { name: '</script><i>A', groups: ['<i>G'] } }",
     let name = json!({ "login": "\"><i>@x.com", "nome": "B\u{202e}" });
     world.by_hand("1234", "POST", "/tenant/users", name);
     world.edit("horus.yaml", "Cliente 1234", "<i>Cliente");
-    world.edit("horus.yaml", "    users: {", "    keep: [users]\n    users: {");
+    world.edit(
+        "horus.yaml",
+        "    users: {",
+        "    keep: [users]\n    users: {",
+    );
     world.apply(&[]);
     let header = "tenant,login,decision,note,reviewer";
     world.write(
@@ -204,8 +208,7 @@ fn no_key_leads_out_of_the_folder_or_onto_another_page() {
         &"x".repeat(255),
     ];
     for (n, key) in keys.iter().enumerate() {
-        let tenant =
-            json!({ "nome": format!("Cliente {n}"), "external_id": key, "ativo": true });
+        let tenant = json!({ "nome": format!("Cliente {n}"), "external_id": key, "ativo": true });
         let token = world.sandbox.client_token();
         let (status, reply) = world.sandbox.call(token, "POST", "/tenants", tenant);
         assert!(status < 300, "{reply}");

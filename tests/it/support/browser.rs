@@ -32,7 +32,10 @@ impl Browser {
             let (_, port) = line.split_once("successfully on port ")?;
             port.trim_end_matches('.').parse::<u16>().ok()
         });
-        #[expect(deprecated, reason = "the client needs a provider, though it sends only plain HTTP")]
+        #[expect(
+            deprecated,
+            reason = "the client needs a provider, though it sends only plain HTTP"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut browser = Self {
             session: format!("http://127.0.0.1:{}/session", port.unwrap()),
