@@ -23,7 +23,7 @@ const SHAPES: [(&str, Shape); 6] = [
 ];
 
 /// `head` changes every group and person of `base`, and `next` also its template.
-const COMMANDS: [&str; 24] = [
+const COMMANDS: [&str; 25] = [
     "validate base",
     "apply base --yes",
     "plan base",
@@ -40,6 +40,7 @@ const COMMANDS: [&str; 24] = [
     "access head --format csv",
     "access head --live --column SALARIO",
     "import imported",
+    "review head --out pages",
     "status head",
     "status head --format json",
     "upgrade next --yes",

@@ -140,7 +140,7 @@ fn diff_and_access_name_what_a_desk_brings_as_the_platform_does() {
         );
         run.code(0).stdout
     };
-    assert_eq!(people(&[]), people(&["--live"]));
+    assert_eq!(people(&[]), people(&["--live"]).replace(",never\n", ",\n"));
     world
         .run(&["access", "--column", "CPF"])
         .code(1)

@@ -128,7 +128,7 @@ fn live_access_tells_grants_that_come_from_receipts() {
         let csv = ask("csv");
         let row = csv.stdout.lines().nth(1).unwrap();
         assert_eq!(row.split(',').nth(5).unwrap(), (!recalled).to_string());
-        assert!(row.ends_with(&format!(",{recalled}")), "{row}");
+        assert!(row.ends_with(&format!(",{recalled},never")), "{row}");
     }
 }
 

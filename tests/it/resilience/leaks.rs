@@ -29,13 +29,14 @@ users:
     tables: { Vendas: { filters: { LOJA: 1 } } }";
 
 /// Every command but `sandbox`, which has a test of its own. A test fails if another is added.
-const COMMANDS: [&[&str]; 23] = [
+const COMMANDS: [&[&str]; 24] = [
     &["validate"],
     &["plan", "--out", "plan.json"],
     &["plan", "--base", "HEAD"],
     &["diff", "--base", "HEAD"],
     &["access"],
     &["access", "--live"],
+    &["review", "--out", ".scratch"],
     &["status"],
     &["doctor"],
     &["import", ".scratch"],
