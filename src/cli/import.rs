@@ -157,14 +157,12 @@ fn summary(
         true => format!("horus-sync catalogue {dir} && "),
         false => String::new(),
     };
-    writeln!(
-        out,
-        "Imported {tenants} into {dir}. Next: {first}horus-sync plan {dir}"
-    )?;
+    writeln!(out, "Imported {tenants} into {dir}")?;
     for (name, tenants) in &export.blueprints {
         let tenants = count(*tenants, "tenant extends", "tenants extend");
         writeln!(out, "  {tenants} the blueprint {}.", clean(name))?;
     }
+    writeln!(out, "Next: {first}horus-sync plan {dir}")?;
     render::outliers::text(out, &export.outliers)
 }
 

@@ -13,7 +13,7 @@ use crate::manifest::fit::{Comparison, EntryEdit, Fitter, NewTenant, Part, Sheet
 use crate::manifest::write::Yaml;
 use crate::model::{
     Declared, Desired, Diagnostic, Functions, FunctionsSpec, LiveTenant, Located, Name, Protect,
-    TenantContents, TenantSpec,
+    Section, TenantContents, TenantSpec, fold,
 };
 
 /// The folder of the tenants' files.
@@ -35,7 +35,7 @@ pub struct Newcomer<'a> {
 pub struct Adopted<'a> {
     pub newcomer: &'a Newcomer<'a>,
     pub extends: Vec<String>,
-    /// Its own file, and then its CSV files.
+    /// Its CSV files and then its own, so that a run that is cut short leaves no tenant without its people.
     pub files: Vec<File>,
     /// What the files must expand to.
     pub spec: TenantSpec,
@@ -131,7 +131,7 @@ impl<'a> Newcomer<'a> {
         let adopted = Adopted {
             newcomer: self,
             extends: extends.to_vec(),
-            files: chain([(format!("{HOME}/{stem}.yaml").into(), text)], sheets).collect(),
+            files: chain(sheets, [(format!("{HOME}/{stem}.yaml").into(), text)]).collect(),
             spec,
             comparisons: fit.comparisons,
             lines,
@@ -215,29 +215,40 @@ impl<'a> Newcomer<'a> {
     /// A tenant drops what it inherits with `deleted: true`. That must not hit something that it has
     /// and that was only left out, such as a protected variable.
     fn would_remove_something(&self, base: &TenantSpec, spec: &TenantSpec) -> bool {
+        /// `left_out` is `None` where nothing is known.
+        fn hits<'a, K: AsRef<str> + Ord, T>(
+            inherited: &Section<K, T>,
+            left_out: Option<impl Iterator<Item = &'a (impl AsRef<str> + 'a)>>,
+        ) -> bool {
+            let names: Option<BTreeSet<_>> =
+                left_out.map(|all| all.map(|name| fold(name.as_ref())).collect());
+            let is_hit = |name: &K| {
+                names
+                    .as_ref()
+                    .is_none_or(|all| !all.is_empty() && all.contains(&fold(name.as_ref())))
+            };
+            inherited.present().any(|(name, _)| is_hit(name))
+        }
         let state = self.contents.map(|contents| &contents.state);
-        let mut variables = base.variables.present().map(|(name, _)| name);
-        let mut groups = base.groups.present().map(|(name, _)| name);
-        let mut users = base.users.present().map(|(login, _)| login);
-        let live_variables = || self.live.variables.iter().flatten().map(|(name, _)| name);
-        let left_out = |name: &Name| spec.groups.get(name).is_none();
-        let unwritten_groups = state.iter().flat_map(|state| &state.groups);
-        let unwritten_groups = unwritten_groups
-            .filter(|(label, _)| left_out(label))
-            .collect_vec();
-        variables.any(|name| {
-            let is_unwritten =
-                |live: &Name| live.is_like(name) && spec.variables.get(live).is_none();
-            self.live.variables.is_none() || live_variables().any(is_unwritten)
-        }) || groups.any(|name| {
-            state.is_none()
-                || unwritten_groups
-                    .iter()
-                    .any(|(_, live)| live.name.is_like(name))
-        }) || users.any(|login| {
-            spec.users.get(login).is_none()
-                && state.is_none_or(|state| state.users.contains_key(login))
-        })
+        let variables = self.live.variables.as_ref();
+        let variables = variables.map(|live| {
+            live.keys()
+                .filter(|name| spec.variables.get(name).is_none())
+        });
+        let groups = state.map(|state| {
+            let left_out = state
+                .groups
+                .iter()
+                .filter(|(label, _)| spec.groups.get(label).is_none());
+            left_out.map(|(_, group)| &group.name)
+        });
+        let users = state.map(|state| {
+            state
+                .users
+                .keys()
+                .filter(|login| spec.users.get(login).is_none())
+        });
+        hits(&base.variables, variables) || hits(&base.groups, groups) || hits(&base.users, users)
     }
 }
 

@@ -72,14 +72,20 @@ pub fn choose(
         });
     }
     let after = after.count(known);
+    let is_written = |name: &str| {
+        layers
+            .iter()
+            .any(|layer| layer.uses.params.contains_key(name))
+    };
     let value = |name: &&str| {
         let piece = Piece::Param(name);
         let value = match after.get(&piece) {
             Some(values) if known.get(&piece) == Some(values) => return None,
             Some(values) if values.len() == 1 => Yaml::Text(values[0].into()),
             Some(values) => Yaml::texts(values),
-            // What uses it is dropped or overridden, but it must still have a value.
-            None if !known.contains_key(&piece) => Yaml::Text("unused".into()),
+            // What uses it is dropped or overridden, but is filled in first. A generator with no
+            // row needs no value, and must not find a wrong one when it gets a row.
+            None if !known.contains_key(&piece) && is_written(name) => Yaml::Text("unused".into()),
             None => return None,
         };
         Some((name.to_string(), value))

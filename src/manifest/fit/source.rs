@@ -210,6 +210,9 @@ impl<'a> Source<'a> {
         let mut kinds = owners
             .filter(|(_, owner)| owner.part == *part)
             .collect_vec();
+        // The role of the very group `Loja Virtual` comes before that of any `Loja ${each.loja}`.
+        let groups = wanted.get("groups");
+        kinds.sort_by_key(|(_, owner)| owner.tree.get("groups") != groups);
         if let Some(old) = self.kind_of(entry) {
             let cells = |at: usize| self.kinds[at].cells.values();
             kinds.sort_by_key(|(at, _)| cells(*at).zip(cells(old)).filter(|(a, b)| a != b).count());
@@ -327,6 +330,10 @@ impl<'a> Source<'a> {
         !failed.is_empty()
     }
 
+    pub fn withdraw_all(&mut self) {
+        self.plans.clear();
+    }
+
     pub fn is_changed(&self) -> bool {
         !self.plans.is_empty()
     }
@@ -355,6 +362,7 @@ impl<'a> Source<'a> {
             column: 1,
             row: None,
         };
+        let order = self.ordered_columns();
         let new = |old: Option<&Node>, (plan, record): (usize, &Record)| {
             let at = place(plan);
             let text = |text: &String| Node::new(Content::Text(text.as_str().into()), at.clone());
@@ -372,9 +380,10 @@ impl<'a> Source<'a> {
                     new.map_or_else(|| value.clone(), |(c, new)| cell(c, new)),
                 )
             });
-            let added = record
+            let added = order
                 .iter()
-                .filter(|_| old.is_none_or(|old| !old.is_map()));
+                .filter_map(|column| record.get_key_value(column));
+            let added = added.filter(|_| old.is_none_or(|old| !old.is_map()));
             let added = added.map(|(column, new)| (column.clone(), cell(column, new)));
             item(kept.chain(added).collect(), &at)
         };

@@ -16,7 +16,10 @@ use crate::manifest::expand::{
 };
 use crate::manifest::node::{Case, Content, Node};
 use crate::manifest::write::{Yaml, deleted};
-use crate::model::{Diagnostic, TenantSpec};
+use crate::model::TenantSpec;
+
+/// An expansion lists only so many problems. If rows still fail after this many, none is changed.
+const MOST_EXPANSIONS: usize = 6;
 
 pub struct Fitting<'a> {
     fleet: &'a FleetInputs<'a>,
@@ -264,23 +267,21 @@ impl<'a> Fitting<'a> {
     /// What the tenant inherits with its new params and rows, if it has any. A row that the
     /// expansion refuses is given up, and its entry gets an exception.
     fn settle(&mut self) -> Option<TenantSpec> {
-        loop {
+        for _ in 0..MOST_EXPANSIONS {
             if self.params.is_empty() && !self.sources.iter().any(Source::is_changed) {
                 return None;
             }
-            let (spec, problems): (_, Vec<Diagnostic>) = self.unbuilt().expand(self.fleet);
-            let withdraw = |source: &mut Source| source.withdraw(problems.iter());
-            if self
-                .sources
-                .iter_mut()
-                .map(withdraw)
-                .filter(|any| *any)
-                .count()
-                == 0
-            {
+            let (spec, problems) = self.unbuilt().expand(self.fleet);
+            let mut is_sound = true;
+            for source in &mut self.sources {
+                is_sound &= !source.withdraw(problems.iter());
+            }
+            if is_sound {
                 return Some(spec);
             }
         }
+        self.sources.iter_mut().for_each(Source::withdraw_all);
+        Some(self.unbuilt().expand(self.fleet).0)
     }
 
     /// Compares the entries that no search for rows has compared.

@@ -212,3 +212,39 @@ pub fn clinic(number: usize) -> Value {
     }
     tenant
 }
+
+/// A school. Its company's code is in several filters, and its units' names lack their codes' zeros.
+pub fn school(number: usize) -> Value {
+    let company = format!("E{}", number * 3);
+    let mut tenant = json!({ "domain": "bi.escolas.example", "groups": {
+        "Direção": { "desks": ["RH"], "tables": { "Vendas": filtered("CANAL", &*company) } },
+        "Unidade Virtual": { "desks": ["Financeiro"] },
+    }});
+    for (unit, shift) in [(number, "Manhã"), (number + 8, "Noite")] {
+        let (name, class) = (format!("Unidade {unit}"), format!("Turma {unit} - {shift}"));
+        let grant = |filters| json!({ "desks": ["Comercial"], "tables": { "Vendas": { "filters": filters } } });
+        tenant["groups"][&name] = grant(json!({ "LOJA": format!("{unit:03}"), "CANAL": company }));
+        tenant["groups"][&class] = grant(json!({ "LOJA": unit, "REGIAO": shift }));
+        add(
+            &mut tenant,
+            number,
+            &format!("secretaria{unit}"),
+            json!({ "groups": [name] }),
+        );
+        let mut own = filtered("DATA", json!({ "gte": format!("20{unit:02}-01-01") }));
+        own["expires"] = json!(format!("2099-01-{unit:02}"));
+        add(
+            &mut tenant,
+            number,
+            &format!("prof{unit}"),
+            json!({ "groups": [class], "tables": { "Vendas": own } }),
+        );
+    }
+    add(
+        &mut tenant,
+        number,
+        "online",
+        json!({ "groups": ["Unidade Virtual"] }),
+    );
+    tenant
+}

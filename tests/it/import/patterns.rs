@@ -4,7 +4,9 @@ use horus_sync::sandbox::Forms;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::fleets::{OUT, chain, clinic, distributor, files, filtered, import, live, shown};
+use super::fleets::{
+    OUT, chain, clinic, distributor, files, filtered, import, live, school, shown,
+};
 
 fn numbered(count: usize, make: fn(usize) -> Value) -> Vec<(usize, Value)> {
     (1..=count)
@@ -70,6 +72,13 @@ fn datamarts_values_and_groups_that_only_some_have_are_shared_too() {
     let world = live(tenants);
     let run = import(&world, &["--with-values"]);
     assert_snapshot!(shown(&world, &run, &["101", "102"]));
+}
+
+#[test]
+fn names_can_hold_several_values_or_none_of_their_filters() {
+    let world = live(numbered(6, school));
+    let run = import(&world, &[]);
+    assert_snapshot!(shown(&world, &run, &["102"]));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
 use super::AWKWARD;
-use super::fleets::{OUT, chain, clinic, distributor, files, filtered, import, live};
+use super::fleets::{OUT, chain, clinic, distributor, files, filtered, import, live, school};
 use crate::proof::cases::{Counter, check};
 
 const SLIPS: usize = 14;
@@ -47,9 +47,9 @@ fn slip(tenant: &mut Value, kind: usize, which: Index, word: &str) {
 fn fleets_with_slips_plan_clean() {
     let slips = vec((0..SLIPS, any::<Index>(), select(&AWKWARD[..])), 0..4);
     let (fitted, all) = (Counter::default(), Counter::default());
-    check(9, (0..3usize, vec(slips, 6)), |(trade, slips)| {
+    check(9, (0..4usize, vec(slips, 6)), |(trade, slips)| {
         let tenants = (1..).zip(slips).map(|(number, slips)| {
-            let mut tenant = [chain, distributor, clinic][trade](number);
+            let mut tenant = [chain, distributor, clinic, school][trade](number);
             for (kind, which, word) in slips {
                 slip(&mut tenant, kind, which, word);
             }

@@ -217,7 +217,8 @@ fn family<'a>(
         .iter()
         .map(|column| column.name.clone())
         .collect_vec();
-    let mut tree = params.generalise(&members, &mut columns, |wish, _| names.take(&wish))?;
+    let mut tree =
+        params.generalise(&title, &members, &mut columns, |wish, _| names.take(&wish))?;
 
     let (mut key, mut lists) = (key.to_owned(), None);
     if let [only] = &columns[..] {

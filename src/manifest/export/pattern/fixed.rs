@@ -13,6 +13,9 @@ use crate::manifest::fit::tree::lines;
 use crate::manifest::write::Yaml;
 use crate::model::TenantSpec;
 
+/// Each can be one more layer in a tenant.
+const MOST_EXTRAS: usize = 30;
+
 pub struct Fixed {
     pub part: Part,
     pub name: String,
@@ -35,6 +38,7 @@ pub fn find<'a>(
             .or_default()
             .push(*entry);
     }
+    let mut extras = 0;
     let fixed = by_name.into_iter().filter_map(|((part, name), holders)| {
         let (shape, _) = most_common(holders.iter().map(|entry| entry.shape_id))?;
         let usual = holders
@@ -56,7 +60,8 @@ pub fn find<'a>(
             _ if is_common => true,
             // It gets a blueprint of its own, which takes four more lines.
             Part::Groups => {
-                holders.len() * 10 >= tenants.len()
+                extras < MOST_EXTRAS
+                    && holders.len() * 10 >= tenants.len()
                     && (usual.len() - 1) * size > 4
                     && !families.iter().any(|family| family.has(name))
             }
@@ -65,10 +70,11 @@ pub fn find<'a>(
         if !is_worth_it {
             return None;
         }
+        extras += usize::from(!is_common);
         Some(Fixed {
             part,
             name: name.clone(),
-            tree: params.generalise(&usual, &mut Vec::new(), |wish, _| wish)?,
+            tree: params.generalise(name, &usual, &mut Vec::new(), |wish, _| wish)?,
             only: (!is_common).then(|| holders.iter().map(|entry| entry.tenant).collect()),
             saves: (usual.len() - 1) * size,
         })

@@ -111,7 +111,14 @@ pub fn find<'e>(
     for candidate in choose(people, &known) {
         let name = title(&candidate, families, &mut taken);
         let size = candidate.size();
-        let tree = template(&candidate, &known, families, params, &mut roles.split);
+        let tree = template(
+            &name,
+            &candidate,
+            &known,
+            families,
+            params,
+            &mut roles.split,
+        );
         roles.saves += (candidate.people.len() * size).saturating_sub(size + 4);
         roles.all.extend(tree.map(|tree| (name, tree)));
     }
@@ -260,6 +267,7 @@ fn title(role: &Candidate, families: &[Family], taken: &mut BTreeSet<String>) ->
 }
 
 fn template<'e>(
+    title: &str,
     role: &Candidate<'_, 'e>,
     known: &HashMap<&str, Group>,
     families: &[Family],
@@ -310,7 +318,7 @@ fn template<'e>(
         name
     };
     let rights = match role.shape {
-        Some(_) => params.generalise(&role.people, &mut columns, name)?,
+        Some(_) => params.generalise(title, &role.people, &mut columns, name)?,
         None => Yaml::Map(Vec::new()),
     };
     let start = [

@@ -67,40 +67,48 @@ impl Column<'_> {
 /// The params of one blueprint.
 pub struct Params<'a> {
     pub names: Names,
-    /// Those that hold one value, with each tenant's.
-    values: Vec<(String, BTreeMap<usize, Cell<'a>>)>,
+    /// By what a value is, such as a column, the first param for it and each tenant's value.
+    values: BTreeMap<String, (String, BTreeMap<usize, Cell<'a>>)>,
 }
 
 impl Default for Params<'_> {
     fn default() -> Self {
         Self {
             names: Names::without(["tenant", "each", PEOPLE, "login", "name", "role"]),
-            values: Vec::new(),
+            values: BTreeMap::new(),
         }
     }
 }
 
 impl<'a> Params<'a> {
-    /// A param with these values. One that is called alike and has them already serves again.
-    fn with(&mut self, wish: &str, values: BTreeMap<usize, Cell<'a>>) -> String {
-        let agrees = |(name, known): &&(String, BTreeMap<usize, Cell>)| {
-            let alike = values
-                .iter()
-                .filter(|(tenant, cell)| known.get(tenant) == Some(cell));
-            name.starts_with(wish) && is_nearly_all(alike.count(), values.len())
+    /// A param with these values for a part of `entry`. The one that is called `wish` serves again
+    /// if it has them.
+    fn with(&mut self, wish: &str, entry: &str, values: BTreeMap<usize, Cell<'a>>) -> String {
+        let longer = word(entry).map_or_else(|| wish.into(), |entry| format!("{entry}_{wish}"));
+        let Some((name, known)) = self.values.get(wish) else {
+            let name = self.names.take(if self.names.0.contains(wish) {
+                &longer
+            } else {
+                wish
+            });
+            self.values.insert(wish.into(), (name.clone(), values));
+            return name;
         };
-        if let Some((name, _)) = self.values.iter().find(agrees) {
-            return name.clone();
+        let alike = values
+            .iter()
+            .filter(|(tenant, cell)| known.get(tenant) == Some(cell));
+        match is_nearly_all(alike.count(), values.len()) {
+            true => name.clone(),
+            false => self.names.take(&longer),
         }
-        let name = self.names.take(wish);
-        self.values.push((name.clone(), values));
-        name
     }
 
     /// The entries' shape with something in the place of each value. `columns` has what their
     /// names already tell, and gets the values that differ within a tenant. `name` names such a column.
+    /// `title` is what the entries are called, in case a param needs it in its name.
     pub fn generalise(
         &mut self,
+        title: &str,
         entries: &[&'a Entry],
         columns: &mut Vec<Column<'a>>,
         mut name: impl FnMut(String, &[Cell]) -> String,
@@ -147,7 +155,7 @@ impl<'a> Params<'a> {
                 (_, Some((value, count))) if is_usual(count) => return value.clone(),
                 _ if is_key => spelled(Piece::Param("tenant")),
                 _ if !is_generated || is_per_tenant => {
-                    spelled(Piece::Param(&self.with(&wish, by_tenant)))
+                    spelled(Piece::Param(&self.with(&wish, title, by_tenant)))
                 }
                 _ => {
                     let name = name(wish, &cells);
