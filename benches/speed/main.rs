@@ -13,6 +13,7 @@ mod axis;
 mod commands;
 mod goals;
 mod import;
+mod history;
 mod measure;
 mod peer;
 mod planner;
@@ -33,6 +34,7 @@ const PARTS: &[(&str, fn())] = &[
     ("fleet", goals::fleet),
     ("review", review::fleet),
     ("page", review::page),
+    ("history", history::costs),
     ("commands", commands::every_command),
     ("import", import::fleets),
     ("sweep", sweep::every_axis),
