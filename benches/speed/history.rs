@@ -32,7 +32,12 @@ fn of_a_fleet() {
     let with = rig.run("plan base --detailed-exitcode");
     let ratio = with.seconds / without.seconds;
     let measured = format!("{with}: {ratio:.2}×");
-    row("Plan with their history", measured, "1.1× the time without it", ratio <= 1.1);
+    row(
+        "Plan with their history",
+        measured,
+        "1.1× the time without it",
+        ratio <= 1.1,
+    );
 }
 
 fn of_a_year() {
@@ -43,7 +48,12 @@ fn of_a_year() {
     let with = median(3, || rig.run("plan base"));
     let extra = with.seconds - without.seconds;
     let measured = format!("{with}: {extra:.2} s more than with no history");
-    row(&format!("Plan, with {year}"), measured, "2 s more", extra < 2.0);
+    row(
+        &format!("Plan, with {year}"),
+        measured,
+        "2 s more",
+        extra < 2.0,
+    );
     for command in [
         format!("history base --user {}", login(7, 7)),
         format!("access base --at {:.0} --column MARGEM", night(DAYS)),
@@ -84,5 +94,7 @@ fn add_a_year(history: &Path) -> u64 {
             file.write_all(format!("{line}\n").as_bytes()).unwrap();
         }
     }
-    paths(&folder).map(|path| path.metadata().unwrap().len()).sum()
+    paths(&folder)
+        .map(|path| path.metadata().unwrap().len())
+        .sum()
 }

@@ -12,8 +12,8 @@
 mod axis;
 mod commands;
 mod goals;
-mod import;
 mod history;
+mod import;
 mod measure;
 mod peer;
 mod planner;

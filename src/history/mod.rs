@@ -55,6 +55,9 @@ pub struct Recorded {
     pub tenant: TenantKey,
     /// The source of each change that it found. It is empty if the tenant has not changed.
     pub sources: Vec<Source>,
+    /// Whether the tenant had agreed values before this read.
+    #[serde(skip)]
+    pub had_agreed: bool,
 }
 
 /// The last time that someone was removed from a tenant.
@@ -194,6 +197,7 @@ impl History {
                 // Lines are read in the order of their times, and this machine's clock may be slow.
                 let at = past.at.map_or(now(), |last| now().max(last));
                 recorded.tenant = past.key.clone().unwrap_or_default();
+                recorded.had_agreed = past.baseline.agreed.is_some();
                 let lines = lines(past, at);
                 for line in lines.iter().filter(|line| line.has_news()) {
                     recorded.tenant = line.tenant.clone();

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::{OnProgress, Surveyor, TenantPatterns};
 use crate::history::{Record, Recorded};
 use crate::model::{Diagnostic, LiveTenant, TenantId, TenantKey};
-use crate::observe::ReadOptions;
+use crate::observe::{Observation, ReadOptions};
+use crate::plan::{Change, Kind};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -38,12 +39,18 @@ pub async fn take(
     let listed: BTreeSet<TenantId> = fleet.tenants.iter().map(|(_, live)| live.id).collect();
 
     let record = async |(key, live): (TenantKey, LiveTenant)| {
-        let (record, warning) = read(surveyor, &key, &live).await?;
-        let recorded = history.record(live.id, record).await;
-        Ok((
-            recorded.map_err(|problem| problem.in_tenant(&key))?,
-            warning,
-        ))
+        let (read, warning) = read(surveyor, &key, &live).await?;
+        let save = async |record| {
+            let recorded = history.record(live.id, record).await;
+            recorded.map_err(|problem| problem.in_tenant(&key))
+        };
+        let recorded = save(Record::of_read(&key, &read)).await?;
+        if !recorded.had_agreed
+            && let Some(record) = first_agreement(surveyor, &key, read).await
+        {
+            save(record).await?;
+        }
+        Ok((recorded, warning))
     };
     for recorded in surveyor.each(fleet.tenants, progress, record).await {
         match recorded {
@@ -67,16 +74,16 @@ pub async fn take(
     Ok(snapshot)
 }
 
-/// The record, with a warning if it has nothing from inside the tenant.
+/// It comes with a warning if it has nothing from inside the tenant.
 async fn read(
     surveyor: &Surveyor,
     key: &TenantKey,
     live: &LiveTenant,
-) -> Result<(Record, Option<Diagnostic>), Box<Diagnostic>> {
+) -> Result<(Observation, Option<Diagnostic>), Box<Diagnostic>> {
     let listed_only = |why| {
         let message = (key, format!(" {why}, so its people are not recorded"));
         let warning = Diagnostic::new("snapshot-gap", message);
-        Ok((Record::of(key, live, None), Some(warning)))
+        Ok((Observation::unread(live.clone()), Some(warning)))
     };
     if !live.status.is_built() {
         return listed_only("has no template in place");
@@ -87,10 +94,30 @@ async fn read(
         ..ReadOptions::for_access()
     };
     match surveyor.observe(live, &options).await {
-        Ok(read) => Ok((Record::of_read(key, &read), None)),
+        Ok(read) => Ok((read, None)),
         Err(_) if !live.active => listed_only("is inactive and cannot be read"),
         Err(error) => Err(error
             .cannot(("read ", key, ", so it is not recorded"))
             .into()),
     }
+}
+
+/// The first agreed values of a tenant whose people are just as its manifest says. Where anything
+/// differs, only an `apply`, with its `--base`, can tell which side has moved.
+async fn first_agreement(
+    surveyor: &Surveyor,
+    key: &TenantKey,
+    mut read: Observation,
+) -> Option<Record> {
+    let declared = surveyor.desired().tenants.get(key)?;
+    if !(read.has_records && read.live.active && surveyor.desired().fatal.is_empty()) {
+        return None;
+    }
+    if !declared.spec.credentials.is_empty() {
+        read.records.credentials = surveyor.reader().credentials(&read.live).await.ok()?;
+    }
+    let (mut plan, read) = surveyor.plan_tenant(declared, read, false).await;
+    let is_of_people = |c: &Change| matches!(c.kind, Kind::User | Kind::Group | Kind::Datamart);
+    let agrees = plan.agreed.is_some() && !plan.changes.iter().any(is_of_people);
+    agrees.then(|| Surveyor::record_of(&mut plan, &read))
 }

@@ -261,3 +261,63 @@ fn csv_has_a_row_for_each_change_and_person_and_runs_no_formula() {
         ]
     );
 }
+
+#[test]
+fn a_snapshot_that_agrees_with_the_manifests_is_enough_to_tell_a_console_edit() {
+    let world = World::having(&format!(
+        "credentials: {{ ERP: {{ hostname: db }} }}\n{STORE}"
+    ));
+    let told_by = || world.plan(&[]).json()["tenants"][0]["edits_told_by"].clone();
+    std::fs::remove_dir_all(folder(&world)).unwrap();
+    // Nothing says which side has moved, so no value counts as agreed.
+    move_to(&world, "ana@x.com", "Diretoria");
+    snapshot(&world);
+    assert_eq!(told_by(), "nothing");
+
+    move_to(&world, "ana@x.com", "Loja");
+    snapshot(&world);
+    remove(&world, "bia@x.com");
+    snapshot(&world);
+    assert_eq!(told_by(), "history");
+    assert_eq!(
+        world.plan(&[]).code(3).risks(),
+        ["undo-edit:1234:bia@x.com"]
+    );
+}
+
+#[test]
+fn a_removal_is_recorded_where_only_the_users_were_read() {
+    let world = World::having(STORE);
+    let since = now();
+    world.edit(
+        "horus.yaml",
+        "bia@x.com: { groups: [Loja] }",
+        "bia@x.com: { deleted: true }",
+    );
+    world.run(&["apply", "--yes", "--removals-only"]).code(0);
+    snapshot(&world).says("1 unchanged");
+    assert_eq!(
+        told(&world, &["--since", &since]),
+        ["apply: delete user bia@x.com => bia@x.com narrower"]
+    );
+
+    std::fs::remove_dir_all(folder(&world)).unwrap();
+    world.edit(
+        "horus.yaml",
+        "ana@x.com: { groups: [Loja] }",
+        "ana@x.com: { deleted: true }",
+    );
+    world.run(&["apply", "--yes", "--removals-only"]).code(0);
+    snapshot(&world);
+    let ana = told(&world, &["--user", "ana@x.com"]);
+    assert!(
+        ana.len() == 2 && ana[1].starts_with("apply: delete user"),
+        "{ana:?}"
+    );
+    assert!(
+        told(&world, &[])
+            .iter()
+            .all(|event| !event.starts_with("console"))
+    );
+    world.assert_converged();
+}

@@ -177,3 +177,18 @@ fn git_merges_two_appends_and_loses_neither() {
     );
     snapshot(&world).says("1 unchanged");
 }
+
+#[test]
+fn a_damaged_history_removes_nobody_whom_the_console_may_have_added() {
+    let world = World::having(&format!("console_edits: keep\n{STORE}"));
+    world.by_hand(
+        "1234",
+        "POST",
+        "/tenant/users",
+        json!({ "login": "eva@x.com" }),
+    );
+    world.edit(&file(&world, "1234"), "\n", "\ndamage\n");
+    world.sandbox.clear_log();
+    world.run(&["apply", "--yes"]).code(1).says("is damaged");
+    assert!(world.writes().is_empty());
+}

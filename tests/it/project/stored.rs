@@ -64,3 +64,35 @@ fn receipts_still_stand_in_for_grants_and_the_template() {
     let status = world.run(&["status", "--format", "json"]).code(0).json();
     assert_eq!(status["tenants"][0]["template"], 540);
 }
+
+#[test]
+fn a_history_still_tells_its_events_its_states_and_a_console_edit() {
+    let world = World::new();
+    copy(
+        &repository().join(SAMPLES).with_file_name("history-1"),
+        world.path(),
+    );
+    world.write(".horus-sync/sandbox.json", world.read("sandbox.json"));
+    let run = |words: &[&str]| {
+        world.run(&[words, &["--sandbox", "--history=history", "--format=json"]].concat())
+    };
+
+    let history = run(&["history"]).code(0).json();
+    let events = history["events"].as_array().unwrap();
+    let sources = Vec::from_iter(events.iter().map(|event| &event["source"]));
+    assert_eq!(sources, ["apply", "apply", "console", "apply"]);
+    assert_eq!(events[1]["author"], "Rita Alves <rita@suaempresa.com.br>");
+    assert_eq!(events[1]["changes"].as_array().unwrap().len(), 7);
+
+    let sees_margin = |at| {
+        let question = ["access", "--at", at, "--column=MARGEM", "--user=*@loja*"];
+        run(&question).code(0).listed("users", &["user"])
+    };
+    let (ana, dora) = ("ana@lojaexemplo.com.br", "dora@lojaexemplo.com.br");
+    assert_eq!(sees_margin("2027-01-08T12:48:03.1Z"), [ana, dora]);
+    assert_eq!(sees_margin("2027-01-08"), [dora]);
+    assert_eq!(
+        run(&["plan"]).code(3).risks(),
+        ["undo-edit:1234:bia@lojaexemplo.com.br"]
+    );
+}

@@ -29,7 +29,7 @@ users:
     tables: { Vendas: { filters: { LOJA: 1 } } }";
 
 /// Every command but `sandbox`, which has a test of its own. A test fails if another is added.
-const COMMANDS: [&[&str]; 24] = [
+const COMMANDS: &[&[&str]] = &[
     &["validate"],
     &["plan", "--out", "plan.json"],
     &["plan", "--base", "HEAD"],
@@ -43,6 +43,9 @@ const COMMANDS: [&[&str]; 24] = [
     &["apply", "--plan", "plan.json"],
     &["apply", "--yes", "--resend", "--load"],
     &["apply", "--yes", "--sandbox"],
+    &["snapshot"],
+    &["history"],
+    &["access", "--at=2999-01-01"],
     &["load"],
     &["upgrade", "--yes", "--allow=open-table:*"],
     &["upgrade", "--dry-run", "--mirror"],
@@ -140,7 +143,7 @@ fn assert_no_marker_in(folder: &Path) {
 fn run_everything(world: &World) -> Vec<(String, Run)> {
     let mut runs = Vec::new();
     let mut versions = [4, 3].into_iter().cycle();
-    for command in COMMANDS {
+    for &command in COMMANDS {
         for format in formats(world, command[0]) {
             edit_by_hand(world);
             if command[0] == "upgrade" {
