@@ -8,8 +8,8 @@ use super::input::Job;
 use super::resolve::Resolved;
 use super::{Step, TenantPlan};
 use crate::model::{
-    Declared, DeclaredTenant, Holder, Located, Login, Name, Place, Protect, RiskKind,
-    TenantContents, TenantSpec, Write,
+    Declared, DeclaredTenant, Holder, Login, Name, Place, Protect, RiskKind, TenantContents,
+    TenantSpec, Write,
 };
 
 /// The part of a tenant's [`Steps`](super::Steps) that is sent even if the tenant is stopped.
@@ -104,10 +104,15 @@ impl TenantPlan {
         self.steps.waves[0].push(Write::RemoveUser(login.clone()));
     }
 
-    /// Adds the removals of `settings.offboard` to a plan that did not look inside its tenant.
-    pub fn offboard(&mut self, contents: &TenantContents, protect: &Protect) {
+    /// Adds removals to a plan that did not look inside its tenant. `asked_at` says where a
+    /// person's removal is written, if it is.
+    pub fn remove_people<'a>(
+        &mut self,
+        contents: &TenantContents,
+        asked_at: impl Fn(&Login) -> Option<&'a Place>,
+    ) {
         for (label, login) in logins(contents) {
-            let Some(Located { at, .. }) = protect.offboarded(login) else {
+            let Some(at) = asked_at(login) else {
                 continue;
             };
             self.steps.urgent.asked.push(label.clone());

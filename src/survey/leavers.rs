@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::matching::Matches;
 use super::{Surveyor, TenantPatterns};
 use crate::api::Error;
-use crate::model::{DeclaredTenant, Desired, Diagnostic, Gap, LiveTenant, TenantKey};
+use crate::model::{DeclaredTenant, Desired, Diagnostic, Gap, LiveTenant, Login, TenantKey};
 use crate::observe::{Observation, TenantRecords};
 use crate::plan::{self, TenantPlan};
 
@@ -83,24 +83,33 @@ impl Surveyor {
         (!is_quiet).then_some((plan, Some(observation)))
     }
 
-    /// Adds the offboarded people of a tenant whose users have not been read.
+    /// Adds the offboarded people of a tenant whose users have not been read. A half-built tenant
+    /// whose repair is stopped gets its other removals by name too.
     pub(super) async fn offboard(&self, plan: &mut TenantPlan, observation: &mut Observation) {
         let protect = &self.desired().protect;
-        if observation.has_records || protect.offboard.is_empty() {
+        let live = &observation.live;
+        let is_stuck = live.active && !live.status.is_built() && plan.is_stopped();
+        let declared = self.desired().tenants.get(&plan.key).filter(|_| is_stuck);
+        let users = declared.map(|declared| &declared.spec.users);
+        let users = users.filter(|users| users.deleted().next().is_some());
+        if observation.has_records || (protect.offboard.is_empty() && users.is_none()) {
             return;
         }
-        let live = &observation.live;
+        let asked_at = |login: &Login| match users {
+            Some(users) if users.get(login).is_none() && !protect.user(login) => users.place(login),
+            _ => protect.offboarded(login).map(|entry| &entry.at),
+        };
         match self.read_users(live).await {
             Ok(read) => {
-                plan.offboard(&read.contents, protect);
+                plan.remove_people(&read.contents, asked_at);
                 if !plan.steps.urgent.asked.is_empty() {
                     *observation = read;
                 }
             }
             // Its plan has tried to read it, and says why that failed.
             Err(_) if live.active && !plan.problems.is_empty() => {}
-            Err(error) if live.active && live.status.is_built() => {
-                let what = ("look for offboarded people in ", &plan.key);
+            Err(error) if users.is_some() || (live.active && live.status.is_built()) => {
+                let what = ("look for the people to remove from ", &plan.key);
                 plan.problems.push(error.cannot(what));
             }
             Err(_) => plan.warnings.push(unchecked(&plan.key, live)),

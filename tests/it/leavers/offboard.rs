@@ -1,7 +1,8 @@
 //! `settings.offboard`.
 
-use horus_sync::sandbox::{Failure, Fault};
-use serde_json::json;
+use clap::ValueEnum;
+use horus_sync::sandbox::{Failure, Fault, GrantForm};
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -163,5 +164,33 @@ fn a_review_is_green_for_a_new_login_and_not_for_one_that_is_taken_off() {
         let report = diff(&world, "json");
         assert_eq!(report.json()["guards"][0]["weaker"], true);
         assert_eq!(report.changes(), vec!["create user ana@x.com"; gains]);
+    }
+}
+
+#[test]
+fn it_works_under_each_form_of_grants_and_the_history_credits_apply() {
+    for form in GrantForm::value_variants() {
+        let world = fleet();
+        world.sandbox.set_forms(*form);
+        apply(&world, &["--removals-only"]).code(0);
+        assert_eq!(left_in(&world), [""; 0]);
+        world.run(&["snapshot"]).code(0);
+        let asked = [
+            "history",
+            "--tenant",
+            "c",
+            "--user",
+            "ana@x.com",
+            "--format",
+            "json",
+        ];
+        let history = world.run(&asked).code(0).json();
+        let removes = |event: &&Value| event["changes"][0]["action"] == "delete";
+        let mut events = history["events"].as_array().unwrap().iter();
+        assert_eq!(
+            events.find(removes).unwrap()["source"],
+            "apply",
+            "{history:#}"
+        );
     }
 }

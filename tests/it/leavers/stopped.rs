@@ -196,3 +196,15 @@ fn a_write_or_a_read_that_fails_stops_no_removal_by_omission() {
         world.apply(&[]);
     }
 }
+
+#[test]
+fn a_repair_that_is_held_stops_no_removal_by_name() {
+    let world = rotated();
+    world.run(&["load"]).code(0);
+    world.sandbox.fail_template("1234", "tables").unwrap();
+    world.edit("horus.yaml", "b@x.com: {}", "b@x.com: { deleted: true }");
+    let run = apply(&world, &[]).code(3);
+    assert_eq!(run.risks(), ["overwrite:1234"]);
+    assert_eq!(people(&world, "1234"), ["a", "c", "d"], "{run}");
+    world.apply(&["--allow", "overwrite:1234"]);
+}
