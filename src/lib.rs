@@ -11,6 +11,7 @@ pub mod model;
 pub mod observe;
 pub mod ops;
 pub mod plan;
+pub mod pull;
 pub mod receipts;
 pub mod render;
 pub mod sandbox;

@@ -17,6 +17,7 @@ mod output;
 mod plan;
 mod progress;
 mod prompt;
+mod pull;
 mod review;
 mod sandbox;
 mod schema;
@@ -79,6 +80,7 @@ enum Command {
     Review(review::Args),
     History(history::Args),
     Snapshot(snapshot::Args),
+    Pull(pull::Args),
     Import(import::Args),
     Catalogue(catalogue::Args),
     Status(status::Args),
@@ -104,6 +106,7 @@ impl Command {
             Self::Review(args) => review::run(&args).await,
             Self::History(args) => history::run(&args),
             Self::Snapshot(args) => snapshot::run(&args).await,
+            Self::Pull(args) => pull::run(&args).await,
             Self::Import(args) => import::run(&args).await,
             Self::Catalogue(args) => catalogue::run(&args).await,
             Self::Status(args) => status::run(&args).await,
@@ -125,6 +128,7 @@ impl Command {
             Self::Plan(args) => (args.format, Verb::Plan),
             Self::Apply(args) => (args.format, Verb::Apply),
             Self::Diff(args) => (args.format, Verb::Diff),
+            Self::Pull(args) => (args.format, Verb::Diff),
             Self::Access(args) => (args.format.into(), Verb::Plan),
             Self::Why(args) => (args.format.into(), Verb::Plan),
             Self::Review(args) => (args.format.into(), Verb::Plan),

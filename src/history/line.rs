@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::file::{Entry, FORMAT};
 use super::seen::{Changed, Seen, SeenChanges, changed, is_default, update};
 use crate::model::{
-    Agreed, AgreedValue, Commit, Datamart, Group, Login, Name, TenantKey, User, Write,
+    Agreed, AgreedValue, Commit, Datamart, Group, Holder, Login, Name, TenantKey, User, Write,
 };
 use crate::plan::{Action, Kind};
 
@@ -133,6 +133,9 @@ pub(super) struct AgreedChanges {
     /// Whether each of these people is now in [`Agreed::removed`].
     #[serde(skip_serializing_if = "is_default")]
     removed: std::collections::BTreeMap<Login, bool>,
+    /// All of [`Agreed::deleted`], if it has changed.
+    #[serde(skip_serializing_if = "is_default")]
+    deleted: Option<std::collections::BTreeSet<Holder>>,
 }
 
 impl AgreedChanges {
@@ -144,12 +147,14 @@ impl AgreedChanges {
             groups,
             datamarts,
             removed,
+            deleted,
         } = old.unwrap_or(&none);
         let toggled = removed.symmetric_difference(&new.removed);
         (old != Some(new)).then(|| Self {
             groups: changed(groups, &new.groups),
             users: changed(users, &new.users),
             datamarts: changed(datamarts, &new.datamarts),
+            deleted: (*deleted != new.deleted).then(|| new.deleted.clone()),
             removed: (toggled.map(|login| (login.clone(), new.removed.contains(login)))).collect(),
         })
     }
@@ -158,6 +163,9 @@ impl AgreedChanges {
         update(&mut agreed.groups, self.groups);
         update(&mut agreed.users, self.users);
         update(&mut agreed.datamarts, self.datamarts);
+        if let Some(deleted) = self.deleted {
+            agreed.deleted = deleted;
+        }
         for (login, is_removed) in self.removed {
             match is_removed {
                 true => agreed.removed.insert(login),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Datamart, Group, Login, Name, User};
+use super::{Datamart, Group, Holder, Login, Name, User};
 
 /// One tenant as the last `apply` saw it, without the console edits that were in it. Anything that
 /// differed from the manifests when it was first seen is here as it was live, and so is a change.
@@ -20,6 +20,9 @@ pub struct Agreed {
     /// Those who were last removed in the console and are not in `users`. It also has those whom the
     /// console added, since only the console can remove them unseen.
     pub removed: BTreeSet<Login>,
+    /// The people and groups with `deleted: true` that HorusBI did not have. If it has one now, the
+    /// console has added it again.
+    pub deleted: BTreeSet<Holder>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

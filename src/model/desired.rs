@@ -82,6 +82,8 @@ pub struct DeclaredTenant {
     pub renames: Arc<Renames>,
     /// Its entry in `catalogue.yaml`, or all entries together. Only offline checks rely on it.
     pub catalogue: Option<Arc<CatalogueEntry>>,
+    /// The people who count as deleted because their `until` is past.
+    pub past_until: BTreeSet<Login>,
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }

@@ -225,7 +225,7 @@ impl Change {
     }
 
     /// What it changes, as in "group Vendas".
-    pub(super) fn object(&self) -> String {
+    pub fn object(&self) -> String {
         format!("{} {}", self.kind.as_str(), self.name)
     }
 

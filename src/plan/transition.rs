@@ -37,6 +37,7 @@ impl Transition<'_> {
             desk_tables: self.desired.desk_tables.clone(),
             renames: self.desired.renames.clone(),
             catalogue: None,
+            past_until: Default::default(),
             problems: Vec::new(),
             warnings: Vec::new(),
         };

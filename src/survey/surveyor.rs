@@ -56,7 +56,7 @@ pub struct SurveyOptions {
 
 pub struct Survey {
     pub plan: Plan,
-    /// What was read of the live tenants that may be written to.
+    /// What was read of the live tenants that may be written to, or whose plan keeps its states.
     pub observations: BTreeMap<TenantKey, Observation>,
 }
 
@@ -296,7 +296,7 @@ impl Surveyor {
                 let record = Self::record_of(&mut plan, read);
                 self.record(&mut plan, read.live.id, record).await;
             }
-            let kept = observation.filter(|_| !plan.steps.is_empty());
+            let kept = observation.filter(|_| !plan.steps.is_empty() || plan.merge.is_some());
             let kept = kept.map(|read| (plan.key.clone(), read));
             Some((plan, kept))
         };

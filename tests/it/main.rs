@@ -15,6 +15,7 @@ mod manifest;
 mod operations;
 mod project;
 mod proof;
+mod pull;
 mod pull_requests;
 mod reconcile;
 #[cfg(unix)]

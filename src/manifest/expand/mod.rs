@@ -185,6 +185,7 @@ impl<'a> UnbuiltTenant<'a> {
             policies,
             desk_tables: fleet.desk_tables.clone(),
             renames: fleet.renames.clone(),
+            past_until: reader.past_until,
             problems: reader.problems,
             warnings: reader.warnings,
         }

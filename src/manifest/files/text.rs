@@ -1,10 +1,11 @@
 //! A file's bytes as text, for YAML, CSV and JSON alike. Whoever reads the text checks its values.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::{fs, io};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::UTF_8;
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use yore::code_pages::CP850;
 
 use crate::manifest::limits::{self, FILE_BYTES, MIB};
@@ -27,6 +28,52 @@ impl Encoding {
             return Some(Self::Dos);
         }
         encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).map(Self::Standard)
+    }
+
+    /// The encoding of a file, and its bytes after any byte order mark.
+    pub fn of(bytes: &[u8], named: Option<Self>) -> (Self, &[u8]) {
+        if let Some((marked, length)) = encoding_rs::Encoding::for_bom(bytes) {
+            return (Self::Standard(marked), &bytes[length..]);
+        }
+        let encoding = match named {
+            Some(Self::Standard(wide)) if !wide.is_ascii_compatible() => Self::Standard(wide),
+            // One blueprint names the encoding for all tenants, and some of them save UTF-8.
+            _ if !bytes.is_ascii() && str::from_utf8(bytes).is_ok() => Self::Standard(UTF_8),
+            Some(named) => named,
+            None if bytes.is_ascii() => Self::Standard(UTF_8),
+            None => {
+                let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+                detector.feed(bytes, true);
+                Self::Standard(detector.guess(Some(b"br"), Utf8Detection::Allow))
+            }
+        };
+        (encoding, bytes)
+    }
+
+    pub fn is_unicode(self) -> bool {
+        matches!(self, Self::Standard(encoding) if encoding.output_encoding() == UTF_8)
+    }
+
+    /// The text, and whether some bytes were not of this encoding.
+    pub fn decode(self, bytes: &[u8]) -> (Cow<'_, str>, bool) {
+        match self {
+            Self::Standard(encoding) => encoding.decode_without_bom_handling(bytes),
+            Self::Dos => (CP850.decode(bytes), false),
+        }
+    }
+
+    /// `None` if the encoding lacks a character of the text.
+    pub fn encode(self, text: &str) -> Option<Cow<'_, [u8]>> {
+        let wide = |bytes: fn(u16) -> [u8; 2]| Some(text.encode_utf16().flat_map(bytes).collect());
+        match self {
+            Self::Standard(encoding) if encoding == UTF_16LE => wide(u16::to_le_bytes),
+            Self::Standard(encoding) if encoding == UTF_16BE => wide(u16::to_be_bytes),
+            Self::Standard(encoding) => {
+                let (bytes, _, is_lossy) = encoding.encode(text);
+                (!is_lossy).then_some(bytes)
+            }
+            Self::Dos => CP850.encode(text).ok(),
+        }
     }
 }
 
@@ -72,28 +119,10 @@ pub fn text_of(
 }
 
 fn decode(bytes: &[u8], named: Option<Encoding>) -> FileText {
-    let encoding = match named {
-        _ if let Some((marked, _)) = encoding_rs::Encoding::for_bom(bytes) => marked,
-        Some(Encoding::Standard(wide)) if !wide.is_ascii_compatible() => wide,
-        // One blueprint names the encoding for all tenants, and some of them save UTF-8.
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        Some(Encoding::Standard(encoding)) => encoding,
-        Some(Encoding::Dos) => {
-            let text = CP850.decode(bytes).into_owned();
-            return FileText {
-                text,
-                is_guess: false,
-            };
-        }
-        None => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(bytes, true);
-            detector.guess(Some(b"br"), Utf8Detection::Allow)
-        }
-    };
-    let (text, used, is_malformed) = encoding.decode(bytes);
+    let (encoding, body) = Encoding::of(bytes, named);
+    let (text, is_malformed) = encoding.decode(body);
     FileText {
         text: text.into_owned(),
-        is_guess: is_malformed || (named.is_none() && used.output_encoding() != UTF_8),
+        is_guess: is_malformed || (named.is_none() && !encoding.is_unicode()),
     }
 }

@@ -1,4 +1,4 @@
-//! YAML text to a [`Node`]. The only module that knows the parser. Scalars stay text, as typed.
+//! YAML text to a [`Node`]. Scalars stay text, as typed.
 
 use std::sync::Arc;
 

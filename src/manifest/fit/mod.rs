@@ -60,6 +60,8 @@ pub struct SheetEdit {
     /// The columns in use, in the order for a new file.
     pub columns: Vec<String>,
     pub add: Vec<Cells>,
+    /// In a file that has rows, the one that each new row goes under: its entry's last, or else the tenant's.
+    pub add_under: Vec<Place>,
     /// Each row with the cells that differ.
     pub change: Vec<(Place, Cells)>,
     pub remove: Vec<Place>,

@@ -443,12 +443,20 @@ impl<'a> Source<'a> {
             record.iter().map(cell).collect()
         };
         let place = |at: usize| self.rows[at].node.at.clone();
+        let under = |plan: usize| {
+            let own = self
+                .by_entry
+                .get(&self.plans[plan].0)
+                .and_then(|rows| rows.last());
+            own.copied().or(self.rows.len().checked_sub(1)).map(place)
+        };
         let (removed, changed, added) = self.changes();
         let is_empty = removed.is_empty() && changed.is_empty() && added.is_empty();
         (!is_empty).then(|| SheetEdit {
             param: self.name.clone(),
             sheet: (**sheet).clone(),
             columns: self.ordered_columns(),
+            add_under: added.iter().filter_map(|(plan, _)| under(*plan)).collect(),
             add: added.into_iter().map(|(_, record)| cells(record)).collect(),
             change: (changed.into_iter())
                 .map(|(at, (_, record))| (place(at), cells(record)))

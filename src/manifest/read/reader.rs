@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::civil::Date;
@@ -12,7 +14,7 @@ use crate::manifest::limits::{self, PROBLEMS};
 use crate::manifest::node::{Case, Content, Entry, Flaw, Node};
 use crate::manifest::schema::FixedMap;
 use crate::model::{
-    Diagnostic, Located, Message, Name, Pattern, Patterns, Place, Spot, Text, Values, dates,
+    Diagnostic, Located, Login, Message, Name, Pattern, Patterns, Place, Spot, Text, Values, dates,
     did_you_mean, fold,
 };
 
@@ -29,6 +31,8 @@ pub struct TreeReader {
     pub(super) partial: bool,
     /// The day by which an `until` is judged. With none, no `until` is past.
     pub today: Option<Date>,
+    /// The people that it has read whose `until` is past.
+    pub past_until: BTreeSet<Login>,
     reported: HashSet<ProblemKey>,
     warned: HashSet<ProblemKey>,
     names: HashMap<Text, Name>,

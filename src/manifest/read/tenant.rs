@@ -129,7 +129,13 @@ fn read_section<K: Ord, T>(
     let declare = |(key, entry): &(Node, Node)| {
         reader.boolean(entry.get("deleted"));
         let (name, spec) = (name(reader, key), read(reader, entry));
-        let declared = match is_deleted(entry) || reader.has_left(entry) {
+        let has_left = reader.has_left(entry);
+        if has_left {
+            reader
+                .past_until
+                .insert(Case::Login.key(key).as_ref().into());
+        }
+        let declared = match is_deleted(entry) || has_left {
             true if repeated.contains(&case.key(key)) => return None,
             true => Declared::Deleted,
             false => Declared::Present(spec?),

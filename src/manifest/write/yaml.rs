@@ -101,7 +101,13 @@ impl Yaml {
         out
     }
 
-    fn flow(&self) -> String {
+    /// `text` as the key of a map.
+    pub fn key(text: &str) -> String {
+        scalar(text)
+    }
+
+    /// On one line.
+    pub fn flow(&self) -> String {
         match self {
             Self::Text(text) if is_small_number(text) => text.clone(),
             Self::Text(text) => scalar(text),

@@ -248,6 +248,7 @@ pub(super) fn to_store(agreed: State, edited: State, ids: &Ids, resolved: &Resol
     datamarts.retain(|label, _| resolved.datamart_place(label).is_some());
     let datamart_id = |label: &Name| Some(ids.datamarts.get(&resolved.live_datamart(label))?.0);
     Agreed {
+        deleted: BTreeSet::new(),
         users: entries(agreed.users, edited.users, |_| None),
         groups: entries(agreed.groups, edited.groups, |l| group_id(l, ids, resolved)),
         datamarts: entries(datamarts, edited.datamarts, datamart_id),

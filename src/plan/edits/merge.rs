@@ -30,6 +30,8 @@ pub struct Merge {
     pub(super) left: State,
     /// Those whom the manifests add again, after the console or a review removed them.
     pub(super) returning: BTreeSet<Login>,
+    /// Those that the console added again after a `deleted: true`, which wins over that edit.
+    added_again: Vec<Object>,
     /// Those whose groups the manifests leave alone.
     free_members: Vec<Login>,
 }
@@ -52,6 +54,14 @@ impl Merge {
                 ..Baseline::default()
             },
         };
+        let (mut deleted, mut added_again) = (BTreeSet::new(), Vec::new());
+        for holder in deleted_by_name(job) {
+            let is_live = live.rights(&holder).is_some();
+            if !is_live || stored.is_some_and(|stored| stored.deleted.contains(&holder)) {
+                added_again.extend(is_live.then(|| holder.clone()));
+                deleted.insert(holder);
+            }
+        }
         let is_text = |kind: &HolderKind| {
             told_by == ToldBy::History && contents.grant_formats.of(*kind) == Some(GrantForm::Text)
         };
@@ -72,6 +82,7 @@ impl Merge {
                 kept: State::default(),
                 left: State::default(),
                 returning: BTreeSet::new(),
+                added_again: added_again.into_iter().map(Object::from).collect(),
                 free_members: (live.users.keys())
                     .filter(|login| !resolved.owns_membership(login))
                     .cloned()
@@ -87,6 +98,7 @@ impl Merge {
             forget_strangers(&mut agreed, live);
             Agreed {
                 removed: merger.removed,
+                deleted,
                 ..baseline::to_store(agreed, merger.edited, &contents.ids, resolved)
             }
         });
@@ -98,6 +110,12 @@ impl Merge {
     pub fn with_edits(&self, is_chosen: impl Fn(&Object) -> bool) -> State {
         let chosen = self.edited.iter().filter(|object| is_chosen(object));
         self.state(chosen.map(|object| (object, &self.kept)))
+    }
+
+    /// The manifests with every console edit, even those that a `deleted: true` overrules.
+    pub fn with_all_edits(&self) -> State {
+        let edited = self.edited.iter().map(|object| (object, &self.kept));
+        self.state(edited.chain(self.added_again.iter().map(|object| (object, &self.live))))
     }
 
     /// The manifests, with each of these objects taken from another state. The last one counts.
@@ -124,6 +142,15 @@ impl Merge {
         forget_strangers(&mut state, &self.live);
         state
     }
+}
+
+/// Those with `deleted: true`, and not those who count as deleted by `until` or `settings.offboard`.
+fn deleted_by_name(job: Job) -> impl Iterator<Item = Holder> {
+    let users = job.spec.users.deleted().filter(move |login| {
+        !job.declared.past_until.contains(*login) && job.rules.protect.offboarded(login).is_none()
+    });
+    let groups = job.spec.groups.deleted().cloned().map(Holder::Group);
+    groups.chain(users.cloned().map(Holder::User))
 }
 
 /// Takes the groups and people that `state` lacks out of its lists. The datamart grants of someone

@@ -37,7 +37,7 @@ fn seed() -> u64 {
     setting("PROOF_SEED").unwrap_or(0)
 }
 
-fn setting<T: std::str::FromStr>(name: &str) -> Option<T> {
+pub fn setting<T: std::str::FromStr>(name: &str) -> Option<T> {
     let number = std::env::var(name).ok()?.parse();
     Some(number.unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
