@@ -69,6 +69,7 @@ pub fn tenant(
                     if let Some(edits) = edits {
                         edits.settle(job, &contents, &resolved, &mut plan);
                     }
+                    edits::warn_of_unseen(job, &contents, &mut plan);
                     // Datamarts are read whenever someone's access changes.
                     let may_bear = contents.has_datamarts || !plan.access.is_empty();
                     if may_bear && !plan.changes.is_empty() && !job.is_offline() {

@@ -8,6 +8,7 @@ mod access_review;
 mod catalogue;
 mod doctor;
 mod history;
+mod console_edits;
 mod import;
 mod init;
 mod leavers;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::Object;
@@ -46,13 +46,18 @@ impl Baseline {
             removed: stored.removed.clone(),
             sent: BTreeMap::new(),
         };
+        let mut granted = HashMap::default();
         for write in job.observed.sent_writes {
-            baseline.replay(&labels.of_write(write), &contents.catalogue);
+            baseline.replay(&labels.of_write(write), &mut granted);
         }
+        let steps = baseline.sent.values_mut().flatten();
+        steps.for_each(|state| translate(state, &contents.catalogue));
         baseline
     }
 
-    fn replay(&mut self, write: &Write, catalogue: &Catalogue) {
+    /// `granted` has the grants that were written in each datamart's last step. Other grants join
+    /// that step, so that a datamart is not copied for each of them.
+    fn replay(&mut self, write: &Write, granted: &mut Granted) {
         let object = match (write, write.holder()) {
             (Write::SaveDatamart { datamart, .. } | Write::GrantInDatamart { datamart, .. }, _) => {
                 Object::Datamart(datamart.clone())
@@ -61,18 +66,25 @@ impl Baseline {
             (_, None) => return,
         };
         let steps = self.sent.entry(object.clone()).or_default();
+        if let Write::GrantInDatamart { datamart, holder, table, .. } = write {
+            let (written, key) = (granted.entry(datamart.clone()).or_default(), (holder.clone(), table.clone()));
+            match steps.last_mut() {
+                Some(last) if written.insert(key.clone()) => return write.apply_to(last),
+                _ => *written = HashSet::from_iter([key]),
+            }
+        }
         let mut state = State::default();
-        let start = [&self.edited, &self.agreed].into_iter();
-        let start = steps.last().into_iter().chain(start);
-        if let Some(start) = { start }.find(|state| object.is_in(state)) {
+        let earlier = [steps.last(), Some(&self.edited), Some(&self.agreed)];
+        if let Some(start) = earlier.into_iter().flatten().find(|state| object.is_in(state)) {
             copy(&object, start, &mut state);
         }
         write.apply_to(&mut state);
         name_and_functions(write, &mut state);
-        translate(&mut state, catalogue);
         steps.push(state);
     }
 }
+
+type Granted = HashMap<Name, HashSet<(Holder, Name)>>;
 
 /// The parts of a write that [`Write::apply_to`] leaves out.
 fn name_and_functions(write: &Write, state: &mut State) -> Option<()> {

@@ -52,7 +52,17 @@ impl<'a> Holds<'a> {
     /// Adds the `undo-edit` risks to `plan`, which has the other risks of undoing every edit.
     /// Returns the edits whose undoing carries a risk that is not accepted.
     pub fn decide(&mut self, plan: &mut TenantPlan) -> BTreeSet<Object> {
-        let mut edited = self.state(self.undone, &BTreeSet::new());
+        // To add a removed person again is a risk whatever they would see. Other edits are then
+        // judged with that person in the tenant only if it is accepted.
+        let (returns, others): (BTreeSet<_>, _) = self.undone.iter().cloned().partition(|object| {
+            object.login().is_some() && !object.is_in(&self.merge.left)
+        });
+        let mut blamed = BTreeMap::new();
+        for object in returns {
+            let people = object.login().into_iter().cloned().collect();
+            blamed.insert(object, people);
+        }
+        let mut edited = self.state(&others, &BTreeSet::new());
         // Replacing grants that cannot be read is the risk `blind-write`.
         for holder in self.undone.iter().filter_map(Object::holder) {
             let both = edited
@@ -62,10 +72,10 @@ impl<'a> Holds<'a> {
                 rights.tables = declared.tables.clone();
             }
         }
-        let mut left = BTreeSet::new();
+        let (mut left, mut is_first) = (BTreeSet::new(), true);
         // One edit that is left may change what undoing another one shows.
         loop {
-            for (object, people) in self.blame(&edited, &self.state(&left, &BTreeSet::new())) {
+            for (object, people) in blamed {
                 let (name, reason) = self.risk(&object, &people);
                 plan.risk(RiskKind::UndoEdit, Some(name), reason);
                 self.gainers.insert(object, people);
@@ -73,9 +83,11 @@ impl<'a> Holds<'a> {
             plan.accept(self.job.rules.consents, self.job.rules.today);
             let count = left.len();
             left.extend(self.at_risk(plan));
-            if left.len() == count {
+            if left.len() == count && !is_first {
                 return left;
             }
+            is_first = false;
+            blamed = self.blame(&edited, &self.state(&left, &BTreeSet::new()));
         }
     }
 
@@ -85,14 +97,11 @@ impl<'a> Holds<'a> {
         let mut viewer = self.job.viewer(self.catalogue);
         let mut blamed = BTreeMap::<_, BTreeSet<_>>::new();
         for login in target.users.keys() {
-            let mut causes = Vec::new();
-            if !edited.users.contains_key(login) {
-                causes.push(Object::User(login.clone()));
-            } else if gains(&mut viewer, login, [&with_edits, &after])
-                && gains(&mut viewer, login, [&live, &after])
-            {
-                causes = self.causes(login, edited, target);
+            let mut is_gain = |from| gains(&mut viewer, login, [from, &after]);
+            if !(is_gain(&with_edits) && is_gain(&live)) {
+                continue;
             }
+            let causes = self.causes(login, edited, target);
             for object in causes.into_iter().filter(|o| !self.gainers.contains_key(o)) {
                 blamed.entry(object).or_default().insert(login.clone());
             }
@@ -163,7 +172,7 @@ impl<'a> Holds<'a> {
                 }
                 (RiskKind::Unfilter, _) => unfiltered.extend(risk.login()),
                 (RiskKind::MassRemoval, _) => edits.extend(undone.filter(|object| {
-                    matches!(object, Object::User(_)) && !object.is_in(&merge.declared)
+                    object.login().is_some() && !object.is_in(&merge.declared)
                 })),
                 (RiskKind::BlindWrite, _) => edits.extend(undone.filter(|object| {
                     let rights = |holder: Holder| merge.left.rights(&holder);

@@ -23,7 +23,8 @@ use super::change::{Action, Change, Field, Kind, Origin};
 use super::input::Job;
 use super::resolve::Resolved;
 use super::{TenantPlan, describe, planner};
-use crate::model::{Diagnostic, Holder, Login, Name, Risk, RiskObject, State, TenantContents};
+use crate::access::some_of;
+use crate::model::{GrantForm, Write, Diagnostic, Holder, Login, Name, Risk, RiskObject, State, TenantContents};
 
 /// What can be edited in the console.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -194,6 +195,29 @@ fn is_of_people(risk: &Risk) -> bool {
     }
 }
 
+/// Where the API does not show grants, sending them may overwrite an edit that was meant to stay.
+pub(super) fn warn_of_unseen(job: Job, contents: &TenantContents, plan: &mut TenantPlan) {
+    let Some(keeps) = &job.spec.keeps_edits_at else {
+        return;
+    };
+    let replaced = plan.steps.waves.iter().flatten().filter_map(Write::rights);
+    let unseen = replaced.filter(|(holder, sent)| {
+        sent.tables.is_some()
+            && contents.from_receipt.contains_key(holder)
+            && contents.grant_formats.of(holder.kind()) != Some(GrantForm::Text)
+    });
+    let holders = unseen.map(|(holder, _)| holder).unique().collect_vec();
+    if !holders.is_empty() {
+        let holders = some_of(holders.iter());
+        let words = format!(
+            " cannot keep console edits to the grants of {holders}: the API does not show grants, and apply sends these"
+        );
+        let hint = "to leave someone's grants to the console, write `ignore: [tables]` for them";
+        let warning = job.diagnostic("edits-unseen", words);
+        plan.warnings.push(warning.at(&keeps.at).hint(hint));
+    }
+}
+
 impl TenantPlan {
     /// The people, groups and datamarts that change, and of which nothing is held.
     pub fn sent_whole(&self) -> BTreeSet<Object> {
@@ -297,6 +321,13 @@ impl Object {
             Self::Group(label) => Some(Holder::Group(label.clone())),
             Self::User(login) => Some(Holder::User(login.clone())),
             Self::Datamart(_) => None,
+        }
+    }
+
+    fn login(&self) -> Option<&Login> {
+        match self {
+            Self::User(login) => Some(login),
+            Self::Group(_) | Self::Datamart(_) => None,
         }
     }
 

@@ -33,7 +33,9 @@ fn a_breach_names_the_person_and_the_path() {
     world.assert_converged();
     let bia = "  bia@x.com: { groups: [Representantes, Diretoria] }";
     declare(&world, OWN_SALES, &format!("{TEAM}{bia}"));
-    insta::assert_snapshot!(world.run(&["validate"]));
+    let until = crate::support::today() + jiff::Span::new().days(90);
+    let run = world.run(&["validate"]).to_string();
+    insta::assert_snapshot!(run.replace(&until.to_string(), "DATE"));
     world
         .run(&["apply", "--yes"])
         .code(1)

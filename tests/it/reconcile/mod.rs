@@ -9,4 +9,4 @@ mod retail;
 mod risks;
 mod slips;
 mod tenants;
-mod waiting;
+pub mod waiting;

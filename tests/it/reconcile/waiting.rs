@@ -133,7 +133,7 @@ fn a_new_member_of_a_group_that_gains_makes_a_saved_plan_stale() {
 }
 
 /// Runs the command on a terminal, does `meanwhile` at its last question, and says yes to all.
-fn at_the_prompt(world: &World, command: &str, meanwhile: impl FnOnce()) -> Run {
+pub fn at_the_prompt(world: &World, command: &str, meanwhile: impl FnOnce()) -> Run {
     let command = format!("'{}' {command}", env!("CARGO_BIN_EXE_horus-sync"));
     let mut script = world.program("script");
     script.args(["--quiet", "--return", "--command", &command, "/dev/null"]);
