@@ -66,8 +66,17 @@ impl Baseline {
             (_, None) => return,
         };
         let steps = self.sent.entry(object.clone()).or_default();
-        if let Write::GrantInDatamart { datamart, holder, table, .. } = write {
-            let (written, key) = (granted.entry(datamart.clone()).or_default(), (holder.clone(), table.clone()));
+        if let Write::GrantInDatamart {
+            datamart,
+            holder,
+            table,
+            ..
+        } = write
+        {
+            let (written, key) = (
+                granted.entry(datamart.clone()).or_default(),
+                (holder.clone(), table.clone()),
+            );
             match steps.last_mut() {
                 Some(last) if written.insert(key.clone()) => return write.apply_to(last),
                 _ => *written = HashSet::from_iter([key]),
@@ -75,7 +84,11 @@ impl Baseline {
         }
         let mut state = State::default();
         let earlier = [steps.last(), Some(&self.edited), Some(&self.agreed)];
-        if let Some(start) = earlier.into_iter().flatten().find(|state| object.is_in(state)) {
+        if let Some(start) = earlier
+            .into_iter()
+            .flatten()
+            .find(|state| object.is_in(state))
+        {
             copy(&object, start, &mut state);
         }
         write.apply_to(&mut state);

@@ -54,9 +54,11 @@ impl<'a> Holds<'a> {
     pub fn decide(&mut self, plan: &mut TenantPlan) -> BTreeSet<Object> {
         // To add a removed person again is a risk whatever they would see. Other edits are then
         // judged with that person in the tenant only if it is accepted.
-        let (returns, others): (BTreeSet<_>, _) = self.undone.iter().cloned().partition(|object| {
-            object.login().is_some() && !object.is_in(&self.merge.left)
-        });
+        let (returns, others): (BTreeSet<_>, _) = self
+            .undone
+            .iter()
+            .cloned()
+            .partition(|object| object.login().is_some() && !object.is_in(&self.merge.left));
         let mut blamed = BTreeMap::new();
         for object in returns {
             let people = object.login().into_iter().cloned().collect();
@@ -171,9 +173,11 @@ impl<'a> Holds<'a> {
                     edits.extend(Object::at_risk(object).filter(|o| self.undone.contains(o)));
                 }
                 (RiskKind::Unfilter, _) => unfiltered.extend(risk.login()),
-                (RiskKind::MassRemoval, _) => edits.extend(undone.filter(|object| {
-                    object.login().is_some() && !object.is_in(&merge.declared)
-                })),
+                (RiskKind::MassRemoval, _) => {
+                    edits.extend(undone.filter(|object| {
+                        object.login().is_some() && !object.is_in(&merge.declared)
+                    }))
+                }
                 (RiskKind::BlindWrite, _) => edits.extend(undone.filter(|object| {
                     let rights = |holder: Holder| merge.left.rights(&holder);
                     (object.holder().and_then(rights)).is_some_and(|r| r.tables == Grants::Unknown)

@@ -24,7 +24,9 @@ use super::input::Job;
 use super::resolve::Resolved;
 use super::{TenantPlan, describe, planner};
 use crate::access::some_of;
-use crate::model::{GrantForm, Write, Diagnostic, Holder, Login, Name, Risk, RiskObject, State, TenantContents};
+use crate::model::{
+    Diagnostic, GrantForm, Holder, Login, Name, Risk, RiskObject, State, TenantContents, Write,
+};
 
 /// What can be edited in the console.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

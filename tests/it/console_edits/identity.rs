@@ -43,7 +43,11 @@ fn a_group_that_keeps_its_new_name_still_gets_its_changes() {
     Console(&world).add_group("Loja 12");
     world.apply(&[]);
     world.edit("horus.yaml", "LOJA: 12", "LOJA: 13");
-    world.edit("horus.yaml", "caio@x.com: { groups: [Loja 15]", "caio@x.com: { groups: [Loja 12]");
+    world.edit(
+        "horus.yaml",
+        "caio@x.com: { groups: [Loja 15]",
+        "caio@x.com: { groups: [Loja 12]",
+    );
     world.apply(&[]);
     let filters = &rights_of(&world, "Filial 12").grants["Vendas"].filters;
     assert_eq!(filters.iter().next().unwrap().values, ["13"]);
@@ -57,7 +61,10 @@ fn a_group_that_was_deleted_and_made_again_is_the_same_group() {
     Console(&world).delete_group("Pessoal");
     apply(&world, &[]).code(3);
     Console(&world).add_group("Pessoal");
-    assert_only_held(&world, &["undo-edit:1234:Pessoal", "undo-edit:1234:bia@x.com"]);
+    assert_only_held(
+        &world,
+        &["undo-edit:1234:Pessoal", "undo-edit:1234:bia@x.com"],
+    );
 }
 
 fn rename_datamart(world: &World, name: &str) {
@@ -70,12 +77,18 @@ fn rename_datamart(world: &World, name: &str) {
 #[test]
 fn a_renamed_datamart_is_not_created_again() {
     for (mode, name) in [("undo", "Comercial"), ("keep", "Vendas 2027")] {
-        let world = stores(GrantForm::Structured, &format!("{DATAMART}console_edits: {mode}"));
+        let world = stores(
+            GrantForm::Structured,
+            &format!("{DATAMART}console_edits: {mode}"),
+        );
         rename_datamart(&world, "Vendas 2027");
         world.edit("horus.yaml", "users: { caio@x.com", "users: { davi@x.com");
         world.apply(&[]);
         let datamarts = world.snapshot("1234").datamarts;
-        assert_eq!(datamarts.iter().map(|each| &each.name).collect_vec(), [name]);
+        assert_eq!(
+            datamarts.iter().map(|each| &each.name).collect_vec(),
+            [name]
+        );
         world.apply(&[]);
     }
 }
@@ -92,8 +105,14 @@ fn a_block_in_a_datamart_is_not_lifted() {
 #[test]
 fn a_grant_added_to_a_datamart_is_undone_or_kept() {
     for (mode, writes) in [("undo", 1), ("keep", 0)] {
-        let world = stores(GrantForm::Structured, &format!("{DATAMART}console_edits: {mode}"));
-        Console(&world).edit("users: { caio", "users: { bia@x.com: { Vendas: { export: true } }, caio");
+        let world = stores(
+            GrantForm::Structured,
+            &format!("{DATAMART}console_edits: {mode}"),
+        );
+        Console(&world).edit(
+            "users: { caio",
+            "users: { bia@x.com: { Vendas: { export: true } }, caio",
+        );
         let consents = ["--allow=undo-edit:1234:Comercial"];
         assert_eq!(edits(&apply(&world, &consents).code(0)).len(), 1);
         assert_eq!(world.writes().len(), writes);
@@ -117,6 +136,9 @@ fn what_leaves_the_product_is_no_edit() {
     world.sandbox.drop_column("1234", "Vendas", "LOJA").unwrap();
     let text = world.read("horus.yaml").replace("LOJA", "REPRESENTANTE");
     world.write("horus.yaml", text.replace("[RH]", "[Financeiro]"));
-    assert_eq!(edits(&apply(&world, &["--allow=unfilter:*"]).code(0)), [""; 0]);
+    assert_eq!(
+        edits(&apply(&world, &["--allow=unfilter:*"]).code(0)),
+        [""; 0]
+    );
     world.assert_converged();
 }

@@ -41,9 +41,17 @@ fn changes_arrive_field_by_field_and_a_dropped_person_is_removed() {
     world.apply(&[]);
     for login in ["ana", "bia"] {
         let entry = format!("{login}@x.com: {{");
-        world.edit("horus.yaml", &entry, &format!("{entry} hide_apps: [Margens],"));
+        world.edit(
+            "horus.yaml",
+            &entry,
+            &format!("{entry} hide_apps: [Margens],"),
+        );
     }
-    world.edit("horus.yaml", "      davi@x.com: { groups: [Loja 15] }\n", "");
+    world.edit(
+        "horus.yaml",
+        "      davi@x.com: { groups: [Loja 15] }\n",
+        "",
+    );
     world.apply(&[]);
     let tenant = world.snapshot("1234");
     assert_eq!(tenant.users["bia@x.com"].rights.hidden_apps.len(), 1);
@@ -68,7 +76,11 @@ fn an_edit_that_the_manifests_take_over_is_no_longer_one() {
     let world = keeping();
     Console(&world).add("zeca@x.com", &["Loja 12"]);
     let without = world.read("horus.yaml");
-    world.edit("horus.yaml", "      ana@", "      zeca@x.com: { groups: [Loja 12] }\n      ana@");
+    world.edit(
+        "horus.yaml",
+        "      ana@",
+        "      zeca@x.com: { groups: [Loja 12] }\n      ana@",
+    );
     assert_eq!(edits(&apply(&world, &[]).code(0)), [""; 0]);
     world.write("horus.yaml", without);
     world.apply(&[]);
@@ -78,7 +90,11 @@ fn an_edit_that_the_manifests_take_over_is_no_longer_one() {
 #[test]
 fn a_removal_by_name_wins_over_the_console() {
     let world = keeping();
-    world.edit("horus.yaml", "ana@x.com: { groups: [Loja 12] }", "ana@x.com: { deleted: true }");
+    world.edit(
+        "horus.yaml",
+        "ana@x.com: { groups: [Loja 12] }",
+        "ana@x.com: { deleted: true }",
+    );
     world.apply(&[]);
     Console(&world).add("ana@x.com", &["Loja 12"]);
     world.apply(&[]);
@@ -89,7 +105,11 @@ fn a_removal_by_name_wins_over_the_console() {
 fn a_tenant_with_a_mistake_does_not_lose_the_people_that_it_keeps() {
     let world = keeping();
     Console(&world).add("zeca@x.com", &["Loja 12"]);
-    world.edit("horus.yaml", "      davi@x.com: { groups: [Loja 15] }\n", "");
+    world.edit(
+        "horus.yaml",
+        "      davi@x.com: { groups: [Loja 15] }\n",
+        "",
+    );
     world.edit("horus.yaml", "[RH]", "[RJ]");
     apply(&world, &[]).code(1);
     assert_eq!(groups_of(&world, "davi@x.com"), None);
@@ -101,11 +121,15 @@ fn a_tenant_with_a_mistake_does_not_lose_the_people_that_it_keeps() {
 #[test]
 fn policies_judge_the_result() {
     let world = keeping();
-    let policy = "policies:\n  - { name: By store, table: Vendas, require: { filter_on: [LOJA] } }\n";
+    let policy =
+        "policies:\n  - { name: By store, table: Vendas, require: { filter_on: [LOJA] } }\n";
     world.write("horus.yaml", world.read("horus.yaml") + policy);
     world.assert_converged();
     Console(&world).move_to("bia@x.com", &["Pessoal"]);
-    apply(&world, &[]).code(1).says("By store").says("bia@x.com");
+    apply(&world, &[])
+        .code(1)
+        .says("By store")
+        .says("bia@x.com");
     assert_eq!(world.writes(), [""; 0]);
 }
 
@@ -130,15 +154,25 @@ fn a_review_treats_the_key_as_a_guard() {
     let blueprint = "blueprints:\n  open: { console_edits: keep }\n";
     world.declare(&format!("{STORES}extends: [open]"));
     world.write("horus.yaml", world.read("horus.yaml") + blueprint);
-    diff(&world).code(3).says("unguard:1234").says("console_edits");
+    diff(&world)
+        .code(3)
+        .says("unguard:1234")
+        .says("console_edits");
     world.commit();
 
     // With a desk from the console, leaving her group would show Bia every row.
     let kept = world.read("horus.yaml");
     world.edit("horus.yaml", "[Loja 12, Pessoal]", "[]");
-    diff(&world).code(0).never_says("✅").says("which this tenant keeps");
+    diff(&world)
+        .code(0)
+        .never_says("✅")
+        .says("which this tenant keeps");
     world.write("horus.yaml", &kept);
-    world.edit("horus.yaml", "      davi@x.com: { groups: [Loja 15] }\n", "");
+    world.edit(
+        "horus.yaml",
+        "      davi@x.com: { groups: [Loja 15] }\n",
+        "",
+    );
     diff(&world).code(0).says("✅");
     world.write("horus.yaml", kept.replace("edits: keep", "edits: undo"));
     diff(&world).code(0).says("✅").says("console_edits");

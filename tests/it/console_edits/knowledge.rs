@@ -16,7 +16,10 @@ fn with_no_history_every_difference_is_a_change_and_the_plan_says_so() {
         let run = world.run(&["plan", "--format", format]).code(0);
         run.says("1 tenant has no history yet");
     }
-    assert_eq!(world.plan(&[]).json()["tenants"][0]["edits_told_by"], "nothing");
+    assert_eq!(
+        world.plan(&[]).json()["tenants"][0]["edits_told_by"],
+        "nothing"
+    );
     world.apply(&[]);
 }
 
@@ -37,10 +40,17 @@ fn a_base_stands_in_for_the_history() {
 #[test]
 fn the_history_wins_over_a_base() {
     let world = undoing();
-    world.edit("horus.yaml", "      ana@", "      eva@x.com: { groups: [Loja 12] }\n      ana@");
+    world.edit(
+        "horus.yaml",
+        "      ana@",
+        "      eva@x.com: { groups: [Loja 12] }\n      ana@",
+    );
     world.commit();
     let run = apply(&world, &["--base", "HEAD"]).code(0);
-    assert_eq!(run.listed("changes", &["name", "origin"]), ["eva@x.com change"]);
+    assert_eq!(
+        run.listed("changes", &["name", "origin"]),
+        ["eva@x.com change"]
+    );
     world.assert_converged();
 }
 
@@ -53,7 +63,11 @@ fn a_held_tenant_is_remembered_from_its_first_apply() {
     Console(&world).remove("caio@x.com");
     apply(&world, &["--allow=unfilter:*"]).code(3);
     assert_eq!(groups_of(&world, "caio@x.com"), None);
-    assert!(rights_of(&world, "Loja 15").grants["Vendas"].filters.is_empty());
+    assert!(
+        rights_of(&world, "Loja 15").grants["Vendas"]
+            .filters
+            .is_empty()
+    );
 }
 
 /// Gives the group a filter that no receipt has.
@@ -72,7 +86,11 @@ fn a_filter_that_shows_only_as_other_text_is_held_or_kept() {
         let world = stores(GrantForm::Sql, &format!("console_edits: {mode}"));
         refilter(&world);
         world.sandbox.set_forms(Forms::from(GrantForm::Sql));
-        world.edit("horus.yaml", "caio@x.com: {", "caio@x.com: { hide_apps: [Margens],");
+        world.edit(
+            "horus.yaml",
+            "caio@x.com: {",
+            "caio@x.com: { hide_apps: [Margens],",
+        );
         let run = apply(&world, &[]).code(code);
         assert_eq!(run.listed("console_edits", &["name"]), ["Loja 12"]);
         assert_eq!(world.writes(), ["PUT /tenant/users"]);
@@ -103,7 +121,9 @@ fn an_upgrade_waits_for_a_held_edit_and_leaves_a_kept_one() {
         world.apply(&[]);
         Console(&world).edit("LOJA: 12 } }", "LOJA: 12 }, hide_columns: [MARGEM] }");
         world.sandbox.set_current_version(3).unwrap();
-        world.run(&["upgrade", "--yes", "--allow=open-table:*"]).code(code);
+        world
+            .run(&["upgrade", "--yes", "--allow=open-table:*"])
+            .code(code);
         assert_eq!(world.writes().is_empty(), code == 3);
         let grant = &rights_of(&world, "Loja 12").grants["Vendas"];
         assert!(grant.hidden_columns.contains("MARGEM"));

@@ -59,7 +59,10 @@ impl Console<'_> {
     }
 
     fn group(&self, name: &str) -> Value {
-        Self::id_in(&self.call("GET", "/tenant/groups", Value::Null)["data"], name)
+        Self::id_in(
+            &self.call("GET", "/tenant/groups", Value::Null)["data"],
+            name,
+        )
     }
 
     fn remove(&self, login: &str) {
@@ -73,7 +76,11 @@ impl Console<'_> {
 
     fn move_to(&self, login: &str, groups: &[&str]) {
         let groups = groups.iter().map(|name| self.group(name)).collect_vec();
-        self.call("PUT", "/tenant/users", json!({ "login": login, "groups": groups }));
+        self.call(
+            "PUT",
+            "/tenant/users",
+            json!({ "login": login, "groups": groups }),
+        );
     }
 
     fn add_group(&self, name: &str) {
@@ -81,11 +88,19 @@ impl Console<'_> {
     }
 
     fn rename(&self, old: &str, new: &str) {
-        self.call("PUT", "/tenant/groups", json!({ "id": self.group(old), "nome": new }));
+        self.call(
+            "PUT",
+            "/tenant/groups",
+            json!({ "id": self.group(old), "nome": new }),
+        );
     }
 
     fn delete_group(&self, name: &str) {
-        self.call("POST", "/tenant/groups/delete", json!({ "id": self.group(name) }));
+        self.call(
+            "POST",
+            "/tenant/groups/delete",
+            json!({ "id": self.group(name) }),
+        );
     }
 
     /// Makes the tenant what the manifest would with `old` replaced by `new`. It is another copy of
@@ -129,6 +144,11 @@ fn assert_only_held(world: &World, risks: &[&str]) {
     let run = apply(world, &[]).code(3);
     assert_eq!(run.risks(), risks);
     assert_eq!(run.json()["tenants"][0]["held_by_edits"], true);
-    assert!(run.listed("changes", &["held"]).iter().all(|held| held == "true"), "{run}");
+    assert!(
+        run.listed("changes", &["held"])
+            .iter()
+            .all(|held| held == "true"),
+        "{run}"
+    );
     assert_eq!(world.writes(), [""; 0]);
 }
