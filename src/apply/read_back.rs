@@ -1,7 +1,5 @@
 //! Reads again what was written to, and plans again: whatever is still a change did not stick.
 
-use std::collections::BTreeSet;
-
 use futures_util::try_join;
 use itertools::Itertools;
 
@@ -13,19 +11,17 @@ use crate::model::{
     Diagnostic, LiveTenant, Name, OverriddenDomain, TenantSpec, TenantStatus, fold,
 };
 use crate::observe::{Observation, Parts, ReadOptions, only_if};
-use crate::plan::{Action, Change, FieldName, Kind, Object, Steps, TenantPlan};
+use crate::plan::{Action, Change, FieldName, Kind, Steps, TenantPlan};
 use crate::receipts::Edit;
 
 /// Returns the second plan, for its problems and warnings. `stale` is what the waves wrote to since
-/// it was last read, and `only_declared` is as for the plan that was sent. That plan has
-/// `finished` these people, groups and datamarts.
+/// it was last read, and `plan` is the one that was shown.
 pub(super) async fn read_back(
     settings: &Settings<'_>,
     to: &mut Destination<'_>,
     steps: &Steps,
     mut stale: Parts,
-    only_declared: bool,
-    finished: &BTreeSet<Object>,
+    plan: &TenantPlan,
 ) -> Result<TenantPlan, Stop> {
     let (surveyor, declared) = (&settings.applier.surveyor, settings.declared);
     let (reader, options) = (surveyor.reader(), ReadOptions::of(&declared.spec));
@@ -45,12 +41,10 @@ pub(super) async fn read_back(
         let unread = Observation::unread(to.observation.live.clone());
         let read = std::mem::replace(to.observation, unread);
         let mut again;
-        (again, *to.observation) = surveyor.plan_tenant(declared, read, only_declared).await;
+        (again, *to.observation) = surveyor.plan_tenant(declared, read, plan.preview).await;
         // Deactivation comes after this, and has a read-back of its own.
         take_field(&mut again, &FieldName::Active);
-        // What is held was not to be sent, unless a write was stored in another form than it had.
-        let is_waiting = |c: &Change| c.held && c.target().is_some_and(|o| !finished.contains(&o));
-        again.changes.retain(|change| !is_waiting(change));
+        plan.drop_waiting_from(&mut again);
         if (again.changes.is_empty() && again.problems.is_empty()) || !rereads.wait().await {
             break again;
         }

@@ -197,8 +197,7 @@ impl TenantRun<'_> {
         // Before the tenant is deactivated, since its token may then be refused.
         if to.log.problems.is_empty() && !declared.spec.deleted {
             let was_preview = self.plan.preview;
-            let finished = self.plan.sent_whole();
-            let mut again = read_back(&settings, to, steps, stale, was_preview, &finished).await?;
+            let mut again = read_back(&settings, to, steps, stale, self.plan).await?;
             if was_preview {
                 warn_of_empty(&declared.spec, &to.observation.live, to.log);
             }

@@ -283,3 +283,15 @@ fn a_function_right_that_was_taken_away_is_not_given_back() {
     assert_only_held(&world, &["undo-edit:1234:Pessoal"]);
     world.apply(&["--allow", "undo-edit:1234:Pessoal"]);
 }
+
+#[test]
+fn a_hold_that_ends_with_another_edit_is_sent_by_the_next_run() {
+    let world = undoing();
+    Console(&world).add_group("Extra");
+    Console(&world).move_to("ana@x.com", &["Loja 12", "Extra"]);
+    world.edit("horus.yaml", "[Loja 12] }", "[Loja 15] }");
+    let run = apply(&world, &["--allow=delete-group:1234:Extra"]).code(3);
+    assert!(run.risks().contains(&ANA.into()));
+    world.apply(&[]);
+    assert_eq!(groups_of(&world, "ana@x.com").unwrap(), "Loja 15");
+}

@@ -50,7 +50,7 @@ fn a_group_that_keeps_its_new_name_still_gets_its_changes() {
     );
     world.apply(&[]);
     let filters = &rights_of(&world, "Filial 12").grants["Vendas"].filters;
-    assert_eq!(filters.iter().next().unwrap().values, ["13"]);
+    assert_eq!(filters[0].values, ["13"]);
     assert!(rights_of(&world, "Loja 12").grants.is_empty());
     assert_eq!(groups_of(&world, "caio@x.com").unwrap(), "Filial 12");
 }

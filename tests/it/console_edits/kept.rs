@@ -68,7 +68,7 @@ fn the_parts_of_one_grant_merge() {
     world.apply(&[]);
     let grant = &rights_of(&world, "Loja 12").grants["Vendas"];
     assert!(grant.hidden_columns.contains("MARGEM"));
-    assert_eq!(grant.filters.iter().next().unwrap().values, ["12", "13"]);
+    assert_eq!(grant.filters[0].values, ["12", "13"]);
 }
 
 #[test]

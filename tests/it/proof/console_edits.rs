@@ -105,16 +105,20 @@ impl<'b> Platform<'b> {
         }
     }
 
-    /// As `apply` does it. Returns the plan that is read back.
+    /// As `apply` does it. Returns the plan that is read back, which has only what was held.
     fn apply(&mut self, desired: &Desired, consents: &[Consent]) -> TenantPlan {
         let plan = self.plan(desired, consents);
         assert!(!plan.is_stopped(), "{:?}", plan.risks);
         let writes = plan.steps.waves.concat();
-        self.agreed = plan.agreed;
+        self.agreed = plan.agreed.clone();
         self.sent.extend(writes.clone());
         self.take(&writes);
         let again = self.plan(desired, consents);
         (self.agreed, self.sent) = (again.agreed.clone(), Vec::new());
+        let mut unexpected = again.clone();
+        plan.drop_waiting_from(&mut unexpected);
+        assert!(unexpected.changes.is_empty(), "{:?}", unexpected.changes);
+        assert!(plan.is_held_by_edits() || again.changes.is_empty());
         again
     }
 
@@ -159,7 +163,6 @@ fn nobody_regains_what_the_console_took_away() {
         // The second run shows that the history still knows the edits.
         for _ in 0..2 {
             let again = platform.apply(&desired, &every_risk());
-            prop_assert!(!again.has_writes(), "{:?}", again.steps.waves);
             held.add(again.is_held_by_edits());
             for login in people(&[&old, &live]) {
                 let is_removed = !live.users.contains_key(login);
@@ -312,7 +315,6 @@ fn the_writes_of_an_interrupted_apply_are_no_console_edits() {
             (stopped.agreed, stopped.sent) = (plan.agreed.clone(), writes[..=done].to_vec());
             stopped.take(&writes[..done]);
             let again = stopped.apply(&desired, &consents);
-            prop_assert!(!again.has_writes(), "{context}: {:?}", again.steps.waves);
             if held.is_empty() {
                 prop_assert!(tokens(&again).is_empty(), "{context}: {:?}", again.risks);
                 for login in people(&[&whole.state, &stopped.state]) {
