@@ -17,8 +17,8 @@ pub use self::findings::{Expiry, Finding, FindingKind, Gain, NOTICE_DAYS};
 pub use self::progress::{Outcome, PastDecision, Progress, Summary};
 use super::{PersonAccess, Question, Rows, Side, Truth, Viewer, audit_live};
 use crate::model::{
-    Catalogue, ColumnTitles, Desired, GroupKind, Holder, LiveTenant, Login, Name, TenantContents,
-    TenantId, TenantKey, TenantSpec, Test, User, is_dangling,
+    Catalogue, ColumnTitles, Desired, GrantForm, GroupKind, Holder, LiveTenant, Login, Name,
+    TenantContents, TenantId, TenantKey, TenantSpec, Test, User, is_dangling,
 };
 
 /// What is the same for every tenant of one run.
@@ -69,6 +69,8 @@ pub struct AccessReview<'a> {
     pub lacks_history: bool,
     /// Whether the manifests say which tables some desk of this tenant opens.
     pub knows_desk_tables: bool,
+    /// The API shows grants as SQL text, which never tells export, hidden columns or expiry.
+    pub shows_only_filters: bool,
     pub staff: usize,
     pub people: Vec<ReviewedPerson>,
     pub groups: Vec<GroupAccess>,
@@ -128,6 +130,7 @@ impl<'a> AccessReview<'a> {
             access,
         });
         let people = people.collect_vec();
+        let formats = &contents.grant_formats;
         let mut listed_desks = desired.desk_tables.iter();
         Self {
             key: sources.key,
@@ -139,6 +142,7 @@ impl<'a> AccessReview<'a> {
             criteria,
             lacks_history: criteria.since.is_some() && sources.earlier.is_none(),
             knows_desk_tables: listed_desks.any(|(desk, _)| contents.catalogue.desks.has(desk)),
+            shows_only_filters: [formats.groups, formats.users].contains(&Some(GrantForm::Text)),
             staff: staff.len(),
             groups: sources.groups(&people, &staff, criteria),
             decisions: progress::past_decisions(sources, &staff),

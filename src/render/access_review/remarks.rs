@@ -274,8 +274,8 @@ pub fn doubt(lang: Language, doubt: Doubt) -> String {
     match doubt {
         Doubt::HiddenGrants => say!(
             lang,
-            "A plataforma não informa os filtros, as colunas ocultas nem a exportação.",
-            "The platform does not show their filters, hidden columns or export."
+            "A plataforma não informa os filtros, as colunas ocultas, a exportação nem os prazos.",
+            "The platform does not show their filters, hidden columns, export or expiry."
         ),
         Doubt::FromReceipt => say!(
             lang,

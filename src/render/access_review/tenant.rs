@@ -70,7 +70,7 @@ pub fn tenant_page(review: &AccessReview, edition: Edition) -> askama::Result<St
         let past = earlier.get(&person.access.login).copied();
         PersonRow::new(person, past, &mut wording, edition)
     });
-    let people = people.sorted_by_cached_key(|row| (row.remarks.is_empty(), unaccented(row.name)));
+    let people = people.sorted_by_cached_key(|row| (!row.stands_out(), unaccented(row.name)));
     let people = people.collect_vec();
     let removals = review.decisions.iter();
     let removals = removals.filter(|past| past.outcome != Outcome::Kept);
@@ -156,7 +156,14 @@ fn notices(review: &AccessReview, lang: Language) -> Vec<String> {
             "The platform does not say which tables each app reads. So anyone with a desk is listed with every table, though their apps may show less."
         )
     });
-    chain!(inactive, no_logins, no_history, every_table).collect()
+    let only_filters = review.shows_only_filters.then(|| {
+        say!(
+            lang,
+            "A plataforma não informa quem pode exportar, quais colunas estão ocultas nem os prazos. Se alguém alterou isso diretamente na plataforma, a mudança não aparece aqui.",
+            "The platform does not say who can export, which columns are hidden, or when a grant expires. An edit of these in the platform does not show here."
+        )
+    });
+    chain!(inactive, only_filters, no_logins, no_history, every_table).collect()
 }
 
 fn cards(people: &[PersonRow]) -> Vec<Card> {
@@ -178,6 +185,11 @@ fn cards(people: &[PersonRow]) -> Vec<Card> {
 }
 
 impl<'a> PersonRow<'a> {
+    /// A doubt alone does not count, since an API that hides grants gives one to everyone.
+    fn stands_out(&self) -> bool {
+        (self.remarks.iter()).any(|(topic, _)| *topic != Topic::Uncertain)
+    }
+
     fn new(
         person: &'a ReviewedPerson,
         past: Option<&PastDecision>,

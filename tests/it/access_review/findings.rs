@@ -190,6 +190,8 @@ fn grants_that_are_not_shown_are_never_told_as_certain() {
         let text = words(&world, "1234.html");
         assert!(text.contains("Vendas: somente a loja 12"), "{form:?}");
         assert_eq!(text.contains("Acesso não confirmado"), !is_shown);
+        let is_sql = matches!(form, GrantForm::Sql | GrantForm::SqlFiltered);
+        assert_eq!(text.contains("não informa quem pode exportar"), is_sql);
         if is_shown {
             continue;
         }
