@@ -64,7 +64,8 @@ function startListing(prepare) {
   function ask(text, tag) {
     search.value = text;
     if (filter) filter.value = tag;
-    limit = text ? step / 2 : step;
+    // In a long list each keystroke brings other rows, and a screenful of them is enough.
+    limit = text && rows.length > 5 * step ? step / 4 : step;
     show();
   }
 
