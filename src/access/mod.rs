@@ -1,6 +1,6 @@
 //! Who sees what: each person's effective access, how two of them compare, and policies. Pure.
 //!
-//! `docs/access-model.md` states the model and what it assumes.
+//! `docs/access.md` states the model and what it assumes.
 
 pub mod access_review;
 mod audit;
