@@ -6,6 +6,7 @@
 //! match makes the result longer, but never wrong.
 
 mod cell;
+mod entry;
 mod exception;
 mod kind;
 mod params;
@@ -21,7 +22,6 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 pub use self::cell::is_plain_cell;
-pub use self::exception::exception;
 use self::tenant::Fitting;
 pub use self::tree::{EntryName, Part, mismatches};
 use super::document::Document;

@@ -249,74 +249,100 @@ impl<'a> Source<'a> {
 
     /// Gives the entry these rows in place of those that it has.
     pub fn plan(&mut self, entry: &EntryName, proposed: &[Rows]) {
-        let first = self.first_cells(entry);
-        let mut records = Vec::new();
-        for Rows { kind, cells } in proposed {
-            let spread = cells.iter().filter(|(column, _)| !self.holds_lists(column));
-            for row in 0..spread.map(|(_, all)| all.len()).max().unwrap_or(1) {
-                let cell = |(column, all): (&String, &Vec<String>)| match self.holds_lists(column) {
-                    true => (column.clone(), all.clone()),
-                    false => (
-                        column.clone(),
-                        Vec::from_iter(all.get(row).or(all.last()).cloned()),
-                    ),
-                };
-                records.push((*kind, cells.iter().map(cell).collect::<Record>()));
-            }
-        }
-
-        // A row that has a cell of its own, such as a store, is found by it. The others are reused in order.
-        let mut spare: BTreeSet<_> = self.rows_of(entry).map(|(at, _)| at).collect();
-        let cells = self
-            .rows_of(entry)
-            .flat_map(|(at, row)| row.record.iter().map(move |cell| ((row.kind, cell), at)));
-        let by_cell = cells.into_group_map();
-        let find = |(kind, record): &(usize, Record)| {
-            let mut rows = record
-                .iter()
-                .filter_map(|cell| by_cell.get(&(Some(*kind), cell)));
-            rows.find_map(|rows| (rows.len() == 1 && spare.remove(&rows[0])).then(|| rows[0]))
-        };
-        let matches = records.iter().map(find).collect_vec();
+        let records = proposed
+            .iter()
+            .flat_map(|rows| self.records(rows))
+            .collect_vec();
+        let (replaced, first) = (self.replaced(entry, &records), self.first_cells(entry));
         let rows = records
             .into_iter()
-            .zip(matches)
-            .map(|((kind, mut record), found)| {
-                let replaces = found.or_else(|| {
-                    let of_kind = spare.iter().find(|at| self.rows[**at].kind == Some(kind));
-                    let at = *of_kind.or(spare.first())?;
-                    spare.take(&at)
-                });
+            .zip(replaced)
+            .map(|((kind, record), replaces)| {
                 let old = replaces.map(|at| &self.rows[at]);
-                let (kind, old_kind) = (&self.kinds[kind], old.and_then(|row| row.kind));
-                for (column, cell) in &kind.cells {
-                    let is_right =
-                        old_kind.is_some_and(|old| self.kinds[old].cells.get(column) == Some(cell));
-                    if !is_right && (cell.is_some() || !record.contains_key(column)) {
-                        record.insert(column.clone(), vec![cell.clone().unwrap_or_default()]);
-                    }
-                }
-                for column in &self.columns {
-                    let held = old.and_then(|row| row.record.get(column));
-                    let is_used = kind.columns.contains(column);
-                    match (record.get(column), held) {
-                        (Some(new), Some(held)) if is_same_set(new, held) => {
-                            _ = record.remove(column)
-                        }
-                        (Some(_), _) => {}
-                        (None, Some(held)) if held[..] != [""] || !is_used => {}
-                        (None, _) => {
-                            let cell = first.get(&**column).filter(|_| is_used);
-                            let cell = cell.map(|cell| cell.to_vec());
-                            let cell = cell.or(held.is_none().then(|| vec![String::new()]));
-                            record.extend(cell.map(|cell| (column.clone(), cell)));
-                        }
-                    }
-                }
+                let record = self.cells_to_write(&self.kinds[kind], record, old, &first);
                 NewRow { replaces, record }
             });
         let rows = rows.collect();
         self.plans.push((entry.clone(), rows));
+    }
+
+    /// One row with its kind, or one for each value where a cell cannot hold them all.
+    fn records(&self, Rows { kind, cells }: &Rows) -> impl Iterator<Item = (usize, Record)> {
+        let spread = cells.iter().filter(|(column, _)| !self.holds_lists(column));
+        let count = spread.map(|(_, all)| all.len()).max().unwrap_or(1);
+        (0..count).map(move |row| {
+            let cell = |(column, all): (&String, &Vec<String>)| {
+                let values = match self.holds_lists(column) {
+                    true => all.clone(),
+                    false => Vec::from_iter(all.get(row).or(all.last()).cloned()),
+                };
+                (column.clone(), values)
+            };
+            (*kind, cells.iter().map(cell).collect())
+        })
+    }
+
+    /// The row that each record takes the place of. One that has a cell of its own, such as a store,
+    /// is found by it, and the others are reused in order.
+    fn replaced(&self, entry: &EntryName, records: &[(usize, Record)]) -> Vec<Option<usize>> {
+        if !self.has(entry) {
+            return vec![None; records.len()];
+        }
+        let rows = || self.rows_of(entry);
+        let mut spare: BTreeSet<_> = rows().map(|(at, _)| at).collect();
+        let cells =
+            rows().flat_map(|(at, row)| row.record.iter().map(move |cell| ((row.kind, cell), at)));
+        let by_cell = cells.into_group_map();
+        let find = |(kind, record): &(usize, Record)| {
+            let mut alike = record
+                .iter()
+                .filter_map(|cell| by_cell.get(&(Some(*kind), cell)));
+            alike.find_map(|rows| (rows.len() == 1 && spare.remove(&rows[0])).then(|| rows[0]))
+        };
+        let mut found = records.iter().map(find).collect_vec();
+        for (slot, (kind, _)) in found
+            .iter_mut()
+            .zip(records)
+            .filter(|(slot, _)| slot.is_none())
+        {
+            let of_kind = spare.iter().find(|at| self.rows[**at].kind == Some(*kind));
+            let next = of_kind.or(spare.first()).copied();
+            *slot = next.and_then(|at| spare.take(&at));
+        }
+        found
+    }
+
+    /// Every cell of a new row, or those that change in `old`. Where `record` says nothing on a
+    /// column that is in use, the cell comes from the entry's other rows.
+    fn cells_to_write(
+        &self,
+        kind: &Kind,
+        mut record: Record,
+        old: Option<&Row>,
+        first: &BTreeMap<&str, &Vec<String>>,
+    ) -> Record {
+        let old_kind = old.and_then(|row| row.kind).map(|at| &self.kinds[at]);
+        for (column, cell) in &kind.cells {
+            let is_right = old_kind.is_some_and(|old| old.cells.get(column) == Some(cell));
+            if !is_right && (cell.is_some() || !record.contains_key(column)) {
+                record.insert(column.clone(), vec![cell.clone().unwrap_or_default()]);
+            }
+        }
+        for column in &self.columns {
+            let held = old.and_then(|row| row.record.get(column));
+            let other = first
+                .get(&**column)
+                .filter(|_| kind.columns.contains(column));
+            match (record.get(column), held, other) {
+                (Some(new), Some(held), _) if is_same_set(new, held) => _ = record.remove(column),
+                (None, _, Some(other)) if held.is_none_or(|held| held[..] == [""]) => {
+                    record.insert(column.clone(), other.to_vec());
+                }
+                (None, None, None) => _ = record.insert(column.clone(), vec![String::new()]),
+                _ => {}
+            }
+        }
+        record
     }
 
     /// Gives up the plans whose rows these are about, and returns whether there were any.

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::exception::{Revision, Sides, combine, exception, revise};
-use super::kind::Proposal;
+use super::entry::Entry;
+use super::exception::exception;
+use super::kind::{Proposal, Search};
 use super::source::{Source, Storage};
 use super::template::with_stars;
-use super::tree::{self, EntryName, Part, differing, distance, head, lines, pairs, same};
-use super::{CanWrite, Comparison, EntryEdit, Fit, NewTenant, params};
+use super::tree::{EntryName, Part, differing, distance, lines, same};
+use super::{CanWrite, Comparison, Fit, NewTenant, params};
 use crate::manifest::expand::{
-    FileKind, FleetInputs, Layer, NodeRole, Param, Piece, RowSet, UnbuiltTenant, escape,
+    FileKind, FleetInputs, Layer, Param, Piece, RowSet, UnbuiltTenant, escape,
 };
 use crate::manifest::node::{Case, Content, Node};
 use crate::manifest::write::{Yaml, deleted};
@@ -220,25 +220,18 @@ impl<'a> Fitting<'a> {
         let name = escape(name);
         let sources = self.sources.iter().enumerate();
         let sources = sources.filter(|(_, source)| source.writes(*part));
-        let search = |(at, source): (usize, &'_ Source<'a>), nearest| {
-            let search = source.search(entry, &name, None, tree);
-            Some((
-                at,
-                if nearest {
-                    search.nearest()
-                } else {
-                    search.best()
-                }?,
-            ))
+        let closest = |find: fn(&Search) -> Option<Proposal>| {
+            let each = sources.clone().filter_map(|(at, source)| {
+                Some((at, find(&source.search(entry, &name, None, tree))?))
+            });
+            each.min_by_key(|(_, proposal)| proposal.distance)
         };
-        let closest = |nearest| {
-            let found = sources.clone().filter_map(|source| search(source, nearest));
-            found.min_by_key(|(_, proposal)| proposal.distance)
-        };
-        let best = closest(false);
+        let best = closest(|search| search.best());
         let is_typical =
             (best.as_ref()).is_some_and(|(_, one)| one.distance == 0 && one.rows.len() == 1);
-        let nearest = (!is_typical).then(|| closest(true)).flatten();
+        let nearest = (!is_typical)
+            .then(|| closest(|search| search.nearest()))
+            .flatten();
         if let Some((at, one)) = nearest.as_ref().or(best.as_ref().filter(|_| is_typical)) {
             self.fit.comparisons.push(Comparison {
                 entry: entry.clone(),
@@ -329,111 +322,19 @@ impl<'a> Fitting<'a> {
         wanted: &TenantSpec,
         touched: &BTreeSet<EntryName>,
     ) -> Fit {
-        let mut edits = self.head_edits(base, current, wanted);
         for source in &self.sources {
-            self.params
-                .extend(source.param().map(|value| (source.name.clone(), value)));
+            let param = source.param().map(|value| (source.name.clone(), value));
+            self.params.extend(param);
             self.fit.sheets.extend(source.sheet_edit());
         }
-        let own = self.own.params.as_ref();
-        let mut params = Section::new(own, Case::Matters);
-        for (name, value) in &self.params {
-            params.set(name, value.clone());
-        }
-        edits.extend(params.finish("params", false));
-
-        for part in Part::ALL {
-            let case = NodeRole::Tenant.child(part.key()).case();
-            let mut section = Section::new(self.own.written.get(part.key()), case);
-            for entry @ (_, name) in touched.iter().filter(|(of, _)| *of == part) {
-                let [base, current, wanted] =
-                    [base, current, wanted].map(|spec| part.entry(spec, name));
-                let Ok(exception) = exception(part, base.as_ref(), wanted.as_ref()) else {
-                    self.fit.unfit.push(entry.clone());
-                    continue;
-                };
-                match (section.written.get(&**name), exception) {
-                    (Some((key, own)), exception) => {
-                        let sides = Sides {
-                            base: base.as_ref(),
-                            current: current.as_ref(),
-                            wanted: wanted.as_ref(),
-                            exception: exception.as_ref(),
-                        };
-                        section
-                            .revisions
-                            .push((key, revise(part.role(), own, sides)));
-                    }
-                    (None, exception) => section
-                        .added
-                        .extend(exception.map(|new| (escape(name), new))),
-                }
-            }
-            // An empty list says that there is nobody, and no list says nothing.
-            let must_stay = part.is_whole(wanted) && !part.is_whole(base);
-            edits.extend(section.finish(part.key(), must_stay));
-        }
-        self.fit.entry = edits;
+        let entry = Entry {
+            own: self.own,
+            base,
+            current,
+            wanted,
+        };
+        entry.edit(self.params, touched, &mut self.fit);
         self.fit
-    }
-
-    /// The keys that are no list of entries, such as `name`, `admins` and `keep`.
-    fn head_edits(
-        &self,
-        base: &TenantSpec,
-        current: &TenantSpec,
-        wanted: &TenantSpec,
-    ) -> Vec<EntryEdit> {
-        let [inherited, before, after] = [base, current, wanted].map(|spec| head(spec, base));
-        let mut edits = Vec::new();
-        for (key, before, after) in pairs(Some(&before), Some(&after)) {
-            let path = vec![key.to_owned()];
-            let is_written = self.own.written.get(key).is_some();
-            edits.extend(match after {
-                _ if same(before, after) => None,
-                _ if same(inherited.get(key), after) => {
-                    is_written.then_some(EntryEdit::Remove(path))
-                }
-                Some(value) => Some(EntryEdit::Set(path, value.clone())),
-                None => tree::is_list(key).then(|| EntryEdit::Set(path, Yaml::List(Vec::new()))),
-            });
-        }
-        edits
-    }
-}
-
-/// One map of the tenant's entry, such as `users`, and what is to change in it.
-struct Section<'a> {
-    own: Option<&'a Node>,
-    written: HashMap<std::borrow::Cow<'a, str>, &'a (Node, Node)>,
-    revisions: Vec<(&'a Node, Revision)>,
-    added: Vec<(String, Yaml)>,
-}
-
-impl<'a> Section<'a> {
-    fn new(own: Option<&'a Node>, case: Case) -> Self {
-        let entries = own.into_iter().flat_map(Node::entries);
-        Self {
-            own,
-            written: entries.map(|entry| (case.key(&entry.0), entry)).collect(),
-            revisions: Vec::new(),
-            added: Vec::new(),
-        }
-    }
-
-    fn set(&mut self, name: &str, value: Yaml) {
-        match self.written.get(name) {
-            Some((key, _)) => self.revisions.push((key, Revision::Replace(value))),
-            None => self.added.push((name.to_owned(), value)),
-        }
-    }
-
-    fn finish(self, key: &str, must_stay: bool) -> Vec<EntryEdit> {
-        match self.own {
-            Some(own) => combine(own, self.revisions, self.added, must_stay).under(key),
-            None if self.added.is_empty() && !must_stay => Vec::new(),
-            None => Revision::Replace(Yaml::Map(self.added)).under(key),
-        }
     }
 }
 

@@ -172,10 +172,6 @@ pub fn head(spec: &TenantSpec, base: &TenantSpec) -> Yaml {
     Yaml::fields(write::head(spec).into_iter().chain([keep]))
 }
 
-pub fn is_list(key: &str) -> bool {
-    ["admins", "keep"].contains(&key)
-}
-
 pub fn is_deleted(tree: &Yaml) -> bool {
     matches!(tree.get("deleted"), Some(Yaml::Bool(true)))
 }
