@@ -85,6 +85,8 @@ pub struct Wanted {
     pub tenants: BTreeMap<TenantKey, TenantSpec>,
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
+    /// The tenants whose grants the API does not show. That is often all, so they share a warning.
+    hiding_grants: Vec<TenantKey>,
 }
 
 /// Whether it names something that was not pulled.
@@ -121,6 +123,16 @@ pub fn wanted(surveyor: &Surveyor, survey: &Survey, options: &Options) -> Wanted
         all.tenants.extend(wanted.tenants);
         all.problems.extend(wanted.problems);
         all.warnings.extend(wanted.warnings);
+        all.hiding_grants.extend(wanted.hiding_grants);
+    }
+    if !all.hiding_grants.is_empty() {
+        let keys = crate::access::some_of(all.hiding_grants.iter());
+        let message = format!(
+            "the API does not show all grants in tenant {keys}, so edits of those are not pulled"
+        );
+        let hint = "a new person or group whose grants are not shown gets `ignore: [tables]`";
+        all.warnings
+            .push(Diagnostic::new("grants-not-shown", message).hint(hint));
     }
     all
 }
@@ -282,15 +294,7 @@ impl Puller<'_> {
                 && holder.group().is_none_or(|label| state.is_ordinary(label))
         };
         if !contents.from_receipt.is_empty() || state.holders().any(is_hidden) {
-            let message = (
-                "the API does not show all grants in ",
-                &self.declared.key,
-                ", so edits of those are not pulled",
-            );
-            let hint = "a new person or group whose grants are not shown gets `ignore: [tables]`";
-            self.wanted
-                .warnings
-                .push(Diagnostic::new("grants-not-shown", message).hint(hint));
+            self.wanted.hiding_grants.push(self.declared.key.clone());
         }
     }
 }

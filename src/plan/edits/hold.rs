@@ -165,6 +165,10 @@ impl<'a> Holds<'a> {
     /// The edits whose undoing causes one of the risks that hold `plan`.
     fn at_risk(&self, plan: &TenantPlan) -> Vec<Object> {
         let merge = self.merge;
+        let is_unread = |object: &Object| {
+            let rights = |holder: Holder| merge.left.rights(&holder);
+            (object.holder().and_then(rights)).is_some_and(|r| r.tables == Grants::Unknown)
+        };
         let (mut edits, mut unfiltered) = (Vec::new(), BTreeSet::new());
         for risk in plan.held_by() {
             let undone = self.undone.iter().cloned();
@@ -178,16 +182,27 @@ impl<'a> Holds<'a> {
                         object.login().is_some() && !object.is_in(&merge.declared)
                     }))
                 }
-                (RiskKind::BlindWrite, _) => edits.extend(undone.filter(|object| {
-                    let rights = |holder: Holder| merge.left.rights(&holder);
-                    (object.holder().and_then(rights)).is_some_and(|r| r.tables == Grants::Unknown)
-                })),
+                (RiskKind::BlindWrite, _) => edits.extend(undone.filter(is_unread)),
                 _ => {}
             }
         }
         let unfilters = |people: &BTreeSet<Login>| people.iter().any(|l| unfiltered.contains(l));
         let blamed = self.gainers.iter().filter(|(_, people)| unfilters(people));
         edits.extend(blamed.map(|(object, _)| object.clone()));
+        // An edit that shows only as SQL has no known gainers, and may hold anyone's lost filter.
+        for login in unfiltered {
+            let groups = merge
+                .live
+                .users
+                .get(login)
+                .into_iter()
+                .flat_map(|user| &user.groups);
+            let own = chain(
+                [Object::User(login.clone())],
+                groups.cloned().map(Object::Group),
+            );
+            edits.extend(own.filter(|object| self.undone.contains(object) && is_unread(object)));
+        }
         edits
     }
 

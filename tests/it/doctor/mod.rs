@@ -2,6 +2,7 @@
 
 mod connection;
 mod effects;
+mod first_day;
 mod list;
 #[cfg(unix)]
 mod scratch;
