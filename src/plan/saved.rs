@@ -131,6 +131,8 @@ struct SavedChange {
     kind: Kind,
     name: Name,
     fields: Vec<SavedField>,
+    #[serde(default)]
+    held: bool,
     digest: String,
 }
 
@@ -274,6 +276,7 @@ impl SavedTenant {
             kind: change.kind,
             name: change.name.clone(),
             fields: SavedField::all_of(change),
+            held: change.held,
             digest: change.digest(),
         };
         let people = shown.access.iter().flat_map(|line| &line.people);
@@ -296,8 +299,12 @@ impl SavedTenant {
         let digests: BTreeSet<&str> = self.changes.iter().map(|c| c.digest.as_str()).collect();
         let objects = self.changes.iter().map(|c| ((c.kind, c.name.as_str()), c));
         let objects: BTreeMap<_, _> = objects.collect();
+        // What is held reads otherwise once the rest of its object's change is sent.
+        let held = self.changes.iter().filter(|c| c.held);
+        let held: BTreeSet<_> = held.map(|c| (c.kind, &c.name)).collect();
         let moved = (tenant.changes.iter())
-            .filter(|c| !c.held && !digests.contains(c.digest().as_str()))
+            .filter(|c| !(c.held && held.contains(&(c.kind, &c.name))))
+            .filter(|c| !digests.contains(c.digest().as_str()))
             .map(|c| departure(c, objects.get(&(c.kind, c.name.as_str())).copied()));
         let how = match &moved.collect_vec()[..] {
             [] => match self.surprised(tenant, wording) {

@@ -254,7 +254,9 @@ fn a_saved_plan_sends_its_part_and_later_what_is_accepted() {
     let file = folder.path().join("plan.json");
     let file = file.to_str().unwrap();
     world.run(&["plan", "--out", file]).code(3);
-    world.run(&["apply", "--plan", file]).code(3);
+    for _ in 0..2 {
+        world.run(&["apply", "--plan", file]).code(3);
+    }
     assert_eq!(world.writes(), ["PUT /tenant/users"]);
     assert_eq!(groups_of(&world, "bia@x.com").unwrap(), "Loja 12");
 

@@ -2,15 +2,11 @@
 
 use super::*;
 
-fn forget(world: &World) {
-    std::fs::remove_dir_all(world.path().join(".horus-sync/history")).unwrap();
-}
-
 #[test]
 fn with_no_history_every_difference_is_a_change_and_the_plan_says_so() {
     let world = undoing();
     world.run(&["plan"]).code(0).never_says("no history");
-    forget(&world);
+    world.forget_history();
     Console(&world).remove("ana@x.com");
     for format in ["text", "markdown"] {
         let run = world.run(&["plan", "--format", format]).code(0);
@@ -26,7 +22,7 @@ fn with_no_history_every_difference_is_a_change_and_the_plan_says_so() {
 #[test]
 fn a_base_stands_in_for_the_history() {
     let world = undoing();
-    forget(&world);
+    world.forget_history();
     world.commit();
     Console(&world).remove("ana@x.com");
     world.edit("horus.yaml", "[Loja 12, Pessoal]", "[Loja 12]");
@@ -57,7 +53,7 @@ fn the_history_wins_over_a_base() {
 #[test]
 fn a_held_tenant_is_remembered_from_its_first_apply() {
     let world = undoing();
-    forget(&world);
+    world.forget_history();
     world.edit("horus.yaml", "{ filters: { LOJA: 15 } }", "{}");
     apply(&world, &[]).code(3);
     Console(&world).remove("caio@x.com");

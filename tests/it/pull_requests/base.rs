@@ -39,6 +39,7 @@ fn each_change_has_its_origin() {
             "eva@x.com drift"
         ]
     );
+    world.forget_history();
     world.plan(&[]).never_says("origin");
     let run = world.run(&["plan", "--base", "HEAD", "--format", "markdown"]);
     run.says("**Drift:** 2 changes are not from this revision");

@@ -223,6 +223,7 @@ users:
         });
         world.declare(stores);
         world.apply(&[]);
+        world.forget_history();
         // The first is known by its member, and the second by its rights.
         for store in [12, 13] {
             let id = world

@@ -135,6 +135,6 @@ fn an_edit_by_hand_is_undone() {
     let body = json!({ "login": "ana@x.com", "tables": [] });
     world.by_hand("1234", "PUT", "/tenant/users", body);
     assert_eq!(world.plan(&[]).changes(), ["update user ana@x.com"]);
-    world.apply(&[]);
+    world.apply(&["--allow", "undo-edit:1234:ana@x.com"]);
     assert_eq!(stored_filters(&world), ["LOJA = 12"]);
 }

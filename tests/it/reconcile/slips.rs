@@ -136,6 +136,7 @@ fn diff_does_not_vouch_for_people_whom_it_cannot_see() {
 #[test]
 fn drift_beside_an_edit_is_told() {
     let world = World::having(&STORE.replace("12", "05"));
+    world.forget_history();
     world.declare(STORE);
     world.commit();
     world.edit("horus.yaml", "[Comercial]", "[Comercial, RH]");

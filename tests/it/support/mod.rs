@@ -219,6 +219,11 @@ impl World {
         reply
     }
 
+    /// Leaves the tenants with no history, as they are before their first apply.
+    pub fn forget_history(&self) {
+        fs::remove_dir_all(self.path().join(".horus-sync/history")).unwrap();
+    }
+
     /// The writes since the log was cleared, as `PUT /tenant/users`.
     pub fn writes(&self) -> Vec<String> {
         self.sandbox
