@@ -145,6 +145,9 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
         writeln!(out, "{YELLOW}Accepted:{YELLOW:#} {}", clean(&message))?;
     }
     held(out, tenant, context)?;
+    if tenant.can_pull_held_edits() {
+        writeln!(out, "{}", words::PULL_EDITS)?;
+    }
     if tenant.is_held_by_edits() && tenant.has_writes() {
         writeln!(out, "Only the held changes wait: apply sends the others.")?;
     }

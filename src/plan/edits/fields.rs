@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use crate::model::{
     Catalogue, Datamart, DatamartGrant, Filters, Functions, Grant, Grants, Group, Holder,
-    HolderKind, Index, Login, Name, Rights, State, Table, User, is_dangling,
+    HolderKind, Index, Login, Name, Rights, State, Table, Test, User,
 };
 use crate::plan::input::Job;
 use crate::plan::resolve::Resolved;
@@ -66,6 +66,10 @@ impl<T> Sides<T> {
         hidden.unwrap_or(&self.live)
     }
 
+    fn last_seen(&self) -> &T {
+        self.edited.as_ref().unwrap_or(&self.agreed)
+    }
+
     fn all(&self) -> impl Iterator<Item = &T> {
         chain([&self.agreed, &self.live, &self.declared], &self.edited)
     }
@@ -99,7 +103,7 @@ pub(super) struct FieldMerger<'a> {
 }
 
 impl FieldMerger<'_> {
-    /// `is_broken` says that a template has replaced a column which the live value names.
+    /// `is_broken` says that the live value differs only because a template replaced a column.
     fn find<T: PartialEq>(&self, sides: &Sides<T>, is_broken: bool) -> Option<Edit> {
         let is_conflict = sides.declared != sides.agreed;
         let is_hidden = is_broken || sides.sent.contains(&sides.live);
@@ -245,7 +249,7 @@ impl FieldMerger<'_> {
             return Some(self.grant_parts(table, &grants));
         }
         let same = sides.map(|grant| grant.map(|grant| canonical(table, grant)));
-        let edit = self.find(&same, sides.live.is_some_and(|grant| is_broken(grant)));
+        let edit = self.find(&same, is_broken(table, &sides.map(|g| g.map(Arc::as_ref))));
         let edit = edit.map(|edit| Edit {
             // A removal wins over a change to the fields of what is removed.
             is_conflict: edit.is_conflict && sides.console(edit).is_some(),
@@ -257,8 +261,13 @@ impl FieldMerger<'_> {
     fn grant_parts(&self, table: &Table, sides: &Sides<&Arc<Grant>>) -> Arc<Grant> {
         let (filters, hidden) = (sides.map(|g| &g.filters), sides.map(|g| &g.hide_columns));
         let same = filters.map(|filters| table.canonical(filters));
-        let filter_edit = self.find(&same, has_broken_filter(filters.live));
-        let hidden_edit = self.find(&hidden, hidden.live.iter().any(is_dangling));
+        let lacks = |column: &Name| table.columns.get(column).is_none();
+        let filter_broke = filters.live.iter().any(|filter| lacks(&filter.column))
+            && tests(filters.live) == tests(filters.last_seen());
+        let hidden_broke =
+            hidden.live.iter().any(lacks) && hidden.live.len() == hidden.last_seen().len();
+        let filter_edit = self.find(&same, filter_broke);
+        let hidden_edit = self.find(&hidden, hidden_broke);
         Arc::new(Grant {
             filters: (*self.pick(&filters, filter_edit)).clone(),
             hide_columns: (*self.pick(&hidden, hidden_edit)).clone(),
@@ -301,10 +310,9 @@ impl FieldMerger<'_> {
             let allowed = true;
             return Some(DatamartGrant { allowed, grant });
         }
-        let edit = self.find(
-            &sides,
-            sides.live.is_some_and(|held| is_broken(&held.grant)),
-        );
+        let is_broken = is_broken(table, &sides.map(|held| held.map(|held| &*held.grant)))
+            && sides.live.map(|held| held.allowed) == sides.last_seen().map(|held| held.allowed);
+        let edit = self.find(&sides, is_broken);
         let is_changed = || match (sides.agreed, sides.declared) {
             // It is not declared, and the block is how a grant is taken away.
             (old, _) if self.resolved.is_revoked(datamart, key) => {
@@ -342,10 +350,21 @@ fn canonical(table: &Table, grant: &Grant) -> Grant {
     }
 }
 
-fn has_broken_filter(filters: &Filters) -> bool {
-    filters.iter().any(|filter| is_dangling(&filter.column))
+/// What is left to compare of filters whose columns may have been replaced.
+fn tests(filters: &Filters) -> Vec<&Test> {
+    filters.iter().map(|filter| &filter.test).sorted().collect()
 }
 
-fn is_broken(grant: &Grant) -> bool {
-    has_broken_filter(&grant.filters) || grant.hide_columns.iter().any(is_dangling)
+/// Whether the live grant names a column that is gone, and is otherwise as it was last seen.
+fn is_broken(table: &Table, sides: &Sides<Option<&Grant>>) -> bool {
+    sides
+        .live
+        .zip(*sides.last_seen())
+        .is_some_and(|(live, seen)| {
+            let filtered = live.filters.iter().map(|filter| &filter.column);
+            let rest = |g: &Grant| (g.hide_columns.len(), g.export, g.show_unlinked, g.expires);
+            chain(filtered, &live.hide_columns).any(|column| table.columns.get(column).is_none())
+                && tests(&live.filters) == tests(&seen.filters)
+                && rest(live) == rest(seen)
+        })
 }

@@ -26,6 +26,12 @@ impl TenantPlan {
         });
     }
 
+    /// Whether the manifests could take over an edit that is held, and so end the hold.
+    pub fn can_pull_held_edits(&self) -> bool {
+        let is_drift = |change: &Change| change.held && change.origin == Some(Origin::Drift);
+        self.changes.iter().any(is_drift)
+    }
+
     /// The edits that stay under `console_edits: keep`.
     pub fn kept_edits(&self) -> impl Iterator<Item = &Change> {
         let kept = self

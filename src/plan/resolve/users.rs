@@ -31,7 +31,11 @@ pub(super) fn resolve(
             if old.is_some_and(|old| old.name.is_some() && old.name != user.name) {
                 renamed.push(login);
             } else if old.is_none() && user.name.is_some() && !job.is_offline() {
-                named.push(login);
+                // Someone whom the console removed has that name already.
+                let agreed = job.observed.agreed.and_then(|all| all.users.get(login));
+                if agreed.is_none_or(|agreed| agreed.value.name != user.name) {
+                    named.push(login);
+                }
             }
             users.push((login.clone(), user));
         }

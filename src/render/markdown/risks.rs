@@ -8,7 +8,7 @@ use super::escape::{code, prose};
 use super::tenants::{InTenant, gather};
 use crate::access::some_of;
 use crate::model::{Risk, RiskObject};
-use crate::plan::Plan;
+use crate::plan::{Plan, TenantPlan};
 use crate::render::{Context, count, words};
 
 /// Up to this many reasons for one kind of risk are all shown, however many tenants have them.
@@ -44,7 +44,11 @@ pub fn section(plan: &Plan, context: Context, budget: &mut Budget) -> String {
         }
         false => "",
     };
-    list("Risks", &bullets) + &paste(&lines) + note
+    let pull = match plan.tenants.iter().any(TenantPlan::can_pull_held_edits) {
+        true => format!("{}\n\n", words::PULL_EDITS),
+        false => String::new(),
+    };
+    list("Risks", &bullets) + &paste(&lines) + note + &pull
 }
 
 /// The entry that accepts the risk, unless that is its own token.

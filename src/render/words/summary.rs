@@ -41,6 +41,9 @@ pub fn totals(plan: &Plan) -> String {
     }
 }
 
+pub const PULL_EDITS: &str =
+    "If the console is right, accept nothing: `horus-sync pull` puts its edits in the manifests.";
+
 pub const KEPT_EDITS: &str = "Console edits that stay";
 
 /// Says where a console edit would pass for a change, if any tenant has such changes.

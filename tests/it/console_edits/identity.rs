@@ -142,3 +142,14 @@ fn what_leaves_the_product_is_no_edit() {
     );
     world.assert_converged();
 }
+
+#[test]
+fn an_edit_of_a_filter_is_seen_after_its_column_has_left() {
+    let world = undoing();
+    Console(&world).edit("LOJA: 12", "LOJA: 12, REPRESENTANTE: 7");
+    world.sandbox.drop_column("1234", "Vendas", "LOJA").unwrap();
+    let text = world.read("horus.yaml");
+    world.write("horus.yaml", text.replace("LOJA", "REPRESENTANTE"));
+    let run = world.plan(&["--allow=unfilter:*"]).code(3);
+    assert_eq!(edits(&run), ["held update group Loja 12"]);
+}

@@ -187,6 +187,9 @@ fn a_removal_that_someone_else_made_first_is_done() {
 fn two_groups_with_the_declared_name_are_an_error_and_neither_is_touched() {
     let world = applied(Forms::default(), ONE_GROUP);
     let twin = world.by_hand("1234", "POST", "/tenant/groups", json!({ "nome": "Loja" }));
+    // The history knows the declared one by its id, and holds the deletion of the other.
+    world.run(&["plan"]).code(3).says("delete-group");
+    world.forget_history();
     apply(&world, &[])
         .code(1)
         .says(&format!("Loja (id {})", twin["id"]));
