@@ -17,6 +17,7 @@ mod import;
 mod measure;
 mod peer;
 mod planner;
+mod pull;
 mod review;
 mod rig;
 mod shape;
@@ -32,6 +33,7 @@ const PARTS: &[(&str, fn())] = &[
     ("report", goals::report_and_order),
     ("offline", goals::offline),
     ("fleet", goals::fleet),
+    ("pull", pull::beyond_plan),
     ("review", review::fleet),
     ("page", review::page),
     ("history", history::costs),

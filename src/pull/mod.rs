@@ -19,7 +19,7 @@ use self::wanted::{Rewrite, States};
 use crate::access::some_of;
 use crate::history::When;
 use crate::model::{
-    DeclaredTenant, Diagnostic, Grants, Holder, Login, Name, Pattern, Rights, State,
+    Decision, DeclaredTenant, Diagnostic, Grants, Holder, Login, Name, Pattern, Rights, State,
     TenantContents, TenantKey, TenantSpec,
 };
 use crate::observe::Observation;
@@ -198,7 +198,10 @@ impl Puller<'_> {
             live: &merge.live,
             target,
         };
-        let held = self.held(states);
+        let mut held = self.held(states);
+        if is_blind {
+            held.extend(self.removed_by_review(states));
+        }
         let desired = self.surveyor.desired();
         let rewrite = Rewrite::new(
             desired,
@@ -223,6 +226,37 @@ impl Puller<'_> {
                 .warnings
                 .push(Diagnostic::new("no-history", message).hint(hint));
         }
+    }
+
+    /// With no history, a removal that waits for `apply` looks like a person whom the console added.
+    fn removed_by_review(&mut self, states: States) -> Vec<Object> {
+        let key = &self.declared.key;
+        let decisions = self
+            .surveyor
+            .desired()
+            .decisions
+            .get(key)
+            .into_iter()
+            .flatten();
+        let waiting = decisions.filter(|(login, decision)| {
+            decision.is_removal()
+                && self.options.scope.takes_user(login)
+                && states.live.users.contains_key(*login)
+                && !states.declared.users.contains_key(*login)
+        });
+        let refuse = |(login, decision): (&Login, &Decision)| {
+            let message = (
+                format!("cannot pull user {login} of "),
+                key,
+                ": a review has decided to remove them",
+            );
+            let problem = Diagnostic::new("not-pulled", message).at(&decision.at);
+            self.wanted
+                .problems
+                .push(problem.hint("`horus-sync apply` removes them"));
+            Object::User(login.clone())
+        };
+        waiting.map(refuse).collect()
     }
 
     /// What `--skip-held` leaves out, each with a warning.

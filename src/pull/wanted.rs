@@ -8,9 +8,9 @@ use super::removal;
 use super::spelling::{Reason, Spelling, both};
 use crate::manifest::Speller;
 use crate::model::{
-    Catalogue, Decision, Declared, DeclaredTenant, Desired, Diagnostic, Group, GroupKind,
-    GroupSpec, Holder, Index, Located, Login, Name, Names, Rights, RightsSpec, State, TenantSpec,
-    User, UserSpec, fold,
+    Catalogue, Declared, DeclaredTenant, Desired, Diagnostic, Group, GroupKind, GroupSpec, Holder,
+    Index, Located, Login, Name, Names, Rights, RightsSpec, State, TenantSpec, User, UserSpec,
+    fold,
 };
 
 use crate::plan::Object;
@@ -21,7 +21,6 @@ const NO_GROUP: Reason = "they are in a group that the manifests cannot name";
 const ODD_FUNCTIONS: Reason = "it has a function right without read";
 const NEVER_SHOWN: Reason = "the API never showed its grants";
 const HAS_LEFT: Reason = "they have left, by `until` or by `settings.offboard`";
-const REMOVED_BY_REVIEW: Reason = "a review has decided to remove them";
 
 /// Three states of a tenant. A group has the same label in all of them.
 #[derive(Clone, Copy)]
@@ -307,7 +306,6 @@ impl<'a> Rewrite<'a> {
                 (spec, Some(from))
             }
             None if self.has_left(login) => return Err(HAS_LEFT),
-            None if self.is_removed_by_review(login) => return Err(REMOVED_BY_REVIEW),
             None if !Speller::can_write(login) => return Err(NO_LOGIN),
             None => {
                 let is_own = |name: &Name| {
@@ -348,13 +346,6 @@ impl<'a> Rewrite<'a> {
 
     fn has_left(&self, login: &Login) -> bool {
         self.tenant.past_until.contains(login) || self.desired.protect.offboarded(login).is_some()
-    }
-
-    fn is_removed_by_review(&self, login: &Login) -> bool {
-        let decisions = self.desired.decisions.get(&self.tenant.key);
-        decisions
-            .and_then(|all| all.get(login))
-            .is_some_and(Decision::is_removal)
     }
 
     /// Wherever a group is named, it gets its new name, or is left out if it is gone.
