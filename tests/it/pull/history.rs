@@ -150,7 +150,18 @@ fn at_restores_an_earlier_state() {
     let renamed = "    groups:\n      Regionais: { deleted: true }\n      Sul: { previously: [Regionais], desks: [Comercial] }\n    users: { davi@x.com: { groups: [Sul] } }\n";
     world.write("t1.yaml", format!("{TENANT}{renamed}"));
     world.apply(&["--allow", "unfilter:*"]);
-    insta::assert_snapshot!(pulled(&world, &["--at", &then]), @"");
+    insta::assert_snapshot!(pulled(&world, &["--at", &then]), @r"
+    people/t1.csv
+    -Eva;eva@x.com;Diretor;;201
+    -Bia;bia@x.com;Diretor;01;202
+    +Bia;bia@x.com;Gerente;01;202
+    +Ana;ana@x.com;Diretor;;
+    t1.yaml
+    -      Regionais: { deleted: true }
+    -      Sul: { previously: [Regionais], desks: [Comercial] }
+    -    users: { davi@x.com: { groups: [Sul] } }
+    +      Regionais: { previously: [Sul] }
+    ");
     world.apply(&["--allow", "unfilter:*"]);
     let after = world.snapshot("t1").users;
     assert!(before.keys().eq(after.keys()));

@@ -261,6 +261,6 @@ fn a_list_of_maps_is_edited_like_a_file() {
     t1.yaml
     -          loja: 01
     +          loja: 02
-    +        - { email: eva@x.com, loja: "01", nome: Eva, perfil: Gerente }
+    +        - { email: eva@x.com, nome: Eva, perfil: Gerente, loja: "01" }
     "#);
 }
