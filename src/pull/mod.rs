@@ -85,8 +85,32 @@ pub struct Wanted {
     pub tenants: BTreeMap<TenantKey, TenantSpec>,
     pub problems: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
-    /// The tenants whose grants the API does not show. That is often all, so they share a warning.
-    hiding_grants: Vec<TenantKey>,
+    /// Each of these two gets one warning for all its tenants.
+    without_history: Vec<TenantKey>,
+    with_hidden_grants: Vec<TenantKey>,
+}
+
+impl Wanted {
+    fn warn_of_limits(&mut self) {
+        if !self.without_history.is_empty() {
+            let tenants = some_of(self.without_history.iter());
+            let message = format!(
+                "there is no history of tenant {tenants}, so every difference is taken from HorusBI"
+            );
+            let hint = "check that this undoes no change that waits to be applied";
+            self.warnings
+                .push(Diagnostic::new("no-history", message).hint(hint));
+        }
+        if !self.with_hidden_grants.is_empty() {
+            let tenants = some_of(self.with_hidden_grants.iter());
+            let message = format!(
+                "the API does not show all grants in tenant {tenants}, so edits of those are not pulled"
+            );
+            let hint = "a new person or group whose grants are not shown gets `ignore: [tables]`";
+            self.warnings
+                .push(Diagnostic::new("grants-not-shown", message).hint(hint));
+        }
+    }
 }
 
 /// Whether it names something that was not pulled.
@@ -123,17 +147,10 @@ pub fn wanted(surveyor: &Surveyor, survey: &Survey, options: &Options) -> Wanted
         all.tenants.extend(wanted.tenants);
         all.problems.extend(wanted.problems);
         all.warnings.extend(wanted.warnings);
-        all.hiding_grants.extend(wanted.hiding_grants);
+        all.without_history.extend(wanted.without_history);
+        all.with_hidden_grants.extend(wanted.with_hidden_grants);
     }
-    if !all.hiding_grants.is_empty() {
-        let keys = crate::access::some_of(all.hiding_grants.iter());
-        let message = format!(
-            "the API does not show all grants in tenant {keys}, so edits of those are not pulled"
-        );
-        let hint = "a new person or group whose grants are not shown gets `ignore: [tables]`";
-        all.warnings
-            .push(Diagnostic::new("grants-not-shown", message).hint(hint));
-    }
+    all.warn_of_limits();
     all
 }
 
@@ -170,7 +187,9 @@ impl Puller<'_> {
             None if merge.has_baseline => merge.with_all_edits(),
             None => as_shown(merge, contents),
         };
-        self.warn_of_hidden_grants(contents);
+        if has_hidden_grants(contents) {
+            self.wanted.with_hidden_grants.push(plan.key.clone());
+        }
         if target != merge.declared {
             self.rewrite(merge, contents, &target);
         }
@@ -216,16 +235,9 @@ impl Puller<'_> {
             return;
         }
         self.wanted.tenants.insert(declared.key.clone(), spec);
-        if is_blind {
-            let message = (
-                &declared.key,
-                " has no history, so every difference is taken from HorusBI",
-            );
-            let hint = "check that this undoes no change that waits to be applied";
-            self.wanted
-                .warnings
-                .push(Diagnostic::new("no-history", message).hint(hint));
-        }
+        self.wanted
+            .without_history
+            .extend(is_blind.then(|| declared.key.clone()));
     }
 
     /// With no history, a removal that waits for `apply` looks like a person whom the console added.
@@ -320,17 +332,15 @@ impl Puller<'_> {
             false => self.wanted.warnings.push(problem),
         }
     }
+}
 
-    fn warn_of_hidden_grants(&mut self, contents: &TenantContents) {
-        let state = &contents.state;
-        let is_hidden = |(holder, rights): (Holder, &Rights)| {
-            rights.tables == Grants::Unknown
-                && holder.group().is_none_or(|label| state.is_ordinary(label))
-        };
-        if !contents.from_receipt.is_empty() || state.holders().any(is_hidden) {
-            self.wanted.hiding_grants.push(self.declared.key.clone());
-        }
-    }
+fn has_hidden_grants(contents: &TenantContents) -> bool {
+    let state = &contents.state;
+    let is_hidden = |(holder, rights): (Holder, &Rights)| {
+        rights.tables == Grants::Unknown
+            && holder.group().is_none_or(|label| state.is_ordinary(label))
+    };
+    !contents.from_receipt.is_empty() || state.holders().any(is_hidden)
 }
 
 /// The live state without the grants that come from receipts, since those say only what was sent.

@@ -51,7 +51,7 @@ impl Entry<'_> {
                 fit.unfit.push((part, name.to_owned()));
                 continue;
             };
-            let Some((key, own)) = section.written.get(name) else {
+            let Some((key, own)) = section.written.get(&*escape(name)) else {
                 section
                     .added
                     .extend(exception.map(|new| (escape(name), new)));

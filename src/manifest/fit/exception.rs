@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::EntryEdit;
 use super::tree::{HARMLESS, Part, child, is_deleted, is_leaf, pairs, same, texts};
-use crate::manifest::expand::{NodeRole, escape};
+use crate::manifest::expand::NodeRole;
 use crate::manifest::node::Node;
 use crate::manifest::read;
 use crate::manifest::write::{Yaml, deleted};
@@ -138,7 +138,7 @@ pub fn revise(role: NodeRole, own: &Node, sides: Sides) -> Revision {
     };
     let [bases, currents, wanteds, mut exceptions] = [base, current, wanted, exception].map(index);
     let revisions = own.entries().iter().map(|(key, inner)| {
-        let name = escape(&role.case().key(key));
+        let name = role.case().key(key);
         let side = |tree: Option<_>, index: &HashMap<_, _>| match (role, &*name) {
             (NodeRole::Grant, SHOW_UNLINKED) => tree.map(show_unlinked),
             _ => index.get(&*name).copied(),

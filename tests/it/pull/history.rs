@@ -42,7 +42,7 @@ fn with_no_history_it_takes_all_that_horusbi_has_and_says_so() {
     world.edit("people/t1.csv", "Gerente;01", "Gerente;02");
     run(&world, &["--dry-run"])
         .code(0)
-        .says("tenant t1 has no history");
+        .says("no history of tenant t1");
     pull(&world);
     assert_eq!(world.read("people/t1.csv"), PEOPLE);
 }
@@ -273,7 +273,7 @@ fn grants_that_the_api_does_not_show_are_never_guessed() {
             json!({ "name": "Eva", "groups": ["Regionais"], "tables": tables }),
         );
         let before = world.snapshot("t1").users;
-        let is_hidden = grants == GrantForm::Absent;
+        let is_hidden = !matches!(grants, GrantForm::Structured | GrantForm::Verbose);
         // Where the grants are hidden, the plan asks to send them again.
         let made = if is_hidden {
             pulled(&world, &[])

@@ -43,6 +43,7 @@ const COMMANDS: &[&[&str]] = &[
     &["apply", "--plan", "plan.json"],
     &["apply", "--yes", "--resend", "--load"],
     &["apply", "--yes", "--sandbox"],
+    &["pull"],
     &["snapshot"],
     &["history"],
     &["access", "--at=2999-01-01"],
