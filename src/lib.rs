@@ -1,4 +1,4 @@
-//! Access as code for HorusBI. `docs/architecture.md` says how the modules fit together.
+//! Access as code for HorusBI. `docs/contributing.md` says how the modules fit together.
 
 pub mod access;
 pub mod api;

@@ -101,9 +101,9 @@ impl Finding<'_> {
             .hint("HorusBI has no OR: for several values, give one filter with `in`"),
             Self::Expires { table } => Diagnostic::new(
                 "filter-expires",
-                format!("past its `expires`, a filter on {table} stops limiting {people}, who can still open the table"),
+                format!("after its `expires`, a filter on {table} stops limiting {people}, who can still open the table"),
             )
-            .hint("an expired grant takes its filter with it: remove the desk by then, or drop `expires`"),
+            .hint("when a grant expires, its filter ends too: remove the desk by then, or remove `expires`"),
             Self::AloneUnfiltered { table, group } => Diagnostic::new(
                 "alone-unfiltered",
                 format!("{people} is the only member of {group} who sees all rows of {table}"),

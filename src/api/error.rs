@@ -111,7 +111,7 @@ impl Fault {
             Self::NoConnection(cause) => cause.code_and_hint(),
             Self::Timeout(_) => (
                 "api-timeout",
-                "run again, with a longer --timeout if need be",
+                "run again, with a longer --timeout if this repeats",
             ),
             Self::Cut | Self::Server(_) | Self::Inconsistent(_) => ("api-failed", "run again"),
             Self::WebPage(500..) => ("api-failed", "run again"),
@@ -119,7 +119,7 @@ impl Fault {
             Self::WebPage(_) | Self::Unreadable { .. } => ("api-unreadable", CHECK_ADDRESS),
             Self::Misshapen { .. } | Self::TooLong => (
                 "api-unreadable",
-                "check the API address; if it is right, tell HorusBI support of this answer",
+                "check the API address; if it is right, tell HorusBI support about this answer",
             ),
             Self::TokenRefused(_) => (
                 "token-refused",

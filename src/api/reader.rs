@@ -138,7 +138,8 @@ impl Reader {
         };
         let (users, groups) = try_join(of("user"), of("group")).await?;
         let grants = users.into_iter().chain(groups).map(|grant| grant.record());
-        let nobody = || Fault::Inconsistent(format!("a grant in datamart {id} has no holder"));
+        let nobody =
+            || Fault::Inconsistent(format!("a grant in datamart {id} names no user or group"));
         Ok(grants.collect::<Option<_>>().ok_or_else(nobody)?)
     }
 

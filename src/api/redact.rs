@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use crate::model::Secret;
 
-const WITHHELD: &str = "(its message is withheld, since it may hold a secret)";
+const WITHHELD: &str = "(its message is not shown, since it may hold a secret)";
 const MOST_CHARS: usize = 300;
 /// So many letters and digits in a row, shared with a secret, count as an echo of it.
 const SHARED_RUN: usize = 8;

@@ -43,7 +43,7 @@ fn stop_those_who_wait_in_vain(plan: &mut Plan) -> bool {
         if let Some(giver) = (tenant.steps.name_from.as_ref()).filter(|k| stopped.contains(*k)) {
             let words = format!(" cannot take the name of tenant {giver}, which is stopped");
             let problem = Diagnostic::new("name-taken", (&tenant.key, words));
-            let hint = "settle what stops that tenant, then apply again";
+            let hint = "fix what stops that tenant, then apply again";
             tenant.problems.push(problem.hint(hint));
             stops_any = true;
         }

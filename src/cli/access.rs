@@ -22,7 +22,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     manifests: Manifests,
-    /// Only this person; may be a glob
+    /// Only this person. Can be a pattern such as 'ana@*'
     #[arg(long, value_name = "LOGIN")]
     user: Option<Pattern>,
     /// Only those who can see this table

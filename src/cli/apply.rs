@@ -17,7 +17,7 @@ use crate::plan::{Plan, SavedPlan, TenantPlan};
 use crate::render::diagnostics::{self, GroupedDiagnostic};
 use crate::render::{self, Verb, count};
 
-/// Show the plan, ask, write in a safe order, and read back
+/// Show the plan, ask for confirmation, write in a safe order, and check the result
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -27,10 +27,10 @@ Examples:
   horus-sync apply --tenant 1234 --load")]
 #[command(mut_arg("deadline", |deadline| deadline.requires("load")))]
 pub struct Args {
-    /// Do not ask. This accepts no risk
+    /// Do not ask for confirmation. A change that has a risk is still held
     #[arg(short, long)]
     yes: bool,
-    /// Without asking, apply what `plan --out` saved; a tenant that has other changes is refused
+    /// Apply what `plan --out` saved, without asking. A tenant whose changes are now different is refused
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// Send only the removals of people that `deleted`, `until` and `offboard` ask for

@@ -28,7 +28,7 @@ pub struct Args {
     /// The folder of manifests. Only --scratch needs it, for settings.protect.users and the receipts
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// Also try the assumptions by writing to this tenant, which must have no real people
+    /// Also test the assumptions by writing to this tenant, which must have no real people
     #[arg(long, value_name = "KEY", requires = "login")]
     scratch: Option<TenantKey>,
     /// An address of yours, which is added to the scratch tenant and removed again

@@ -111,7 +111,7 @@ impl Manifests {
 
 #[derive(Debug, Default, clap::Args)]
 pub struct TenantFlag {
-    /// Only this tenant; repeatable, and may be a glob
+    /// Only this tenant. Can be repeated, and can be a pattern such as '12*'
     #[arg(long = "tenant", value_name = "KEY")]
     patterns: Vec<Pattern>,
 }

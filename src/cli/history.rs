@@ -10,7 +10,7 @@ use crate::model::Pattern;
 use crate::render::history as render;
 use crate::survey::past::{self, Timeline};
 
-/// Say what changed, when, through whom, and who saw more or less for it. It needs no token
+/// Show what changed and when, where each change came from, and who saw more or less. This needs no token
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -19,7 +19,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     manifests: Manifests,
-    /// Only what concerns this person; may be a glob
+    /// Only what concerns this person. Can be a pattern such as 'ana@*'
     #[arg(long, value_name = "LOGIN")]
     user: Option<Pattern>,
     /// Only from this time on: an RFC 3339 time, or the start of a UTC date

@@ -17,7 +17,7 @@ use crate::observe::{FunctionsOf, ReadOptions};
 use crate::render::{self, clean, count};
 use crate::survey::import;
 
-/// Write manifests for the tenants that already exist, with what they share as blueprints
+/// Write manifests for the tenants that already exist. What they have in common goes into blueprints
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -31,7 +31,7 @@ pub struct Args {
     /// Also write variables and credentials, except whatever looks like a secret
     #[arg(long)]
     with_values: bool,
-    /// Also write each group's function rights, at one more request a group
+    /// Also write each group's function rights. This costs one more request for each group
     #[arg(long)]
     with_functions: bool,
     #[command(flatten)]

@@ -18,7 +18,7 @@ use crate::render::clean;
 const TENANT: &str = "tenants/1234.yaml";
 const SCRIPT: &str = ".horus/pipeline.sh";
 
-/// Start a repository of manifests, or add a pipeline to one; no file is ever overwritten
+/// Start a repository of manifests, or add a pipeline to one. No file is overwritten
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  horus-sync init access && horus-sync apply access --sandbox\n  horus-sync init --ci github"
@@ -27,7 +27,7 @@ pub struct Args {
     /// The folder to write in
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// Also write a pipeline that reviews, applies, and each night removes leavers and checks for drift
+    /// Also write a pipeline that reviews, applies, and each night removes people who have left and looks for console edits
     #[arg(long, value_enum, value_name = "HOST")]
     ci: Option<Host>,
 }

@@ -45,7 +45,7 @@ pub struct Args {
 
 #[derive(Debug, clap::Args)]
 pub struct Deadline {
-    /// How long to follow loads. They go on after it, and the command fails
+    /// How long to wait for loads. After that time the command fails, and the loads continue
     #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u64).range(1..=604_800))]
     deadline: u64,
 }

@@ -15,7 +15,7 @@ use crate::plan::FORMAT;
 use crate::render;
 use crate::survey::Found;
 
-/// Print a link that opens the dashboards as one person. It is their login for an hour
+/// Print a link that opens the dashboards as one person. Whoever has the link can sign in as them for an hour
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

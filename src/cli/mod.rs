@@ -55,11 +55,11 @@ Example:
 
 Environment:
   HORUS_CLIENT_TOKEN   The vendor's token, for every tenant
-  HORUS_TENANT_TOKEN   One tenant's token, for its people alone
+  HORUS_TENANT_TOKEN   One tenant's token, which reaches only that tenant
   HORUS_SECRET_NAME    The value of `{ secret: NAME }`
 
 Exit codes:
-  0 done, 1 error, 2 changes pending (with --detailed-exitcode), 3 held for consent"
+  0 done, 1 error, 2 changes pending (with --detailed-exitcode), 3 a risk must be accepted first"
 )]
 pub struct Cli {
     #[command(subcommand)]

@@ -13,7 +13,7 @@ use super::survey::Scope;
 use crate::plan::Plan;
 use crate::render::{self, Verb};
 
-/// Read the platform, and show who will see what and everything that apply may send
+/// Compare the manifests with HorusBI, and show who will see what. This writes nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -38,7 +38,7 @@ pub struct Args {
     /// The language of the pages
     #[arg(long, value_enum, ignore_case = true, default_value_t = Language::Portuguese)]
     lang: Language,
-    /// A seat is idle after so many days with no login
+    /// Report people who have not signed in for this many days
     #[arg(long, value_name = "DAYS", default_value_t = 90)]
     idle: u16,
     /// Also find who sees more than at this time in the history: a UTC date, or an RFC 3339 time

@@ -16,7 +16,7 @@ use crate::sandbox::product::{
 };
 use crate::sandbox::{FaultRule, Options, Sandbox};
 
-/// Serve the stand-in for HorusBI on loopback, printing its address and token
+/// Run a simulated HorusBI on this machine, and print its address and token
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  horus-sync sandbox --port 8080 --latency 50 --grants sql")]
 pub struct Args {

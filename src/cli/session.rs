@@ -30,10 +30,10 @@ pub struct Connection {
     /// The API's address, /v1 included
     #[arg(long, value_name = "URL", env = "HORUS_API_URL", hide_env_values = true, default_value = DEFAULT_ADDRESS)]
     api_url: String,
-    /// Use the built-in stand-in for HorusBI, whatever address and token are set
+    /// Use the built-in simulated HorusBI, and ignore the address and the token
     #[arg(long)]
     pub sandbox: bool,
-    /// Requests in flight at once
+    /// How many requests to send at the same time
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: u16,
     /// Time allowed for each request; creating a tenant or applying a template gets 10 minutes
@@ -42,7 +42,7 @@ pub struct Connection {
     /// How long to go on trying while the API is down or asks for fewer requests
     #[arg(long, value_name = "SECONDS", env = "HORUS_RETRY_FOR", hide_env_values = true, default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     retry_for: u64,
-    /// Where receipts are kept [default: .horus-sync/receipts.json beside the manifests]
+    /// The file that records what was sent and cannot be read back [default: .horus-sync/receipts.json beside the manifests]
     #[arg(long, value_name = "FILE")]
     receipts: Option<PathBuf>,
     /// Where the history is kept [default: the folder `history` beside the receipts]

@@ -22,7 +22,7 @@ async fn watch(first: impl Future<Output = ()>, flag: Cancel) -> io::Result<()> 
     let second = stop()?;
     writeln!(
         stderr(),
-        "Stopping after the requests in flight. Ctrl-C again to stop now."
+        "Stopping when the requests already sent have finished. Press Ctrl-C again to stop now."
     )?;
     second.await;
     std::process::exit(1)

@@ -8,7 +8,7 @@ use super::session::{Connection, Planning};
 use crate::render;
 use crate::survey::snapshot::{self, Snapshot};
 
-/// Read every tenant, unmanaged ones too, and record in the history what changed
+/// Read every tenant, even those in no manifest, and record what changed in the history
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -15,13 +15,13 @@ use crate::survey::{Leavers, Selection, Survey, Unmanaged};
 pub struct Scope {
     #[command(flatten)]
     pub manifests: Manifests,
-    /// Tell this change from drift, by a Git revision or a folder of earlier manifests
+    /// The Git revision or folder of the earlier manifests, to separate this change from edits made in the console
     #[arg(long, value_name = "REV")]
     base: Option<String>,
-    /// Read only the tenants whose expanded manifest differs from the base
+    /// Read only the tenants that changed since --base, blueprints included
     #[arg(long, requires = "base")]
     changed: bool,
-    /// Send again everything that cannot be read back, whatever the receipts say
+    /// Send again the secrets and grants that the API does not show, even if they were sent before
     #[arg(long)]
     resend: bool,
     #[command(flatten)]

@@ -12,7 +12,7 @@ use super::{output, prompt, signal};
 use crate::render::{self, Verb, count};
 use crate::upgrade::{Previewer, Upgrader, Upgrades};
 
-/// Move tenants to their manifest's template version: template, then access, then reload
+/// Install the template version that the manifests name, then write the access, then reload the tables
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,7 +28,7 @@ pub struct Args {
     /// Show what would be done, and stop
     #[arg(long, conflicts_with = "yes")]
     dry_run: bool,
-    /// Do not ask. This accepts no risk
+    /// Do not ask for confirmation. A change that has a risk is still held
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use crate::plan::offline;
 use crate::render::diagnostics::{self, GroupedDiagnostic, Severity};
 use crate::render::{self, count};
 
-/// Run every check that needs no API, and report all problems at once
+/// Check the manifests and report all their problems. This needs no token
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  horus-sync validate\n  horus-sync validate examples/fleet --tenant 1234 --show"

@@ -230,7 +230,7 @@ pub fn check_catalogue_is_replaceable(
         CatalogueOrManifest::Newer(problem) => return Err(problem),
         CatalogueOrManifest::Damaged(_) if is_partial => (
             "is damaged, and the other tenants in it would be lost".into(),
-            "mend what `horus-sync validate` reports, or write it for all tenants",
+            "fix what `horus-sync validate` reports, or write it for all tenants",
         ),
         CatalogueOrManifest::Damaged(_) | CatalogueOrManifest::Catalogue(_) => return Ok(()),
     };

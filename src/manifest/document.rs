@@ -60,7 +60,10 @@ impl Document {
             reader.problems.truncate(1);
             for problem in &mut reader.problems {
                 let hint = problem.hint.take().unwrap_or_default();
-                let other = format!("list a file that is no manifest in {}", files::IGNORE_FILE);
+                let other = format!(
+                    "if this file is not a manifest, list it in {}",
+                    files::IGNORE_FILE
+                );
                 problem.hint = Some(format!("{hint} ({other})"));
             }
         }

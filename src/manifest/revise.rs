@@ -348,7 +348,7 @@ fn check(
         let owns = |spec: &TenantSpec| [spec.users.whole, spec.groups.whole, spec.variables.whole];
         match wrong.next() {
             Some(entry) => Some(edit.failure(format_args!(
-                "{} would not come out as it must",
+                "{} would not get the right value",
                 called(&entry)
             ))),
             None => (owns(&new.spec) != owns(edit.wanted))

@@ -73,7 +73,8 @@ pub(super) fn of_people(
             }
             _ => "the API does not show them, and there is no receipt",
         };
-        let message = format!("the grants of {holders} are replaced unseen: {why}");
+        let message =
+            format!("the grants of {holders} cannot be read, and would be replaced: {why}");
         plan.risk(RiskKind::BlindWrite, None, message);
     }
 

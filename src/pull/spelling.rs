@@ -16,7 +16,7 @@ pub type Reason = &'static str;
 
 const GONE: Reason = "it has a desk, app or table that is gone";
 const ODD_GRANT: Reason =
-    "a grant names something that is gone, or has a filter that no manifest can hold";
+    "a grant names something that is gone, or has a filter that cannot be written in a manifest";
 
 pub struct Spelling<'a> {
     pub speller: Speller,

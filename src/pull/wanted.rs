@@ -15,8 +15,8 @@ use crate::model::{
 
 use crate::plan::Object;
 
-const NO_NAME: Reason = "its name is empty or is another group's too";
-const NO_LOGIN: Reason = "a manifest would take the login for another";
+const NO_NAME: Reason = "its name is empty or another group has it too";
+const NO_LOGIN: Reason = "a manifest would read the login as another one";
 const NO_GROUP: Reason = "they are in a group that the manifests cannot name";
 const ODD_FUNCTIONS: Reason = "it has a function right without read";
 const NEVER_SHOWN: Reason = "the API never showed its grants";

@@ -119,7 +119,7 @@ fn one_tenant(out: &mut impl Write, tenant: &TenantPlan, context: Context) -> Re
     if tenant.preview && context.verb != Verb::Diff {
         writeln!(
             out,
-            "  {DIM}Shown as written: names are resolved once the tenant is up.{DIM:#}\n"
+            "  {DIM}Shown as written: names are checked once the tenant is ready.{DIM:#}\n"
         )?;
     }
     let titles = [

@@ -79,7 +79,7 @@ pub fn outcome(out: &mut impl Write, plan: &Plan, tenants: &[Upgrade]) -> Result
         let title = clean(tenant.tenant.as_str());
         writeln!(
             out,
-            "{BAD}Shut in tenant {title}{BAD:#} until its upgrade is finished:"
+            "{BAD}Closed in tenant {title}{BAD:#} until its upgrade is finished:"
         )?;
         let by_tables = tenant.shut.iter().into_group_map_by(|shut| &shut.tables);
         for (tables, all) in by_tables.into_iter().sorted_by_key(|(tables, _)| *tables) {

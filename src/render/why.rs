@@ -84,14 +84,14 @@ fn sentences(reason: &Reason) -> (String, String) {
         ),
         Reason::Shut(grant) => (
             format!(
-                "An upgrade or apply that is not finished has shut the table, in {}",
+                "An upgrade or apply that is not finished has closed the table, in {}",
                 the(grant)
             ),
             "see what holds it with `horus-sync plan`, then run that command again".to_owned(),
         ),
         Reason::Contradiction(column) => (
             format!(
-                "Their filters on {column} contradict each other: HorusBI ANDs them, so no row is left"
+                "Their filters on {column} contradict each other: HorusBI applies all of them together, so no row is left"
             ),
             "keep one of them, and list all its values with `in`".to_owned(),
         ),

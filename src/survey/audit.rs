@@ -78,7 +78,7 @@ impl KnownNames {
 pub(super) fn assume(miss: Diagnostic) -> Result<Diagnostic, Diagnostic> {
     match miss.hint.clone() {
         Some(close) => Err(miss.hint(format!("{close} If not, ask with --live"))),
-        None => Ok(miss.hint("this answer assumes that it exists; --live knows")),
+        None => Ok(miss.hint("this answer assumes that it exists; use --live to check")),
     }
 }
 

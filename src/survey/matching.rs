@@ -78,11 +78,12 @@ impl<'a> Matches<'a> {
             (Some(own), _) if own == key => return None,
             (Some(own), _) => (
                 format!("which is the live tenant with the key {own}"),
-                format!("drop `id`; to manage that tenant, write its entry under \"{own}\""),
+                format!("remove `id`; to manage that tenant, write its entry under \"{own}\""),
             ),
             (None, [other, ..]) => (
                 format!("but the live tenant with that key has id {other}"),
-                "drop `id`; to manage the other tenant too, give it an entry with a new key".into(),
+                "remove `id`; to manage the other tenant too, give it an entry with a new key"
+                    .into(),
             ),
             (None, []) => return None,
         };

@@ -48,7 +48,7 @@ pub(super) fn unknown(schedules: &[Schedule]) -> Option<Diagnostic> {
     let (schedule, _) =
         triggers(schedules).find(|(_, trigger)| matches!(trigger, Trigger::Unknown))?;
     let message = format!(
-        "the API does not tell when schedule {} starts, so the upgrade could not keep clear of it",
+        "the API does not tell when schedule {} starts, so the upgrade could not avoid that time",
         schedule.name
     );
     let hint = "see in HorusETL that it did not run during the upgrade";

@@ -493,7 +493,7 @@ impl<'a> TenantUpgrade<'a> {
             Ok(open) => format!("for {}", some_of(open.iter())),
             Err(error) => format!("({error})"),
         };
-        let message = format!("tables that lack their filter could not be shut {which}");
+        let message = format!("tables that lack their filter could not be closed {which}");
         let hint = "pause its schedules in HorusETL now, then fix the cause and run upgrade again";
         self.log
             .fail(Diagnostic::new("not-shut", message).hint(hint));

@@ -52,7 +52,8 @@ pub(super) async fn roll_back(
     if !exposed.is_empty() {
         let exposed = exposed.iter().format(", ");
         let message = format!("rows may be exposed now, for lack of the filters of {exposed}");
-        let hint = "set those filters, or remove those people's groups and desks, in HEC now";
+        let hint =
+            "set those filters, or remove those people's groups and desks, in the console now";
         (tenant.log).fail(Diagnostic::new("exposed", message).hint(hint));
     }
 }
@@ -79,7 +80,7 @@ pub(super) async fn take_old_rights(
             some_of(old.unknown.iter())
         );
         let warning = Diagnostic::new("old-rights-unknown", message);
-        let hint = "check their grants in HEC, or declare `tables`";
+        let hint = "check their grants in the console, or declare `tables`";
         tenant.log.warn(warning.hint(hint));
     }
 
@@ -121,19 +122,19 @@ async fn remove_again(
         let (what, hint) = match right {
             OldRight::Group(label) => (
                 format!("in group {label}"),
-                "no API call takes that group away: add the person in HEC, take them out of it there, and apply again",
+                "no API call takes that group away: add the person in the console, take them out of it there, and apply again",
             ),
             OldRight::DatamartOwner(label) => (
                 format!("as an owner of datamart {label}"),
-                "declare them as an owner, or add the person in HEC, change the owners there, and apply again",
+                "declare them as an owner, or add the person in the console, change the owners there, and apply again",
             ),
             OldRight::DatamartGrant { datamart, table } => (
                 format!("with a grant on {table} in datamart {datamart}"),
-                "add the person in HEC, remove that grant there, and apply again",
+                "add the person in the console, remove that grant there, and apply again",
             ),
             OldRight::WiderGrants => (
                 "with grants that show more than the plan did".to_owned(),
-                "declare their `tables`, or add the person in HEC, and apply again",
+                "declare their `tables`, or add the person in the console, and apply again",
             ),
         };
         let start = format!("user {login} was in this tenant before, and came back {what}");
@@ -141,7 +142,7 @@ async fn remove_again(
             Diagnostic::new("old-rights", start + ", so they were removed again").hint(hint)
         } else {
             Diagnostic::new("exposed", start)
-                .hint("remove them, or take that right away, in HEC now")
+                .hint("remove them, or take that right away, in the console now")
         };
         tenant.log.fail(problem);
     }
@@ -153,7 +154,7 @@ pub(super) async fn delete_duplicate_groups(tenant: &mut TenantWriter<'_>) -> Re
     let deletions = labels.into_iter().map(Write::DeleteGroup).collect();
     for deleted in send(tenant, Repair::DeleteDuplicate, deletions).await {
         let message = format!(
-            "a request that came through late made a second copy of {deleted}, now deleted"
+            "a delayed request made a second copy of {deleted}, and that copy is now deleted"
         );
         tenant.log.warn(Diagnostic::new("twin-deleted", message));
     }

@@ -454,7 +454,9 @@ impl<'a> WaveRunner<'a> {
         let is_halfway = |holder: &&Holder| self.writes_left.get(*holder) > Some(&0);
         let halfway = self.begun.iter().filter(is_halfway).join(", ");
         if !halfway.is_empty() {
-            let message = format!("left between two writes, and maybe shut out: {halfway}");
+            let message = format!(
+                "these got only the first of their two writes, so people may see too little: {halfway}"
+            );
             let warning = Diagnostic::new("left-shut", message);
             self.tenant.log.warn(warning.hint("apply again to finish"));
         }

@@ -24,7 +24,7 @@ tenants:
         username: leitura
         password: { secret: ERP_1234 }
 
-    # Once `groups` or `users` is written it is the whole truth: what it leaves out is removed.
+    # Once `groups` or `users` is written it is the complete list: what it leaves out is removed.
     groups:
       Diretoria:
         desks: [Comercial, Financeiro, RH]

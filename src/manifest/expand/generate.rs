@@ -215,7 +215,10 @@ fn rows(
         Param::Value(list) => Some(Arc::new(RowSet::of_list(list, &columns, reader))),
         Param::Sheet(_) if columns.is_empty() || columns.contains_key("") => {
             let site = columns.get("").unwrap_or(&first.for_each);
-            let message = format!("{} is a file, whose cells go by column", first.source());
+            let message = format!(
+                "{} is a file, so a placeholder must name one of its columns",
+                first.source()
+            );
             reader.fail(site, "placeholder", message, "write ${each.column}")
         }
         Param::Sheet(sheet) => {

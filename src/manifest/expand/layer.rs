@@ -182,7 +182,7 @@ impl<'a> Ancestry<'a> {
                 Some((key, _)) if self.visited.contains(key) => {}
                 Some((key, _)) if path.contains(&key) || path.len() >= NESTING => {
                     let message = format!(
-                        "blueprint {} extends itself, or lies over {NESTING} deep",
+                        "blueprint {} extends itself, or is more than {NESTING} levels deep",
                         name.quoted()
                     );
                     reader.reject(name, "blueprint-cycle", message, "take it out of extends");

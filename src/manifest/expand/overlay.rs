@@ -148,10 +148,10 @@ impl<'a> Merged<'a> {
         let value = self.value.insert(overlay(&below, above, child, reader));
         if child != NodeRole::Value && is_deleted(value) && above.get("deleted").is_none() {
             let message = format!(
-                "{} stays deleted, as a lower layer says",
+                "{} stays deleted, because a blueprint or generator marks it as deleted",
                 lower_key.quoted()
             );
-            let hint = "add deleted: false, or drop this entry";
+            let hint = "add deleted: false, or remove this entry";
             let warning = key.problem("still-deleted", message).hint(hint);
             reader.warn(warning.also("deleted here", &lower_key.at));
         }

@@ -92,7 +92,7 @@ impl Uses {
                         .or_insert_with(|| node.clone());
                 }
                 Piece::Each(_) => {
-                    let message = "${each} stands where there is no for_each";
+                    let message = "${each} is used where there is no for_each";
                     let hint = "move the entry under generate or, in a policy, add for_each";
                     reader.reject(node, "placeholder", message, hint);
                 }

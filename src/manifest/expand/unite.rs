@@ -96,7 +96,7 @@ fn filters(columns: &[Versions], reader: &mut TreeReader) -> Vec<Entry> {
             }
             (Some(_), Some(earlier)) => {
                 let message = format!(
-                    "the rows for one name differ in both {} and {}, and uniting them would show every combination",
+                    "the rows for one name differ in both {} and {}, and joining them would show every combination",
                     earlier.quoted(),
                     column.quoted()
                 );
@@ -142,5 +142,5 @@ fn conflict((first, _): &Entry, (other, _): &Entry) -> Diagnostic {
     other
         .problem("generated-conflict", message)
         .also("first generated here", row.unwrap_or(&first.at))
-        .hint("make the rows agree: only lists and the values of one filter column unite")
+        .hint("make the rows agree: they may differ only in lists, and in the values of one filter column")
 }

@@ -75,7 +75,7 @@ impl Staff {
         let message = match self.logins.len() {
             0 => "no login looks like your own staff, so any staff were written as users".into(),
             _ => format!(
-                "taken for your own staff, and left out of the tenants: {}",
+                "these look like your own staff, and are left out of the tenants: {}",
                 self.globs.iter().join(", ")
             ),
         };

@@ -28,13 +28,13 @@ pub type Gaps = BTreeMap<Omission, Vec<String>>;
 
 const UNKNOWN_GRANTS: Omission = ("the API does not show their grants", "ignore: [tables]");
 const ODD_GRANTS: Omission = (
-    "a grant names something that is gone, or has a filter that no manifest can hold",
+    "a grant names something that is gone, or has a filter that cannot be written in a manifest",
     "ignore: [tables]",
 );
 const GONE_DESK: Omission = ("they hold a desk that is gone", "ignore: [desks]");
 const GONE_APP: Omission = ("they hide an app that is gone", "ignore: [hide_apps]");
 const SHARED_NAME: Omission = (
-    "their name is empty or is another group's too",
+    "their name is empty or another group has it too",
     "keep: [groups]",
 );
 const IN_SUCH_GROUP: Omission = (
@@ -42,7 +42,7 @@ const IN_SUCH_GROUP: Omission = (
     "ignore: [groups]",
 );
 const NO_LOGIN: Omission = (
-    "the login is empty, or a manifest would take it for another",
+    "the login is empty, or a manifest would read it as another login",
     "keep: [users]",
 );
 const ODD_FUNCTIONS: Omission = (
@@ -55,11 +55,11 @@ const UNREAD: Omission = (
 );
 const SHARED_KEY: Omission = ("its external_id is another tenant's too", "id");
 const SHARED_DATAMART_NAME: Omission = (
-    "its name is empty or is another datamart's too",
+    "its name is empty or another datamart has it too",
     "nothing on it",
 );
 const ODD_PART: Omission = (
-    "it names someone or something that the manifests do not, or has a filter that none can hold",
+    "it names someone or something that the manifests do not, or has a filter that cannot be written in a manifest",
     "nothing on that part of the datamart",
 );
 

@@ -167,11 +167,11 @@ impl TreeBuilder {
 
     fn alias(&mut self, anchor: usize, at: &Place) -> Parsed<()> {
         let Some(node) = self.anchors.get(&anchor).cloned() else {
-            return Err(syntax("an alias stands inside its own anchor", at).into());
+            return Err(syntax("an alias is used inside its own anchor", at).into());
         };
         self.aliased += u64::from(node.weight);
         if self.aliased > ALIASED_VALUES {
-            let message = format!("aliases stand for more than {ALIASED_VALUES} values");
+            let message = format!("aliases expand to more than {ALIASED_VALUES} values");
             return Err(limits::exceeded(message).at(at).into());
         }
         if self.open.len() + usize::from(node.depth) > NESTING {
@@ -207,7 +207,7 @@ impl TreeBuilder {
             }
             if !self.pending.is_empty() {
                 let problem = syntax("the file holds a second document", &node.at);
-                return Err(problem.hint("drop the ---, or use another file").into());
+                return Err(problem.hint("remove the ---, or use another file").into());
             }
         }
         if anchor != 0 {

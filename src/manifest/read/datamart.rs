@@ -61,7 +61,7 @@ fn read_datamart_grant(reader: &mut TreeReader, table: &Node, node: &Node) -> Da
             let message = format!("a datamart cannot filter with {}", test.operator());
             let problem = Diagnostic::new("datamart-operator", message).at(&column.at);
             reader.report(problem.hint(
-                "it has eq, ne, gt, gte, lt, lte and in; or filter under the holder's own tables",
+                "it has eq, ne, gt, gte, lt, lte and in; for another operator, write the filter under the user's or group's own `tables`",
             ));
         }
     }

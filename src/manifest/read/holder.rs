@@ -153,7 +153,7 @@ pub(super) fn check_renames(reader: &mut TreeReader, groups: &mut Section<Name, 
             if let Some(other) = groups.entries.get(&former.value) {
                 let message = format!("{name} was previously {old}, which is still declared");
                 let problem = problem(message).also("declared here", &other.at);
-                reader.report(problem.hint("drop that group, or take it out of previously"));
+                reader.report(problem.hint("remove that group, or take it out of previously"));
             }
             let first = claimed
                 .entry(fold(former.as_str()))

@@ -67,7 +67,7 @@ pub fn read_policy(
         reader.reject(export, "invalid-value", message, hint);
     }
     if let Some(rows) = rows_within.filter(|node| node.is_map() && node.entries().is_empty()) {
-        let hint = "write a column and its values, or drop the key";
+        let hint = "write a column and its values, or remove the key";
         reader.reject(rows, "empty-value", "rows_within has no condition", hint);
     }
     let conditions = [rows_within, sees_rows].into_iter().flatten();
@@ -108,7 +108,7 @@ pub fn read_policy(
 
 fn reject_if_empty(reader: &mut TreeReader, list: &Node) {
     if list.items().is_empty() {
-        let hint = "fill it in, or drop the key";
+        let hint = "fill it in, or remove the key";
         reader.reject(list, "empty-value", "the list is empty", hint);
     }
 }

@@ -134,11 +134,11 @@ impl TreeReader {
             Content::Text(_) | Content::Flaw(Flaw::Reported) => return,
             Content::Flaw(Flaw::Null) if key.is_flaw() => {
                 Diagnostic::new("no-value", "a list item has no value")
-                    .hint("drop it; for the text null, use quotes")
+                    .hint("remove it; for the text null, use quotes")
             }
             Content::Flaw(Flaw::Null) => {
                 Diagnostic::new("no-value", format!("{} has no value", key.quoted())).hint(
-                    "write a value, {} or [], or drop the key; quote null, ~ and text that starts with #",
+                    "write a value, {} or [], or remove the key; quote null, ~ and text that starts with #",
                 )
             }
             Content::Flaw(Flaw::Tag) => Diagnostic::new("syntax", "YAML tags are not supported")

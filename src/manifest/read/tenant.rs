@@ -158,7 +158,7 @@ fn read_undeletable<T>(
     let mut specs = BTreeMap::new();
     for (key, entry) in reader.entries(node, Case::Matters) {
         if reader.boolean(entry.get("deleted")) == Some(true) && !reader.partial {
-            let hint = "drop the entry to stop managing it";
+            let hint = "remove the entry to stop managing it";
             let message = format!("HorusBI's API cannot delete a {kind}");
             reader.reject(key, "invalid-value", message, hint);
         }

@@ -55,7 +55,7 @@ map! {
     /// Who is never changed or removed.
     struct Protect as "protect" {
         /// Globs over logins: your own staff, whom HorusBI lists among a tenant's users. Nobody is
-        /// removed by omission until this is written; `[]` will do.
+        /// removed by omission until this is written; write `[]` if there are none.
         users: List<Text>,
         /// Globs over group names. Administradores is always protected.
         groups: List<Text>,

@@ -83,7 +83,7 @@ pub(crate) fn unfollowed(key: &TenantKey, loads: &[Load]) -> Vec<Diagnostic> {
         .iter()
         .filter(|l| l.progress.status == LoadStatus::Started);
     let warnings = unseen.map(|load| {
-        let message = format!("the API took {load}, and gave no execution to follow");
+        let message = format!("the API accepted {load}, and gave no execution to follow");
         *about(
             key,
             "load-unfollowed",
@@ -104,7 +104,7 @@ pub(super) fn odd_context(key: &TenantKey, job: &LoadJob, flows: &[Flow]) -> Opt
     (asked != own && asked != LoadType::Total).then(|| {
         let (name, own, asked) = (&flow.name, own.as_str(), asked.as_str());
         let message = format!("flow {name} is made for {own} loads, and the context is {asked}");
-        let hint = "check its table for missing or repeated rows; `--context Total` loads it anew";
+        let hint = "check its table for missing or repeated rows; `--context Total` loads it again from the start";
         *about(key, "load-type", message, hint)
     })
 }

@@ -93,7 +93,9 @@ impl TenantPlan {
             if *fate == Fate::Undone && mixed.contains(&change.target()) {
                 let (object, fields) =
                     (change.object(), change.fields.iter().map(label).join(", "));
-                let message = format!("{object} also has drift, which apply undoes: {fields}");
+                let message = format!(
+                    "{object} was also edited in the console, and apply undoes that: {fields}"
+                );
                 (self.warnings).push(Diagnostic::new("drift", message).at(change.at.as_ref()));
             }
         }

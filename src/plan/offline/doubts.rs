@@ -70,7 +70,7 @@ pub(super) fn add(
         ("variables", old.variables.whole, new.variables.whole),
     ];
     for (kind, ..) in kinds.iter().filter(|(_, was, is)| !was && *is) {
-        let effect = " are now declared whole, so undeclared live ones will be removed";
+        let effect = " are now a complete list, so those that are only in HorusBI will be removed";
         let warning = Diagnostic::new(NOW_WHOLE, (format!("the {kind} of "), key, effect));
         plan.warnings
             .push(warning.at(&new.at).hint("only `plan` can list them"));
@@ -115,7 +115,7 @@ fn kept_edits(new: &TenantSpec, changes: &[Change]) -> Option<Diagnostic> {
     let place = changes.first()?.at.as_ref();
     let names = some_of(changes.iter().map(|change| change.object()));
     let message = format!(
-        "the change to {names} is laid over the edits made in the console, which this tenant keeps"
+        "the change to {names} is combined with the edits made in the console, which this tenant keeps"
     );
     let hint = "only `plan` can show what people will see with both";
     Some(Diagnostic::new(EDITS_KEPT, message).at(place).hint(hint))

@@ -1,5 +1,5 @@
 //! The five waves, such that after any subset of a wave's writes everyone's access is within what
-//! they had before or within what they will have after. `docs/access.md` gives the reasoning.
+//! they had before or within what they will have after. `docs/contributing.md` gives the reasoning.
 //!
 //! 1. Remove departing users. Create groups and datamarts. Resend grants known only from a receipt.
 //!    A datamart whose owners are all new has one of them created here, shut, just before it.

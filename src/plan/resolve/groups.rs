@@ -31,7 +31,7 @@ impl Groups {
             let start = format!("group {} is named here, but ", written.value);
             let message = (start, names.job.owner(), " will no longer have it");
             let problem = Diagnostic::new("group-not-declared", message).at(&written.at);
-            let hint = "declare it under `groups`, write `keep: [groups]`, or drop it here";
+            let hint = "declare it under `groups`, write `keep: [groups]`, or remove it here";
             names.problem(problem.hint(hint));
         }
         None
@@ -91,7 +91,7 @@ pub(super) fn resolve<'a>(
             let message =
                 format!("group {name} is protected, so no manifest may change or remove it");
             let problem = Diagnostic::new("protected", message).at(&entry.at);
-            names.problem(problem.hint("drop this entry, or take the group out of settings.protect.groups; the admin group is always protected, whatever its name"));
+            names.problem(problem.hint("remove this entry, or take the group out of settings.protect.groups; the admin group is always protected, whatever its name"));
             continue;
         }
         let label = found.filter(|_| renamed.is_none()).unwrap_or(name);

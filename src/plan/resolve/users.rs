@@ -101,8 +101,7 @@ pub(super) fn resolve(
         let words = format!(
             " would lose {people}, but settings.protect.users is not written, and the API lists your own staff among a tenant's users"
         );
-        let hint =
-            "list your staff's logins under settings.protect.users in horus.yaml; `[]` will do";
+        let hint = "list your staff's logins under settings.protect.users in horus.yaml; write `[]` if there are none";
         names.problem(job.diagnostic("protect-unset", words).hint(hint));
     }
     resolved.after.users = users.into_iter().collect();
@@ -110,7 +109,8 @@ pub(super) fn resolve(
 
 pub(in crate::plan) fn protected(login: &Login, at: &Place) -> Diagnostic {
     let message = format!("user {login} is protected, so no manifest may change or remove them");
-    let hint = "drop this entry; to remove them from every tenant, list them in settings.offboard";
+    let hint =
+        "remove this entry; to remove them from every tenant, list them in settings.offboard";
     Diagnostic::new("protected", message).at(at).hint(hint)
 }
 
@@ -171,7 +171,7 @@ fn cannot_join(names: &mut Resolver, after: &State, label: &Name, written: &Loca
     let message = format!("group {label} is protected, so no manifest can put anyone in it");
     let complaint = Diagnostic::new("protected", message)
         .at(&written.at)
-        .hint("give that membership in the HorusBI console, and drop it here");
+        .hint("give that membership in the HorusBI console, and remove it here");
     match restricts {
         true => names.problem(complaint),
         false => names.plan.warnings.push(complaint),

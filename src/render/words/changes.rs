@@ -100,7 +100,7 @@ pub fn details(change: &Change) -> Vec<String> {
     let note = match (change.origin == Some(Origin::Drift), change.held) {
         (true, false) => Some("(drift: not from this change; apply undoes it)"),
         (true, true) => Some("(drift: it undoes an edit made in the console, and is held)"),
-        (false, true) => Some("(held: it waits for an edit made in the console to be settled)"),
+        (false, true) => Some("(held: it waits for your decision on an edit made in the console)"),
         (false, false) => None,
     };
     lines.extend(note.map(String::from));

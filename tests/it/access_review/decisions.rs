@@ -125,7 +125,7 @@ fn a_mistake_in_the_evidence_is_a_warning_with_its_row() {
             "1234;ana@x.com;remove;;;",
             "one row keeps ana@x.com and another removes them",
         ),
-        ("1234;bia@x.com;keep;\"open;;", "a quoted cell runs on"),
+        ("1234;bia@x.com;keep;\"open;;", "a quoted cell continues"),
     ] {
         world.write(
             "reviews/a.csv",

@@ -8,16 +8,16 @@ use super::{check_commands, files, read};
 use crate::support::{World, repository, today};
 
 #[derive(Default)]
-struct Page {
+pub struct Page {
     path: PathBuf,
     /// Each with its language.
-    blocks: Vec<(String, String)>,
+    pub blocks: Vec<(String, String)>,
     links: Vec<String>,
     anchors: Vec<String>,
 }
 
 impl Page {
-    fn read(path: PathBuf) -> Self {
+    pub fn read(path: PathBuf) -> Self {
         let (text, mut page) = (read(&path), Self::default());
         let mut inside = String::new();
         let mut language = String::new();

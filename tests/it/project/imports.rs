@@ -1,4 +1,4 @@
-//! Modules import only what the table in `docs/architecture.md` allows.
+//! Modules import only what the table in `docs/contributing.md` allows.
 
 use std::collections::BTreeMap;
 
@@ -26,11 +26,16 @@ fn imports(source: &str, depth: usize) -> impl Iterator<Item = &str> {
 
 #[test]
 fn imports_follow_the_table() {
-    let page = read("docs/architecture.md");
-    let rows = page.lines().filter_map(|line| {
-        let (module, rest) = line.strip_prefix("| `")?.split_once('`')?;
-        Some((module, rest.rsplit('|').nth(1)?.trim()))
-    });
+    let page = read("docs/contributing.md");
+    let lines = page
+        .lines()
+        .skip_while(|line| !line.starts_with("| Module |"));
+    let rows = lines
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| {
+            let (module, rest) = line.strip_prefix("| `")?.split_once('`')?;
+            Some((module, rest.rsplit('|').nth(1)?.trim()))
+        });
     let table: BTreeMap<_, _> = rows.collect();
     let library = read("src/lib.rs");
     let modules = library

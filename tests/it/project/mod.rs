@@ -3,6 +3,7 @@
 mod docs;
 mod help;
 mod imports;
+mod quick_starts;
 mod stored;
 
 use std::fs;

@@ -1,4 +1,4 @@
-//! The promises about access, on seeded random tenants. `docs/proof.md` says what is checked.
+//! The promises about access, on seeded random tenants. `docs/contributing.md` says what is checked.
 #![allow(clippy::print_stdout, reason = "each proof prints what it measured")]
 
 mod bounds;

@@ -143,7 +143,7 @@ fn drift_beside_an_edit_is_told() {
     let plan = world.plan(&["--base", "HEAD"]).code(0);
     assert_eq!(
         plan.listed("warnings", &["message"]),
-        ["group G also has drift, which apply undoes: Vendas filters"]
+        ["group G was also edited in the console, and apply undoes that: Vendas filters"]
     );
 }
 

@@ -53,7 +53,7 @@ fn tighten(text: &str, delimiter: char) -> Cow<'_, str> {
 }
 
 pub fn open_quote() -> Diagnostic {
-    Diagnostic::new("csv-syntax", "a quoted cell runs on into the next line")
+    Diagnostic::new("csv-syntax", "a quoted cell continues on the next line")
         .hint("close the quote, or take the line break out of the cell")
 }
 

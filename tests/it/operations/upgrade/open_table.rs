@@ -32,7 +32,7 @@ fn a_table_that_shows_only_after_the_template_is_closed_until_it_has_a_filter() 
 
         let why = "why --live --tenant 1 --user ana@x.com --table Devolucoes";
         let run = world.run(&Vec::from_iter(why.split(' ')));
-        run.says("No:").says("has shut the table");
+        run.says("No:").says("has closed the table");
 
         for command in ["apply", "upgrade"] {
             let run = json(&world, &[command, "--yes", "--allow", "unfilter:*"]).code(3);

@@ -146,15 +146,16 @@ fn a_table_that_cannot_even_be_shut_is_said_to_be_open() {
     let run = world
         .run(&UPGRADE)
         .code(1)
-        .says("could not be shut for group Loja");
-    run.says("pause its schedules").never_says("Shut in tenant");
+        .says("could not be closed for group Loja");
+    run.says("pause its schedules")
+        .never_says("Closed in tenant");
 }
 
 #[test]
 fn a_server_that_drops_filters_gets_no_reload() {
     let world = behind(&["1"], STORE);
     world.sandbox.set_forms(Forms::from(Quirk::DroppedTables));
-    world.run(&UPGRADE).code(1).never_says("Shut in tenant");
+    world.run(&UPGRADE).code(1).never_says("Closed in tenant");
     assert_eq!(world.snapshot("1").tables["Devolucoes"].rows, 0);
 }
 
