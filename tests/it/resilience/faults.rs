@@ -92,7 +92,7 @@ fn a_write_that_keeps_failing_stops_later_waves_and_names_who_is_left_shut() {
             grants.then(|| Fault::before(Failure::Status(422)))
         });
         let run = world.run(&Scenario::APPLY).code(1);
-        run.says("HTTP 422").says("shut out: user davi@x.com");
+        run.says("HTTP 422").says("too little: user davi@x.com");
         assert!(world.snapshot("1234").group("Antigo").is_some());
         world.sandbox.clear_faults();
         world.run(&Scenario::APPLY).code(0);
