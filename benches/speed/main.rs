@@ -1,7 +1,8 @@
 //! Times the release binary against the sandbox, and prints Markdown tables.
 //!
 //! `cargo bench` runs every part; `cargo bench -- peer fleet` runs those named.
-//! `AXIS=groups cargo bench -- sweep` gives every command's figures for the axes with that word.
+//! `AXIS=groups cargo bench -- sweep` gives every command's figures for the axes with that word,
+//! and `SCALE=5` makes them five times as large.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -11,15 +12,16 @@
 
 mod axis;
 mod commands;
-mod goals;
 mod history;
 mod import;
+mod latency;
 mod measure;
 mod peer;
 mod planner;
 mod pull;
 mod review;
 mod rig;
+mod scale;
 mod shape;
 mod sweep;
 
@@ -28,15 +30,16 @@ mod sweep;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const PARTS: &[(&str, fn())] = &[
-    ("peer", goals::beside_the_peer),
-    ("limit", goals::under_a_rate_limit),
-    ("report", goals::report_and_order),
-    ("offline", goals::offline),
-    ("fleet", goals::fleet),
     ("pull", pull::beyond_plan),
     ("review", review::fleet),
     ("page", review::page),
     ("history", history::costs),
+    ("peer", peer::beside_the_peer),
+    ("latency", latency::every_reader),
+    ("limit", latency::under_a_rate_limit),
+    ("report", scale::report_and_order),
+    ("offline", scale::offline),
+    ("fleet", scale::fleet),
     ("commands", commands::every_command),
     ("import", import::fleets),
     ("sweep", sweep::every_axis),

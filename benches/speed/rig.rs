@@ -19,6 +19,7 @@ pub const CONCURRENCY: usize = 16;
 pub struct Rig {
     pub sandbox: Sandbox,
     folder: TempDir,
+    has_one_history: bool,
 }
 
 impl Rig {
@@ -37,16 +38,26 @@ impl Rig {
         Self {
             sandbox: Sandbox::start(options).unwrap(),
             folder: TempDir::new().unwrap(),
+            has_one_history: false,
         }
     }
 
     /// With `shape` live and in the folder `base`, and [`LATENCY`] from here on.
     pub fn having(shape: Shape) -> Self {
-        let rig = Self::new();
-        rig.declare("base", shape);
-        rig.run("apply base --yes");
-        rig.sandbox.set_latency(LATENCY);
-        rig
+        Self::new().holding(shape)
+    }
+
+    pub fn holding(self, shape: Shape) -> Self {
+        self.declare("base", shape);
+        self.run("apply base --yes");
+        self.sandbox.set_latency(LATENCY);
+        self
+    }
+
+    /// Its folders stand for revisions of one repository, so they share receipts and a history.
+    pub fn with_one_history(mut self) -> Self {
+        self.has_one_history = true;
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -71,6 +82,12 @@ impl Rig {
             .env("HORUS_API_URL", self.sandbox.url())
             .env("HORUS_CLIENT_TOKEN", self.sandbox.client_token())
             .env("HORUS_SECRET_AGENT_TOKEN", "the-agent-token");
+        if self.has_one_history
+            && !arguments.starts_with("validate")
+            && !arguments.starts_with("diff")
+        {
+            command.args(["--receipts", "state/receipts.json"]);
+        }
         self.counting(&mut command, codes)
     }
 

@@ -1,9 +1,10 @@
 //! Manifests of any size: store groups with a filter, and people with a group and their own filter.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -137,6 +138,49 @@ impl Shape {
             );
             fs::write(tenants.join(format!("t{tenant}.yaml")), manifest).unwrap();
         }
+    }
+
+    /// With everyone in one file, whose `kind` is `csv`, `xlsx` or `json`.
+    pub fn write_shared(self, folder: &Path, kind: &str) {
+        Self {
+            in_csv: true,
+            people: 0,
+            ..self
+        }
+        .write(folder);
+        let param = format!("{kind}: all.{kind}, where: {{ cliente: '${{tenant}}' }}");
+        let root = ROOT.replace("csv: 'tenants/${tenant}.csv'", &param);
+        fs::write(folder.join("horus.yaml"), root).unwrap();
+        let header = ["cliente", "email", "nome", "loja", "codigo"].map(String::from);
+        let everyone = (0..self.tenants).cartesian_product(0..self.people);
+        let rows = everyone.map(|(tenant, person)| {
+            let (group, code) = self.person(tenant, person);
+            let (key, name) = (format!("t{tenant}"), format!("Pessoa {person}"));
+            [
+                key,
+                login(tenant, person),
+                name,
+                group.unwrap().to_string(),
+                code.to_string(),
+            ]
+        });
+        let bytes = match kind {
+            "csv" => chain([header], rows)
+                .map(|row| row.join(";"))
+                .join("\r\n")
+                .into_bytes(),
+            "json" => {
+                let objects = rows.map(|row| BTreeMap::from_iter(header.iter().zip(row)));
+                serde_json::to_vec_pretty(&objects.collect_vec()).unwrap()
+            }
+            _ => {
+                let mut workbook = rust_xlsxwriter::Workbook::new();
+                let sheet = workbook.add_worksheet();
+                sheet.write_row_matrix(0, 0, chain([header], rows)).unwrap();
+                workbook.save_to_buffer().unwrap()
+            }
+        };
+        fs::write(folder.join(format!("all.{kind}")), bytes).unwrap();
     }
 
     fn group(&self, group: usize) -> String {

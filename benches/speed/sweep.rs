@@ -19,19 +19,31 @@ const OFFLINE: [&str; 5] = [
 ];
 
 /// In this order, after the first apply of `base`. `ALLOW` accepts every risk.
-const LIVE: [&str; 9] = [
+const LIVE: &[&str] = &[
     "plan head --base base --out plan.json --format json ALLOW",
     "apply head --plan plan.json ALLOW",
     "plan head",
     "access head --live",
     "status head",
+    "doctor",
     "import imported",
+    CONSOLE,
+    "plan head --format markdown ALLOW",
+    "snapshot head",
+    "history head",
+    "access head --at TODAY",
+    "review head --out pages",
+    "apply head --yes ALLOW",
     "upgrade next --yes ALLOW",
     "load next",
     "catalogue next",
 ];
 
-const RISKS: [&str; 7] = [
+/// To the other commands, what a run with its own history changes is an edit made in the console.
+const CONSOLE: &str = "apply base --yes --history console ALLOW";
+
+const RISKS: [&str; 8] = [
+    "undo-edit",
     "delete-group",
     "mass-removal",
     "unfilter",
@@ -43,6 +55,7 @@ const RISKS: [&str; 7] = [
 
 pub fn every_axis() {
     let only = env::var("AXIS").ok();
+    let scale = env::var("SCALE").map_or(1, |scale| scale.parse().unwrap());
     let is_wanted = |axis: &Axis| {
         only.as_ref()
             .is_none_or(|words| words.split(',').any(|word| axis.name.contains(word)))
@@ -51,7 +64,8 @@ pub fn every_axis() {
         "| What grows | Size | Command that grows most | CPU seconds | CPU | Memory, at most |"
     );
     println!("|---|---|---|---|---|---|");
-    for axis in axis::all().into_iter().filter(is_wanted) {
+    for mut axis in axis::all().into_iter().filter(is_wanted) {
+        axis.size *= scale;
         let [small, large] = [axis.size, 10 * axis.size].map(|size| costs(&axis, size));
         let pairs = small.iter().zip(&large);
         let mut rows: Vec<_> = pairs
@@ -84,6 +98,7 @@ fn costs(axis: &Axis, size: usize) -> Vec<(&'static str, Cost)> {
     let allow = RISKS.map(|risk| format!("--allow {risk}:*")).join(" ");
     let run = |command: &'static str, codes: &[i32]| {
         let arguments = command.replace("ALLOW", &allow).replace("LOGIN", LOGIN);
+        let arguments = arguments.replace("TODAY", &axis::today().to_string());
         (command, rig.run_to(&arguments, codes))
     };
     if axis.is_wrong {
@@ -97,7 +112,7 @@ fn costs(axis: &Axis, size: usize) -> Vec<(&'static str, Cost)> {
         run("apply head --yes ALLOW", &[0]);
         run("apply base --yes ALLOW", &[0]);
     }
-    costs.extend(LIVE.map(|command| run(command, &[0])));
+    costs.extend(LIVE.iter().map(|command| run(command, &[0])));
     costs
 }
 
@@ -118,5 +133,5 @@ fn rig(axis: &Axis, size: usize) -> Rig {
     axis.write(&rig.path("base"), size, Version::Base);
     axis.write(&rig.path("head"), size, Version::Head);
     axis.write(&rig.path("next"), size, Version::Next);
-    rig
+    rig.with_one_history()
 }
