@@ -7,9 +7,9 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::goals::{FLEET, head, row};
 use crate::measure::median;
-use crate::rig::{CONCURRENCY, Rig, floor};
+use crate::rig::Rig;
+use crate::scale::{FLEET, beside_requests, head, row};
 use crate::shape::{Shape, login};
 
 const DAYS: i32 = 365;
@@ -24,20 +24,14 @@ fn of_a_fleet() {
     let rig = Rig::having(FLEET);
     for work in ["first", "next"] {
         let cost = rig.run("snapshot base --history=new");
-        let most = 1.2 * floor(cost.requests, CONCURRENCY);
         let work = format!("The {work} snapshot of 1,000 tenants × 100 people");
-        row(&work, cost, format!("{most:.2} s"), cost.seconds <= most);
+        row(&work, beside_requests(cost));
     }
     let without = rig.run("plan base --detailed-exitcode --history=none");
     let with = rig.run("plan base --detailed-exitcode");
     let ratio = with.seconds / without.seconds;
-    let measured = format!("{with}: {ratio:.2}×");
-    row(
-        "Plan with their history",
-        measured,
-        "1.1× the time without it",
-        ratio <= 1.1,
-    );
+    let measured = format!("{with}: {ratio:.2}× the time without it");
+    row("Plan with their history", measured);
 }
 
 fn of_a_year() {
@@ -48,19 +42,14 @@ fn of_a_year() {
     let with = median(3, || rig.run("plan base"));
     let extra = with.seconds - without.seconds;
     let measured = format!("{with}: {extra:.2} s more than with no history");
-    row(
-        &format!("Plan, with {year}"),
-        measured,
-        "2 s more",
-        extra < 2.0,
-    );
+    row(&format!("Plan, with {year}"), measured);
     for command in [
         format!("history base --user {}", login(7, 7)),
         format!("access base --at {:.0} --column MARGEM", night(DAYS)),
     ] {
         let cost = median(3, || rig.run(&command));
         let work = format!("`{}`, with {year}", command.replace(" base", ""));
-        row(&work, cost, "2 s", cost.seconds < 2.0);
+        row(&work, cost);
     }
 }
 

@@ -4,8 +4,8 @@
 mod browser;
 
 use self::browser::Browser;
-use crate::goals::{FLEET, head, row};
-use crate::rig::{CONCURRENCY, Rig, floor};
+use crate::rig::Rig;
+use crate::scale::{FLEET, beside_requests, head, row};
 use crate::shape::Shape;
 
 const LARGE_TENANT: Shape = Shape::new(1, 5_000, 50);
@@ -31,9 +31,8 @@ const TIMINGS: &str = "
 pub fn fleet() {
     head();
     let cost = Rig::having(FLEET).run("review base --out pages");
-    let most = 1.2 * floor(4 * FLEET.tenants + FLEET.tenants / 100, CONCURRENCY);
     let work = "Review, 1,000 tenants × 100 people";
-    row(work, cost, format!("{most:.2} s"), cost.seconds <= most);
+    row(work, beside_requests(cost));
 }
 
 pub fn page() {
@@ -52,7 +51,7 @@ pub fn page() {
     let [opened, slowest]: [f64; 2] = serde_json::from_value(browser.evaluate(TIMINGS)).unwrap();
     head();
     let work = "Opening a page of 5,000 people";
-    row(work, format!("{opened:.0} ms"), "2000 ms", opened < 2000.0);
+    row(work, format!("{opened:.0} ms"));
     let work = "The slowest keystroke of a search in it";
-    row(work, format!("{slowest:.0} ms"), "100 ms", slowest < 100.0);
+    row(work, format!("{slowest:.0} ms"));
 }

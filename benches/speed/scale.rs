@@ -8,15 +8,21 @@ use crate::planner;
 use crate::rig::{CONCURRENCY, LATENCY, Rig, floor};
 use crate::shape::{Edit, Shape};
 
-const FLEET: Shape = Shape::new(1_000, 100, 5);
+pub const FLEET: Shape = Shape::new(1_000, 100, 5);
 const TEN_FLEETS: Shape = Shape::new(10_000, 100, 5);
 
-fn head() {
+pub fn head() {
     println!("| Work | Measured |\n|---|---|");
 }
 
-fn row(work: &str, measured: impl Display) {
+pub fn row(work: &str, measured: impl Display) {
     println!("| {work} | {measured} |");
+}
+
+/// A cost beside the least time that its requests take.
+pub fn beside_requests(cost: Cost) -> String {
+    let ratio = cost.seconds / floor(cost.requests, CONCURRENCY);
+    format!("{cost}: {ratio:.2}× the time of the requests")
 }
 
 fn ten_times(large: Cost, small: Cost) {
@@ -91,11 +97,9 @@ pub fn fleet() {
     row("Plan of one tenant out of 1,000", one);
 
     let plan = |rig: &Rig| rig.run("plan base --detailed-exitcode");
-    let cost = plan(&rig);
-    let ratio = cost.seconds / floor(cost.requests, CONCURRENCY);
     row(
         &format!("Plan, 1,000 tenants × 100 users, at {LATENCY:?} a request"),
-        format!("{cost}: {ratio:.2}× the time of the requests"),
+        beside_requests(plan(&rig)),
     );
     let [small, large] = [rig, Rig::having(TEN_FLEETS)].map(|rig| {
         rig.sandbox.set_latency(Duration::ZERO);

@@ -18,7 +18,8 @@ const OFFLINE: [&str; 5] = [
     "why head --tenant t0 --user LOGIN --table Vendas",
 ];
 
-/// In this order, after the first apply of `base`. `ALLOW` accepts every risk.
+/// In this order, after the first apply of `base`. `ALLOW` accepts every risk but
+/// `undo-edit`, so the plan after the console edits may hold the tenant.
 const LIVE: &[&str] = &[
     "plan head --base base --out plan.json --format json ALLOW",
     "apply head --plan plan.json ALLOW",
@@ -33,7 +34,7 @@ const LIVE: &[&str] = &[
     "history head",
     "access head --at TODAY",
     "review head --out pages",
-    "apply head --yes ALLOW",
+    "apply head --yes --history console ALLOW",
     "upgrade next --yes ALLOW",
     "load next",
     "catalogue next",
@@ -42,8 +43,7 @@ const LIVE: &[&str] = &[
 /// To the other commands, what a run with its own history changes is an edit made in the console.
 const CONSOLE: &str = "apply base --yes --history console ALLOW";
 
-const RISKS: [&str; 8] = [
-    "undo-edit",
+const RISKS: [&str; 7] = [
     "delete-group",
     "mass-removal",
     "unfilter",
@@ -112,7 +112,7 @@ fn costs(axis: &Axis, size: usize) -> Vec<(&'static str, Cost)> {
         run("apply head --yes ALLOW", &[0]);
         run("apply base --yes ALLOW", &[0]);
     }
-    costs.extend(LIVE.iter().map(|command| run(command, &[0])));
+    costs.extend(LIVE.iter().map(|command| run(command, &[0, 3])));
     costs
 }
 

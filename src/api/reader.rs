@@ -1,11 +1,13 @@
 //! Every read. A failed read or a missing list is an error, never an empty list.
 
 use std::fmt::Display;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::envelope::misfit;
@@ -210,8 +212,17 @@ impl Reader {
         &self,
         request: Request<'_>,
     ) -> Result<Vec<T>, Error> {
-        let items: Vec<W> = self.data(request).await?;
-        Ok(items.into_iter().map(W::into).collect())
+        let items: Vec<Converted<W, T>> = self.data(request).await?;
+        Ok(items.into_iter().map(|item| item.0).collect())
+    }
+}
+
+/// Read as a `W` and turned into a `T` at once, since a `W` takes several times the memory.
+struct Converted<W, T>(T, PhantomData<W>);
+
+impl<'de, W: Deserialize<'de> + Into<T>, T> Deserialize<'de> for Converted<W, T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self(W::deserialize(from)?.into(), PhantomData))
     }
 }
 

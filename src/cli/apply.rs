@@ -65,6 +65,7 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
         .scope
         .survey(saved.as_ref(), Verb::Apply, args.removals_only)
         .await?;
+    drop(saved);
     let surveyor = session.surveyor.clone();
     check_secrets(&mut survey.plan, surveyor.reader().secrets());
 

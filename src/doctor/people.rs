@@ -14,8 +14,8 @@ use crate::api::{Error, Fault, RawWrite, RightsRecord, ShownGrants};
 use crate::model::HolderKind::{self, Group, User};
 use crate::model::checks::*;
 use crate::model::{
-    AppId, ColumnId, GroupId, StoredGrant, StoredLists, StoredRights, TableId, Test, Text,
-    UNUSED_ID,
+    AppId, ColumnId, GroupId, SortedSet, StoredGrant, StoredLists, StoredRights, TableId, Test,
+    Text, UNUSED_ID,
 };
 use crate::observe::admin_groups;
 
@@ -216,7 +216,7 @@ async fn add(
 /// The first creation holds an invalid grant, and should leave no user behind.
 async fn create_user(writes: &mut Writes<'_>, found: &mut Findings) -> Result<Created, Stop> {
     let in_no_group = |mut rights: StoredRights| {
-        rights.lists.groups = Some(BTreeSet::new());
+        rights.lists.groups = Some(SortedSet::new());
         rights
     };
     let invalid = in_no_group(writes.scratch.with_invalid_grant());

@@ -4,7 +4,6 @@
 //! deleted last, and the group's name holds a digest of the login that the run adds. So the next run
 //! finds what was left, from any machine and with any `--login`.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -16,7 +15,7 @@ use crate::api::{Api, Cancel, Error, GroupRecord, RawWrite, Reader, TableRecord}
 use crate::model::checks::READS_FRESH;
 use crate::model::{
     Column, ColumnId, ColumnKind, DeskId, Diagnostic, GroupId, LiveTenant, Login, Protect,
-    StoredLists, StoredRights, TableId, digest,
+    SortedSet, StoredLists, StoredRights, TableId, digest,
 };
 use crate::observe::{ReadOptions, TenantRecords};
 
@@ -228,9 +227,9 @@ async fn sweep(writes: &mut Writes<'_>, keep: Option<GroupId>) -> Result<(), Sto
 pub(super) fn no_rights() -> StoredRights {
     StoredRights {
         lists: StoredLists {
-            groups: Some(BTreeSet::new()),
-            desks: Some(BTreeSet::new()),
-            hide_apps: Some(BTreeSet::new()),
+            groups: Some(SortedSet::new()),
+            desks: Some(SortedSet::new()),
+            hide_apps: Some(SortedSet::new()),
         },
         grants: Some(Vec::new()),
     }

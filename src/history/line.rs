@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::file::{Entry, FORMAT};
+use super::file::FORMAT;
 use super::seen::{Changed, Seen, SeenChanges, changed, is_default, update};
 use crate::model::{
     Agreed, AgreedValue, Commit, Datamart, Group, Holder, Login, Name, TenantKey, User, Write,
@@ -108,16 +108,6 @@ impl Line {
     /// Whether it comes from a read of the tenant that found something new.
     pub fn has_news(&self) -> bool {
         !is_default(&self.seen)
-    }
-}
-
-impl Entry for Line {
-    fn format(&self) -> u64 {
-        self.format
-    }
-
-    fn at(&self) -> Timestamp {
-        self.at
     }
 }
 

@@ -103,7 +103,7 @@ impl History {
     }
 
     pub fn baseline(&self, id: TenantId) -> Result<Baseline> {
-        Ok(Replay::from_iter(self.lines(id)?).baseline)
+        file::fold(&self.path(id), |lines| Replay::from_iter(lines).baseline)
     }
 
     pub fn at(&self, id: TenantId, time: Timestamp) -> Result<Then> {

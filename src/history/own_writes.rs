@@ -1,13 +1,14 @@
 //! Tells what horus-sync's own writes changed from what someone changed in the console.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::{Itertools, chain};
 
 use super::line::Sending;
 use super::seen::{Holdings, Seen, changed, update};
 use crate::model::{
-    Catalogue, DatamartId, GroupId, GroupKind, Holder, Login, Name, Names, Product, Tables, Write,
+    Catalogue, DatamartId, GroupId, GroupKind, Holder, Login, Name, Names, Product, SortedSet,
+    Tables, Write,
 };
 
 /// `old`, with each value of `now` that one of the writes explains.
@@ -130,7 +131,7 @@ impl Sent<'_> {
     }
 
     /// No write gives or takes the admin group, or one of the provider's.
-    fn ordinary(&self, ids: &BTreeSet<GroupId>) -> BTreeSet<GroupId> {
+    fn ordinary(&self, ids: &SortedSet<GroupId>) -> SortedSet<GroupId> {
         let kind = |id| Some(self.now.groups.get(id).or(self.old.groups.get(id))?.kind);
         let ordinary = ids
             .iter()
@@ -138,7 +139,7 @@ impl Sent<'_> {
         ordinary.copied().collect()
     }
 
-    fn are(&self, ids: &BTreeSet<GroupId>, sent: &Names) -> bool {
+    fn are(&self, ids: &SortedSet<GroupId>, sent: &Names) -> bool {
         let is_sent = |id: &GroupId| self.labels(*id).any(|label| sent.contains(label));
         ids.len() == sent.len() && ids.iter().all(is_sent)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::file::{Entry, FORMAT};
+use super::file::FORMAT;
 use super::seen::is_default;
 use crate::model::TenantId;
 
@@ -48,15 +48,5 @@ impl UnsavedReads {
             reads.without_datamarts.remove(&id);
         }
         self.lines.push(reads);
-    }
-}
-
-impl Entry for Reads {
-    fn format(&self) -> u64 {
-        self.format
-    }
-
-    fn at(&self) -> Timestamp {
-        self.at
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Datamart, DatamartGrant, DatamartId, Functions, Grants, Group, GroupId, GroupKind, Holder, Ids,
-    LiveTenant, Login, Name, Names, Product, Rights, State, TenantContents, Trust, User,
+    LiveTenant, Login, Name, Names, Product, Rights, SortedSet, State, TenantContents, Trust, User,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,7 +45,7 @@ pub(super) struct SeenUser {
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<Name>,
     #[serde(skip_serializing_if = "is_default")]
-    pub groups: BTreeSet<GroupId>,
+    pub groups: SortedSet<GroupId>,
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Holdings,
 }

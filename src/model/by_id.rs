@@ -1,13 +1,11 @@
 //! Rights as the platform stores them: by id, so that they outlive a rename.
 
-use std::collections::BTreeSet;
-
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
     AppId, Catalogue, ColumnId, DatamartId, DeskId, GroupId, HolderKind, Ids, Index, Login, Name,
-    Names, TableId, Tables, Test, UserId, Write, is_dangling,
+    Names, SortedSet, TableId, Tables, Test, UserId, Write, is_dangling,
 };
 
 /// A grant on one table. The datamart API names its columns; everything else gives their ids.
@@ -38,9 +36,9 @@ impl StoredGrant {
 /// The lists of a user or group that every version of the API shows. `None` is not sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredLists {
-    pub groups: Option<BTreeSet<GroupId>>,
-    pub desks: Option<BTreeSet<DeskId>>,
-    pub hide_apps: Option<BTreeSet<AppId>>,
+    pub groups: Option<SortedSet<GroupId>>,
+    pub desks: Option<SortedSet<DeskId>>,
+    pub hide_apps: Option<SortedSet<AppId>>,
 }
 
 /// What a user's or group's write sends, by id.
@@ -115,11 +113,11 @@ impl StoredRights {
     }
 }
 
-fn list<I: Ord>(
+fn list<I: Ord + Clone>(
     kind: &'static str,
     labels: &Option<Names>,
     id: impl Fn(&Name) -> Option<I>,
-) -> Result<Option<BTreeSet<I>>, Unsendable> {
+) -> Result<Option<SortedSet<I>>, Unsendable> {
     let id = |label: &Name| id(label).ok_or_else(|| Unsendable::Unknown(kind, label.clone()));
     let ids = |labels: &Names| existing(labels).map(id).collect();
     labels.as_ref().map(ids).transpose()

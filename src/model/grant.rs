@@ -7,9 +7,9 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Column, ColumnKind, Filter, Filters, Name, Table, Test};
+use super::{Column, ColumnKind, Filter, Filters, Name, SortedMap, SortedSet, Table, Test};
 
-pub type Names = BTreeSet<Name>;
+pub type Names = SortedSet<Name>;
 
 /// One holder's grant on one table. It both permits and restricts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl Grant {
 }
 
 /// Grants by table.
-pub type Tables = BTreeMap<Name, Arc<Grant>>;
+pub type Tables = SortedMap<Name, Arc<Grant>>;
 
 /// Grants that the API does not show are unknown, never empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! Puts a tenant's records and receipts into the model's words: every id becomes a label.
 
-use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -15,7 +14,8 @@ use crate::api::{
 use crate::model::{
     Account, App, AppId, Catalogue, ColumnId, Datamart, DatamartGrant, DeskId, Filter, Grant,
     Grants, Group, GroupId, GroupKind, Holder, Index, IndexEntry, LiveTenant, Login, Name, Names,
-    Rights, StoredGrant, StoredLists, Table, TableId, Tables, TenantContents, User, dangling,
+    Rights, SortedSet, StoredGrant, StoredLists, Table, TableId, Tables, TenantContents, User,
+    dangling,
 };
 
 impl TenantRecords {
@@ -252,7 +252,7 @@ impl<I: Copy + Eq + Hash + std::fmt::Display> LabelsById<I> {
         self.0.get(id).cloned().unwrap_or_else(|| dangling(id))
     }
 
-    fn labels(&self, ids: &Option<BTreeSet<I>>) -> Names {
+    fn labels(&self, ids: &Option<SortedSet<I>>) -> Names {
         ids.iter().flatten().map(|id| self.label(id)).collect()
     }
 }

@@ -13,7 +13,9 @@ use sha2::{Digest, Sha256};
 
 use super::TenantRecords;
 use crate::api::{GroupRecord, HolderRef, RightsRecord, ShownGrants};
-use crate::model::{GroupId, LiveTenant, Login, Renames, StoredGrant, StoredLists, TableId, Trust};
+use crate::model::{
+    GroupId, LiveTenant, Login, Renames, SortedSet, StoredGrant, StoredLists, TableId, Trust,
+};
 use crate::receipts::{Earlier, Edit, GrantReceipt, Receipts, Subject, TenantReceipts, is_recent};
 
 /// One tenant's receipts, and how far to rely on them.
@@ -48,7 +50,7 @@ impl Evidence {
         &'a self,
         login: &Login,
         live: &'a RightsRecord,
-        ordinary: &BTreeSet<GroupId>,
+        ordinary: &SortedSet<GroupId>,
         in_datamarts: &InDatamarts,
     ) -> GrantSource<'a> {
         let lists = || StoredLists {
@@ -138,9 +140,9 @@ fn has_lists(live: &StoredLists, sent: &StoredLists) -> bool {
 }
 
 fn is_bare(lists: &StoredLists) -> bool {
-    lists.groups.iter().all(BTreeSet::is_empty)
-        && lists.desks.iter().all(BTreeSet::is_empty)
-        && lists.hide_apps.iter().all(BTreeSet::is_empty)
+    lists.groups.iter().all(SortedSet::is_empty)
+        && lists.desks.iter().all(SortedSet::is_empty)
+        && lists.hide_apps.iter().all(SortedSet::is_empty)
 }
 
 /// The tables on which each holder has a datamart grant.

@@ -13,7 +13,7 @@ use crate::api::{
 };
 use crate::model::{
     ColumnTitles, GrantForm, GrantFormats, GroupId, LiveCredential, LiveTenant, Name, Names,
-    TenantSpec, Write, is_admin_group,
+    SortedSet, TenantSpec, Write, is_admin_group,
 };
 
 use super::contents::group_index;
@@ -255,7 +255,7 @@ impl TenantRecords {
     }
 
     /// The groups that a user's write can give or take away.
-    pub fn ordinary_groups(&self) -> BTreeSet<GroupId> {
+    pub fn ordinary_groups(&self) -> SortedSet<GroupId> {
         let all: BTreeSet<GroupId> = self.groups.iter().map(|group| group.id).collect();
         &all - &admin_groups(&self.groups)
     }

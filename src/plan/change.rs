@@ -207,7 +207,8 @@ impl Kind {
 }
 
 impl Change {
-    pub fn new(action: Action, kind: Kind, name: impl AsRef<str>, fields: Vec<Field>) -> Self {
+    pub fn new(action: Action, kind: Kind, name: impl AsRef<str>, mut fields: Vec<Field>) -> Self {
+        fields.shrink_to_fit();
         Self {
             action,
             kind,

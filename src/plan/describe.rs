@@ -1,6 +1,6 @@
 //! What differs, as changes with each field's old and new value.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -15,7 +15,7 @@ use super::resolve::Resolved;
 use crate::access::GrantKey;
 use crate::model::{
     Datamart, DatamartGrant, Functions, Grant, Grants, Group, Holder, Login, Name, Names, Rights,
-    State, User,
+    State, Tables, User,
 };
 
 pub(super) fn describe(
@@ -288,7 +288,7 @@ impl Fields {
         let Some(new) = new.known() else { return };
         let (old, missing) = match old {
             Grants::Known(old) => (old, Value::Absent),
-            Grants::Unknown => (&BTreeMap::new(), Value::Unknown),
+            Grants::Unknown => (&Tables::new(), Value::Unknown),
         };
         if missing == Value::Unknown && new.is_empty() {
             let field = Field::new(FieldName::Tables, Value::Unknown, Value::Names(Vec::new()));

@@ -188,9 +188,15 @@ impl RollBack<'_> {
 fn unrestricted<'a>(grants: impl Iterator<Item = (&'a Name, &'a Arc<Grant>)>) -> Tables {
     let mut tables = Tables::new();
     for (label, grant) in grants {
-        let open = tables.entry(label.clone());
-        let open = open.or_insert_with(|| Grant::open().into());
-        Arc::make_mut(open).export |= grant.export;
+        let export = grant.export || tables.get(label).is_some_and(|open| open.export);
+        tables.insert(
+            label.clone(),
+            Grant {
+                export,
+                ..Grant::open()
+            }
+            .into(),
+        );
     }
     tables
 }

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::{NO_PROGRESS, Surveyor, TenantPatterns};
 use crate::access::{Question, TenantAudit, Viewer, audit, audit_live, some_of};
 use crate::model::{
-    CATALOGUE_FILE, Catalogue, DeclaredTenant, Desired, Diagnostic, Name, TenantContents,
-    TenantKey, did_you_mean,
+    CATALOGUE_FILE, Catalogue, DeclaredTenant, Desired, Diagnostic, Name, SortedSet,
+    TenantContents, TenantKey, did_you_mean,
 };
 use crate::observe::ReadOptions;
 use crate::plan::offline;
@@ -44,7 +44,7 @@ impl Audit {
 #[derive(Default)]
 struct KnownNames {
     /// The tables that fit the question.
-    asked: BTreeSet<Name>,
+    asked: SortedSet<Name>,
     names: BTreeSet<Name>,
 }
 

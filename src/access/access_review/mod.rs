@@ -4,8 +4,6 @@
 mod findings;
 mod progress;
 
-use std::collections::BTreeSet;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -201,7 +199,7 @@ impl<'a> Sources<'a> {
             members.contains_key(label) || (group.kind == GroupKind::Ordinary && !is_vendors)
         });
         let lone_member = |label: &Name| User {
-            groups: BTreeSet::from([label.clone()]),
+            groups: [label.clone()].into(),
             ..User::default()
         };
         let shown = shown.map(|(label, _)| (label, lone_member(label)));

@@ -1,7 +1,5 @@
 //! Users and groups, with their grants in each form that the API has shown them.
 
-use std::collections::BTreeSet;
-
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
@@ -11,8 +9,8 @@ use super::filter::{self, FilterBody};
 use super::{present, scalar};
 use crate::api::{GroupRecord, RightsRecord, ShownGrants, UserRecord};
 use crate::model::{
-    AppId, ColumnId, DeskId, GroupId, Ids, LastLogin, Login, Name, StoredGrant, StoredLists,
-    StoredRights, TableId, UserId, UserWrite,
+    AppId, ColumnId, DeskId, GroupId, Ids, LastLogin, Login, Name, SortedSet, StoredGrant,
+    StoredLists, StoredRights, TableId, UserId, UserWrite,
 };
 
 #[derive(Deserialize)]
@@ -22,9 +20,9 @@ pub struct User {
     nome: Option<Name>,
     #[serde(default, deserialize_with = "present")]
     ultimo_login: Option<Value>,
-    groups: BTreeSet<GroupId>,
-    bi_desks: BTreeSet<DeskId>,
-    apps_deny: BTreeSet<AppId>,
+    groups: SortedSet<GroupId>,
+    bi_desks: SortedSet<DeskId>,
+    apps_deny: SortedSet<AppId>,
     tables: Option<Vec<Grant>>,
     table_restrictions: Option<Vec<Restriction>>,
 }
@@ -35,8 +33,8 @@ pub struct Group {
     nome: Name,
     #[serde(default)]
     users: Value,
-    bi_desks: BTreeSet<DeskId>,
-    apps_deny: BTreeSet<AppId>,
+    bi_desks: SortedSet<DeskId>,
+    apps_deny: SortedSet<AppId>,
     tables: Option<Vec<Grant>>,
     table_restrictions: Option<Vec<Restriction>>,
 }
@@ -59,11 +57,12 @@ impl Grant {
     fn read(&self) -> Option<StoredGrant> {
         let id = |column: &Value| ColumnId::deserialize(&column["column_id"]).ok();
         let filters = filter::read(&self.filters, id).into_iter();
+        let filters = filters.map(|(id, test)| Some((id?, test)));
+        // A box has no spare room, which would add up over many people.
+        let filters: Box<[_]> = filters.collect::<Option<_>>()?;
         Some(StoredGrant {
             table: self.table,
-            filters: filters
-                .map(|(id, test)| Some((id?, test)))
-                .collect::<Option<_>>()?,
+            filters: filters.into(),
             hide_columns: self.hidden_columns.clone().unwrap_or_default(),
             export: self.allow_export.unwrap_or(false),
             show_unlinked: self.show_unlinked.unwrap_or(true),
@@ -94,8 +93,8 @@ impl Restriction {
 fn shown(tables: Option<Vec<Grant>>, restrictions: Option<Vec<Restriction>>) -> ShownGrants {
     let as_text = |Grant { table, filters, .. }| Restriction { table, filters };
     let restrictions = match (tables, restrictions) {
-        (Some(tables), _) => match tables.iter().map(Grant::read).collect() {
-            Some(grants) => return ShownGrants::Structured(grants),
+        (Some(tables), _) => match tables.iter().map(Grant::read).collect::<Option<Box<[_]>>>() {
+            Some(grants) => return ShownGrants::Structured(grants.into()),
             None => tables.into_iter().map(as_text).collect(),
         },
         (None, Some(restrictions)) => restrictions,
@@ -235,11 +234,11 @@ impl<'a> GroupBody<'a> {
 #[derive(Default, Serialize)]
 struct RightsBody<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    groups: Option<&'a BTreeSet<GroupId>>,
+    groups: Option<&'a SortedSet<GroupId>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    bi_desks: Option<&'a BTreeSet<DeskId>>,
+    bi_desks: Option<&'a SortedSet<DeskId>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    apps_deny: Option<&'a BTreeSet<AppId>>,
+    apps_deny: Option<&'a SortedSet<AppId>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tables: Option<Vec<GrantBody<'a>>>,
 }

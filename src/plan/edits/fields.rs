@@ -10,7 +10,7 @@ use itertools::{Itertools, chain};
 
 use crate::model::{
     Catalogue, Datamart, DatamartGrant, Filters, Functions, Grant, Grants, Group, Holder,
-    HolderKind, Index, Login, Name, Rights, State, Table, Test, User,
+    HolderKind, Index, Login, Name, Rights, SortedSet, State, Table, Test, User,
 };
 use crate::plan::input::Job;
 use crate::plan::resolve::Resolved;
@@ -138,9 +138,9 @@ impl FieldMerger<'_> {
     /// A list of which only the items that `count` can be edited.
     fn list<T: Ord + Clone>(
         &self,
-        sides: Sides<&BTreeSet<T>>,
+        sides: Sides<&SortedSet<T>>,
         counts: impl Fn(&T) -> bool,
-    ) -> BTreeSet<T> {
+    ) -> SortedSet<T> {
         let counted = sides.map(|all| all.iter().filter(|item| counts(item)).collect::<Vec<_>>());
         let edit = self.find(&counted, false);
         let rest = self.pick(&sides, None).iter().filter(|item| !counts(item));
@@ -151,10 +151,10 @@ impl FieldMerger<'_> {
     /// A list of people or groups. One that is removed leaves every list, which is no further edit.
     fn members<T: Ord + Clone>(
         &self,
-        sides: Sides<&BTreeSet<T>>,
+        sides: Sides<&SortedSet<T>>,
         holder: fn(T) -> Holder,
         is_protected: impl Fn(&T) -> bool,
-    ) -> BTreeSet<T> {
+    ) -> SortedSet<T> {
         let is_gone = |item: &T| self.is_gone(&holder(item.clone()));
         let remembered = sides.agreed.iter().filter(|item| is_gone(item));
         let remembered = remembered.filter(|_| self.is_past()).cloned();
@@ -229,9 +229,12 @@ impl FieldMerger<'_> {
 
     fn tables(&self, kind: HolderKind, sides: &Sides<&Grants>) -> Grants {
         if let Some(known) = sides.map(|grants| grants.known()).present() {
-            return Grants::Known(Self::each(&known, |label, grants| {
-                self.grant(label, grants)
-            }));
+            let labels: SortedSet<&Name> = known.all().flat_map(|all| all.keys()).collect();
+            let merged = labels.iter().filter_map(|&label| {
+                let grant = self.grant(label, known.map(|all| all.get(label)))?;
+                Some((label.clone(), grant))
+            });
+            return Grants::Known(merged.collect());
         }
         let is_edited = self.shown_as_text.contains(&kind)
             && sides.sent.is_empty()
@@ -280,10 +283,12 @@ impl FieldMerger<'_> {
     pub fn datamart(&self, label: &Name, sides: &Sides<&Datamart>) -> Datamart {
         let is_staff = |login: &Login| self.job.rules.protect.user(login);
         let tables = exists(&self.catalogue.tables);
+        let owners = sides.map(|each| SortedSet::from_iter(each.owners.iter().cloned()));
+        let owners = self.members(owners.map(|all| all), Holder::User, is_staff);
         Datamart {
             renamed_to: self.field(sides.map(|datamart| &datamart.renamed_to)),
             tables: self.list(sides.map(|datamart| &datamart.tables), tables),
-            owners: self.members(sides.map(|each| &each.owners), Holder::User, is_staff),
+            owners: owners.into_iter().collect(),
             grants: Self::each(&sides.map(|datamart| &datamart.grants), |key, grants| {
                 self.datamart_grant(label, key, grants)
             }),

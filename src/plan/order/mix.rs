@@ -72,7 +72,9 @@ impl Mixer<'_> {
             pairs(old, new).filter_map(|pair| match self.grant(pair.key, pair.old, pair.new) {
                 Mix::Absent => None,
                 Mix::Grant(grant) => Some((pair.key.clone(), grant)),
-                Mix::DenyAll => with_no_rows([pair.key].into_iter(), self.catalogue).pop_first(),
+                Mix::DenyAll => with_no_rows([pair.key].into_iter(), self.catalogue)
+                    .into_iter()
+                    .next(),
             });
         mixes.collect()
     }

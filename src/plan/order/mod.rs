@@ -28,14 +28,14 @@ use super::safeguards::{Repair, Safeguards};
 use super::steps::Waves;
 use crate::access::{GrantKey, Swap};
 use crate::model::{
-    Datamart, DatamartGrant, Grants, Group, Holder, Login, Name, Names, Rights, TenantContents,
-    Trust, User, Write,
+    Datamart, DatamartGrant, Grants, Group, Holder, Login, Name, Names, Rights, Tables,
+    TenantContents, Trust, User, Write,
 };
 
 static NO_RIGHTS: Rights = Rights {
     desks: Names::new(),
     hide_apps: Names::new(),
-    tables: Grants::Known(BTreeMap::new()),
+    tables: Grants::Known(Tables::new()),
 };
 
 #[derive(Default)]

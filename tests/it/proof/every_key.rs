@@ -12,10 +12,14 @@ use super::cases::runner;
 use super::manifest::{Edit, Manifest};
 use super::simulate::Bench;
 use super::strategies::*;
-use crate::support::today;
+use crate::support::{World, today};
 
 /// The spreadsheets that a manifest may name.
-pub const SHEETS: [(&str, &str); 2] = [
+const SHEETS: [(&str, &str); 3] = [
+    (
+        "c.json",
+        r#"{"data": [{"login": "g3@x.com", "perfil": "Gerente", "loja": 2, "cliente": "a"}]}"#,
+    ),
     (
         "a.csv",
         "email,perfil,loja\ng1@x.com,Gerente,01\ng2@x.com,Gerente,02\n",
@@ -25,6 +29,21 @@ pub const SHEETS: [(&str, &str); 2] = [
         "email,perfil,loja\ng1@x.com,Gerente,01|12\ng3@x.com,Gerente,02\n",
     ),
 ];
+
+/// Writes [`SHEETS`] into `folder`, and the second of them as a workbook too.
+pub fn write_sheets(world: &World, folder: &str) {
+    for (file, text) in SHEETS {
+        world.write(&format!("{folder}/{file}"), text);
+    }
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet().set_name("Ativos").unwrap();
+    let rows = SHEETS[1].1.lines().map(|line| line.split(','));
+    sheet.write_row_matrix(0, 0, rows).unwrap();
+    world.write(
+        &format!("{folder}/d.xlsx"),
+        workbook.save_to_buffer().unwrap(),
+    );
+}
 
 /// Each path with the values that an edit may give it, where `null` removes it.
 ///
@@ -81,6 +100,11 @@ fn choices() -> Value {
         "params/stores": [["01", "02"], ["01", "02", "12", "13"], null],
         "params/people": [
             { "csv": "b.csv", "split": { "loja": "|" }, "encoding": "windows-1252" },
+            {
+                "json": "c.json", "at": "data", "columns": { "email": "login" },
+                "pad": { "loja": 2 }, "where": { "cliente": "a" },
+            },
+            { "xlsx": "d.xlsx", "sheet": "Ativos" },
             [{ "email": "g1@x.com", "perfil": "Gerente", "loja": "12" }],
             [],
             null,

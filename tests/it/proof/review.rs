@@ -15,7 +15,7 @@ use proptest::test_runner::TestCaseResult;
 use serde_json::Value;
 
 use super::cases::{Counter, check};
-use super::every_key::{SHEETS, any_edit, customer};
+use super::every_key::{any_edit, customer, write_sheets};
 use super::manifest::{Manifest, TENANT};
 use super::simulate::{Bench, after, holdings, read_back};
 use super::strategies::{Density, Operators, joined, left_to_the_console, tenant, up_to};
@@ -383,9 +383,7 @@ fn the_binary_keeps_the_same_promise_over_http() {
         world.set_env("HORUS_SECRET_OTHER", "another-secret");
         let write = |folder: &str, manifest: &Manifest| {
             world.write(&format!("{folder}/horus.yaml"), manifest.text());
-            for (file, text) in SHEETS {
-                world.write(&format!("{folder}/{file}"), text);
-            }
+            write_sheets(&world, folder);
         };
         let apply = |manifest: &Manifest| {
             write("head", manifest);

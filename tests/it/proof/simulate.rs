@@ -6,7 +6,7 @@ use horus_sync::model::*;
 use horus_sync::plan::{self, Mode, Observed, Plan, Rules, TenantPlan};
 use horus_sync::sandbox::{Snapshot, snapshot};
 
-use super::every_key::SHEETS;
+use super::every_key::write_sheets;
 use super::manifest::Manifest;
 use super::strategies::{AMOUNTS, CODES, DATES, PATTERNS, TABLES};
 use crate::support::judge::{Holdings, InDatamart, Judge, Limits, Outlook, Sight};
@@ -35,9 +35,7 @@ impl Bench {
         world.run(&["catalogue"]).code(0);
         let catalogue_text = world.read(CATALOGUE_FILE);
         std::fs::remove_file(world.path().join(CATALOGUE_FILE)).unwrap();
-        SHEETS
-            .iter()
-            .for_each(|(file, text)| world.write(file, text));
+        write_sheets(&world, ".");
         let snapshot = world.snapshot("1234");
         let filters = constants().map(|(table, column, values)| {
             let filter = snapshot::Filter {
