@@ -14,6 +14,7 @@ const READERS: &[&str] = &[
     "snapshot base",
     "review base --out pages",
     "import imported",
+    "pull base",
     "catalogue base",
     "apply head --yes",
 ];

@@ -34,6 +34,7 @@ const LIVE: &[&str] = &[
     "history head",
     "access head --at TODAY",
     "review head --out pages",
+    "pull head --dry-run",
     "apply head --yes --history console ALLOW",
     "upgrade next --yes ALLOW",
     "load next",

@@ -256,8 +256,9 @@ impl TenantRecords {
 
     /// The groups that a user's write can give or take away.
     pub fn ordinary_groups(&self) -> SortedSet<GroupId> {
-        let all: BTreeSet<GroupId> = self.groups.iter().map(|group| group.id).collect();
-        &all - &admin_groups(&self.groups)
+        let admins = admin_groups(&self.groups);
+        let all = self.groups.iter().map(|group| group.id);
+        all.filter(|id| !admins.contains(id)).collect()
     }
 
     pub fn grant_formats(&self) -> GrantFormats {

@@ -98,6 +98,13 @@ pub(super) fn beside(path: &Path, ending: &str) -> io::Result<File> {
     File::create(name)
 }
 
+/// What this run last wrote. An upgrade saves several times for each tenant, and the file is parsed
+/// again only if another run has changed it.
+pub(super) struct LastSave {
+    bytes: Vec<u8>,
+    contents: Contents,
+}
+
 /// Replays `edits` onto what the file holds now. With `damaged`, it first drops this address's
 /// receipts if they still cannot be parsed.
 pub(super) fn merge(
@@ -106,17 +113,22 @@ pub(super) fn merge(
     edits: &[(TenantId, Edit)],
     verdicts: Option<&Verdicts>,
     damaged: bool,
+    last: &mut Option<LastSave>,
 ) -> io::Result<()> {
     // The lock is on a file of its own, since the receipts' own is replaced.
     let lock = beside(path, ".lock")?;
     lock.lock()?;
 
-    let mut contents = match Contents::read(path) {
-        Ok(contents) => contents,
-        Err(Unusable::Damaged) => Contents::empty(),
-        Err(Unusable::Unreadable(error)) => return Err(error),
-        Err(Unusable::Newer(_)) => return Err(io::Error::other("a newer horus-sync wrote it")),
-    };
+    let unchanged = last
+        .take()
+        .filter(|last| fs::read(path).is_ok_and(|now| now == last.bytes));
+    let mut contents =
+        match unchanged.map_or_else(|| Contents::read(path), |last| Ok(last.contents)) {
+            Ok(contents) => contents,
+            Err(Unusable::Damaged) => Contents::empty(),
+            Err(Unusable::Unreadable(error)) => return Err(error),
+            Err(Unusable::Newer(_)) => return Err(io::Error::other("a newer horus-sync wrote it")),
+        };
     if damaged && contents.tenants(address).is_err() {
         contents.addresses.remove(address);
     }
@@ -137,8 +149,10 @@ pub(super) fn merge(
 
     // A temporary file is created with mode 0600.
     let mut file = NamedTempFile::new_in(folder_of(path))?;
-    file.write_all(&serde_json::to_vec_pretty(&contents)?)?;
+    let bytes = serde_json::to_vec_pretty(&contents)?;
+    file.write_all(&bytes)?;
     file.as_file().sync_data()?;
     file.persist(path)?;
+    *last = Some(LastSave { bytes, contents });
     Ok(())
 }

@@ -32,7 +32,7 @@ struct Store {
     damaged: bool,
     memory: Mutex<Memory>,
     /// Held through a save. Those who wait for it find their edits saved together.
-    saving: Mutex<()>,
+    saving: Mutex<Option<file::LastSave>>,
 }
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl Receipts {
 
     /// Returns once every edit so far is on disk. It blocks, and does nothing if there is none.
     pub fn save(&self) -> Result<(), Box<Diagnostic>> {
-        let _saving = lock(&self.0.saving);
+        let mut last = lock(&self.0.saving);
         let mut memory = lock(&self.0.memory);
         let edits = take(&mut memory.unsaved);
         let verdicts = take(&mut memory.has_unsaved_verdicts).then(|| memory.verdicts.clone());
@@ -100,7 +100,7 @@ impl Receipts {
             return Ok(());
         };
         let (address, damaged) = (&self.0.address, self.0.damaged);
-        file::merge(path, address, &edits, verdicts.as_ref(), damaged).map_err(|error| {
+        file::merge(path, address, &edits, verdicts.as_ref(), damaged, &mut last).map_err(|error| {
             let mut memory = lock(&self.0.memory);
             memory.unsaved.splice(..0, edits);
             memory.has_unsaved_verdicts |= verdicts.is_some();

@@ -11,6 +11,10 @@ use crate::model::{Catalogue, Grants, Holder, Login, RiskKind, RiskObject, State
 use crate::plan::TenantPlan;
 use crate::plan::input::Job;
 
+/// To try one edit takes a look at all that reaches the person. If more edits than this reach them,
+/// every one is taken for a cause of their gain.
+const MOST_TRIED: usize = 32;
+
 pub(super) struct Holds<'a> {
     job: Job<'a>,
     catalogue: &'a Catalogue,
@@ -116,7 +120,7 @@ impl<'a> Holds<'a> {
         let around = Surroundings::of(login, [edited, target]);
         let mut all = around.differing();
         all.retain(|object| self.undone.contains(object));
-        if all.len() < 2 {
+        if !(2..=MOST_TRIED).contains(&all.len()) {
             return all;
         }
         let is_gain = |states: [&State; 2]| {
