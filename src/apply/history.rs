@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use foldhash::HashSet;
+
 use super::log::Destination;
 use crate::history::{Record, SettingChange};
-use crate::model::{Diagnostic, LiveTenant, TenantKey, Write};
+use crate::model::{Diagnostic, LiveTenant, TenantKey, Write, fold};
 use crate::observe::{Observation, ReadOptions};
 use crate::plan::{BringUp, Change, Finish, Kind, Outcome, Step, TenantPlan, WriteResult};
 use crate::survey::Surveyor;
@@ -67,18 +69,22 @@ fn drop_removed(observation: &mut Observation, outcome: &Outcome) -> bool {
 
 /// The changes to variables and credentials that were sent.
 fn settings(changes: &[Change], outcome: &Outcome) -> Vec<SettingChange> {
-    let sends = |step: &Step, change: &Change| match (step, change.kind) {
-        (Step::BringUp(BringUp::Create(_)), Kind::Variable) => true,
-        (Step::Update(update), Kind::Variable) => update.variables.is_some(),
-        (Step::Credential(write), Kind::Credential) => {
-            write.name.is_like(&change.name) || write.label == change.name
+    let (mut sent_variables, mut credentials) = (false, HashSet::default());
+    for step in outcome.steps(WriteResult::Done) {
+        match step {
+            Step::BringUp(BringUp::Create(_)) => sent_variables = true,
+            Step::Update(update) => sent_variables |= update.variables.is_some(),
+            Step::Credential(write) => {
+                credentials.extend([&write.name, &write.label].map(|name| fold(name.as_str())));
+            }
+            _ => {}
         }
+    }
+    let sent = changes.iter().filter(|change| match change.kind {
+        Kind::Variable => sent_variables,
+        Kind::Credential => credentials.contains(&fold(change.name.as_str())),
         _ => false,
-    };
-    let is_setting = |change: &&Change| matches!(change.kind, Kind::Variable | Kind::Credential);
-    let done = Vec::from_iter((outcome.steps(WriteResult::Done)).filter(|s| s.write().is_none()));
-    let sent = changes.iter().filter(is_setting);
-    let sent = sent.filter(|change| done.iter().any(|step| sends(step, change)));
+    });
     let settings = sent.map(|change| SettingChange {
         action: change.action,
         kind: change.kind,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
@@ -202,13 +203,23 @@ fn entry<T>(desk: Option<Name>, name: &Name, item: T) -> IndexEntry<T> {
 
 /// A name that each side has once is one thing, even if it has moved to another desk.
 fn unite<T: Default>(ours: &mut ByDesk<T>, theirs: &ByDesk<T>, merge: impl Fn(&mut T, &T)) {
-    let only_desk = |things: &ByDesk<T>, name: &Name| {
-        let has_it = |desk: &&Name| things[*desk].contains_key(name);
-        things.keys().filter(has_it).exactly_one().ok().cloned()
+    // By name, the desk of each thing that is on only one.
+    let only_desks = |all: &ByDesk<T>| {
+        let mut desks = HashMap::<Name, Option<Name>>::default();
+        for (desk, things) in all {
+            for name in things.keys() {
+                let known = desks.entry(name.clone()).and_modify(|only| *only = None);
+                known.or_insert_with(|| Some(desk.clone()));
+            }
+        }
+        desks
     };
+    let (our_desks, their_desks) = (only_desks(ours), only_desks(theirs));
     for (desk, things) in theirs {
         for (name, thing) in things {
-            let moved_from = only_desk(theirs, name).and_then(|_| only_desk(ours, name));
+            let moved_from = their_desks[name]
+                .as_ref()
+                .and_then(|_| our_desks.get(name)?.clone());
             let things = ours
                 .entry(moved_from.unwrap_or_else(|| desk.clone()))
                 .or_default();

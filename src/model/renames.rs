@@ -3,6 +3,7 @@
 //! There is one rule: every name that a thing has had finds it. A tenant's labels stay its own, so
 //! nothing after the lookup of a name knows of a rename.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{Catalogue, Index, Located, Miss, Name, fold};
@@ -57,10 +58,12 @@ impl Renames {
         all
     }
 
-    /// Whether the table with this label has, or had, another name.
-    pub fn has_table(&self, label: &Name, catalogue: &Catalogue) -> bool {
-        let mut names = self.tables.iter().flatten();
-        names.any(|name| catalogue.tables.find(name) == Ok(label))
+    /// The labels of the tables that have, or had, another name.
+    pub fn tables_in<'c>(&self, catalogue: &'c Catalogue) -> HashSet<&'c Name> {
+        let names = self.tables.iter().flatten();
+        names
+            .filter_map(|name| catalogue.tables.find(name).ok())
+            .collect()
     }
 
     /// Each renamed column with the label of its table, under each of that table's names.

@@ -47,9 +47,10 @@ impl Upgrading {
 
     /// The labels of the tables that the upgrade brings. A renamed table is not among them.
     pub fn new_tables<'c>(&self, catalogue: &'c Catalogue, renames: &Renames) -> Vec<&'c Name> {
+        let renamed = renames.tables_in(catalogue);
         let new = catalogue.tables.iter().filter(|(label, table)| {
             let old = self.old_tables.as_ref();
-            old.is_some_and(|old| !old.contains(&table.id)) && !renames.has_table(label, catalogue)
+            old.is_some_and(|old| !old.contains(&table.id)) && !renamed.contains(label)
         });
         new.map(|(label, _)| label).collect()
     }

@@ -133,10 +133,13 @@ impl<'a> Job<'a> {
         let renames = &self.declared.renames;
         match (self.observed.upgrading, self.observed.base_catalogue) {
             (Some(begun), _) if self.is_mid_upgrade() => begun.new_tables(catalogue, renames),
-            (_, Some(old)) => (catalogue.tables.labels())
-                .filter(|label| old.tables.find(label) == Err(Miss::Nothing))
-                .filter(|label| !renames.has_table(label, catalogue))
-                .collect(),
+            (_, Some(old)) => {
+                let renamed = renames.tables_in(catalogue);
+                (catalogue.tables.labels())
+                    .filter(|label| old.tables.find(label) == Err(Miss::Nothing))
+                    .filter(|label| !renamed.contains(label))
+                    .collect()
+            }
             _ => Vec::new(),
         }
     }

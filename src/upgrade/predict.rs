@@ -3,10 +3,12 @@
 //! The API does not show what a template holds. So it is taken to bring what a tenant that has it
 //! has or, with no such tenant to go by, whatever the manifest names.
 
+use foldhash::{HashMap, HashSet};
+
 use crate::api::TableRecord;
 use crate::model::{
     AppId, Catalogue, Column, ColumnId, DeclaredTenant, DeskId, Expected, Index, LiveCredential,
-    LiveTenant, Miss, Name, Pruned, Renames, Table, TableId,
+    LiveTenant, Miss, Name, Pruned, Renames, Table, TableId, fold,
 };
 use crate::observe::TenantRecords;
 
@@ -14,6 +16,8 @@ struct Prediction<'a> {
     live: &'a mut LiveTenant,
     records: &'a mut TenantRecords,
     expected: Vec<Expected>,
+    /// Where each table is among the records.
+    positions: HashMap<TableId, usize>,
 }
 
 /// `coming` has the template's names. Returns those that the tenant lacked.
@@ -28,6 +32,7 @@ pub(super) fn predict(
         live,
         records,
         expected: Vec::new(),
+        positions: HashMap::default(),
     };
     let own = prediction.catalogue();
     prediction.add_desks_and_apps(&own, coming);
@@ -53,9 +58,12 @@ pub(super) fn without_renames(
     let (mut records, mut is_any) = (predicted.clone(), false);
     let mut own = TenantRecords::catalogue(live, before.to_vec());
     renames.alias(&mut own);
-    for (_, old) in own.tables.iter() {
-        let tables = records.tables.iter_mut().filter(|new| new.id == old.id);
-        for (name, column) in tables.flat_map(|table| &mut table.columns) {
+    let by_id: HashMap<_, _> = own.tables.iter().map(|(_, old)| (old.id, old)).collect();
+    for new in &mut records.tables {
+        let Some(old) = by_id.get(&new.id) else {
+            continue;
+        };
+        for (name, column) in &mut new.columns {
             if let Ok(label) = old.columns.find(name)
                 && let Some(was) = old.columns.get(label).filter(|was| was.id != column.id)
             {
@@ -90,7 +98,12 @@ impl Prediction<'_> {
     }
 
     fn record(&mut self, id: TableId) -> Option<&mut TableRecord> {
-        self.records.tables.iter_mut().find(|table| table.id == id)
+        let tables = &mut self.records.tables;
+        // Tables are only added while this is in use.
+        for (at, table) in tables.iter().enumerate().skip(self.positions.len()) {
+            self.positions.entry(table.id).or_insert(at);
+        }
+        tables.get_mut(*self.positions.get(&id)?)
     }
 
     fn add_desks_and_apps(&mut self, own: &Catalogue, coming: &Catalogue) {
@@ -143,8 +156,10 @@ impl Prediction<'_> {
     }
 
     fn add_credentials(&mut self, declared: &DeclaredTenant) {
+        let live = self.records.credentials.iter();
+        let mut known: HashSet<_> = live.map(|(name, _)| fold(name.as_str())).collect();
         for name in declared.spec.credentials.keys() {
-            if !(self.records.credentials.iter()).any(|(live, _)| live.is_like(name)) {
+            if known.insert(fold(name.as_str())) {
                 self.expect(Expected::Credential(name.clone()));
                 let empty = LiveCredential::default();
                 self.records.credentials.push((name.clone(), empty));

@@ -374,8 +374,8 @@ impl<'a> TenantUpgrade<'a> {
                 reader.flows(&live),
                 empty_credentials(reader, &live)
             )?;
-            let is_known = |id| catalogue.tables.iter().any(|(_, table)| table.id == id);
-            match read.0.iter().find(|table| !is_known(table.id)) {
+            let known: BTreeSet<_> = catalogue.tables.iter().map(|(_, table)| table.id).collect();
+            match read.0.iter().find(|table| !known.contains(&table.id)) {
                 Some(late) => Err(Error::from(Fault::Inconsistent(format!(
                     "table {} showed only after the filters were written",
                     late.name

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::model::{
-    DeclaredTenant, Desired, RiskKind, SecretRef, TenantKey, TenantSpec, ValueSpec, like,
+    DeclaredTenant, Desired, RiskKind, SecretRef, TenantKey, TenantSpec, ValueSpec, finder,
 };
 use crate::plan::credentials::{names_the_source, repointed};
 use crate::plan::{Action, Change, Field, FieldName, Kind, Plan, TenantPlan, Value};
@@ -16,13 +16,13 @@ pub(super) fn is_data_source(change: &Change) -> bool {
     matches!(change.kind, Kind::Credential | Kind::Variable)
 }
 
-/// What `spec` writes for one field of a credential or variable.
-fn written<'a>(spec: &'a TenantSpec, change: &Change, field: &Field) -> Option<&'a ValueSpec> {
-    let variable = || like(&spec.variables.entries, &change.name)?.present();
-    match &field.field {
-        FieldName::Credential(name) => like(&spec.credentials, &change.name)?.get(name),
-        FieldName::Override(agent) => variable()?.overrides.get(agent),
-        _ => Some(&variable()?.value),
+/// Finds what `spec` writes for one field of a credential or variable.
+fn written<'a>(spec: &'a TenantSpec) -> impl Fn(&Change, &Field) -> Option<&'a ValueSpec> {
+    let (variables, credentials) = (finder(&spec.variables.entries), finder(&spec.credentials));
+    move |change, field| match &field.field {
+        FieldName::Credential(name) => credentials(&change.name)?.get(name),
+        FieldName::Override(agent) => variables(&change.name)?.present()?.overrides.get(agent),
+        _ => Some(&variables(&change.name)?.present()?.value),
     }
 }
 
@@ -33,12 +33,13 @@ pub(super) fn with_old_values(
     new: &DeclaredTenant,
     plan: &TenantPlan,
 ) -> Vec<Change> {
+    let sides = [old, new].map(|side| written(&side.spec));
     let all = plan.changes.iter().chain(&plan.resends);
     let all = all
         .filter(|change| is_data_source(change))
         .filter_map(|change| {
             let fields = change.fields.iter().filter_map(|field| {
-                let [before, after] = [old, new].map(|side| written(&side.spec, change, field));
+                let [before, after] = sides.each_ref().map(|written| written(change, field));
                 let old = match (before, after) {
                     (Some(ValueSpec::Secret(a)), Some(ValueSpec::Secret(b)))
                         if a.env_var() == b.env_var() =>
@@ -174,15 +175,17 @@ pub(super) fn raise_risk(
     if !plan.problems.is_empty() || new.spec.deleted {
         return;
     }
+    let (was, is) = (old.map(|old| written(&old.spec)), written(&new.spec));
+    let had = old.map(|old| finder(&old.spec.credentials));
     let was_filled = |change: &&Change| {
         change.kind == Kind::Credential
-            && old.is_some_and(|old| like(&old.spec.credentials, &change.name).is_some())
+            && had.as_ref().is_some_and(|had| had(&change.name).is_some())
     };
     let credentials = sources.into_iter().flatten().filter(was_filled);
     let reasons = credentials.filter_map(|change| {
         let fields = change.fields.iter().filter(|field| {
-            let before = old.and_then(|old| written(&old.spec, change, field));
-            before != written(&new.spec, change, field)
+            let before = was.as_ref().and_then(|was| was(change, field));
+            before != is(change, field)
                 && (names_the_source(&field.field) || before.is_some_and(|b| b.secret().is_some()))
         });
         repointed(&change.name, fields.map(|field| &field.field))
