@@ -63,6 +63,11 @@ pub fn has_zero_decimals(text: &str) -> bool {
     parts.is_some_and(|(whole, decimals)| is_digits(whole) && ["0", "00"].contains(&decimals))
 }
 
+pub fn without_zero_decimals(text: &str) -> &str {
+    let whole = text.split(['.', ',']).next();
+    whole.filter(|_| has_zero_decimals(text)).unwrap_or(text)
+}
+
 /// Whether the text shows signs of a wrong encoding. Where the encoding `is_guess`, so does any
 /// character that a name in Brazil would not have.
 pub fn is_garbled(text: &str, is_guess: bool) -> bool {

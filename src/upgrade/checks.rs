@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::access::{Side, some_of};
 use crate::model::{
     Catalogue, DeclaredTenant, Diagnostic, Filter, Grant, GroupKind, GroupSpec, Holder, Name,
-    Table, TenantContents, TenantSpec, fold,
+    Table, TenantContents, TenantSpec, finder, fold,
 };
 use crate::plan::{Action, Kind, TenantPlan};
 
@@ -74,10 +74,9 @@ pub(super) fn broken_filters(
             }
         }
     }
+    let datamart = finder(&spec.datamarts);
     for (key, held) in Side::datamart_grants(state) {
-        let mut declared = spec.datamarts.iter();
-        let declared = declared.find(|(name, _)| name.is_like(key.datamart));
-        let is_owned = declared.is_some_and(|(_, datamart)| match key.holder {
+        let is_owned = datamart(key.datamart).is_some_and(|datamart| match key.holder {
             Holder::Group(_) => datamart.groups.is_some(),
             Holder::User(_) => datamart.users.is_some(),
         });
@@ -111,10 +110,11 @@ pub(super) fn unchecked(
     before: &TenantContents,
     now: &Catalogue,
 ) -> Option<Diagnostic> {
+    let by_id: HashMap<_, _> = now.tables.iter().map(|(_, new)| (new.id, new)).collect();
     let lost = before.catalogue.tables.iter().flat_map(|(label, old)| {
-        let new = now.tables.iter().find(|(_, new)| new.id == old.id);
+        let new = by_id.get(&old.id);
         let is_lost =
-            move |column: &&Name| new.is_some_and(|(_, t)| t.columns.get(column).is_none());
+            move |column: &&Name| new.is_some_and(|new| new.columns.get(column).is_none());
         let columns = old.columns.labels().filter(is_lost);
         columns.map(move |column| format!("{label}.{column}"))
     });

@@ -9,7 +9,9 @@ use csv::StringRecord;
 use super::csv::clean;
 use super::header::Header;
 use super::rows::{Row, RowSet};
-use crate::manifest::damage::{has_zero_decimals, is_digits, is_mangled, unguarded, visible};
+use crate::manifest::damage::{
+    has_zero_decimals, is_digits, is_mangled, unguarded, visible, without_zero_decimals,
+};
 use crate::manifest::files::{SAY_THE_ENCODING, redact};
 use crate::manifest::node::{Content, Node};
 use crate::manifest::read::TreeReader;
@@ -69,9 +71,13 @@ impl Column {
         Content::Text(match tidy(&text) {
             // Pasted from a web page, and not to be told from a space in the spreadsheet.
             text if text.contains(SPACES) => text.replace(SPACES, " ").into(),
-            text if text.len() < self.pad && is_digits(&text) => {
-                format!("{text:0>width$}", width = self.pad).into()
-            }
+            // `pad` says that the column holds whole numbers, so `7.0` is 7.
+            text if self.pad > 0 && is_digits(without_zero_decimals(&text)) => format!(
+                "{:0>width$}",
+                without_zero_decimals(&text),
+                width = self.pad
+            )
+            .into(),
             text => text.into(),
         })
     }

@@ -24,6 +24,7 @@ pub(super) struct Baseline {
     pub edited: State,
     pub removed: BTreeSet<Login>,
     /// Each object that a run wrote to and did not read back, as it is after each of those writes.
+    /// People who are as declared, with no console edit, are left out.
     pub sent: BTreeMap<Object, Vec<State>>,
 }
 
@@ -48,7 +49,19 @@ impl Baseline {
         };
         let mut granted = HashMap::default();
         for write in job.observed.sent_writes {
-            baseline.replay(&labels.of_write(write), &mut granted);
+            // After an apply nearly everyone is as declared, and nothing is asked about them.
+            let own = write
+                .login()
+                .filter(|_| !matches!(write, Write::GrantInDatamart { .. }));
+            let is_settled = own.is_some_and(|login| {
+                let live = resolved.before.users.get(login);
+                live.is_some()
+                    && live == resolved.after.users.get(login)
+                    && !baseline.edited.users.contains_key(login)
+            });
+            if !is_settled {
+                baseline.replay(&labels.of_write(write), &mut granted);
+            }
         }
         let steps = baseline.sent.values_mut().flatten();
         steps.for_each(|state| translate(state, &contents.catalogue));

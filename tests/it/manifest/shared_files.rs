@@ -42,6 +42,8 @@ fn a_row_stops_the_tenants_that_it_may_belong_to() {
         ("7.0;bia@x;1", "unused-row", &["007"]),
         ("Ácme.;bia@x;1", "unused-row", &["acme"]),
         (";bia@x;1", "unused-row", &["007", "acme"]),
+        ("００７;bia@x;1", "unused-row", &["007"]),
+        ("n/a;bia@x;1", "unused-row", &["007", "acme"]),
         ("#N/D;bia@x;1", "unused-row", &["007", "acme"]),
         ("bia@x;1", "csv-syntax", &["007", "acme"]),
     ];
@@ -101,7 +103,7 @@ fn a_tenant_may_send_another_kind_of_file() {
 
 #[test]
 fn pad_and_split_take_a_columns_name_or_its_heading() {
-    let csv = "E-mail;Lojas;fim\nana@x;7|12|1234|A1;\n";
+    let csv = "E-mail;Lojas;fim\nana@x;7|12.0|1234|A1;\n";
     for name in ["codigo", "LOJAS"] {
         let rules = format!("split: {{ {name}: '|' }}, pad: {{ {name}: 3 }}");
         let param = format!("csv: p.csv, columns: {{ email: e-mail, codigo: Lojas }}, {rules}");

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::manifest::damage::{has_zero_decimals, is_garbled, is_mangled, is_null};
+use crate::manifest::damage::{is_garbled, is_mangled, is_null, without_zero_decimals};
 use crate::manifest::expand::params::Condition;
 use crate::manifest::expand::rows::{RowSet, texts};
 use crate::manifest::node::Node;
@@ -94,7 +94,10 @@ impl StrayRows {
         let (mut unknown, mut ownerless) = (Vec::new(), None);
         for (row, text) in cells.unique_by(|(_, text)| *text) {
             let at = row.place_of(*column);
-            let is_lost = is_null(text) || is_mangled(text) || is_garbled(text, set.guessed);
+            let is_lost = is_null(text)
+                || ["", "na", "nd", "nan"].contains(&&*loosely(text))
+                || is_mangled(text)
+                || is_garbled(text, set.guessed);
             if let Some(meant) = alike.get(&loosely(text)).filter(|_| !text.is_empty()) {
                 for (claim, value) in meant {
                     let message = format!(
@@ -145,11 +148,9 @@ fn stray(message: String, at: &Place) -> Diagnostic {
 
 /// A value without what spreadsheets and people lose: leading zeros, accents and punctuation.
 fn loosely(text: &str) -> String {
-    let whole = text
-        .split(['.', ','])
-        .next()
-        .filter(|_| has_zero_decimals(text));
-    let letters = whole.unwrap_or(text).nfd().filter(|c| c.is_alphanumeric());
+    let letters = without_zero_decimals(text)
+        .nfkd()
+        .filter(|c| c.is_alphanumeric());
     let letters = letters.flat_map(char::to_lowercase);
     letters.skip_while(|c| *c == '0').collect()
 }
