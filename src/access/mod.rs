@@ -29,15 +29,7 @@ pub use unfilter::{LostLimit, Peers};
 pub use view::{Limits, Reading, TableView, View, Viewer};
 pub use why::{Explanation, Reason, RowFit, Ticket, explain};
 
-use itertools::Itertools;
-
 /// "a, b, c and 9 more", for messages about a crowd.
 pub fn some_of<T: std::fmt::Display>(all: impl ExactSizeIterator<Item = T>) -> String {
-    const SHOWN: usize = 3;
-    let more = all.len().saturating_sub(SHOWN);
-    let first = all.take(SHOWN).join(", ");
-    match more {
-        0 => first,
-        _ => format!("{first} and {more} more"),
-    }
+    crate::model::first_of(3, all)
 }

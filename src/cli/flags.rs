@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 
 use super::output::Stopped;
 use crate::manifest;
-use crate::model::{Commit, Consent, DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey};
+use crate::model::{
+    Commit, Consent, DeclaredTenant, Desired, Diagnostic, Pattern, TenantKey, day_of,
+};
 use crate::survey::{Selection, TenantPatterns};
 
 /// Dates in manifests are UTC.
 pub fn today() -> Date {
-    TimeZone::UTC.to_datetime(Timestamp::now()).date()
+    day_of(Timestamp::now())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

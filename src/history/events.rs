@@ -7,9 +7,8 @@ use jiff::Timestamp;
 
 use super::line::{Line, SettingChange, Source};
 use super::seen::{About, Labels, Seen, SeenChanges, Status, distinct};
-use super::when::day_of;
 use crate::model::{
-    Catalogue, Commit, Desired, GroupId, Login, Name, Pattern, Product, State, TenantKey,
+    Catalogue, Commit, Desired, GroupId, Login, Name, Pattern, Product, State, TenantKey, day_of,
 };
 use crate::plan::{AccessChange, Action, Change, Field, FieldName, Kind, Transition, Value};
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
-use crate::model::dates;
+use crate::model::{dates, day_of};
 
 /// One instant, or one whole day in UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +36,6 @@ impl When {
             end: at(Time::MAX)?,
         })
     }
-}
-
-pub(super) fn day_of(time: Timestamp) -> Date {
-    Offset::UTC.to_datetime(time).date()
 }
 
 impl FromStr for When {

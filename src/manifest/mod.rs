@@ -13,7 +13,6 @@ mod edit;
 mod expand;
 mod export;
 mod files;
-#[allow(dead_code, unused_imports, reason = "its callers follow")]
 mod fit;
 mod fleet;
 mod git;

@@ -2,7 +2,19 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::TenantKey;
+
+/// "a, b and 9 more", with `shown` items by name.
+pub fn first_of(shown: usize, all: impl ExactSizeIterator<Item: fmt::Display>) -> String {
+    let more = all.len().saturating_sub(shown);
+    let first = all.take(shown).join(", ");
+    match more {
+        0 => first,
+        _ => format!("{first} and {more} more"),
+    }
+}
 
 /// A sentence that may name the tenant that it is about. A report compares the words around the
 /// tenant, so that one mistake in a blueprint is told once for the whole fleet.

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::Offset;
 use rust_decimal::Decimal;
 
 use super::{ColumnKind, Diagnostic, Located, Name, Test, Text};
@@ -112,6 +114,11 @@ impl ColumnKind {
     }
 }
 
+/// The day in UTC, as every date in manifests and reports is.
+pub fn day_of(time: Timestamp) -> Date {
+    Offset::UTC.to_datetime(time).date()
+}
+
 /// Every day that `text` could mean, the Brazilian one first.
 pub fn dates(text: &str) -> Vec<Date> {
     let text = text.trim();
@@ -134,7 +141,7 @@ pub fn dates(text: &str) -> Vec<Date> {
 fn iso_time(text: &str) -> Option<DateTime> {
     let text = Some(text).filter(|text| text.get(4..5) == Some("-"))?;
     match text.parse::<jiff::Timestamp>() {
-        Ok(instant) => Some(jiff::tz::Offset::UTC.to_datetime(instant)),
+        Ok(instant) => Some(Offset::UTC.to_datetime(instant)),
         Err(_) => text.parse().ok(),
     }
 }

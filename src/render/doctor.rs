@@ -6,11 +6,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::grid::{BAD, GOOD, WAITING, tally};
-use super::json::{Note, document, notes};
+use super::json::named_list;
 use super::text::{BOLD, DIM, ListRow, table};
 use crate::model::Diagnostic;
 use crate::model::checks::{Finding, Method, Question, Topic};
-use crate::plan::FORMAT;
 
 fn result(finding: &Finding) -> &'static str {
     match finding.holds {
@@ -40,13 +39,6 @@ pub fn json(
     warnings: &[Diagnostic],
 ) -> Result<()> {
     #[derive(Serialize)]
-    struct Report<'a> {
-        format: u64,
-        problems: Vec<Note<'a>>,
-        warnings: Vec<Note<'a>>,
-        checks: Vec<Entry>,
-    }
-    #[derive(Serialize)]
     struct Entry {
         id: &'static str,
         result: &'static str,
@@ -62,13 +54,8 @@ pub fn json(
         is_unsafe: finding.is_unsafe,
         question: open_question(finding),
     };
-    let report = Report {
-        format: FORMAT,
-        problems: notes(problems),
-        warnings: notes(warnings),
-        checks: findings.iter().map(entry).collect(),
-    };
-    document(out, &report)
+    let checks = findings.iter().map(entry).collect_vec();
+    named_list(out, "checks", &checks, problems, warnings)
 }
 
 /// Without a connection there is nothing to say of the other checks, so they are left out.

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::audit::cell;
-use super::json::{self, Access, Note};
+use super::json::{self, Access};
 use super::text::{self, BOLD, DIM};
 use super::words::{self, clean, count, only_if};
 use crate::access::some_of;
 use crate::history::{Event, Recorded, Source};
 use crate::model::{Diagnostic, TenantKey};
-use crate::plan::{Change, FORMAT, Kind};
+use crate::plan::{Change, Kind};
 
 fn through(event: &Event) -> String {
     match (event.source, &event.commit) {
@@ -91,20 +91,8 @@ pub fn json(
     problems: &[Diagnostic],
     warnings: &[Diagnostic],
 ) -> Result<()> {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        format: u64,
-        problems: Vec<Note<'a>>,
-        warnings: Vec<Note<'a>>,
-        events: Vec<EventJson<'a>>,
-    }
-    let report = Report {
-        format: FORMAT,
-        problems: json::notes(problems),
-        warnings: json::notes(warnings),
-        events: events.iter().map_into().collect(),
-    };
-    json::document(out, &report)
+    let events = events.iter().map(EventJson::from).collect_vec();
+    json::named_list(out, "events", &events, problems, warnings)
 }
 
 const HEADER: &str = "at,tenant,source,commit,author,kind,name,what,details,cause,from";

@@ -365,18 +365,30 @@ pub fn listing(
     problems: &[Diagnostic],
     warnings: &[Diagnostic],
 ) -> io::Result<()> {
+    named_list(out, "tenants", tenants, problems, warnings)
+}
+
+/// A result that is one list, under the key `name`.
+pub(super) fn named_list(
+    out: &mut impl Write,
+    name: &str,
+    items: &[impl Serialize],
+    problems: &[Diagnostic],
+    warnings: &[Diagnostic],
+) -> io::Result<()> {
     #[derive(Serialize)]
     struct Listing<'a, T> {
         format: u64,
         problems: Vec<Note<'a>>,
         warnings: Vec<Note<'a>>,
-        tenants: &'a [T],
+        #[serde(flatten)]
+        list: BTreeMap<&'a str, &'a [T]>,
     }
     let listing = Listing {
         format: FORMAT,
         problems: notes(problems),
         warnings: notes(warnings),
-        tenants,
+        list: BTreeMap::from([(name, items)]),
     };
     document(out, &listing)
 }

@@ -5,11 +5,11 @@ use itertools::Itertools;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::{Criteria, Sources, day_of};
+use super::{Criteria, Sources};
 use crate::access::{
     Comparison, Difference, PersonAccess, Rows, Side, Truth, Verdict, View, Viewer,
 };
-use crate::model::{Declared, LastLogin, Login, Name, TenantSpec, User};
+use crate::model::{Declared, LastLogin, Login, Name, TenantSpec, User, day_of};
 
 /// How far ahead an expiry counts.
 pub const NOTICE_DAYS: i64 = 30;

@@ -8,7 +8,6 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::Offset;
 
 use self::findings::Finder;
 pub use self::findings::{Expiry, Finding, FindingKind, Gain, NOTICE_DAYS};
@@ -16,7 +15,7 @@ pub use self::progress::{Outcome, PastDecision, Progress, Summary};
 use super::{PersonAccess, Question, Rows, Side, Truth, Viewer, audit_live};
 use crate::model::{
     Catalogue, ColumnTitles, Desired, GrantForm, GroupKind, Holder, LiveTenant, Login, Name,
-    TenantContents, TenantId, TenantKey, TenantSpec, Test, User, is_dangling,
+    TenantContents, TenantId, TenantKey, TenantSpec, Test, User, day_of, is_dangling,
 };
 
 /// What is the same for every tenant of one run.
@@ -37,10 +36,6 @@ impl Criteria {
     pub fn days_since(self, time: Timestamp) -> i64 {
         (self.today().duration_since(day_of(time)).as_hours() / 24).max(0)
     }
-}
-
-fn day_of(time: Timestamp) -> Date {
-    Offset::UTC.to_datetime(time).date()
 }
 
 /// All that is known of one tenant.

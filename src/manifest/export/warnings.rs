@@ -7,7 +7,10 @@ use itertools::Itertools;
 use super::ExportOptions;
 use super::adopt::{Adopted, needs_a_param};
 use super::tenant::{SECRET_CREDENTIAL, SECRET_VARIABLE};
-use crate::model::{Agent, Desired, Diagnostic, TenantKey};
+use crate::model::{Agent, Desired, Diagnostic, TenantKey, first_of};
+
+/// How many names a warning lists.
+const SHOWN: usize = 5;
 
 pub fn of(adopted: &[Adopted], loaded: &Desired, options: &ExportOptions) -> Vec<Diagnostic> {
     let mut gaps = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
@@ -27,10 +30,11 @@ pub fn of(adopted: &[Adopted], loaded: &Desired, options: &ExportOptions) -> Vec
         }
     }
     let gaps = gaps.into_iter().map(|((why, instead), (keys, things))| {
+        let things = things.into_iter().unique().collect_vec();
         let message = format!(
             "{}: {}: {why}",
             tenants(&keys),
-            some(things.into_iter().unique())
+            first_of(SHOWN, things.iter())
         );
         Diagnostic::new("import-gap", message).hint(format!("the manifest says {instead}"))
     });
@@ -46,7 +50,8 @@ pub fn of(adopted: &[Adopted], loaded: &Desired, options: &ExportOptions) -> Vec
     let (keys, variables): (Vec<_>, Vec<_>) = secrets.unzip();
     let secrets = (!keys.is_empty()).then(|| {
         let keys = keys.into_iter().dedup().collect_vec();
-        let variables = some(variables.iter().unique());
+        let variables = variables.into_iter().unique().collect_vec();
+        let variables = first_of(SHOWN, variables.iter());
         let message = format!(
             "{}: the blueprints name secrets, which import cannot read: {variables}",
             tenants(&keys)
@@ -84,14 +89,6 @@ pub fn of(adopted: &[Adopted], loaded: &Desired, options: &ExportOptions) -> Vec
 fn tenants(keys: &[&TenantKey]) -> String {
     match keys {
         [key] => format!("tenant {key}"),
-        _ => format!("tenants {}", some(keys.iter())),
-    }
-}
-
-fn some(mut all: impl Iterator<Item: std::fmt::Display>) -> String {
-    let listed = all.by_ref().take(5).join(", ");
-    match all.count() {
-        0 => listed,
-        more => format!("{listed} and {more} more"),
+        _ => format!("tenants {}", first_of(SHOWN, keys.iter())),
     }
 }

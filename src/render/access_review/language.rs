@@ -5,7 +5,8 @@ use std::fmt::Display;
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::Offset;
+
+use crate::model::day_of;
 
 /// `format!` with a Portuguese and an English text.
 macro_rules! say {
@@ -39,7 +40,7 @@ impl Language {
     }
 
     pub(super) fn day_of(self, time: Timestamp) -> String {
-        self.date(Offset::UTC.to_datetime(time).date())
+        self.date(day_of(time))
     }
 
     pub(super) fn time(self, time: Timestamp) -> String {

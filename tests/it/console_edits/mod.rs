@@ -11,7 +11,7 @@ use horus_sync::sandbox::{Forms, GrantForm, snapshot};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::{Run, World};
+use crate::support::{Run, World, apply};
 
 const STORES: &str = "\
 groups:
@@ -116,10 +116,6 @@ impl Console<'_> {
         self.0.run(&arguments).code(0);
         self.0.sandbox.clear_log();
     }
-}
-
-fn apply(world: &World, arguments: &[&str]) -> Run {
-    world.run(&[&["apply", "--yes", "--format", "json"], arguments].concat())
 }
 
 /// `None` if the person is not in the tenant.

@@ -7,7 +7,7 @@ mod until;
 
 use jiff::ToSpan;
 
-use crate::support::{Run, World, today};
+use crate::support::{World, apply, diff, today};
 
 const REMOVE: &str = "POST /tenant/users/delete";
 
@@ -20,14 +20,6 @@ fn people(world: &World, key: &str) -> Vec<String> {
     let logins = world.snapshot(key).users.into_keys();
     let names = logins.filter_map(|login| Some(login.strip_suffix("@x.com")?.to_owned()));
     names.collect()
-}
-
-fn apply(world: &World, arguments: &[&str]) -> Run {
-    world.run(&[&["apply", "--yes", "--format", "json"], arguments].concat())
-}
-
-fn diff(world: &World, format: &str) -> Run {
-    world.run(&["diff", "--base", "HEAD", "--format", format])
 }
 
 /// Writes `settings.offboard` into the root file that [`World::declare`] made.

@@ -20,7 +20,7 @@ mod saved;
 
 use serde_json::json;
 
-use crate::support::{Run, SETTINGS, World, tenant};
+use crate::support::{Run, SETTINGS, World, diff, tenant};
 
 const FILE: &str = "tenants/1234.yaml";
 
@@ -70,10 +70,6 @@ fn declare(world: &World, key: &str, body: &str) {
 
 fn edit(world: &World, (old, new): (&str, &str)) {
     world.edit(FILE, old, new);
-}
-
-fn diff(world: &World, format: &str) -> Run {
-    world.run(&["diff", "--base", "HEAD", "--format", format])
 }
 
 /// Takes someone out of every group, as a person at the console would.

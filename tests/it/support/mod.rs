@@ -245,6 +245,16 @@ pub fn tenant(key: &str, body: &str) -> String {
     })
 }
 
+/// An apply that prints JSON. Unlike [`World::apply`], it may end in any way.
+pub fn apply(world: &World, arguments: &[&str]) -> Run {
+    world.run(&[&["apply", "--yes", "--format", "json"], arguments].concat())
+}
+
+/// Compares the manifests with the last commit.
+pub fn diff(world: &World, format: &str) -> Run {
+    world.run(&["diff", "--base", "HEAD", "--format", format])
+}
+
 /// Sends a signal, such as `TERM`, to a child of this test.
 #[cfg(unix)]
 pub fn send_signal(pid: u32, name: &str) {

@@ -12,7 +12,7 @@ use crate::manifest::damage::{is_garbled, is_mangled, is_null, without_zero_deci
 use crate::manifest::expand::params::Condition;
 use crate::manifest::expand::rows::{RowSet, texts};
 use crate::manifest::node::Node;
-use crate::model::{Diagnostic, Place, Text, fold};
+use crate::model::{Diagnostic, Place, Text, first_of, fold};
 
 /// One tenant's condition on one column.
 pub struct Claim {
@@ -126,10 +126,7 @@ impl StrayRows {
                 .for_each(|claim| self.stop(claim, problem.clone()));
         }
         if let Some((_, at)) = unknown.first() {
-            let mut values = unknown.iter().take(5).map(|(text, _)| text).join(", ");
-            if unknown.len() > 5 {
-                values += &format!(" and {} more", unknown.len() - 5);
-            }
+            let values = first_of(5, unknown.iter().map(|(text, _)| text));
             let message = format!("no tenant takes the rows with {heading} {values}");
             let hint = "if that is a typing mistake, correct it: a person whose row no tenant takes is removed";
             self.warnings.push(stray(message, at).hint(hint));
