@@ -55,7 +55,6 @@ pub enum EntryEdit {
 }
 
 pub struct SheetEdit {
-    pub param: String,
     pub sheet: SheetRef,
     /// The columns in use, in the order for a new file.
     pub columns: Vec<String>,

@@ -479,7 +479,6 @@ impl<'a> Source<'a> {
         let (removed, changed, added) = self.changes();
         let is_empty = removed.is_empty() && changed.is_empty() && added.is_empty();
         (!is_empty).then(|| SheetEdit {
-            param: self.name.clone(),
             sheet: (**sheet).clone(),
             columns: self.ordered_columns(),
             add_under: added.iter().filter_map(|(plan, _)| under(*plan)).collect(),
