@@ -63,7 +63,7 @@ pub fn read_policy(
     }
     if let Some(export) = export.filter(|node| reader.boolean(*node) == Some(true)) {
         let message = "a policy can only forbid export";
-        let hint = "write export: false, or drop it";
+        let hint = "write export: false, or remove it";
         reader.reject(export, "invalid-value", message, hint);
     }
     if let Some(rows) = rows_within.filter(|node| node.is_map() && node.entries().is_empty()) {
@@ -76,7 +76,7 @@ pub fn read_policy(
         .filter_map(|(_, test)| test.get("deleted"))
     {
         let message = "a policy inherits no condition that it could delete";
-        reader.reject(dropped, "invalid-value", message, "drop the column");
+        reader.reject(dropped, "invalid-value", message, "remove the column");
     }
 
     let who = Who {
