@@ -29,6 +29,8 @@ pub struct Fitting<'a> {
     /// The params that stand in for files while the tenant is expanded.
     stand_ins: BTreeMap<String, Node>,
     sources: Vec<Source<'a>>,
+    /// Whether the manifests have the tenant already. A new one gets a list of its outliers.
+    is_managed: bool,
     fit: Fit,
 }
 
@@ -40,6 +42,7 @@ impl<'a> Fitting<'a> {
             params: BTreeMap::new(),
             stand_ins: BTreeMap::new(),
             sources: Vec::new(),
+            is_managed: false,
             fit: Fit::default(),
         }
     }
@@ -52,6 +55,7 @@ impl<'a> Fitting<'a> {
         can_write: CanWrite<'a>,
     ) -> Fit {
         let mut fitting = Self::new(fleet, own);
+        fitting.is_managed = true;
         let unbuilt = fitting.unbuilt();
         let (old, _) = unbuilt.expand(fleet);
         let known = params::values(unbuilt.params());
@@ -243,6 +247,8 @@ impl<'a> Fitting<'a> {
                 difference: (one.distance > 0).then(|| (one.tree.clone(), Some(tree.clone()))),
             });
         }
+        let is_strict = self.is_managed && *part == Part::Groups;
+        let best = best.filter(|(_, best)| !(is_strict && has_foreign_filter(&best.tree, tree)));
         if let Some((at, best)) = best.filter(|(_, best)| saves_lines(*part, best, tree)) {
             let source = &mut self.sources[at];
             let is_open = match source.storage {
@@ -394,6 +400,23 @@ fn saves_lines(part: Part, rows: &Proposal, wanted: &Yaml) -> bool {
         }
         Ok(rest) => rest.is_none_or(|rest| lines(role, &rest) <= lines(role, wanted)),
     }
+}
+
+/// Whether a row filters a column by values of which the group has none, as `Centro` would for store
+/// 03, renamed `Loja Centro`. An exception corrects today's filters, but not one that the blueprint
+/// gets later.
+fn has_foreign_filter(given: &Yaml, wanted: &Yaml) -> bool {
+    let mut tables = given.get("tables").map_or_default(Yaml::entries).iter();
+    tables.any(|(table, grant)| {
+        let own = |column: &str| wanted.get("tables")?.get(table)?.get("filters")?.get(column);
+        let mut filters = grant.get("filters").map_or_default(Yaml::entries).iter();
+        filters.any(|(column, condition)| {
+            own(column).is_some_and(|own| {
+                let mut pairs = own.items().iter().cartesian_product(condition.items());
+                !pairs.any(|(a, b)| same(Some(a), Some(b)))
+            })
+        })
+    })
 }
 
 /// What to call the entries that a kind of row writes.

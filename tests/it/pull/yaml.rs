@@ -365,3 +365,16 @@ fn no_file_is_written_unless_all_can_be() {
     assert!(link.is_symlink());
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn a_renamed_store_does_not_lend_its_new_name_to_a_later_filter() {
+    let world = super::shop();
+    Console(&world, "t1").group("Loja 02", json!({ "name": "Loja 05" }));
+    pull(&world);
+    assert!(world.read("t1.yaml").contains("stores: [01]"));
+
+    let metas = r#"hide_columns: [MARGEM] }, Metas: { filters: { LOJA: "${each}" } }"#;
+    world.edit("horus.yaml", "hide_columns: [MARGEM] }", metas);
+    let plan = world.run(&["plan"]).code(0);
+    plan.says("LOJA = 01").never_says("LOJA = 05");
+}
