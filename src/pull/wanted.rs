@@ -144,7 +144,7 @@ impl<'a> Rewrite<'a> {
 
     pub fn takes_user(&self, login: &Login) -> bool {
         self.scope.takes_user(login)
-            && !self.desired.protect.user(login)
+            && !self.desired.protect.is_staff(login)
             && !self.held.contains(&Object::User(login.clone()))
     }
 

@@ -304,3 +304,13 @@ fn grants_that_the_api_does_not_show_are_never_guessed() {
         );
     }
 }
+
+#[test]
+fn at_leaves_out_staff_who_have_left_since() {
+    let world = shop();
+    let then = Timestamp::now().to_string();
+    let offboard = "settings:\n  offboard: [consultor@suaempresa.com.br]\n";
+    world.edit("horus.yaml", "settings:\n", offboard);
+    world.apply(&[]);
+    assert_eq!(pulled(&world, &["--at", &then]), "");
+}
