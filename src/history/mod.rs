@@ -198,10 +198,14 @@ impl History {
                 let at = past.at.map_or(now(), |last| now().max(last));
                 recorded.tenant = past.key.clone().unwrap_or_default();
                 recorded.had_agreed = past.baseline.agreed.is_some();
+                let was_read_whole = past.seen.product.is_some();
                 let lines = lines(past, at);
                 for line in lines.iter().filter(|line| line.has_news()) {
                     recorded.tenant = line.tenant.clone();
-                    recorded.sources.push(line.source);
+                    // A part that is read for the first time, such as the datamarts, is no change.
+                    if !(was_read_whole && line.source == Source::FirstSeen) {
+                        recorded.sources.push(line.source);
+                    }
                 }
                 lines
             })?;

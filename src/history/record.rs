@@ -8,7 +8,7 @@ use super::line::{AgreedChanges, Line, Replay, SettingChange, Source};
 use super::own_writes::explained;
 use super::seen::{About, Holdings, Seen, SeenUser, Status};
 use crate::model::{
-    Agreed, Commit, GrantForm, Grants, GroupKind, LiveTenant, TenantContents, TenantKey,
+    Agreed, Commit, GrantForm, Grants, GroupKind, LiveTenant, Login, TenantContents, TenantKey,
 };
 use crate::observe::Observation;
 
@@ -24,6 +24,8 @@ pub struct Record {
     pub may_lag: bool,
     /// Whether nothing is left to send.
     pub finished: bool,
+    /// The people whom the run is about to remove, so that no later read can tell of them.
+    pub leaving: Vec<Login>,
 }
 
 enum Found {
@@ -49,12 +51,10 @@ impl Record {
         };
         let found = match contents {
             Some(contents) if !has_groups(contents) || live.gap.is_some() => {
-                let mut unknown = SeenUser::default();
-                unknown.holds.tables = Grants::Unknown;
                 let logins = contents.state.users.keys();
                 Found::Logins(Seen {
                     about: Some(about),
-                    users: logins.map(|l| (l.clone(), unknown.clone())).collect(),
+                    users: logins.map(|l| (l.clone(), SeenUser::unread())).collect(),
                     ..Seen::default()
                 })
             }
@@ -87,6 +87,7 @@ impl Record {
             settings: Vec::new(),
             may_lag: false,
             finished: false,
+            leaving: Vec::new(),
         }
     }
 
@@ -106,7 +107,7 @@ impl Record {
         let line = |source| Line::new(at, key.clone(), source);
         let hides_grants = matches!(self.found, Found::Whole { hides_grants, .. } if hides_grants);
         let shows_all = matches!(self.found, Found::Whole { .. } | Found::Deleted);
-        let now = self.found.with_the_rest_of(&past.seen);
+        let now = self.found.with_the_rest_of(&past.seen, self.leaving);
 
         let mut own = line(Source::Apply);
         let (mut first, mut console) = (line(Source::FirstSeen), line(Source::Console));
@@ -156,7 +157,7 @@ fn follow_readability(old: &mut Holdings, new: &Holdings, hides_grants: bool) {
 
 impl Found {
     /// The tenant as it is now, with each part that was not read as it was last seen.
-    fn with_the_rest_of(self, old: &Seen) -> Seen {
+    fn with_the_rest_of(self, old: &Seen, leaving: Vec<Login>) -> Seen {
         match self {
             Self::Whole { mut seen, .. } => {
                 seen.fill_unread(old);
@@ -166,6 +167,9 @@ impl Found {
             Self::Logins(Seen { about, users, .. }) => {
                 let mut seen = old.clone();
                 seen.about = about;
+                for login in leaving {
+                    seen.users.entry(login).or_insert_with(SeenUser::unread);
+                }
                 seen.users.retain(|login, _| users.contains_key(login));
                 seen.drop_dangling();
                 seen

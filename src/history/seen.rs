@@ -109,11 +109,12 @@ pub(super) struct SeenChanges {
 }
 
 impl SeenChanges {
-    /// Whether it comes from a read of the whole tenant. A list of logins only removes people.
+    /// Whether it comes from a read of the whole tenant. A list of logins says nothing of anyone's
+    /// access.
     pub fn is_of_whole_read(&self) -> bool {
         self.product.is_some()
             || !self.groups.is_empty()
-            || self.users.values().any(Option::is_some)
+            || (self.users.values().flatten()).any(|user| *user != SeenUser::unread())
     }
 }
 
@@ -157,6 +158,15 @@ impl About {
                 false => Status::Inactive,
             },
         }
+    }
+}
+
+impl SeenUser {
+    /// Someone of whom only the login was read.
+    pub fn unread() -> Self {
+        let mut user = Self::default();
+        user.holds.tables = Grants::Unknown;
+        user
     }
 }
 
@@ -225,13 +235,15 @@ impl Seen {
             };
             (id, datamart)
         });
-        Self {
+        let mut seen = Self {
             about: Some(about),
             product: Some(Product::of(&contents.catalogue)),
             users: users.collect(),
             groups: groups.collect(),
             datamarts: contents.has_datamarts.then(|| datamarts.collect()),
-        }
+        };
+        seen.drop_unlisted_groups();
+        seen
     }
 
     /// Grows when the logins are first read, and again when the tenant is first read whole.
@@ -279,6 +291,13 @@ impl Seen {
         for datamart in self.datamarts.iter_mut().flat_map(BTreeMap::values_mut) {
             (datamart.owners).retain(|login| self.users.contains_key(login));
         }
+        self.drop_unlisted_groups();
+    }
+
+    /// A provider's group is known only through its members, so it goes with the last of them.
+    fn drop_unlisted_groups(&mut self) {
+        let joined: BTreeSet<_> = self.users.values().flat_map(|user| &user.groups).collect();
+        (self.groups).retain(|id, group| group.kind != GroupKind::Provider || joined.contains(id));
     }
 
     pub fn changes_to(&self, new: &Self) -> SeenChanges {

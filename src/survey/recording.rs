@@ -11,6 +11,7 @@ impl Surveyor {
     pub fn record_of(plan: &mut TenantPlan, read: &Observation) -> Record {
         let mut record = Record::of_read(&plan.key, read);
         record.agreed = plan.agreed.take();
+        record.leaving = plan.steps.urgent.asked.clone();
         record.finished = record.agreed.is_some() && !plan.is_urgent_only() && !plan.has_writes();
         record
     }

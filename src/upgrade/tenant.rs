@@ -79,8 +79,11 @@ impl<'a> TenantUpgrade<'a> {
             if self.record.reached == UpgradeStep::Sent {
                 let _ = self.find_emptied().await;
             }
-            if self.record.reached != UpgradeStep::Filtered {
+            let is_filtered = self.record.reached == UpgradeStep::Filtered;
+            if !is_filtered {
                 self.lock_down().await;
+            }
+            if !is_filtered || !self.report.shut.is_empty() {
                 let read = read_once_more(self.surveyor, &self.declared.key, &self.live).await;
                 if let Some(record) = read {
                     self.surveyor.record(self.plan, self.live.id, record).await;

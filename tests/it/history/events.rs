@@ -321,3 +321,44 @@ fn a_removal_is_recorded_where_only_the_users_were_read() {
     );
     world.assert_converged();
 }
+
+fn offboard(world: &World, login: &str) {
+    let settings = format!("settings:\n  offboard: [{login}]\n");
+    world.edit("horus.yaml", "settings:\n", &settings);
+}
+
+#[test]
+fn someone_who_is_added_in_the_console_and_removed_that_night_is_on_record() {
+    let world = World::having(STORE);
+    offboard(&world, "rui@x.com");
+    let body = json!({ "login": "rui@x.com" });
+    world.by_hand("1234", "POST", "/tenant/users", body);
+    world.run(&["apply", "--removals-only", "--yes"]).code(0);
+    let told = told(&world, &["--user", "rui@x.com"]);
+    let changes = told.iter().map(|e| e.split(" =>").next().unwrap());
+    assert_eq!(
+        changes.collect_vec(),
+        ["console: create user rui@x.com", "apply: delete user rui@x.com"]
+    );
+    world.assert_converged();
+}
+
+#[test]
+fn removing_the_last_member_of_a_providers_group_is_no_console_edit() {
+    for arguments in [&["apply", "--yes"][..], &["apply", "--yes", "--removals-only"]] {
+        let world = World::having(STORE);
+        offboard(&world, "consultor@suaempresa.com.br");
+        world.run(arguments).code(0);
+        snapshot(&world).says("1 unchanged");
+        let lines = world.read(&file(&world, "1234"));
+        assert!(!lines.contains(r#""source":"console""#), "{lines}");
+    }
+}
+
+#[test]
+fn a_snapshot_does_not_call_a_tenant_new_for_reading_its_datamarts() {
+    let world = World::having(STORE);
+    std::fs::remove_dir_all(folder(&world)).unwrap();
+    world.apply(&[]);
+    snapshot(&world).says("1 unchanged").never_says("first time");
+}

@@ -221,3 +221,11 @@ fn grants_that_cannot_be_read_are_said_to_be_unchecked() {
     run.says("dropped Vendas.CANAL")
         .says("filtered group Antigo");
 }
+
+#[test]
+fn the_history_has_the_tables_that_a_held_upgrade_has_shut() {
+    let forgetful = STORE.lines().filter(|line| !line.contains('#'));
+    let world = behind(&["1"], &itertools::join(forgetful, "\n"));
+    world.run(&UPGRADE).code(3).says("Shut in tenant");
+    world.run(&["history"]).code(0).says("ALL ROWS → no rows");
+}
