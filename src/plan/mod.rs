@@ -35,6 +35,7 @@ mod template;
 mod tenant_plan;
 mod transition;
 mod urgent;
+mod user_names;
 mod variables;
 mod waivers;
 

@@ -11,7 +11,7 @@ use super::outlook::Outlook;
 use super::resolve::{Resolved, protected, resolve};
 use super::{
     TenantPlan, assume, credentials, desk_tables, diff, lifecycle, lost_zeros, order, policies,
-    report, risks, stale, urgent, variables,
+    report, risks, stale, urgent, user_names, variables,
 };
 use crate::access;
 use crate::model::{DeclaredTenant, Diagnostic, Login, Protect, TenantContents, TenantSpec};
@@ -65,10 +65,13 @@ pub fn tenant(
                     plan.problems = vec![problem.clone()];
                 }
                 if plan.problems.is_empty() {
+                    let earlier = plan.warnings.len();
                     people(job, &contents, &resolved, &mut plan)?;
                     if let Some(edits) = edits {
                         edits.settle(job, &contents, &resolved, &mut plan);
                     }
+                    let of_names = user_names::warnings(job, &resolved, &plan);
+                    plan.warnings.splice(earlier..earlier, of_names);
                     edits::warn_of_unseen(job, &contents, &mut plan);
                     // Datamarts are read whenever someone's access changes.
                     let may_bear = contents.has_datamarts || !plan.access.is_empty();

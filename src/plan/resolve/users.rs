@@ -21,22 +21,12 @@ pub(super) fn resolve(
     let (section, protect) = (&job.spec.users, job.rules.protect);
     let (before, after) = (&*resolved.before, &resolved.after);
     let mut users = Vec::with_capacity(section.entries.len());
-    let (mut renamed, mut named) = (Vec::new(), Vec::new());
     for (login, entry) in &section.entries {
         let old = before.users.get(login);
         if protect.user(login) {
             names.problem(protected(login, &entry.at));
         } else if let Some(spec) = entry.present() {
             let user = declared(names, groups, after, spec, old);
-            if old.is_some_and(|old| old.name.is_some() && old.name != user.name) {
-                renamed.push(login);
-            } else if old.is_none() && user.name.is_some() && !job.is_offline() {
-                // Someone whom the console removed has that name already.
-                let agreed = job.observed.agreed.and_then(|all| all.users.get(login));
-                if agreed.is_none_or(|agreed| agreed.value.name != user.name) {
-                    named.push(login);
-                }
-            }
             users.push((login.clone(), user));
         }
     }
@@ -74,18 +64,6 @@ pub(super) fn resolve(
     }
 
     let warnings = &mut names.plan.warnings;
-    if let Some(first) = renamed.first() {
-        let people = some_of(renamed.iter());
-        let message = format!("the name of {people} changes in every tenant of the platform");
-        let warning = Diagnostic::new("platform-rename", message).at(section.place(first));
-        warnings.push(warning.hint("leave `name` out to keep it as it is"));
-    }
-    if let Some(first) = named.first() {
-        let words = " gets new users with a `name`: an account that already has the login takes that name, in every tenant of the platform";
-        let hint = "leave `name` out for whoever also uses HorusBI through another company";
-        let warning = job.diagnostic("platform-rename", words);
-        warnings.push(warning.at(section.place(first)).hint(hint));
-    }
     if !sheltered.is_empty() {
         let people = some_of(sheltered.iter());
         let words = format!(" keeps {people}: undeclared, but in a protected or provider's group");

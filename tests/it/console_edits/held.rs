@@ -297,3 +297,16 @@ fn a_hold_that_ends_with_another_edit_is_sent_by_the_next_run() {
     world.apply(&[]);
     assert_eq!(groups_of(&world, "ana@x.com").unwrap(), "Loja 15");
 }
+
+#[test]
+fn a_name_that_is_not_sent_gets_no_warning() {
+    for (world, code) in [(undoing(), 3), (keeping(), 0)] {
+        world.edit("horus.yaml", "ana@x.com: {", "ana@x.com: { name: Ana,");
+        world.apply(&[]);
+        Console(&world).remove("ana@x.com");
+        let plan = world.run(&["plan"]).code(code);
+        plan.never_says("platform-rename");
+        let accepted = world.run(&["plan", "--allow", ANA]).code(0);
+        assert_eq!(accepted.to_string().contains("platform-rename"), code == 3);
+    }
+}
