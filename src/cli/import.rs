@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::exit::Exit;
 use super::flags::{TenantFlag, today};
+use super::init::ignore_own_folder;
 use super::output;
 use super::session::{Connection, Planning};
 use crate::manifest::{self, Export, ExportOptions};
@@ -133,6 +134,10 @@ pub async fn run(args: &Args) -> anyhow::Result<Exit> {
     for (path, text) in &export.files {
         let path = args.dir.join(path);
         create(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if existing.is_none() {
+        let path = args.dir.join(".gitignore");
+        ignore_own_folder(&path).with_context(|| format!("cannot write {}", path.display()))?;
     }
     warnings.append(&mut export.warnings);
     output::tell_lists(&problems, &warnings)?;

@@ -105,7 +105,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-enum FileState {
+pub(super) enum FileState {
     Created,
     Extended,
     Current,
@@ -140,7 +140,7 @@ fn create(path: &Path, text: &str) -> io::Result<FileState> {
 }
 
 /// Receipts and the sandbox's state hold what must not be committed.
-fn ignore_own_folder(path: &Path) -> io::Result<FileState> {
+pub(super) fn ignore_own_folder(path: &Path) -> io::Result<FileState> {
     let entry = format!("{OWN_FOLDER}/\n");
     let old = match fs::read(path) {
         Ok(old) => old,

@@ -312,3 +312,12 @@ fn a_tenant_that_cannot_be_read_is_an_error_and_gets_no_file() {
         .says("matches no tenant");
     assert!(!world.path().join("other").exists());
 }
+
+#[test]
+fn git_is_told_to_leave_out_the_receipts_and_the_history() {
+    let world = World::new();
+    Shop::new(&world, "1").store("01");
+    world.write(".gitignore", "*.log");
+    import(&world, &[]);
+    assert_eq!(world.read(".gitignore"), "*.log\n.horus-sync/\n");
+}
