@@ -408,7 +408,13 @@ fn saves_lines(part: Part, rows: &Proposal, wanted: &Yaml) -> bool {
 fn has_foreign_filter(given: &Yaml, wanted: &Yaml) -> bool {
     let mut tables = given.get("tables").map_or_default(Yaml::entries).iter();
     tables.any(|(table, grant)| {
-        let own = |column: &str| wanted.get("tables")?.get(table)?.get("filters")?.get(column);
+        let own = |column: &str| {
+            wanted
+                .get("tables")?
+                .get(table)?
+                .get("filters")?
+                .get(column)
+        };
         let mut filters = grant.get("filters").map_or_default(Yaml::entries).iter();
         filters.any(|(column, condition)| {
             own(column).is_some_and(|own| {

@@ -338,14 +338,20 @@ fn someone_who_is_added_in_the_console_and_removed_that_night_is_on_record() {
     let changes = told.iter().map(|e| e.split(" =>").next().unwrap());
     assert_eq!(
         changes.collect_vec(),
-        ["console: create user rui@x.com", "apply: delete user rui@x.com"]
+        [
+            "console: create user rui@x.com",
+            "apply: delete user rui@x.com"
+        ]
     );
     world.assert_converged();
 }
 
 #[test]
 fn removing_the_last_member_of_a_providers_group_is_no_console_edit() {
-    for arguments in [&["apply", "--yes"][..], &["apply", "--yes", "--removals-only"]] {
+    for arguments in [
+        &["apply", "--yes"][..],
+        &["apply", "--yes", "--removals-only"],
+    ] {
         let world = World::having(STORE);
         offboard(&world, "consultor@suaempresa.com.br");
         world.run(arguments).code(0);
@@ -360,5 +366,7 @@ fn a_snapshot_does_not_call_a_tenant_new_for_reading_its_datamarts() {
     let world = World::having(STORE);
     std::fs::remove_dir_all(folder(&world)).unwrap();
     world.apply(&[]);
-    snapshot(&world).says("1 unchanged").never_says("first time");
+    snapshot(&world)
+        .says("1 unchanged")
+        .never_says("first time");
 }
