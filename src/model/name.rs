@@ -157,3 +157,9 @@ pub fn did_you_mean_after<S: AsRef<str>>(
         .join(" or ");
     (!spelled.is_empty()).then(|| format!("did you mean {spelled}?"))
 }
+
+/// Whether a spreadsheet would run a cell that holds this text.
+pub fn is_formula(cell: &str) -> bool {
+    let start = cell.trim_start_matches([' ', '"']);
+    start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+}

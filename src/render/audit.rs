@@ -11,7 +11,7 @@ use super::history::time;
 use super::text::{BOLD, DIM, ListRow, heading, table};
 use super::words::{self, clean, count};
 use crate::access::{Path, PersonAccess, TableAccess, TenantAudit, Truth};
-use crate::model::{Confirmed, Diagnostic, LastLogin, Login, Name, TenantKey};
+use crate::model::{Confirmed, Diagnostic, LastLogin, Login, Name, TenantKey, is_formula};
 
 fn sees(table: &TableAccess) -> String {
     let hidden =
@@ -286,10 +286,6 @@ pub fn csv(out: &mut impl Write, tenants: &[TenantAudit]) -> Result<()> {
 /// An apostrophe keeps a spreadsheet from running a cell. A spreadsheet set to Brazil splits on
 /// semicolons, so what follows one is guarded too.
 pub(super) fn cell(text: &str) -> String {
-    let guard = |part: &str| {
-        let start = part.trim_start_matches([' ', '"']);
-        let is_formula = start.starts_with(['=', '+', '-', '@']);
-        format!("{}{part}", if is_formula { "'" } else { "" })
-    };
+    let guard = |part: &str| format!("{}{part}", words::only_if(is_formula(part), "'"));
     clean(text).split(';').map(guard).join(";")
 }

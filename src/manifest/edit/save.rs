@@ -59,5 +59,6 @@ fn beside(path: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(bytes)?;
     file.as_file().set_permissions(permissions)?;
+    file.as_file().sync_all()?;
     Ok(file.into_temp_path())
 }

@@ -4,7 +4,7 @@ use crate::manifest::damage::{
     has_zero_decimals, is_digits, is_garbled, is_mangled, is_null, unguarded, visible,
 };
 use crate::manifest::expand::SheetRef;
-use crate::model::tidy;
+use crate::model::{is_formula, tidy};
 
 /// Whether the text reads back the same from this column, and no spreadsheet runs it as a formula.
 pub fn fits_a_cell(text: &str, sheet: &SheetRef, column: &str) -> bool {
@@ -20,10 +20,6 @@ pub fn fits_a_cell(text: &str, sheet: &SheetRef, column: &str) -> bool {
 pub fn is_plain_cell(text: &str) -> bool {
     // A spreadsheet that expects another separator starts a cell after each of these.
     let mut cells = text.split([',', ';', '|']);
-    let is_formula = |cell: &str| {
-        let start = cell.trim_start_matches([' ', '"']);
-        start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-    };
     !cells.any(is_formula)
         && !text.contains(|c: char| c.is_control() || (c.is_whitespace() && c != ' '))
         && tidy(&visible(unguarded(text))) == text

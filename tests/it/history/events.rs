@@ -241,7 +241,12 @@ fn grants_that_the_api_does_not_show_are_recorded_as_unknown() {
 fn csv_has_a_row_for_each_change_and_person_and_runs_no_formula() {
     let world = World::having(STORE);
     let since = now();
-    world.by_hand("1234", "POST", "/tenant/groups", json!({ "nome": "=1+1" }));
+    world.by_hand(
+        "1234",
+        "POST",
+        "/tenant/groups",
+        json!({ "nome": "=1;＝2" }),
+    );
     move_to(&world, "ana@x.com", "Diretoria");
     snapshot(&world);
     let run = world
@@ -255,7 +260,7 @@ fn csv_has_a_row_for_each_change_and_person_and_runs_no_formula() {
     assert_eq!(
         rows.collect_vec(),
         [
-            "1234 console group '=1+1 create",
+            "1234 console group '=1;'＝2 create",
             "1234 console user ana@x.com update",
             "1234 console access ana@x.com wider"
         ]
