@@ -206,7 +206,8 @@ fn a_second_apply_waits_and_plans_only_when_the_first_has_ended() {
     #[cfg(unix)]
     {
         let mut third = start();
-        crate::support::send_signal(third.id(), "INT");
+        // Not INT, which a test that was started in the background has been told to ignore.
+        crate::support::send_signal(third.id(), "TERM");
         assert!(!third.wait().unwrap().success());
     }
     assert_eq!(world.sandbox.counts(), (0, 0));
