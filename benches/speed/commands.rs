@@ -31,7 +31,7 @@ const COMMANDS: &[&str] = &[
     "snapshot head",
     "history head",
     "review head --out pages",
-    "upgrade next --yes",
+    "upgrade next --yes --allow open-table:*",
     "load next",
     "login-url head --tenant t0 --user LOGIN",
     "why head --tenant t0 --user LOGIN --table Vendas",
