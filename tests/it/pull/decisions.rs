@@ -135,7 +135,7 @@ fn a_pull_with_no_history_does_not_undo_a_decision() {
     let world = shop();
     decide(&world, &[("bia@x.com", "remove")]);
     run(&world, &DECIDE).code(0);
-    super::forget_history(&world);
+    world.forget_history();
     assert_eq!(
         edits(&world, || drop(run(&world, &[]).code(1).says("a review"))),
         ""

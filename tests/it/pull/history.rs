@@ -5,7 +5,7 @@ use horus_sync::sandbox::GrantForm;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Console, PEOPLE, TENANT, edits, forget_history, live_in, pull, run, shop};
+use super::{Console, PEOPLE, TENANT, edits, live_in, pull, run, shop};
 use crate::support::World;
 
 /// The edits of a `pull` with these arguments, which must succeed.
@@ -38,7 +38,7 @@ fn a_change_that_is_not_applied_yet_stays() {
 #[test]
 fn with_no_history_it_takes_all_that_horusbi_has_and_says_so() {
     let world = shop();
-    forget_history(&world);
+    world.forget_history();
     world.edit("people/t1.csv", "Gerente;01", "Gerente;02");
     run(&world, &["--dry-run"])
         .code(0)
@@ -202,7 +202,7 @@ fn nobody_who_has_left_is_brought_back() {
         "settings:\n",
         "settings:\n  offboard: [caio@x.com]\n",
     );
-    forget_history(&world);
+    world.forget_history();
     let refused = || {
         drop(
             run(&world, &[])
@@ -241,7 +241,7 @@ fn a_variable_is_named_and_never_written() {
     run(&world, &[])
         .code(0)
         .says("does not take: variable CNPJ_EMPRESA");
-    forget_history(&world);
+    world.forget_history();
     assert_eq!(
         edits(&world, || drop(
             run(&world, &[]).code(1).says("variable CNPJ_EMPRESA")
@@ -263,7 +263,7 @@ fn grants_that_the_api_does_not_show_are_never_guessed() {
             ],
         );
         if !has_history {
-            forget_history(&world);
+            world.forget_history();
         }
         let console = Console(&world, "t1");
         let tables = json!({ "Vendas": { "filters": [["LOJA", "=", "02"]] } });

@@ -154,7 +154,3 @@ fn pull(world: &World) -> String {
     assert_eq!(world.writes(), [""; 0]);
     made
 }
-
-fn forget_history(world: &World) {
-    fs::remove_dir_all(world.path().join(".horus-sync/history")).unwrap();
-}

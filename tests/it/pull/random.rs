@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::style::Style;
-use super::{Console, files, forget_history, live, pull};
+use super::{Console, files, live, pull};
 use crate::proof::cases::setting;
 
 const TENANTS: usize = 6;
@@ -230,7 +230,7 @@ fn after_a_pull_the_plan_is_empty_and_the_rest_is_as_it_was() {
             .collect();
         for round in 0..2 {
             if seed % 3 == 0 {
-                forget_history(&world);
+                world.forget_history();
             }
             for Tenant { key, .. } in &tenants[1..] {
                 for _ in 0..rng.usize(1..5) {

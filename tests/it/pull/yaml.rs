@@ -305,7 +305,7 @@ fn what_no_manifest_can_say_is_named_and_the_rest_is_pulled() {
     let tables = json!({ "Vendas": { "filters": [["CANAL", "=", "Web"]] } });
     console.user("bia@x.com", json!({ "desks": ["RH"], "tables": tables }));
     world.sandbox.drop_column("t1", "Vendas", "CANAL").unwrap();
-    super::forget_history(&world);
+    world.forget_history();
     console.remove_user("caio@x.com");
     let made = edits(&world, || {
         drop(
